@@ -1,0 +1,1 @@
+"""The analyzer and turntable interfaces, and a driver for each instrument family."""

@@ -1,0 +1,1 @@
+"""The clinician's console, a client of the public API."""

@@ -1,0 +1,1 @@
+"""Arrays in, images and measures out; no I/O."""

@@ -1,0 +1,1 @@
+"""What to measure and on what: the models behind the files that people write."""

@@ -1,0 +1,119 @@
+"""The base of the models that people fill in, and their way to and from TOML."""
+
+import difflib
+import tomllib
+from collections.abc import Mapping
+from importlib import resources
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+import tomli_w
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from protocols.errors import InputError
+
+MAX_FILE_BYTES = 1_000_000
+
+M = TypeVar("M", bound="Model")
+
+
+class _RaisesInputError(type(BaseModel)):  # type: ignore[misc]
+    """Makes a refused constructor call raise our error. Nested validation does not pass here."""
+
+    def __call__(cls, *args: Any, **fields: Any) -> Any:
+        try:
+            return super().__call__(*args, **fields)
+        except ValidationError as error:
+            raise FieldError(error) from None
+
+
+if TYPE_CHECKING:
+    _Base = BaseModel
+else:
+
+    class _Base(BaseModel, metaclass=_RaisesInputError):
+        pass
+
+
+class FieldError(InputError):
+    """Refused fields. It names the keys and never their values, which may identify a patient."""
+
+    def __init__(self, error: ValidationError) -> None:
+        self.problems: dict[str, str] = {}
+        """What is wrong, by dotted key. The key is empty where several fields disagree."""
+        for problem in error.errors():
+            key = ".".join(str(p + 1) if isinstance(p, int) else p for p in problem["loc"])
+            text = "is missing" if problem["type"] == "missing" else problem["msg"]
+            text = text.removeprefix("Value error, ").removeprefix("Input ")
+            self.problems.setdefault(key, text)
+        lines = [f"{key}: {text}" if key else text for key, text in self.problems.items()]
+        super().__init__("; ".join(lines[:5]))
+
+
+class Model(_Base):
+    """Immutable and validated. Keys may be in any letter case; an unknown key is refused."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, hide_input_in_errors=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        if not isinstance(data, Mapping):
+            return data
+        fields: dict[str, Any] = {}
+        for written, value in data.items():
+            key = str(written).lower()
+            if key not in cls.model_fields:
+                close = difflib.get_close_matches(key, cls.model_fields, n=1)
+                hint = f"did you mean {close[0]!r}?" if close else ", ".join(cls.model_fields)
+                raise ValueError(f"unknown key {written!r} ({'' if close else 'known: '}{hint})")
+            if key in fields:
+                raise ValueError(f"key {key!r} is given twice")
+            fields[key] = value
+        return fields
+
+    def replace(self, **changes: Any) -> Self:
+        """A validated copy with some fields changed."""
+        return type(self)(**{**dict(self), **changes})
+
+    def to_toml(self) -> str:
+        return tomli_w.dumps(self.model_dump(mode="json", exclude_none=True))
+
+    @classmethod
+    def from_toml(cls, text: str) -> Self:
+        try:
+            return cls(**tomllib.loads(text))
+        except (tomllib.TOMLDecodeError, RecursionError) as error:
+            raise InputError(f"not valid TOML: {error}") from None
+
+
+def read_toml(model: type[M], path: str | Path, what: str) -> M:
+    """Read a TOML file. `what` names the kind of file in messages, such as "rig"."""
+    try:
+        with Path(path).open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_FILE_BYTES + 1)
+        if len(text) > MAX_FILE_BYTES:
+            raise InputError(f"larger than the limit of {MAX_FILE_BYTES:,} bytes")
+        return model.from_toml(text)
+    except OSError as error:
+        raise InputError(f"Cannot read the {what} file {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"The {what} file {path} is not UTF-8 text. Save it as UTF-8.") from None
+    except InputError as error:
+        raise InputError(f"The {what} file {path}: {error}") from None
+
+
+def bundled_names(what: str) -> list[str]:
+    """The names of the protocols or phantoms that come with rotascan."""
+    folder = resources.files("protocols") / "bundled" / f"{what}s"
+    return sorted(file.name.removesuffix(".toml") for file in folder.iterdir())
+
+
+def read_bundled_or_file(model: type[M], source: str | Path, what: str) -> M:
+    names = bundled_names(what)
+    if isinstance(source, str) and source.lower() in names:
+        file = resources.files("protocols") / "bundled" / f"{what}s" / f"{source.lower()}.toml"
+        return model.from_toml(file.read_text(encoding="utf-8"))
+    if not Path(source).exists():
+        raise InputError(f"No {what} {str(source)!r}. Give a TOML file or: {', '.join(names)}.")
+    return read_toml(model, source, what)

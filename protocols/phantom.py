@@ -1,0 +1,66 @@
+"""A phantom: a lossy cylinder with an optional skin and any number of circular inclusions."""
+
+import itertools
+import math
+from pathlib import Path
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from protocols.errors import InputError
+from protocols.model import Model, bundled_names, read_bundled_or_file
+
+CUPS_MM = (95, 110, 134)
+MAX_INCLUSIONS = 32
+
+
+class Material(Model):
+    permittivity: float = Field(ge=1, le=100)
+    conductivity_s_per_m: float = Field(ge=0, le=50)
+
+
+class Inclusion(Material):
+    x_mm: float
+    y_mm: float
+    radius_mm: float = Field(gt=0)
+
+
+class Skin(Material):
+    """The outermost `thickness_mm` of the phantom's radius."""
+
+    thickness_mm: float = Field(gt=0)
+
+
+class Phantom(Material):
+    radius_mm: float = Field(gt=0, le=200)
+    x_mm: float = 0.0
+    y_mm: float = 0.0
+    """Where the phantom's centre sits. Inclusions are placed relative to it."""
+    skin: Skin | None = None
+    inclusions: tuple[Inclusion, ...] = Field(default=(), max_length=MAX_INCLUSIONS)
+
+    @model_validator(mode="after")
+    def _fits(self) -> Self:
+        inner_mm = self.radius_mm - (self.skin.thickness_mm if self.skin else 0)
+        if inner_mm <= 0:
+            raise ValueError("skin.thickness_mm must be less than radius_mm")
+        numbered = list(enumerate(self.inclusions, 1))
+        for number, one in numbered:
+            if math.hypot(one.x_mm, one.y_mm) + one.radius_mm >= inner_mm:
+                raise ValueError(f"inclusion {number} does not lie inside the phantom")
+        for (first, a), (second, b) in itertools.combinations(numbered, 2):
+            if math.hypot(a.x_mm - b.x_mm, a.y_mm - b.y_mm) <= a.radius_mm + b.radius_mm:
+                raise ValueError(f"inclusions {first} and {second} overlap")
+        return self
+
+
+def load_phantom(source: Phantom | str | Path, cup_mm: float = 110) -> Phantom:
+    """A TOML file, or a bundled phantom by name, which takes the size of the cup."""
+    if isinstance(source, Phantom):
+        return source
+    phantom = read_bundled_or_file(Phantom, source, "phantom")
+    if isinstance(source, str) and source.lower() in bundled_names("phantom"):
+        if cup_mm not in CUPS_MM:
+            raise InputError(f"The cup must be one of {', '.join(map(str, CUPS_MM))} mm.")
+        return phantom.replace(radius_mm=cup_mm / 2)
+    return phantom

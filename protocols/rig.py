@@ -1,0 +1,140 @@
+"""A rig says what to measure on: addresses, geometry, limits, and how the axes are mounted."""
+
+import math
+import os
+import re
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, StringConstraints, model_validator
+
+from protocols.model import Model, read_toml
+
+Name = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True, min_length=1)]
+Address = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+class AnalyzerConfig(Model):
+    address: Address
+    driver: Name = "scpi"
+    visa_library: str = "@py"
+    force_ascii: bool = False
+    min_hz: float = Field(default=100e3, gt=0)
+    max_hz: float = Field(default=9e9, gt=0)
+    max_power_dbm: float = 0.0
+
+
+class TurntableConfig(Model):
+    port: Address
+    driver: Name = "grbl"
+    baud: int = Field(default=115200, gt=0)
+    settle_s: float = Field(default=0.05, ge=0, le=60)
+
+
+class Axis(Model):
+    """One rotary axis, a bounded line of machine degrees: machine = zero_deg + sense * angle."""
+
+    radius_mm: float = Field(gt=0)
+    channel: Annotated[str, StringConstraints(to_upper=True, pattern=r"^[A-Za-z0-9 ._-]{1,32}$")]
+    """A GRBL axis letter, or a Zaber device and axis such as "1 2"."""
+    zero_deg: float
+    sense: Literal[1, -1]
+    min_deg: float
+    max_deg: float
+    """The travel that the cable allows, in machine degrees."""
+    speed_deg_per_s: float = Field(gt=0)
+    acceleration_deg_per_s2: float = Field(gt=0)
+    steps_per_deg: float = Field(gt=0)
+    run_up_deg: float = Field(default=1.0, ge=0, le=30)
+    """How far the axis backs past a point to reach it from below. It must exceed the backlash."""
+
+    @model_validator(mode="after")
+    def _travel(self) -> Self:
+        if not 0 < self.max_deg - self.min_deg <= 720:
+            raise ValueError("max_deg must be above min_deg, by at most 720")
+        return self
+
+    def to_machine(self, angle_deg: float) -> float:
+        return self.zero_deg + self.sense * angle_deg
+
+    def to_patient(self, machine_deg: float) -> float:
+        return (machine_deg - self.zero_deg) * self.sense
+
+    @property
+    def reach_deg(self) -> tuple[float, float]:
+        """The travel as the lowest and highest unwrapped angle in the patient frame."""
+        ends = self.to_patient(self.min_deg), self.to_patient(self.max_deg)
+        return min(ends), max(ends)
+
+    def move_s(self, distance_deg: float) -> float:
+        """The time from rest to rest."""
+        distance = abs(distance_deg)
+        speed, acceleration = self.speed_deg_per_s, self.acceleration_deg_per_s2
+        if distance < speed**2 / acceleration:
+            return 2 * math.sqrt(distance / acceleration)
+        return distance / speed + speed / acceleration
+
+
+class Simulation(Model):
+    """Marks a rig that a running simulator serves."""
+
+    clock_port: int = Field(gt=0, lt=65536)
+    """The loopback port on which the simulator shares its time."""
+    replay: str | None = None
+    """The scan file whose data it serves, if any."""
+
+
+class Rig(Model):
+    name: str = Field(min_length=1, max_length=64)
+    analyzer: AnalyzerConfig
+    turntable: TurntableConfig
+    tx: Axis
+    rx: Axis
+    simulation: Simulation | None = None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.tx.channel == self.rx.channel:
+            raise ValueError("tx.channel and rx.channel are the same")
+        # A simulated rig homes unasked, so its file must not be reusable for real motors.
+        port = self.turntable.port
+        if self.simulation and not (
+            re.match(r"socket://(127\.0\.0\.1|localhost):", port)
+            or re.match(r"/dev/(pts/|ttys)\d", os.path.realpath(port))
+        ):
+            raise ValueError("turntable.port is not a simulator's; remove the [simulation] table")
+        return self
+
+
+def load_rig(source: Rig | str | Path) -> Rig:
+    return source if isinstance(source, Rig) else read_toml(Rig, source, "rig")
+
+
+REFERENCE_RIG = Rig(
+    name="reference",
+    analyzer=AnalyzerConfig(address="TCPIP0::127.0.0.1::5025::SOCKET"),
+    turntable=TurntableConfig(port="/dev/ttyUSB0"),
+    tx=Axis(
+        radius_mm=300,
+        channel="Y",
+        zero_deg=-10,
+        sense=-1,
+        min_deg=-365,
+        max_deg=-2,
+        speed_deg_per_s=30,
+        acceleration_deg_per_s2=60,
+        steps_per_deg=40,
+    ),
+    rx=Axis(
+        radius_mm=70,
+        channel="X",
+        zero_deg=-4,
+        sense=-1,
+        min_deg=-365,
+        max_deg=-2,
+        speed_deg_per_s=60,
+        acceleration_deg_per_s2=240,
+        steps_per_deg=40,
+    ),
+)
+"""The simulator's default, and the rig behind every timing figure. It is our assumption."""

@@ -1,0 +1,1 @@
+"""Instruments that speak the real wire protocols, coupled to a physical phantom."""
