@@ -3,15 +3,19 @@
 import math
 import os
 import re
+from datetime import date
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
 from protocols.model import Model, read_toml
+from protocols.phantom import Phantom
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True, min_length=1)]
 Address = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+_SIMULATED_PORT = re.compile(r"socket://(127\.0\.0\.1|localhost):|/dev/(pts/|ttys)\d")
 
 
 class AnalyzerConfig(Model):
@@ -82,6 +86,18 @@ class Simulation(Model):
     """The loopback port on which the simulator shares its time."""
     replay: str | None = None
     """The scan file whose data it serves, if any."""
+    phantom: Phantom | None = None
+    analyzer: str = "s2vna"
+
+
+class ContinuousTiming(Model):
+    """What `rotascan doctor` measured on this rig to allow continuous rotation."""
+
+    latency_s: float = Field(ge=-0.5, le=0.5)
+    """How much later a sweep starts than the trigger times and position reports suggest."""
+    agreement_db: float
+    """How far a continuous scan of a phantom was from a stepped one."""
+    measured_on: date
 
 
 class Rig(Model):
@@ -90,6 +106,7 @@ class Rig(Model):
     turntable: TurntableConfig
     tx: Axis
     rx: Axis
+    continuous: ContinuousTiming | None = None
     simulation: Simulation | None = None
 
     @model_validator(mode="after")
@@ -97,11 +114,8 @@ class Rig(Model):
         if self.tx.channel == self.rx.channel:
             raise ValueError("tx.channel and rx.channel are the same")
         # A simulated rig homes unasked, so its file must not be reusable for real motors.
-        port = self.turntable.port
-        if self.simulation and not (
-            re.match(r"socket://(127\.0\.0\.1|localhost):", port)
-            or re.match(r"/dev/(pts/|ttys)\d", os.path.realpath(port))
-        ):
+        ports = self.turntable.port, os.path.realpath(self.turntable.port)
+        if self.simulation and not any(map(_SIMULATED_PORT.match, ports)):
             raise ValueError("turntable.port is not a simulator's; remove the [simulation] table")
         return self
 

@@ -1,0 +1,33 @@
+"""How planning, storing and running a scan can fail."""
+
+from pathlib import Path
+
+from protocols.errors import RotascanError
+
+
+class BusyError(RotascanError):
+    """Another program or job is using the rig or the file."""
+
+
+class StorageError(RotascanError):
+    """A file could not be written."""
+
+
+class ScanFileError(RotascanError):
+    """A file is not a scan file that this version can read."""
+
+
+class ScanError(RotascanError):
+    """A scan ended early. What it had stored is in the file at `path`."""
+
+    def __init__(self, message: str, path: Path | None = None) -> None:
+        super().__init__(message)
+        self.path = path
+
+
+class AbortedError(ScanError):
+    """The operator stopped it."""
+
+
+class MovedError(ScanError):
+    """The breast is no longer where it was, so only a new scan will do."""

@@ -1,0 +1,28 @@
+"""What the quality checks find, and the verdict on a scan."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Kind = Literal[
+    "no-signal",
+    "overload",
+    "repeated-trace",
+    "stalled-axis",
+    "empty-cup",
+    "drift",
+    "movement",
+    "shift",
+    "timing",
+]
+
+Verdict = Literal["unchecked", "passed", "flagged"]
+"""A scan is `unchecked` until its closing check, and an imported one stays so."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: Kind
+    message: str
+    passes: tuple[int, ...] = ()
+    """The TX indices of the doubtful passes."""
+    shift_mm: float | None = None

@@ -1,0 +1,1 @@
+"""The scan file. docs/scan-file.md is its specification."""

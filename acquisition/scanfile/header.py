@@ -1,0 +1,149 @@
+"""What is known of a scan before its first sweep, and its place in the file."""
+
+import uuid
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from importlib.metadata import version
+from typing import Any, Literal
+
+import h5py
+
+from acquisition.exam import Exam
+from protocols.model import Model
+from protocols.protocol import Protocol
+from protocols.rig import Rig
+
+Motion = Literal["stepped", "continuous"]
+Source = Literal["measured", "simulated", "replayed", "imported"]
+
+
+class InstrumentRecord(Model):
+    """An instrument's own account of itself."""
+
+    identity: str
+    settings: dict[str, str | float] = {}
+    calibration: dict[str, str] = {}
+
+
+class DailyCheckRecord(Model):
+    """How the rig's latest daily check stood when the scan began."""
+
+    state: Literal["passed", "failed", "stale", "missing"]
+    checked_at: datetime | None = None
+    age_h: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Header:
+    exam: Exam
+    protocol: Protocol
+    source: Source
+    motion: Motion = "stepped"
+    rig: Rig | None = None
+    analyzer: InstrumentRecord | None = None
+    turntable: InstrumentRecord | None = None
+    has_encoders: bool = False
+    daily_check: DailyCheckRecord | None = None
+    replaces: str | None = None
+    """The `scan_id` of the abandoned scan that this one repeats."""
+    scan_id: str = field(default_factory=lambda: str(uuid.uuid4()))
+    start_time: datetime = field(default_factory=lambda: datetime.now(UTC).astimezone())
+    software_version: str = field(default_factory=lambda: version("rotascan"))
+
+    @property
+    def simulated(self) -> bool:
+        return self.source in ("simulated", "replayed")
+
+
+def add_group(parent: h5py.Group, name: str, nx_class: str = "NXcollection") -> h5py.Group:
+    group = parent.create_group(name)
+    group.attrs["NX_class"] = nx_class
+    return group
+
+
+def write_header(entry: h5py.Group, header: Header) -> None:
+    entry["title"] = f"{header.protocol.name} ({header.source})"
+    entry["entry_identifier"] = header.scan_id
+    entry["start_time"] = header.start_time.isoformat()
+    entry["program_name"] = "rotascan"
+    entry["program_name"].attrs["version"] = header.software_version
+    write_exam(entry, header.exam)
+    _write_fields(
+        add_group(entry, "acquisition"),
+        {
+            "source": header.source,
+            "simulated": int(header.simulated),
+            "motion": header.motion,
+            "angle_source": "encoder" if header.has_encoders else "commanded",
+            "replaces": header.replaces,
+            "daily_check": _dump(header.daily_check),
+        },
+    )
+    _write_toml(entry, "protocol", header.protocol)
+    instrument = add_group(entry, "instrument", "NXinstrument")
+    if header.rig:
+        _write_toml(entry, "rig", header.rig)
+        instrument["name"] = header.rig.name
+    _write_fields(
+        instrument, {"analyzer": _dump(header.analyzer), "turntable": _dump(header.turntable)}
+    )
+
+
+def write_exam(entry: h5py.Group, exam: Exam) -> None:
+    """Write the exam, in place of any that is there."""
+    entry.pop("exam", None)
+    _write_fields(entry, {"exam": _dump(exam)})
+
+
+def read_header(entry: h5py.Group) -> Header:
+    acquisition, instrument = entry["acquisition"], entry["instrument"]
+    records = {
+        name: InstrumentRecord(**_read(instrument[name]))
+        for name in ("analyzer", "turntable")
+        if name in instrument
+    }
+    check = acquisition.get("daily_check")
+    return Header(
+        exam=Exam(**_read(entry["exam"])),
+        protocol=Protocol.from_toml(_read(entry["protocol/data"])),
+        source=_read(acquisition["source"]),
+        motion=_read(acquisition["motion"]),
+        rig=Rig.from_toml(_read(entry["rig/data"])) if "rig" in entry else None,
+        analyzer=records.get("analyzer"),
+        turntable=records.get("turntable"),
+        has_encoders=_read(acquisition["angle_source"]) == "encoder",
+        daily_check=DailyCheckRecord(**_read(check)) if check else None,
+        replaces=_read(acquisition["replaces"]) if "replaces" in acquisition else None,
+        scan_id=_read(entry["entry_identifier"]),
+        start_time=datetime.fromisoformat(_read(entry["start_time"])),
+        software_version=entry["program_name"].attrs["version"],
+    )
+
+
+def _dump(model: Model | None) -> dict[str, Any] | None:
+    return model.model_dump(mode="json") if model else None
+
+
+def _write_toml(entry: h5py.Group, name: str, model: Model) -> None:
+    note = add_group(entry, name, "NXnote")
+    note["type"] = "application/toml"
+    note["data"] = model.to_toml()
+
+
+def _write_fields(group: h5py.Group, fields: Mapping[str, Any]) -> None:
+    for name, value in fields.items():
+        if name in ("settings", "calibration"):
+            # Their keys are the instrument's, such as "$110", and make no NeXus field names.
+            add_group(group, name).attrs.update(value)
+        elif isinstance(value, Mapping):
+            _write_fields(add_group(group, name), value)
+        elif value is not None:
+            group[name] = value
+
+
+def _read(node: h5py.Group | h5py.Dataset) -> Any:
+    if isinstance(node, h5py.Group):
+        attributes = {name: value for name, value in node.attrs.items() if name != "NX_class"}
+        return attributes | {name: _read(child) for name, child in node.items()}
+    return node.asstr()[()] if h5py.check_string_dtype(node.dtype) else node[()].item()

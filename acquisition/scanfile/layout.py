@@ -1,0 +1,156 @@
+"""The datasets that a scan fills in, all laid out on disk before the first sweep."""
+
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import h5py
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from acquisition.scanfile.header import Header, add_group, write_header
+
+FORMAT_VERSION = 1
+
+Status = Literal["incomplete", "aborted", "failed", "abandoned", "complete"]
+"""`incomplete` is a scan that is running or was killed; `abandoned`, one whose breast moved."""
+
+S21 = "entry/data/s21"
+ACQUIRED = "entry/acquisition/acquired"
+STATUS = "entry/acquisition/status"
+END_TIME = "entry/acquisition/end_time"
+LATENCY = "entry/acquisition/latency"
+CHECKED = "entry/quality/checked"
+VERDICT = "entry/quality/verdict"
+
+_UNITS = {"time": "s", "triggered_at": "s", "finished_at": "s", "at": "s", "latency": "s"}
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows that are only ever added. `count` says how many of those laid out are in use."""
+
+    path: str
+    columns: Mapping[str, DTypeLike]
+    """The column `s21` holds a whole sweep in each row."""
+
+
+SWEEP_COLUMNS = {"time": "f8", "tx_position": "f8", "rx_position": "f8", "checksum": "u4"}
+
+LOG = Table("entry/log", {"time": "f8", "kind": "S16", "message": "S600"})
+FINDINGS = Table(
+    "entry/quality/findings",
+    {"time": "f8", "kind": "S16", "message": "S600", "shift_mm": "f8", "tx": "i4", "open": "u1"},
+)
+EXTRA = Table(
+    "entry/extra_sweeps", {"kind": "S16", "tx": "i4", "rx": "i4", **SWEEP_COLUMNS, "s21": "c16"}
+)
+TURNING = Table(
+    "entry/continuous/sweeps",
+    {
+        "tx": "i4",
+        "turn": "i4",
+        "triggered_at": "f8",
+        "finished_at": "f8",
+        **SWEEP_COLUMNS,
+        "rx_position_end": "f8",
+        "s21": "c16",
+    },
+)
+REPORTS = Table("entry/continuous/reports", {"turn": "i4", "at": "f8", "rx_position": "f8"})
+
+
+def checksum(*arrays: NDArray[Any]) -> int:
+    """CRC-32 of the arrays' bytes."""
+    crc = 0
+    for array in arrays:
+        crc = zlib.crc32(np.ascontiguousarray(array).data, crc)
+    return crc
+
+
+def fixed_checksum(file: h5py.File) -> int:
+    """The checksum of the axes and the reference, which never change."""
+    names = "data/frequency", "data/tx_angle", "data/rx_angle", "reference/s21"
+    return checksum(*(file["entry"][name][()] for name in names if name in file["entry"]))
+
+
+def lay_out(
+    file: h5py.File,
+    header: Header,
+    frequency_hz: NDArray[np.float64],
+    reference: NDArray[np.complex128] | None = None,
+) -> None:
+    n_tx, n_rx, points = shape = header.protocol.shape
+    file.attrs.update(default="entry", creator="rotascan", format_version=FORMAT_VERSION)
+    entry = add_group(file, "entry", "NXentry")
+    entry.attrs["default"] = "data"
+    write_header(entry, header)
+
+    data = add_group(entry, "data", "NXdata")
+    data.attrs.update(signal="s21", axes=["tx_angle", ".", "frequency"])
+    data.attrs.update(tx_angle_indices=0, rx_angle_indices=[0, 1], frequency_indices=2)
+    for name, values, units in (
+        ("frequency", frequency_hz, "Hz"),
+        ("tx_angle", header.protocol.tx_deg, "degree"),
+        ("rx_angle", header.protocol.rx_deg, "degree"),
+    ):
+        data.create_dataset(name, data=values, dtype="f8").attrs["units"] = units
+    _allocate(file, S21, shape, "c16").attrs["derived"] = int(header.motion == "continuous")
+    if reference is not None:
+        add_group(entry, "reference").create_dataset("s21", data=reference, dtype="c16")
+    entry["acquisition/fixed_checksum"] = np.uint32(fixed_checksum(file))
+
+    _allocate(file, ACQUIRED, (n_tx, n_rx), "u1")
+    for name, dtype in SWEEP_COLUMNS.items():
+        _allocate(file, f"entry/acquisition/{name}", (n_tx, n_rx), dtype)
+    _allocate(file, END_TIME, (), "S32")
+    _allocate(file, STATUS, (), "S16")[()] = b"incomplete"
+    add_group(entry, "quality")
+    _allocate(file, VERDICT, (), "S16")[()] = b"unchecked"
+    _allocate(file, CHECKED, (n_tx,), "u1")
+
+    capacities = [(LOG, 32), (FINDINGS, 16), (EXTRA, 0 if header.source == "imported" else 16)]
+    if header.motion == "continuous":
+        add_group(entry, "continuous")
+        _allocate(file, LATENCY, (), "f8")
+        capacities += [(TURNING, n_tx * n_rx), (REPORTS, n_tx * n_rx)]
+    for table, rows in capacities:
+        _allocate(add_group(file, table.path), "count", (), "i8")
+        resize(file, table, rows, points)
+
+
+def resize(file: h5py.File, table: Table, rows: int, points: int) -> None:
+    """Lay out room for `rows` rows, keeping those that are there."""
+    group = file[table.path]
+    count = int(group["count"][()])
+    for name, dtype in table.columns.items():
+        old = group.pop(name, None)
+        new = _allocate(group, name, (rows, points) if name == "s21" else (rows,), dtype)
+        for start in range(0, count, 64):
+            block = slice(start, min(start + 64, count))
+            new[block] = old[block]
+
+
+def _allocate(
+    group: h5py.Group, name: str, shape: tuple[int, ...], dtype: DTypeLike
+) -> h5py.Dataset:
+    """A contiguous dataset whose bytes are on disk at once: NaN if it can be, else zero."""
+    kind = np.dtype(dtype).kind
+    blank = np.zeros((), dtype)
+    if kind in "fc":
+        blank[()] = complex(np.nan, np.nan) if kind == "c" else np.nan
+    creation = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    creation.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
+    creation.set_fill_time(h5py.h5d.FILL_TIME_ALLOC)
+    if kind == "S":
+        dtype = h5py.string_dtype("utf-8", blank.itemsize)
+    else:
+        creation.set_fill_value(blank)
+    dataset = group.create_dataset(name, shape, dtype, dcpl=creation)
+    if not shape:  # h5py drops the creation properties of a scalar
+        dataset[()] = blank
+    column = name.rpartition("/")[2]
+    if units := "degree" if "position" in column else _UNITS.get(column):
+        dataset.attrs["units"] = units
+    return dataset
