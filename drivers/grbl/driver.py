@@ -1,0 +1,320 @@
+"""The `Turntable` for GRBL.
+
+An `ok` is no arrival, since an aborted command gets one too. Arrival is the `ok` of a barrier
+behind the move, with no alarm or restart, and then a fresh report of rest on the target.
+"""
+
+import contextlib
+import threading
+from collections.abc import Iterator
+
+from drivers.clock import Clock
+from drivers.errors import HaltedError, InstrumentError, PassingError, PositionLostError
+from drivers.grbl import codec
+from drivers.grbl.codec import Alarm, Ok, Refusal, Status
+from drivers.grbl.handshake import Controller, braking_limit_s, greet
+from drivers.grbl.homing import find_switches, homing_failed
+from drivers.grbl.move import Move, Pair, could_reach, plan_move, same_place
+from drivers.grbl.session import REPLY_LIMIT_S, TRIES, Session, silent
+from drivers.grbl.settings import axis_index
+from drivers.link import OpenLink
+from drivers.travel import check_move
+from drivers.turntable import Position, TurntableInfo
+from protocols.errors import RotascanError
+from protocols.rig import Rig
+
+BARRIER = "G4 P0"
+MODES = "G21 G90 G94"
+# A scan's steps reuse the last arrival's report, because asking again costs 1% of the scan. A
+# button pressed since then puts the controller on hold, and the move does not start.
+REPORT_FRESH_S = 1.0
+OVERDUE_POLL_S = 0.2
+_INPUTS = {"H": "hold button", "R": "reset button", "D": "door switch", "E": "emergency stop"}
+
+
+class GrblTurntable:
+    def __init__(self, rig: Rig, clock: Clock, open_link: OpenLink) -> None:
+        self._rig = rig
+        self._clock = clock
+        self._open_link = open_link
+        self._indices = axis_index(rig.tx), axis_index(rig.rx)
+        self._connection: tuple[Session, Controller] | None = None
+        self._homed = False
+        self._move: Move | None = None
+        self._due_at = 0.0
+        self._last: tuple[Status, Position] | None = None
+        # Orders a halt against the line that starts a motion. A signal handler may re-enter it.
+        self._starting = threading.RLock()
+        self._halted = False
+        self._homing = False
+
+    @property
+    def homed(self) -> bool:
+        return self._homed
+
+    def connect(self) -> TurntableInfo:
+        self.close()
+        session = Session(self._open_link(), self._clock)
+        try:
+            controller = greet(session, self._rig)
+        except BaseException:
+            session.link.close()
+            raise
+        self._connection = session, controller
+        return TurntableInfo(controller.identity, controller.settings, has_encoders=False)
+
+    def home(self) -> None:
+        session, controller = self._connected()
+        self._raise_if_halted()
+        self._homed = False
+        self._come_to_rest(session)
+        self._check_inputs(session.status()[0], limit_switches="")
+        find_switches(
+            session, self._rig, controller.settings, self._homing_cycle, stock=controller.stock
+        )
+        self._homed = True
+        try:
+            self._resume(session)
+        except HaltedError:
+            raise  # The switches were found, and `stop` picks up from here.
+        except BaseException:
+            self._homed = False
+            raise
+
+    def start_move(
+        self, tx_deg: float, rx_deg: float, rx_speed_deg_per_s: float | None = None
+    ) -> None:
+        check_move(self._rig, tx_deg, rx_deg, rx_speed_deg_per_s)
+        with self._tracking() as session:
+            self._raise_if_halted()
+            if self._move:
+                raise InstrumentError("The turntable is still on a move. Wait for it, or stop it.")
+            session.catch_up()
+            self._raise_if_upset(session)
+            if self._last and self._clock.now() - self._last[1].at < REPORT_FRESH_S:
+                status, here = self._last
+            else:
+                status, here = self._report(session)
+            self._check_inputs(status, self._rig.tx.channel + self._rig.rx.channel)
+            self._check_not_held(status)
+            start_deg = here.tx_deg, here.rx_deg
+            move = plan_move(self._rig, start_deg, (tx_deg, rx_deg), rx_speed_deg_per_s)
+            targets = {self._rig.rx.channel: rx_deg, self._rig.tx.channel: tx_deg}
+            with self._starting:
+                self._raise_if_halted()
+                self._move, self._due_at = move, self._clock.now() + move.duration_s
+                self._last = status, Position(*start_deg, moving=True, at=self._clock.now())
+                session.send(codec.move_line(targets, move.feed_deg_per_min), BARRIER)
+            self._await_accepted(session, leave=1)
+
+    def wait(self) -> Position:
+        with self._tracking() as session:
+            self._raise_if_halted()
+            if (move := self._move) is None:
+                return self._report(session)[1]
+            give_up_at = self._due_at + 0.25 * move.duration_s + 2
+            look_at = self._due_at + OVERDUE_POLL_S
+            prompt = True
+            while True:
+                passed = session.await_acknowledgements(look_at, self._is_halted)
+                self._raise_if_upset(session)
+                self._raise_if_halted()
+                status, here = self._report(session)
+                self._raise_if_halted()
+                self._check_not_held(status)
+                at_rest = status.state == "Idle"
+                arrived = same_place(self._rig, (here.tx_deg, here.rx_deg), move.target_deg)
+                if passed and at_rest and arrived:
+                    self._move = None
+                    at = session.acknowledged_at if prompt else here.at
+                    return Position(here.tx_deg, here.rx_deg, moving=False, at=at)
+                if self._clock.now() > give_up_at:
+                    raise PassingError(
+                        "The turntable did not confirm its arrival in time. If this keeps "
+                        f"happening, check its USB cable. (It reports {status.state} at TX "
+                        f"{here.tx_deg:g}, RX {here.rx_deg:g}.)"
+                    )
+                if passed:
+                    # The barrier let us through early, so only the reports can tell.
+                    prompt = False
+                    self._clock.sleep(max(min(self._due_at - here.at, OVERDUE_POLL_S), 0.01))
+                look_at = self._clock.now() + OVERDUE_POLL_S
+
+    def position(self) -> Position:
+        with self._tracking() as session:
+            return self._report(session)[1]
+
+    def halt(self) -> None:
+        with self._starting, contextlib.suppress(InstrumentError):
+            self._halted = True
+            if connection := self._connection:
+                # Homing ignores a hold.
+                connection[0].link.send(codec.RESET if self._homing else codec.HOLD)
+
+    def stop(self) -> None:
+        # Cleared first, so that a halt which comes meanwhile still stands.
+        self._halted = False
+        if self._connection is None:
+            return
+        session = self._connection[0]
+        was_homed, self._homed = self._homed, False
+        self._come_to_rest(session)
+        if was_homed and not session.upset:
+            self._homed = True
+            # The axes stand, which is all that was asked. `homed` tells what became of the rest.
+            with contextlib.suppress(HaltedError, PositionLostError):
+                self._resume(session)
+
+    def close(self) -> None:
+        if self._connection is None:
+            return
+        session = self._connection[0]
+        try:
+            with contextlib.suppress(RotascanError):
+                self._come_to_rest(session)
+        finally:
+            with self._starting:
+                self._connection, self._homed = None, False
+            session.link.close()
+
+    def _come_to_rest(self, session: Session) -> None:
+        session.brake(braking_limit_s(self._rig))
+        session.reset()
+        self._move = self._last = None
+
+    def _homing_cycle(self, limit_s: float) -> bool:
+        session, _ = self._connected()
+        session.upset = None
+        finished = False
+        try:
+            with self._starting:
+                self._raise_if_halted()
+                self._homing = True
+                session.send("$H")
+            finished = session.await_acknowledgements(self._clock.now() + limit_s, self._is_halted)
+        finally:
+            with self._starting:
+                started, self._homing = self._homing, False
+            cause = session.upset or session.fault
+            if started and (self._halted or not finished):
+                finished = False
+                session.reset()
+        if not finished:
+            self._raise_if_halted()
+            if cause:
+                raise silent() if isinstance(cause, Ok) else homing_failed(cause)
+        return finished
+
+    def _resume(self, session: Session) -> None:
+        """After homing or a reset: confirm the position, and restore the modes of a move."""
+        with self._tracking():
+            self._report(session)
+            self._raise_if_halted()
+            session.send(MODES)
+            self._await_accepted(session)
+
+    def _await_accepted(self, session: Session, leave: int = 0) -> None:
+        deadline = self._clock.now() + REPLY_LIMIT_S
+        if not session.await_acknowledgements(deadline, self._is_halted, leave=leave):
+            self._raise_if_upset(session)
+            self._raise_if_halted()
+            self._check_not_held(self._report(session)[0])
+            raise silent()
+
+    def _report(self, session: Session) -> tuple[Status, Position]:
+        """A report that fits what we know, or else is borne out by the one after it."""
+        doubted: Pair | None = None
+        for _ in range(2 * TRIES):
+            status, asked_at = session.status()
+            self._raise_if_upset(session)
+            if self._homed and status.state.startswith("Alarm"):
+                raise self._lost("it is locked by an alarm")
+            if not status.machine_deg or len(status.machine_deg) <= max(self._indices):
+                continue
+            now_deg = status.machine_deg[self._indices[0]], status.machine_deg[self._indices[1]]
+            if self._fits(now_deg) or now_deg == doubted:
+                if self._homed and self._last and not self._move and not self._fits(now_deg):
+                    raise self._lost("its position changed without a command")
+                moving = status.state in ("Run", "Jog", "Home", "Hold:1", "Door:2", "Door:3")
+                # "Idle" also comes just before a move begins.
+                moving |= status.state == "Idle" and self._move is not None and session.owed > 0
+                self._last = status, Position(*now_deg, moving=moving, at=asked_at)
+                return self._last
+            doubted = now_deg
+        raise silent()
+
+    def _fits(self, now_deg: Pair) -> bool:
+        if self._last is None:
+            return False
+        last = self._last[1]
+        last_deg = last.tx_deg, last.rx_deg
+        if self._move is None:
+            return same_place(self._rig, last_deg, now_deg)
+        return could_reach(self._rig, self._move, last_deg, now_deg, self._clock.now() - last.at)
+
+    def _check_inputs(self, status: Status, limit_switches: str) -> None:
+        """GRBL acts on an input's edge alone, and would move with the button still pressed."""
+        names = _INPUTS | {letter: f"{letter} limit switch" for letter in limit_switches}
+        if active := [names[pin] for pin in status.pins if pin in names]:
+            self._last = None
+            raise InstrumentError(
+                f"The turntable will not move while its {' and '.join(active)} is active. "
+                "Release it, or check its wiring."
+            )
+
+    def _check_not_held(self, status: Status) -> None:
+        if status.state.startswith(("Hold", "Door", "Sleep")):
+            self._raise_if_halted()
+            raise InstrumentError(
+                "The turntable was stopped by its hold button or door switch. When it is safe to "
+                f"go on, release that and resume. (It reports {status.state}.)"
+            )
+
+    def _raise_if_upset(self, session: Session) -> None:
+        if self._homed and session.upset:
+            alarm = isinstance(session.upset, Alarm)
+            raise self._lost(str(session.upset) if alarm else "the controller restarted")
+        if session.fault == Refusal(9):
+            raise self._lost("it is locked by an alarm")
+        if fault := session.fault:
+            detail = fault if isinstance(fault, Refusal) else "an ok that no command was owed"
+            raise PassingError(
+                "The turntable controller misread a command. If this keeps happening, check its "
+                f"USB cable, and that no other program has its port open. ({detail})"
+            )
+
+    def _lost(self, cause: str) -> PositionLostError:
+        self._homed = False
+        return PositionLostError(
+            f"The turntable has lost its position: {cause}. Check its power and that nothing is "
+            "in the antennas' way, then home it again."
+        )
+
+    def _is_halted(self) -> bool:
+        return self._halted
+
+    def _raise_if_halted(self) -> None:
+        if self._halted:
+            raise HaltedError("The turntable was stopped on request.")
+
+    def _connected(self) -> tuple[Session, Controller]:
+        if self._connection is None:
+            raise InstrumentError("The turntable is not connected.")
+        return self._connection
+
+    @contextlib.contextmanager
+    def _tracking(self) -> Iterator[Session]:
+        """For whatever needs a known position, and may find that it is gone."""
+        session, _ = self._connected()
+        if not self._homed:
+            self._raise_if_halted()
+            raise PositionLostError("The turntable does not know where it is. Home it first.")
+        try:
+            yield session
+        except PassingError:
+            if session.upset:  # Silence after an alarm is no passing fault.
+                self._raise_if_upset(session)
+            raise
+        except PositionLostError:
+            self._homed = False
+            raise

@@ -1,0 +1,72 @@
+"""Meets a GRBL controller in whatever state it is, and checks it against the rig."""
+
+import re
+from dataclasses import dataclass
+
+from drivers.errors import InstrumentError
+from drivers.grbl.codec import Message, Setting
+from drivers.grbl.session import TRIES, Session
+from drivers.grbl.settings import mismatches
+from drivers.travel import SettingsError, axes
+from protocols.rig import Rig
+
+# Opening the port restarts most boards, and the bootloader is deaf for up to 2 s.
+BOOT_LIMIT_S = 2.5
+
+
+@dataclass(frozen=True)
+class Controller:
+    identity: str
+    settings: dict[str, str | float]
+    stock: bool
+    """GRBL itself, rather than grblHAL or FluidNC."""
+
+
+def braking_limit_s(rig: Rig) -> float:
+    return 2 + 2 * max(a.speed_deg_per_s / a.acceleration_deg_per_s2 for a in axes(rig).values())
+
+
+def greet(session: Session, rig: Rig) -> Controller:
+    # A board that did not restart may still be running an earlier program's move.
+    if not session.await_banner(BOOT_LIMIT_S) or session.status()[0].state == "Run":
+        session.brake(braking_limit_s(rig))
+        session.reset()
+    build = [f"[{m.kind}:{m.text}]" for m in _build_information(session)]
+    identity = " ".join([re.sub(r" \['\$'.*", "", session.banner), *build])
+    stock = not re.search("grblHAL|FluidNC", identity, re.IGNORECASE)
+    if stock and identity.startswith("Grbl 0"):
+        raise InstrumentError(f"The turntable runs {identity}. Update it to GRBL 1.1.")
+    # A line damaged on the wire looks like a wrong setting, but not the same one every time.
+    for _ in range(TRIES):
+        settings = _read_settings(session)
+        if not (wrong := mismatches(rig, settings, stock=stock)):
+            break
+    else:
+        raise SettingsError(wrong)
+    for name, axis in axes(rig).items():
+        if stock and axis.max_deg >= 0:
+            raise InstrumentError(
+                f"GRBL's machine positions are all below zero, but the rig file lets the {name} "
+                f"axis go to {axis.max_deg:g}. Set {name.lower()}.max_deg to minus the homing "
+                "pull-off ($27) or less, and shift min_deg and zero_deg to match."
+            )
+    return Controller(identity, settings, stock)
+
+
+def _build_information(session: Session) -> list[Message]:
+    lines: list[Message] = []
+    for _ in range(TRIES):
+        listed = session.query("$I") or []
+        lines = [m for m in listed if isinstance(m, Message) and m.kind in ("VER", "FIRMWARE")]
+        if lines:
+            break
+    return lines
+
+
+def _read_settings(session: Session) -> dict[str, str | float]:
+    listed = [*(session.query("$$") or []), *(session.query("$N") or [])]
+    return {
+        s.name: float(s.value) if re.fullmatch(r"-?\d{1,12}(\.\d+)?", s.value) else s.value
+        for s in listed
+        if isinstance(s, Setting)
+    }

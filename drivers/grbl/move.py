@@ -1,0 +1,56 @@
+"""One straight move of both axes: its feed rate, its duration, and where it can be. No I/O."""
+
+import math
+from dataclasses import dataclass
+
+from protocols.rig import Rig
+
+Pair = tuple[float, float]
+"""(tx, rx)"""
+
+
+@dataclass(frozen=True)
+class Move:
+    start_deg: Pair
+    target_deg: Pair
+    feed_deg_per_min: float
+    speeds_deg_per_s: Pair
+    duration_s: float
+
+
+def plan_move(rig: Rig, start_deg: Pair, target_deg: Pair, rx_speed: float | None) -> Move:
+    """GRBL's feed rate is along the joint path, so the axis that needs longest sets it."""
+    tx, rx = abs(target_deg[0] - start_deg[0]), abs(target_deg[1] - start_deg[1])
+    rx_speed = rx_speed or rig.rx.speed_deg_per_s
+    cruise_s = max(tx / rig.tx.speed_deg_per_s, rx / rx_speed)
+    if cruise_s == 0:
+        feed = 60 * min(rig.tx.speed_deg_per_s, rx_speed)
+        return Move(start_deg, target_deg, feed, (0, 0), 0)
+    # In units of the whole path, the speed is 1 / cruise_s and the acceleration 1 / inertia.
+    inertia = max(tx / rig.tx.acceleration_deg_per_s2, rx / rig.rx.acceleration_deg_per_s2)
+    ramp_s = inertia / cruise_s
+    duration_s = cruise_s + ramp_s if ramp_s < cruise_s else 2 * math.sqrt(inertia)
+    feed = 60 * math.hypot(tx, rx) / cruise_s
+    return Move(start_deg, target_deg, feed, (tx / cruise_s, rx / cruise_s), duration_s)
+
+
+def same_place(rig: Rig, a_deg: Pair, b_deg: Pair) -> bool:
+    """Targets round to whole steps, and reports to three decimals."""
+    return all(
+        abs(a - b) <= 0.5 / axis.steps_per_deg + 0.002
+        for axis, a, b in zip((rig.tx, rig.rx), a_deg, b_deg, strict=True)
+    )
+
+
+def could_reach(rig: Rig, move: Move, last_deg: Pair, now_deg: Pair, elapsed_s: float) -> bool:
+    """Whether a report fits the move. One that lost a digit on the wire is still well formed."""
+    for n, axis in enumerate((rig.tx, rig.rx)):
+        slack_deg = 1 / axis.steps_per_deg + 0.002
+        low, high = sorted((last_deg[n], move.target_deg[n]))
+        if not low - slack_deg <= now_deg[n] <= high + slack_deg:
+            return False
+        # The spare covers a clock crystal's error and a report that was some time on its way.
+        reach_deg = move.speeds_deg_per_s[n] * (1.02 * elapsed_s + 0.02)
+        if abs(now_deg[n] - last_deg[n]) > reach_deg + slack_deg:
+            return False
+    return True

@@ -1,0 +1,155 @@
+"""One connection to a GRBL controller: the answers it owes, and whether it lost its place."""
+
+import contextlib
+from collections import deque
+from collections.abc import Callable
+
+from drivers.clock import Clock
+from drivers.errors import InstrumentError, PassingError
+from drivers.grbl import codec
+from drivers.grbl.codec import Alarm, Banner, Event, Message, Ok, Refusal, Setting, Status, Unknown
+from drivers.lines import LineReader
+from drivers.link import Link
+
+REPLY_LIMIT_S = 1.0
+# An alarm is followed by half a second of silence, and an ESP32 takes longer still to start.
+RESET_LIMIT_S = 2.5
+TRIES = 3
+BRAKING_POLL_S = 0.05
+_AT_REST = ("Hold:0", "Door:0", "Door:1", "Alarm", "Sleep", "Check")
+
+
+class Session:
+    def __init__(self, link: Link, clock: Clock) -> None:
+        self.link = link
+        self._clock = clock
+        self._reader = LineReader()
+        self._events: deque[Event] = deque()
+        self._received_at = clock.now()
+        self.owed = 0
+        """How many lines are still to be acknowledged."""
+        self.acknowledged_at = self._received_at
+        self.fault: Refusal | Ok | None = None
+        """A refusal, or an `ok` that nobody was owed, since the last reset."""
+        self.upset: Alarm | Banner | None = None
+        """The first alarm or unasked restart. It stays until the axes are homed."""
+        self.banner = ""
+
+    def send(self, *lines: str) -> None:
+        self.owed += len(lines)
+        # CR LF would end each line twice, and earn two acknowledgements.
+        self.link.send("".join(f"{line}\n" for line in lines).encode("ascii"))
+
+    def next_event(self, deadline: float, cancelled: Callable[[], bool] = bool) -> Event | None:
+        """Take in and account for one event. None if the deadline or a cancellation came first."""
+        while not self._events:
+            left_s = deadline - self._clock.now()
+            # Being a little late still earns a last look, but endless noise must not hold us.
+            data = self.link.receive(max(left_s, 0), cancelled) if left_s > -REPLY_LIMIT_S else b""
+            if not data:
+                return None
+            self._received_at = self._clock.now()
+            self._events.extend(map(codec.parse, self._reader.feed(data)))
+        event = self._events.popleft()
+        if isinstance(event, Ok | Refusal):
+            if isinstance(event, Refusal) or not self.owed:
+                self.fault = self.fault or event
+            self.owed = max(self.owed - 1, 0)
+            self.acknowledged_at = self._received_at
+        elif isinstance(event, Alarm | Banner):
+            self.upset = self.upset or event
+        return event
+
+    def catch_up(self) -> None:
+        """Take in what has already arrived."""
+        now = self._clock.now()
+        while self.next_event(now):
+            pass
+
+    def await_acknowledgements(
+        self, deadline: float, cancelled: Callable[[], bool] = bool, *, leave: int = 0
+    ) -> bool:
+        """Whether all but the last `leave` lines were accepted, with no bad news on the way."""
+        while self.owed > leave and not (self.upset or self.fault):
+            if not self.next_event(deadline, cancelled):
+                return False
+        return not (self.upset or self.fault)
+
+    def query(self, line: str) -> list[Setting | Message] | None:
+        """What a `$` command lists, or None if the firmware refuses it."""
+        for _ in range(TRIES):
+            self.catch_up()
+            self.owed, self.fault = 0, None
+            self.send(line)
+            listed = []
+            deadline = self._clock.now() + 2 * REPLY_LIMIT_S
+            while event := self.next_event(deadline):
+                if isinstance(event, Setting | Message):
+                    listed.append(event)
+                elif isinstance(event, Ok | Refusal):
+                    self.fault = None
+                    return listed if isinstance(event, Ok) else None
+        raise silent()
+
+    def status(self) -> tuple[Status, float]:
+        """A fresh report, and when it was asked for."""
+        for _ in range(TRIES):
+            self.catch_up()
+            asked_at = self._clock.now()
+            self.link.send(codec.STATUS)
+            while event := self.next_event(asked_at + REPLY_LIMIT_S):
+                if isinstance(event, Status):
+                    return event, asked_at
+                if isinstance(event, Alarm):
+                    raise silent()  # It now answers nothing, perhaps until it is reset.
+                if isinstance(event, Unknown) and event.text.endswith(">"):
+                    break  # The report was damaged, so there is no point in waiting for it.
+        raise silent()
+
+    def await_banner(self, limit_s: float) -> bool:
+        """Discard all up to the banner, including the false `ok` of whatever was cut short."""
+        deadline = self._clock.now() + limit_s
+        while event := self.next_event(deadline):
+            if isinstance(event, Banner):
+                self.banner, self.owed, self.fault = event.text, 0, None
+                if self.upset is event:
+                    self.upset = None
+                return True
+        return False
+
+    def reset(self) -> None:
+        """Drop everything queued. The position survives only if the axes were at rest."""
+        self.catch_up()
+        for _ in range(TRIES):
+            self.link.send(codec.RESET)
+            if self.await_banner(RESET_LIMIT_S):
+                return
+        raise InstrumentError(
+            "The turntable controller does not answer as GRBL does. Check its power and its "
+            "emergency stop, and turntable.port, baud and driver in the rig file."
+        )
+
+    def brake(self, limit_s: float) -> None:
+        """Hold, and wait for the axes to stand: a reset while braking would lose the position."""
+        deadline = self._clock.now() + limit_s
+        previous = ""
+        # Silence means homing or a limit alarm, and only the reset that follows ends those.
+        with contextlib.suppress(PassingError):
+            while True:
+                self.link.send(codec.HOLD)
+                state = self.status()[0].state
+                # One "Idle" may have been written just before a queued move began.
+                if state.startswith(_AT_REST) or state == previous == "Idle":
+                    return
+                if state == "Home" or self._clock.now() > deadline:
+                    return
+                previous = state
+                if state != "Idle":
+                    self._clock.sleep(BRAKING_POLL_S)
+
+
+def silent() -> PassingError:
+    return PassingError(
+        "The turntable controller did not answer, or its answer was damaged. If this keeps "
+        "happening, check its USB cable, and keep that away from the motor wires."
+    )

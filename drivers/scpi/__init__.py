@@ -1,0 +1,1 @@
+"""Vector network analyzers that speak SCPI: Copper Mountain, Keysight, and Rohde & Schwarz."""

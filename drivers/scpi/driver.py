@@ -1,0 +1,242 @@
+"""The `Analyzer` for every SCPI dialect."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from drivers.analyzer import AnalyzerInfo, AnalyzerSetup, SweepTiming
+from drivers.clock import Clock
+from drivers.errors import InstrumentError, PassingError
+from drivers.link import OpenLink
+from drivers.scpi import setup
+from drivers.scpi.codec import Block, garbled, parse_number, parse_trace, parse_word
+from drivers.scpi.dialects import Dialect, dialect_of
+from drivers.scpi.session import REPLY_LIMIT_S, Session
+from drivers.scpi.watch import Reading, Watch, check_unchanged, start_watch
+from drivers.visa_link import is_raw_socket
+from protocols.errors import RotascanError
+from protocols.protocol import MAX_POINTS, Sweep
+from protocols.rig import Rig
+
+READY_LIMIT_S = 15.0
+# No receiver measures a point in much less than 1 / IFBW.
+SHORTEST_POINT = 0.6
+
+
+@dataclass(frozen=True)
+class _Armed:
+    sweep: Sweep
+    sweep_s: float
+    watch: Watch
+
+
+class ScpiAnalyzer:
+    def __init__(self, rig: Rig, clock: Clock, open_link: OpenLink) -> None:
+        self._config = rig.analyzer
+        self._clock = clock
+        self._open_link = open_link
+        self._session: Session | None = None
+        self._dialect: Dialect | None = None
+        self._armed: _Armed | None = None
+        self._rf_on = False
+        self._swept = False
+        self._pending_s = 0.0  # How long an abandoned sweep may still keep the analyzer busy.
+
+    def connect(self) -> AnalyzerInfo:
+        self._armed = None
+        session, dialect = self._reopen()
+        if dialect.ready:
+            self._await_hardware(session, dialect.ready)
+        # A model that will not tell its limits still gives itself away when settings are read back.
+        assumed = (self._config.min_hz, self._config.max_hz, MAX_POINTS)
+        min_hz, max_hz, max_points = (
+            parse_number(answer) if (answer := session.probe(query)) else default
+            for query, default in zip(dialect.limits, assumed, strict=True)
+        )
+        return AnalyzerInfo(session.identity, min_hz, max_hz, int(max_points))
+
+    def configure(self, sweep: Sweep) -> AnalyzerSetup:
+        self._armed, self._swept = None, False
+        if sweep.power_dbm > self._config.max_power_dbm:
+            raise InstrumentError(
+                f"The power {sweep.power_dbm:g} dBm is above this rig's ceiling of "
+                f"{self._config.max_power_dbm:g} dBm. Lower sweep.power_dbm in the protocol."
+            )
+        self.set_rf(False)
+        with self._talking() as (session, dialect):
+            channel = setup.set_channel(session, dialect)
+            stimulus = setup.set_stimulus(session, sweep)
+            processing = setup.check_processing(session, dialect)
+            correction = setup.read_calibration(session, dialect)
+            calibration = {reading.name: reading.answer.strip("'\"") for reading in correction}
+            calibration["correction"] = parse_word(calibration["correction"]).lower()
+            sweep_s, forward_s = setup.sweep_times(session, dialect, sweep, calibration)
+        transfer = self._choose_transfer(sweep)
+        with self._talking() as (session, dialect):
+            frequency_hz = setup.read_frequencies(session, dialect, sweep)
+            ours = [*channel, *stimulus.values()]
+            if dialect.ready and (ready := session.probe(dialect.ready)):
+                ours.append(Reading("hardware readiness", dialect.ready, ready))
+            if transfer == "binary" and (order := session.probe("FORM:BORD?")):
+                ours.append(Reading("byte order", "FORM:BORD?", order))
+            watch = start_watch(session, ours, [*processing, *correction])
+        self._armed = _Armed(sweep, sweep_s, watch)
+        settings: dict[str, str | float] = {"parameter": "S21", "sweep_type": "linear"}
+        settings |= {field: parse_number(reading.answer) for field, reading in stimulus.items()}
+        settings |= {"averaging": "off"} | {r.name.replace(" ", "_"): "off" for r in processing}
+        return AnalyzerSetup(frequency_hz, settings, calibration, sweep_s, forward_s, transfer)
+
+    def set_rf(self, on: bool) -> None:
+        word = "ON" if on else "OFF"
+        with self._talking() as (session, _):
+            session.write(f"OUTP {word}")
+            if parse_word(session.ask("OUTP?")) != word:
+                raise PassingError(
+                    f"The analyzer did not switch its RF output {word.lower()}. Look at its screen."
+                )
+        self._rf_on = on
+
+    def sweep(self, cancelled: Callable[[], bool] = bool) -> SweepTiming:
+        self._swept = False
+        armed = self._require_armed()
+        limit_s = 3 * armed.sweep_s + 10
+        with self._talking() as (session, dialect):
+            self._pending_s = limit_s
+            triggered_at = self._clock.now()
+            session.write(dialect.trigger)
+            reply = session.request("*OPC?", limit_s, cancelled)
+            finished_at = self._clock.now()
+            self._pending_s = 0.0
+            if isinstance(reply, Block) or parse_word(reply) != "ON":
+                raise garbled("it did not confirm the end of the sweep")
+            # A refused trigger is "complete" at once, and leaves the previous trace in place.
+            took_s = finished_at - triggered_at
+            if took_s < SHORTEST_POINT * armed.sweep.points / armed.sweep.if_bandwidth_hz:
+                self._check(session, armed.watch)
+                raise PassingError(
+                    f"The analyzer called a sweep of {armed.sweep_s:.3g} s finished after "
+                    f"{took_s:.3g} s, so its data is not trusted. Check that nothing else "
+                    "triggers it, and that it is not in demo mode."
+                )
+        self._swept = True
+        return SweepTiming(triggered_at, finished_at)
+
+    def fetch(self) -> NDArray[np.complex128]:
+        armed = self._require_armed()
+        if not self._swept:
+            raise PassingError("The analyzer holds no finished sweep to read. Sweep again.")
+        self._swept = False
+        with self._talking() as (session, dialect):
+            reply = session.request(dialect.data, REPLY_LIMIT_S + armed.sweep.points * 1e-4)
+            # Checked before parsing, so that a trace of another length is blamed on its cause.
+            self._check(session, armed.watch)
+            return parse_trace(reply, armed.sweep.points)
+
+    def close(self) -> None:
+        # A connection that looks sound may have died unnoticed, so a second try gets a new one.
+        for _ in range(2 if self._dialect else 0):
+            try:
+                self.set_rf(False)
+                with self._talking() as (session, dialect):
+                    setup.attempt(session, *dialect.hand_back)
+                break
+            except RotascanError:
+                self._drop()
+        self._drop()
+        self._dialect = self._armed = None
+
+    def _check(self, session: Session, watch: Watch) -> None:
+        errors = session.errors()
+        check_unchanged(session, watch)
+        if errors:
+            raise PassingError(
+                "The analyzer reported an error, so the sweep is not trusted. If this keeps "
+                f"happening, look at its screen. ({'; '.join(errors[:3])})"
+            )
+        if self._rf_on and parse_word(session.ask("OUTP?")) != "ON":
+            raise PassingError(
+                "The analyzer's RF output went off during the scan. Leave its controls alone, and "
+                "look at its screen for an overload warning."
+            )
+
+    def _choose_transfer(self, sweep: Sweep) -> str:
+        """Binary if the frequencies come out right that way, which proves width and byte order."""
+        with self._talking() as (session, dialect):
+            supported = dialect.binary_on_socket or not is_raw_socket(self._config.address)
+            if supported and not self._config.force_ascii:
+                setup.attempt(session, "FORM:BORD SWAP", dialect.binary)
+                with contextlib.suppress(InstrumentError):
+                    if isinstance(session.request(dialect.frequencies), Block):
+                        setup.read_frequencies(session, dialect, sweep)
+                        return "binary"
+        with self._talking() as (session, _):
+            # An earlier client may have left binary on.
+            setup.attempt(session, "FORM:DATA ASC")
+        return "ascii"
+
+    def _await_hardware(self, session: Session, query: str) -> None:
+        deadline = self._clock.now() + READY_LIMIT_S
+        while (answer := session.probe(query)) and parse_word(answer) == "OFF":
+            if self._clock.now() > deadline:
+                raise InstrumentError(
+                    "The analyzer's program is running, but its hardware is not ready. Check the "
+                    "analyzer's USB cable and power."
+                )
+            self._clock.sleep(0.25)
+
+    def _require_armed(self) -> _Armed:
+        if self._armed is None:
+            raise InstrumentError("The analyzer has not been set up. Connect and configure it.")
+        return self._armed
+
+    @contextlib.contextmanager
+    def _talking(self) -> Iterator[tuple[Session, Dialect]]:
+        """A connection that is in step. One that fails is never used again."""
+        if self._dialect is None:
+            raise InstrumentError("The analyzer is not connected.")
+        if self._session and self._session.in_step:
+            session, dialect = self._session, self._dialect
+        else:
+            session, dialect = self._reopen()
+        try:
+            yield session, dialect
+        except PassingError as error:
+            unanswered = not session.in_step and not self._pending_s
+            self._drop()
+            if unanswered and (complaint := self._complaint()):
+                raise PassingError(f"{error} The analyzer reports: {complaint}") from error
+            raise
+
+    def _complaint(self) -> str:
+        """Why a query went unanswered, which only the error queue can tell."""
+        with contextlib.suppress(InstrumentError):
+            return "; ".join(self._open().errors()[:3])
+        return ""
+
+    def _open(self) -> Session:
+        self._drop()
+        raw = is_raw_socket(self._config.address)
+        self._session = Session(self._open_link(), self._clock, queues_replies=raw)
+        self._session.identity = self._session.ask("*IDN?", REPLY_LIMIT_S + self._pending_s)
+        return self._session
+
+    def _reopen(self) -> tuple[Session, Dialect]:
+        try:
+            session = self._open()
+            self._dialect = dialect_of(session.identity)
+            # Aborting a sweep that was left pending queues an error of its own.
+            setup.attempt(session, "ABOR", "*CLS")
+        except InstrumentError:
+            self._drop()
+            raise
+        finally:
+            self._pending_s = 0.0
+        return session, self._dialect
+
+    def _drop(self) -> None:
+        if self._session:
+            self._session.close()
+        self._session = None

@@ -1,0 +1,97 @@
+"""The turntable's serial port, or a `socket://` stand-in for one, through pyserial."""
+
+import contextlib
+import errno
+import select
+import socket
+import time
+from collections.abc import Callable
+
+import serial
+
+from drivers.clock import Clock
+from drivers.errors import InstrumentError, PositionLostError
+from drivers.link import await_input
+from protocols.rig import TurntableConfig
+
+WRITE_LIMIT_S = 1.0
+
+
+class SerialLink:
+    def __init__(self, config: TurntableConfig, clock: Clock) -> None:
+        self._clock = clock
+        try:
+            self._port = serial.serial_for_url(
+                config.port, config.baud, timeout=0, write_timeout=WRITE_LIMIT_S, exclusive=True
+            )
+        except (OSError, ValueError) as error:
+            raise InstrumentError(_cannot_open(config.port, error)) from error
+        self._socket: socket.socket | None = getattr(self._port, "_socket", None)
+        if self._socket:
+            # Otherwise a halt can wait 40 ms behind the line sent before it.
+            self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        try:
+            self._descriptor: int | None = self._port.fileno()
+        except OSError:
+            self._descriptor = None  # A Windows COM port has none.
+
+    def send(self, data: bytes) -> None:
+        try:
+            self._port.write(data)
+        except OSError as error:
+            raise _unplugged(error) from error
+
+    def receive(self, limit_s: float, cancelled: Callable[[], bool] = bool) -> bytes:
+        try:
+            if await_input(self._clock, "turntable", limit_s, self._poll, cancelled):
+                return self._port.read(4096)
+        except OSError as error:
+            raise _unplugged(error) from error
+        return b""
+
+    def close(self) -> None:
+        with contextlib.suppress(OSError):
+            if self._socket:
+                # pyserial's own close sleeps for 0.3 s, and leaks a socket whose peer has gone.
+                self._port.is_open = False
+                self._socket.close()
+            self._port.close()
+
+    def _poll(self, seconds: float) -> bool:
+        if self._descriptor is not None:
+            return bool(select.select([self._descriptor], [], [], seconds)[0])
+        # Changing pyserial's timeout instead would reconfigure the port at every wait.
+        deadline = time.perf_counter() + seconds
+        while not self._port.in_waiting:
+            if time.perf_counter() >= deadline:
+                return False
+            time.sleep(0.0005)
+        return True
+
+
+def _unplugged(error: OSError) -> PositionLostError:
+    return PositionLostError(
+        "The connection to the turntable was lost, and a move under way will run to its end. "
+        f"Check its USB cable and power, then connect and home again. ({error})"
+    )
+
+
+def _cannot_open(port: str, error: Exception) -> str:
+    code = getattr(error, "errno", None)
+    # On Windows pyserial keeps the cause only as text, and a port in use is "access denied".
+    if code in (errno.EAGAIN, errno.EBUSY) or "PermissionError" in str(error):
+        return f"The turntable's port {port} is in use by another program. Close that program."
+    if code in (errno.EACCES, errno.EPERM):
+        return (
+            f"You have no permission to use the turntable's port {port}. On Linux, join the "
+            "group that owns it (often: sudo usermod -aG dialout $USER) and log in again."
+        )
+    if code == errno.ENOENT or "FileNotFoundError" in str(error):
+        return (
+            f"The turntable's port {port} does not exist. Check its USB cable and power, and "
+            "turntable.port in the rig file (python -m serial.tools.list_ports lists the ports)."
+        )
+    return (
+        f"Cannot open the turntable's port {port}. Check turntable.port and turntable.baud in "
+        f"the rig file. ({error})"
+    )

@@ -1,0 +1,125 @@
+"""The analyzer's VISA resource, through pyvisa."""
+
+import contextlib
+import select
+import socket
+from collections.abc import Callable
+from typing import cast
+
+import pyvisa
+from pyvisa.constants import StatusCode
+from pyvisa.resources import MessageBasedResource
+
+from drivers.clock import Clock
+from drivers.errors import InstrumentError, PassingError
+from drivers.link import await_input
+from protocols.rig import AnalyzerConfig
+
+OPEN_LIMIT_MS = 5000
+CHUNK_BYTES = 1 << 17
+_IO_ERRORS = (pyvisa.Error, OSError, RuntimeError, ValueError)
+
+
+def is_raw_socket(address: str) -> bool:
+    return address.upper().endswith("::SOCKET")
+
+
+class VisaLink:
+    def __init__(self, config: AnalyzerConfig, clock: Clock) -> None:
+        self._clock = clock
+        self._address = config.address
+        self._resource = _open(config)
+        self._socket = _socket_under(self._resource)
+        self._raw = is_raw_socket(config.address)
+        try:
+            if self._raw:
+                self._resource.read_termination = "\n"
+            if self._socket:
+                # pyvisa-py "opens" a closed port without complaint.
+                self._socket.getpeername()
+                # Nagle's algorithm costs 44 ms a sweep, and VISA's attribute for it is broken.
+                self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        except _IO_ERRORS as error:
+            self.close()
+            raise _unreachable(config.address, "nothing accepted the connection") from error
+
+    def send(self, data: bytes) -> None:
+        try:
+            self._resource.write_raw(data)
+        except _IO_ERRORS as error:
+            raise self._lost(error) from error
+
+    def receive(self, limit_s: float, cancelled: Callable[[], bool] = bool) -> bytes:
+        try:
+            if self._socket is None:
+                return self._read_message(limit_s)
+            if not await_input(self._clock, "analyzer", limit_s, self._poll, cancelled):
+                return b""
+            if not self._raw:
+                return self._read_message(max(limit_s, 1))
+            # pyvisa-py's own read spins until its timeout once the peer has closed.
+            data = self._socket.recv(CHUNK_BYTES)
+        except _IO_ERRORS as error:
+            raise self._lost(error) from error
+        if not data:
+            raise self._lost("closed by the analyzer")
+        return data
+
+    def close(self) -> None:
+        # Never the resource manager: it is shared with every other VISA user in the process.
+        with contextlib.suppress(*_IO_ERRORS):
+            self._resource.close()
+
+    def _poll(self, seconds: float) -> bool:
+        return bool(select.select([self._socket], [], [], seconds)[0])
+
+    def _read_message(self, limit_s: float) -> bytes:
+        self._resource.timeout = max(1000 * limit_s, 1)
+        try:
+            return self._resource.read_raw(CHUNK_BYTES)
+        except pyvisa.VisaIOError as error:
+            if error.error_code == StatusCode.error_timeout:
+                return b""
+            raise
+
+    def _lost(self, cause: object) -> PassingError:
+        return PassingError(
+            f"The connection to the analyzer at {self._address} was lost. Check that its program "
+            f"is running and its cables are in. ({cause})"
+        )
+
+
+def _open(config: AnalyzerConfig) -> MessageBasedResource:
+    try:
+        manager = pyvisa.ResourceManager(config.visa_library)
+    except _IO_ERRORS as error:
+        raise InstrumentError(
+            f"Cannot load the VISA library {config.visa_library!r}. Correct analyzer.visa_library "
+            f"in the rig file, or remove it to use the built-in one. ({error})"
+        ) from error
+    try:
+        resource = manager.open_resource(config.address, open_timeout=OPEN_LIMIT_MS)
+    except Exception as error:  # pyvisa-py reports a failed connection as a bare Exception.
+        if getattr(error, "error_code", None) == StatusCode.error_invalid_resource_name:
+            raise InstrumentError(
+                f"{config.address!r} is not a VISA address. Correct analyzer.address in the rig "
+                "file; it looks like TCPIP0::127.0.0.1::5025::SOCKET."
+            ) from error
+        raise _unreachable(config.address, error) from error
+    return cast(MessageBasedResource, resource)
+
+
+def _socket_under(resource: MessageBasedResource) -> socket.socket | None:
+    """The socket that pyvisa-py reads a raw or HiSLIP connection from. This is private API."""
+    session = getattr(resource.visalib, "sessions", {}).get(resource.session)
+    interface = getattr(session, "interface", None)
+    found = getattr(interface, "_sync", interface)
+    return found if isinstance(found, socket.socket) else None
+
+
+def _unreachable(address: str, cause: object) -> PassingError:
+    return PassingError(
+        f"Cannot reach the analyzer at {address}. Check that it is on, that its socket server is "
+        "enabled (in S2VNA: System > Misc Setup), and that analyzer.address in the rig file has "
+        f"the right host and port. ({cause})"
+    )
