@@ -1,5 +1,6 @@
 """A connection to an instrument, as bytes out and bytes in. Drivers know no other I/O."""
 
+import select
 from collections.abc import Callable
 from typing import Literal, Protocol
 
@@ -24,6 +25,10 @@ class Link(Protocol):
 
 
 OpenLink = Callable[[], Link]
+
+
+def readable(descriptor: int, seconds: float) -> bool:
+    return bool(select.select([descriptor], [], [], seconds)[0])
 
 
 def await_input(

@@ -1,40 +1,54 @@
 """Finds the drivers that a rig file names: ours, or a lab's own by entry point."""
 
 from collections.abc import Callable, Collection
+from functools import partial
 from importlib import metadata
 from typing import Any
 
 from drivers.analyzer import Analyzer
 from drivers.clock import Clock
 from drivers.grbl.driver import GrblTurntable
-from drivers.link import OpenLink
+from drivers.link import Instrument, OpenLink
+from drivers.recording import RecordedAnalyzer, RecordedLink, RecordedTurntable, Recorder
 from drivers.scpi.driver import ScpiAnalyzer
 from drivers.serial_link import SerialLink
 from drivers.turntable import Turntable
 from drivers.visa_link import VisaLink
+from drivers.zaber.driver import ZaberTurntable
 from protocols.errors import InputError
 from protocols.rig import Rig
 
 ANALYZERS: dict[str, Callable[[Rig, Clock, OpenLink], Analyzer]] = {"scpi": ScpiAnalyzer}
-TURNTABLES: dict[str, Callable[[Rig, Clock, OpenLink], Turntable]] = {"grbl": GrblTurntable}
+TURNTABLES: dict[str, Callable[[Rig, Clock, OpenLink], Turntable]] = {
+    "grbl": GrblTurntable,
+    "zaber": ZaberTurntable,
+}
 
 
-def make_analyzer(rig: Rig, clock: Clock) -> Analyzer:
+def make_analyzer(rig: Rig, clock: Clock, recorder: Recorder | None = None) -> Analyzer:
     """The rig's analyzer, not yet connected."""
     name = rig.analyzer.driver
     if name in ANALYZERS:
-        return ANALYZERS[name](rig, clock, lambda: VisaLink(rig.analyzer, clock))
-    analyzer: Analyzer = _plug_in("analyzer", name, ANALYZERS)(rig, clock)
-    return analyzer
+        open_link = partial(VisaLink, rig.analyzer, clock)
+        analyzer = ANALYZERS[name](rig, clock, _tapped(open_link, "analyzer", recorder))
+    else:
+        analyzer = _plug_in("analyzer", name, ANALYZERS)(rig, clock)
+    return RecordedAnalyzer(analyzer, recorder) if recorder else analyzer
 
 
-def make_turntable(rig: Rig, clock: Clock) -> Turntable:
+def make_turntable(rig: Rig, clock: Clock, recorder: Recorder | None = None) -> Turntable:
     """The rig's turntable, not yet connected."""
     name = rig.turntable.driver
     if name in TURNTABLES:
-        return TURNTABLES[name](rig, clock, lambda: SerialLink(rig.turntable, clock))
-    turntable: Turntable = _plug_in("turntable", name, TURNTABLES)(rig, clock)
-    return turntable
+        open_link = partial(SerialLink, rig.turntable, clock)
+        turntable = TURNTABLES[name](rig, clock, _tapped(open_link, "turntable", recorder))
+    else:
+        turntable = _plug_in("turntable", name, TURNTABLES)(rig, clock)
+    return RecordedTurntable(turntable, recorder) if recorder else turntable
+
+
+def _tapped(open_link: OpenLink, instrument: Instrument, recorder: Recorder | None) -> OpenLink:
+    return partial(RecordedLink, recorder, instrument, open_link) if recorder else open_link
 
 
 def _plug_in(kind: str, name: str, built_in: Collection[str]) -> Any:

@@ -2,7 +2,6 @@
 
 import contextlib
 import errno
-import select
 import socket
 import time
 from collections.abc import Callable
@@ -11,7 +10,7 @@ import serial
 
 from drivers.clock import Clock
 from drivers.errors import InstrumentError, PositionLostError
-from drivers.link import await_input
+from drivers.link import await_input, readable
 from protocols.rig import TurntableConfig
 
 WRITE_LIMIT_S = 1.0
@@ -59,7 +58,7 @@ class SerialLink:
 
     def _poll(self, seconds: float) -> bool:
         if self._descriptor is not None:
-            return bool(select.select([self._descriptor], [], [], seconds)[0])
+            return readable(self._descriptor, seconds)
         # Changing pyserial's timeout instead would reconfigure the port at every wait.
         deadline = time.perf_counter() + seconds
         while not self._port.in_waiting:

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from drivers.errors import InstrumentError
 from protocols.rig import Axis, Rig
 
+# Soft limits much wider than the cable allows would not catch a move damaged on its way.
+SPARE_TRAVEL_DEG = 10.0
+
 
 @dataclass(frozen=True)
 class Mismatch:
@@ -34,6 +37,10 @@ class SettingsError(InstrumentError):
 def axes(rig: Rig) -> dict[str, Axis]:
     """By the name used in messages, in the order of every (tx, rx) pair."""
     return {"TX": rig.tx, "RX": rig.rx}
+
+
+def braking_limit_s(rig: Rig) -> float:
+    return 2 + 2 * max(a.speed_deg_per_s / a.acceleration_deg_per_s2 for a in axes(rig).values())
 
 
 def check_move(rig: Rig, tx_deg: float, rx_deg: float, rx_speed_deg_per_s: float | None) -> None:

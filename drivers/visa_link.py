@@ -1,9 +1,9 @@
 """The analyzer's VISA resource, through pyvisa."""
 
 import contextlib
-import select
 import socket
 from collections.abc import Callable
+from functools import partial
 from typing import cast
 
 import pyvisa
@@ -12,7 +12,7 @@ from pyvisa.resources import MessageBasedResource
 
 from drivers.clock import Clock
 from drivers.errors import InstrumentError, PassingError
-from drivers.link import await_input
+from drivers.link import await_input, readable
 from protocols.rig import AnalyzerConfig
 
 OPEN_LIMIT_MS = 5000
@@ -53,7 +53,8 @@ class VisaLink:
         try:
             if self._socket is None:
                 return self._read_message(limit_s)
-            if not await_input(self._clock, "analyzer", limit_s, self._poll, cancelled):
+            poll = partial(readable, self._socket.fileno())
+            if not await_input(self._clock, "analyzer", limit_s, poll, cancelled):
                 return b""
             if not self._raw:
                 return self._read_message(max(limit_s, 1))
@@ -69,9 +70,6 @@ class VisaLink:
         # Never the resource manager: it is shared with every other VISA user in the process.
         with contextlib.suppress(*_IO_ERRORS):
             self._resource.close()
-
-    def _poll(self, seconds: float) -> bool:
-        return bool(select.select([self._socket], [], [], seconds)[0])
 
     def _read_message(self, limit_s: float) -> bytes:
         self._resource.timeout = max(1000 * limit_s, 1)

@@ -12,13 +12,13 @@ from drivers.clock import Clock
 from drivers.errors import HaltedError, InstrumentError, PassingError, PositionLostError
 from drivers.grbl import codec
 from drivers.grbl.codec import Alarm, Ok, Refusal, Status
-from drivers.grbl.handshake import Controller, braking_limit_s, greet
+from drivers.grbl.handshake import Controller, greet
 from drivers.grbl.homing import find_switches, homing_failed
 from drivers.grbl.move import Move, Pair, could_reach, plan_move, same_place
 from drivers.grbl.session import REPLY_LIMIT_S, TRIES, Session, silent
 from drivers.grbl.settings import axis_index
 from drivers.link import OpenLink
-from drivers.travel import check_move
+from drivers.travel import braking_limit_s, check_move
 from drivers.turntable import Position, TurntableInfo
 from protocols.errors import RotascanError
 from protocols.rig import Rig

@@ -7,7 +7,7 @@ from drivers.errors import InstrumentError
 from drivers.grbl.codec import Message, Setting
 from drivers.grbl.session import TRIES, Session
 from drivers.grbl.settings import mismatches
-from drivers.travel import SettingsError, axes
+from drivers.travel import SettingsError, axes, braking_limit_s
 from protocols.rig import Rig
 
 # Opening the port restarts most boards, and the bootloader is deaf for up to 2 s.
@@ -20,10 +20,6 @@ class Controller:
     settings: dict[str, str | float]
     stock: bool
     """GRBL itself, rather than grblHAL or FluidNC."""
-
-
-def braking_limit_s(rig: Rig) -> float:
-    return 2 + 2 * max(a.speed_deg_per_s / a.acceleration_deg_per_s2 for a in axes(rig).values())
 
 
 def greet(session: Session, rig: Rig) -> Controller:

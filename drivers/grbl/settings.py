@@ -6,11 +6,8 @@ from dataclasses import dataclass
 
 from drivers.errors import InstrumentError
 from drivers.grbl.codec import AXIS_LETTERS
-from drivers.travel import Mismatch, axes
+from drivers.travel import SPARE_TRAVEL_DEG, Mismatch, axes
 from protocols.rig import Axis, Rig
-
-# Soft limits much wider than the cable allows would not catch a move damaged on its way.
-SPARE_TRAVEL_DEG = 10.0
 
 
 @dataclass(frozen=True)

@@ -50,7 +50,7 @@ class ReplyReader:
         """The oldest whole reply, if there is one yet."""
         if self._after_block:
             # Analyzers differ on whether a line end follows a block, so it is never waited for.
-            if self._buffer in (b"", b"\r"):
+            if bytes(self._buffer[:2]) in (b"", b"\r"):
                 return None
             if line_end := re.match(rb"\r?\n", bytes(self._buffer[:2])):
                 del self._buffer[: line_end.end()]

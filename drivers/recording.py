@@ -1,0 +1,211 @@
+"""Writes down what was asked of the drivers and every byte that crossed the wires.
+
+The file holds one JSON object a line. No patient's identity can get into it, because none ever
+reaches a driver, and its times count from its own start.
+"""
+
+import dataclasses
+import hashlib
+import json
+import logging
+import os
+import threading
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from drivers.analyzer import Analyzer, AnalyzerInfo, AnalyzerSetup, SweepTiming
+from drivers.clock import Clock
+from drivers.link import Instrument, Link, OpenLink
+from drivers.turntable import Position, Turntable, TurntableInfo
+from protocols.errors import InputError
+from protocols.protocol import Sweep
+from protocols.rig import Rig
+
+FORMAT = "rotascan wire recording 1"
+_TIMES = ("at", "triggered_at", "finished_at")
+
+T = TypeVar("T")
+
+
+class Recorder:
+    """Pass it to `make_analyzer` and `make_turntable`, and close it after them."""
+
+    def __init__(self, path: str | Path, rig: Rig, clock: Clock) -> None:
+        try:
+            # Unbuffered, so that a crash leaves everything up to its last moment.
+            self._file = open(path, "xb", buffering=0, opener=_for_owner)  # noqa: SIM115
+        except FileExistsError:
+            raise InputError(f"{path} already exists. Record to another file.") from None
+        except OSError as error:
+            raise InputError(f"Cannot write the recording {path}: {error.strerror}.") from None
+        self._clock = clock
+        self._started_at = clock.now()
+        self._lock = threading.RLock()
+        # The [simulation] table may name a scan file.
+        self._write({"format": FORMAT, "rig": rig.replace(simulation=None).to_toml()})
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        with self._lock:
+            self._file.close()
+
+    def note(self, instrument: Instrument, event: str, value: Any = None) -> None:
+        seconds = round(self._clock.now() - self._started_at, 6)
+        self._write({"at": seconds, "on": instrument, "event": event, "value": value})
+
+    def _write(self, entry: dict[str, Any]) -> None:
+        line = json.dumps(entry).encode("ascii") + b"\n"
+        with self._lock:
+            if self._file.closed:
+                return
+            try:
+                self._file.write(line)
+            except OSError as error:
+                # The scan matters more than its recording.
+                logging.getLogger(__name__).warning("The recording ends early: %s", error.strerror)
+                self._file.close()
+
+
+def _for_owner(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)
+
+
+def summary(result: object) -> Any:
+    """What a replay has to reproduce of a driver's result: all but the times."""
+    if isinstance(result, np.ndarray):
+        return hashlib.sha256(result.tobytes()).hexdigest()[:16]
+    if dataclasses.is_dataclass(result):
+        names = (field.name for field in dataclasses.fields(result))
+        return {name: summary(getattr(result, name)) for name in names if name not in _TIMES}
+    if isinstance(result, Mapping):
+        return {name: summary(value) for name, value in result.items()}
+    return result.item() if isinstance(result, np.generic) else result
+
+
+def failure(error: BaseException) -> list[str]:
+    return [type(error).__name__, str(error)]
+
+
+class RecordedLink:
+    def __init__(self, recorder: Recorder, instrument: Instrument, open_link: OpenLink) -> None:
+        self._recorder = recorder
+        self._instrument = instrument
+        recorder.note(instrument, "open")
+        self._link: Link = self._noting_failure(open_link)
+
+    def send(self, data: bytes) -> None:
+        self._recorder.note(self._instrument, "send", data.decode("latin-1"))
+        self._noting_failure(lambda: self._link.send(data))
+
+    def receive(self, limit_s: float, cancelled: Callable[[], bool] = bool) -> bytes:
+        try:
+            data = self._link.receive(limit_s, cancelled)
+        except BaseException as error:
+            self._recorder.note(self._instrument, "receive failed", failure(error))
+            raise
+        if data:
+            self._recorder.note(self._instrument, "receive", data.decode("latin-1"))
+        return data
+
+    def close(self) -> None:
+        self._recorder.note(self._instrument, "close")
+        self._link.close()
+
+    def _noting_failure(self, action: Callable[[], T]) -> T:
+        try:
+            return action()
+        except BaseException as error:
+            self._recorder.note(self._instrument, "failed", failure(error))
+            raise
+
+
+def _call(
+    recorder: Recorder, instrument: Instrument, call: list[Any], action: Callable[[], T]
+) -> T:
+    recorder.note(instrument, "call", call)
+    try:
+        result = action()
+    except BaseException as error:
+        recorder.note(instrument, "raise", failure(error))
+        raise
+    recorder.note(instrument, "return", summary(result))
+    return result
+
+
+class RecordedAnalyzer:
+    def __init__(self, analyzer: Analyzer, recorder: Recorder) -> None:
+        self._analyzer = analyzer
+        self._recorder = recorder
+
+    def connect(self) -> AnalyzerInfo:
+        return self._call(["connect"], self._analyzer.connect)
+
+    def configure(self, sweep: Sweep) -> AnalyzerSetup:
+        call = ["configure", sweep.model_dump()]
+        return self._call(call, lambda: self._analyzer.configure(sweep))
+
+    def set_rf(self, on: bool) -> None:
+        self._call(["set_rf", on], lambda: self._analyzer.set_rf(on))
+
+    def sweep(self, cancelled: Callable[[], bool] = bool) -> SweepTiming:
+        return self._call(["sweep"], lambda: self._analyzer.sweep(cancelled))
+
+    def fetch(self) -> NDArray[np.complex128]:
+        return self._call(["fetch"], self._analyzer.fetch)
+
+    def close(self) -> None:
+        self._call(["close"], self._analyzer.close)
+
+    def _call(self, call: list[Any], action: Callable[[], T]) -> T:
+        return _call(self._recorder, "analyzer", call, action)
+
+
+class RecordedTurntable:
+    def __init__(self, turntable: Turntable, recorder: Recorder) -> None:
+        self._turntable = turntable
+        self._recorder = recorder
+
+    @property
+    def homed(self) -> bool:
+        return self._turntable.homed
+
+    def connect(self) -> TurntableInfo:
+        return self._call(["connect"], self._turntable.connect)
+
+    def home(self) -> None:
+        self._call(["home"], self._turntable.home)
+
+    def start_move(
+        self, tx_deg: float, rx_deg: float, rx_speed_deg_per_s: float | None = None
+    ) -> None:
+        speed = None if rx_speed_deg_per_s is None else float(rx_speed_deg_per_s)
+        move = float(tx_deg), float(rx_deg), speed
+        self._call(["start_move", *move], lambda: self._turntable.start_move(*move))
+
+    def wait(self) -> Position:
+        return self._call(["wait"], self._turntable.wait)
+
+    def position(self) -> Position:
+        return self._call(["position"], self._turntable.position)
+
+    def halt(self) -> None:
+        self._recorder.note("turntable", "halt")
+        self._turntable.halt()
+
+    def stop(self) -> None:
+        self._call(["stop"], self._turntable.stop)
+
+    def close(self) -> None:
+        self._call(["close"], self._turntable.close)
+
+    def _call(self, call: list[Any], action: Callable[[], T]) -> T:
+        return _call(self._recorder, "turntable", call, action)

@@ -1,0 +1,1 @@
+"""Turntables made of Zaber stages, over the Zaber ASCII protocol."""
