@@ -1,0 +1,191 @@
+"""A whole simulated scanner, served on loopback for the real drivers to connect to."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from protocols.errors import InputError
+from protocols.phantom import Phantom
+from protocols.protocol import Sweep
+from protocols.rig import REFERENCE_RIG, Rig, Simulation
+from simulators.apparatus import Apparatus
+from simulators.catalogue import kind_of, parse_fault, with_size
+from simulators.controllers import make_controller
+from simulators.fault import Fault
+from simulators.scpi.analyzer import Analyzer
+from simulators.scpi.dialects import find_dialect
+from simulators.serving.loop import Loop, Transport
+from simulators.solver import BackgroundSolver, solve
+from simulators.world import Scene, World, check_scene
+
+DEFAULT_SWEEP = 5
+"""A fault that names no sweep, and is no set-up mistake, strikes after this many."""
+AXES: tuple[Literal["tx", "rx"], ...] = ("tx", "rx")
+
+
+class Bench:
+    """Serves from its creation until `close`. Any thread may use it.
+
+    docs/simulators.md describes the options.
+    """
+
+    def __init__(
+        self,
+        scene: Scene,
+        rig: Rig = REFERENCE_RIG,
+        *,
+        analyzer: str = "s2vna",
+        firmware: str | None = None,
+        speed: float = 1.0,
+        seed: int = 0,
+        faults: Iterable[Fault | str] = (),
+        vna_port: int = 0,
+        transport: Transport | None = None,
+        expected: Sweep | None = None,
+        calibrated: bool = False,
+        gain_db: float = -10.0,
+        cable_delay_s: float = 12e-9,
+        breathing_mm: float = 0.0,
+        trigger_latency_s: float = 0.0,
+        trigger_jitter_s: float = 0.0,
+        report_latency_s: float = 0.0,
+    ) -> None:
+        if not speed > 0:
+            raise InputError("The simulator's speed must be above 0.")
+        if seed < 0:
+            raise InputError("The simulator's seed must not be negative.")
+        if not all(0 <= s <= 10 for s in (trigger_latency_s, trigger_jitter_s, report_latency_s)):
+            raise InputError("The simulator's latencies and jitter must be from 0 to 10 s.")
+        if not math.isfinite(gain_db + cable_delay_s + breathing_mm):
+            raise InputError("The simulator's gain, cable delay and breathing must be finite.")
+        self._rig, self._seed, self._expected = rig, seed, expected
+        self._solver = BackgroundSolver() if speed == 1 else None
+        self.controller = make_controller(rig, seed, firmware)
+        self._world = World(
+            scene,
+            rig,
+            self.controller,
+            seed=seed,
+            gain_db=gain_db,
+            cable_delay_s=cable_delay_s,
+            breathing_mm=breathing_mm,
+            solver=self._solver,
+        )
+        self._analyzer = Analyzer(
+            find_dialect(analyzer),
+            self._world,
+            seed=seed,
+            calibrated=calibrated,
+            trigger_latency_s=trigger_latency_s,
+            trigger_jitter_s=trigger_jitter_s,
+        )
+        self._apparatus = Apparatus(self._analyzer, self.controller, report_latency_s)
+        self._apparatus.advance(0.0)
+        for fault in map(self._checked, faults):
+            if fault.at_sweep is None and not kind_of(fault, rig.turntable.driver).from_start:
+                fault = replace(fault, at_sweep=DEFAULT_SWEEP)
+            self._apparatus.plan(fault)
+        self._prepare(scene)
+        self._loop = Loop(self._apparatus, speed, vna_port, transport)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Raises `SimulatorError` if the simulator failed while it ran."""
+        try:
+            self._loop.close()
+        finally:
+            if self._solver:
+                self._solver.close()
+
+    @property
+    def rig(self) -> Rig:
+        """The rig, with the addresses on which it is served. Replugging may change the port."""
+        config = self._rig.analyzer
+        min_hz, max_hz = self._world.widen((config.min_hz, config.max_hz))
+        return self._rig.replace(
+            analyzer=config.replace(
+                address=self._loop.analyzer.address,
+                visa_library="@py",
+                min_hz=min_hz,
+                max_hz=max_hz,
+            ),
+            turntable=self._rig.turntable.replace(port=self._loop.serial.address),
+            simulation=Simulation(clock_port=self._loop.timekeeper.port),
+        )
+
+    def inject(self, fault: Fault | str) -> None:
+        """Start a fault now, or once `sweeps` reaches the sweep that it names."""
+        checked = self._checked(fault)
+        self._loop.call(lambda: self._apparatus.plan(checked))
+
+    def repair(self) -> None:
+        """End every fault, and drop those still to come. A patient who moved stays moved."""
+        self._loop.call(self._apparatus.repair)
+
+    def set_scene(self, scene: Scene) -> None:
+        check_scene(scene, self._rig)
+        self._prepare(scene)
+        self._loop.call(lambda: self._world.set_scene(scene))
+
+    def truth(
+        self, tx_deg: float, rx_deg: float, frequency_hz: ArrayLike
+    ) -> NDArray[np.complex128]:
+        """S21 at these patient angles, with no noise, fault or movement."""
+        return self._world.truth(tx_deg, rx_deg, frequency_hz)
+
+    @property
+    def now(self) -> float:
+        """Simulated seconds since the start."""
+        return self._loop.call(lambda: self._apparatus.now)
+
+    @property
+    def sweeps(self) -> int:
+        """How many triggered sweeps have run to their end."""
+        return self._loop.call(lambda: self._analyzer.sweeps)
+
+    @property
+    def rf_on(self) -> bool:
+        return self._loop.call(lambda: self._analyzer.settings.rf_on)
+
+    @property
+    def angles_deg(self) -> tuple[float, float]:
+        """Where TX and RX truly are, in the patient frame."""
+
+        def angles() -> tuple[float, float]:
+            now = np.array([self._apparatus.now])
+            tx, rx = (float(self._world.angle_deg(axis, now)[0]) for axis in AXES)
+            return tx, rx
+
+        return self._loop.call(angles)
+
+    @property
+    def moving(self) -> bool:
+        """Whether either shaft has turned in the last millisecond, beyond a trace of ringing."""
+
+        def turned() -> bool:
+            times = np.maximum(self._apparatus.now - np.array([1e-3, 0]), 0)
+            return any(np.ptp(self.controller.shaft_deg(axis, times)) > 1e-4 for axis in AXES)
+
+        return self._loop.call(turned)
+
+    def extent_deg(self, axis: Literal["tx", "rx"]) -> tuple[float, float]:
+        """The lowest and highest true position so far, in machine degrees."""
+        return self._loop.call(lambda: self.controller.extent_deg(axis))
+
+    def _checked(self, fault: Fault | str) -> Fault:
+        if isinstance(fault, str):
+            fault = parse_fault(fault, self._seed)
+        return with_size(fault, kind_of(fault, self._rig.turntable.driver))
+
+    def _prepare(self, scene: Scene) -> None:
+        if self._expected and isinstance(scene, Phantom):
+            solve(scene, self._rig, self._expected.frequency_hz)

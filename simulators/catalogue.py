@@ -1,0 +1,67 @@
+"""Every fault that the simulators can show, and how one is written."""
+
+import difflib
+import math
+import re
+from dataclasses import replace
+
+from protocols.errors import InputError
+from simulators import link, world
+from simulators.controllers import FAMILIES, family_faults
+from simulators.fault import Fault, FaultKind
+from simulators.scpi import faults as analyzer_faults
+
+MAX_SIZE = 1000
+
+_WRITTEN = re.compile(r"([\w -]+?)\s*(?:@\s*(\d{1,9}))?\s*(?::\s*([+-]?[\d.]+(?:e[+-]?\d+)?))?")
+_SIGNED_UNITS = ("deg", "deg/min")
+
+
+def all_faults(turntable: str | None = None) -> tuple[FaultKind, ...]:
+    """The faults of a bench with this turntable, or with any."""
+    families = [family_faults(turntable)] if turntable else list(FAMILIES.values())
+    motion = {kind.name: kind for family in reversed(families) for kind in family}
+    return (*analyzer_faults.FAULTS, *link.FAULTS, *motion.values(), *world.FAULTS)
+
+
+def parse_fault(text: str, seed: int = 0) -> Fault:
+    """Read `NAME[@SWEEP][:SIZE]`."""
+    try:
+        match = _WRITTEN.fullmatch(text.strip().lower())
+        if match is None:
+            raise ValueError
+        size = float(match[3]) if match[3] else None
+    except ValueError:
+        raise InputError(
+            f"Cannot read the fault {text!r}. Write NAME[@SWEEP][:SIZE], "
+            "as in patient-shift@120:1.5."
+        ) from None
+    name = re.sub("[ _]", "-", match[1])
+    fault = Fault(name, int(match[2]) if match[2] else None, size, seed)
+    kind_of(fault)
+    return fault
+
+
+def kind_of(fault: Fault, turntable: str | None = None) -> FaultKind:
+    """The fault's row in the catalogue. A fault that cannot be simulated is refused."""
+    kinds = {kind.name: kind for kind in all_faults(turntable)}
+    if fault.name not in kinds:
+        if any(kind.name == fault.name for kind in all_faults()):
+            raise InputError(f"The fault {fault.name!r} does not apply to a {turntable} turntable.")
+        close = difflib.get_close_matches(fault.name, kinds, n=1)
+        hint = f"Did you mean {close[0]!r}?" if close else f"Choose from: {', '.join(kinds)}."
+        raise InputError(f"No fault {fault.name!r}. {hint}")
+    kind = kinds[fault.name]
+    if fault.size is not None:
+        if kind.default_size is None:
+            raise InputError(f"The fault {fault.name!r} takes no size.")
+        least = -MAX_SIZE if kind.unit in _SIGNED_UNITS else 0
+        if not (math.isfinite(fault.size) and least <= fault.size <= MAX_SIZE):
+            raise InputError(
+                f"The size of {fault.name!r} must be from {least} to {MAX_SIZE} {kind.unit}."
+            )
+    return kind
+
+
+def with_size(fault: Fault, kind: FaultKind) -> Fault:
+    return replace(fault, size=kind.default_size) if fault.size is None else fault

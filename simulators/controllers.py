@@ -1,0 +1,21 @@
+"""The motion controllers that can be simulated."""
+
+from protocols.errors import InputError
+from protocols.rig import Rig
+from simulators import grbl
+from simulators.device import Controller
+from simulators.fault import FaultKind
+
+FAMILIES = {"grbl": grbl.FAULTS}
+"""The faults of each family, by the name of its driver."""
+
+
+def family_faults(driver: str) -> tuple[FaultKind, ...]:
+    if driver not in FAMILIES:
+        raise InputError(f"No simulated turntable {driver!r}. Choose from: {', '.join(FAMILIES)}.")
+    return FAMILIES[driver]
+
+
+def make_controller(rig: Rig, seed: int, firmware: str | None) -> Controller:
+    family_faults(rig.turntable.driver)
+    return grbl.GrblController(rig, seed, firmware or "grbl")

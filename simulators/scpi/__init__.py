@@ -1,0 +1,1 @@
+"""A network analyzer that speaks SCPI, in the dialects of three makers."""

@@ -1,0 +1,237 @@
+"""The analyzer behind every dialect: settings, trigger system, data and error queue."""
+
+import math
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+
+from simulators.scpi.dialect import Dialect
+from simulators.scpi.processing import Complex, miscalibrated
+from simulators.scpi.state import INTERNAL_SOURCES, Settings
+from simulators.scpi.syntax import UNDEFINED_HEADER, ScpiError
+from simulators.world import World
+
+ERROR_QUEUE_LENGTH = 100
+CALIBRATION_DATE = "2026/01/05 08:30:00"
+
+
+@dataclass
+class _Sweep:
+    start: float
+    forward_s: float
+    end: float
+    awaited: bool
+    """Whether *OPC? waits for it."""
+
+
+class Analyzer:
+    """It does no I/O and reads no clock. `advance` gives it the time."""
+
+    def __init__(
+        self,
+        dialect: Dialect,
+        world: World,
+        *,
+        seed: int = 0,
+        calibrated: bool = False,
+        trigger_latency_s: float = 0.0,
+        trigger_jitter_s: float = 0.0,
+    ) -> None:
+        self.dialect = dialect
+        self.world = world
+        self.band_hz = world.widen(dialect.band_hz)
+        self.now = 0.0
+        self.sweeps = 0
+        """How many triggered sweeps have ended."""
+        self.errors: deque[int] = deque()
+        self.event_status = 0
+        self.ready_at = 0.0
+        self.saved: dict[str, Settings] = {}
+        self.defects: dict[str, float] = {}
+        """The size of each fault in force, by name. A passing one goes when it has struck."""
+        self.random = np.random.default_rng([seed, 1])
+        self._latency_s, self._jitter_s = trigger_latency_s, trigger_jitter_s
+        self._sweep: _Sweep | None = None
+        self._initiated = False
+        self._data: Callable[[], Complex] | None = None
+        self._averaged = 0
+        self.settings = self._preset_settings()
+        self._true_calibration = CALIBRATION_DATE if calibrated else ""
+        self.restore_calibration()
+
+    def report(self, code: int) -> None:
+        self.event_status |= 32 if code > -200 else 16
+        if len(self.errors) >= ERROR_QUEUE_LENGTH:
+            self.errors[-1] = -350
+        else:
+            self.errors.append(self.dialect.undefined_header if code == UNDEFINED_HEADER else code)
+
+    # Settings
+
+    def preset(self, continuous: bool) -> None:
+        self.load(replace(self._preset_settings(), continuous=continuous))
+
+    def load(self, settings: Settings) -> None:
+        self.stop()
+        self.settings, self._data, self._averaged = settings, None, 0
+
+    def change(self, **values: object) -> None:
+        """Any change of settings cuts a running sweep short and stops the trigger system."""
+        self.stop()
+        if self.settings.free_running and self.settings.rf_on:
+            self._data = self._observe_latest()
+        before = self.settings.frequency_hz
+        vars(self.settings).update(values)
+        self._averaged = 0
+        if not np.array_equal(before, self.settings.frequency_hz):
+            self._data = None
+            self.world.expect(self.settings.frequency_hz, self.now)
+
+    def restore_calibration(self) -> None:
+        date = self._true_calibration
+        self.settings.calibration_date, self.settings.correction = date, bool(date)
+
+    def clear_average(self) -> None:
+        self._averaged = 0
+
+    def _preset_settings(self) -> Settings:
+        dialect = self.dialect
+        source = "IMM" if dialect.waits_for_init else "INT"
+        traces = {1: replace(dialect.first_trace)}
+        return Settings(*self.band_hz, dialect.byte_order, source, traces)
+
+    # Trigger system
+
+    @property
+    def ready(self) -> bool:
+        return self.now >= self.ready_at
+
+    @property
+    def pending(self) -> bool:
+        """Whether *OPC? has to wait."""
+        return self._sweep is not None and self._sweep.awaited
+
+    @property
+    def trigger_state(self) -> str:
+        if self._sweep or self.settings.free_running:
+            return "MEAS"
+        return "WAIT" if self._initiated or self.settings.continuous else "HOLD"
+
+    def initiate(self) -> None:
+        if self.trigger_state != "HOLD":
+            raise ScpiError(-213)
+        if self.settings.source in INTERNAL_SOURCES:
+            self._start(self.dialect.waits_for_init, refusal=-213)
+        else:
+            self._initiated = True
+
+    def trigger(self, awaited: bool) -> None:
+        if self.settings.source not in ("BUS", "MAN") or self.trigger_state != "WAIT":
+            raise ScpiError(-211)
+        self._start(awaited, refusal=-211)
+
+    def abort(self) -> None:
+        if self.pending and self.dialect.reports_abort:
+            self.report(-239)
+        self.stop()
+
+    def stop(self) -> None:
+        if self._sweep:
+            self._data = self._observe_so_far(self._sweep)
+        self._sweep, self._initiated = None, False
+
+    def next_event(self) -> float | None:
+        return self._sweep.end if self._sweep and self._sweep.end < math.inf else None
+
+    def advance(self, now: float) -> None:
+        self.now = now
+        sweep = self._sweep
+        if sweep is None or now < sweep.end:
+            return
+        if self.settings.rf_on and not self.world.ready(self.settings.frequency_hz):
+            # Clients allow a sweep far more slack than a reply, so the delay goes here.
+            sweep.end = now + 0.02
+            return
+        if self._data is None or not self.spend("repeated-trace"):
+            self._data = self._average(self._observe(self._times(sweep)))
+        for trace in self.settings.traces.values():
+            trace.stale = False
+        self._sweep, self._initiated = None, False
+        self.sweeps += 1
+
+    def spend(self, fault: str) -> bool:
+        """Whether a fault whose size is a count strikes now."""
+        left = self.defects.pop(fault, 0)
+        if left > 1:
+            self.defects[fault] = left - 1
+        return left > 0
+
+    def _start(self, awaited: bool, refusal: int) -> None:
+        if not self.ready:
+            raise ScpiError(-241)
+        if self.spend("refused-trigger"):
+            raise ScpiError(refusal)
+        settings = self.settings
+        delay_s = self._latency_s
+        if self._jitter_s:
+            # A sweep cannot start before its trigger, so the jitter lies around three sigma.
+            delay_s += self._jitter_s * max(3 + self.random.standard_normal(), 0)
+        stretch = self.defects.pop("slow-sweep", 1.0)
+        repeats = settings.sweep_count
+        if settings.averaging and settings.average_on_trigger:
+            repeats = settings.average_count
+        start = self.now + delay_s
+        end = start + settings.sweep_s * stretch * repeats
+        if self.spend("stuck-sweep") or settings.point_trigger:
+            end = math.inf
+        early = self.spend("early-opc")
+        self._sweep = _Sweep(start, settings.forward_s * stretch, end, awaited and not early)
+        if settings.rf_on:
+            self.world.ready(settings.frequency_hz)
+
+    # Data
+
+    def s21(self) -> Complex:
+        """What the channel holds now. During a sweep, that is a mix of new and old points."""
+        if self._sweep:
+            return self._observe_so_far(self._sweep)()
+        if self.settings.free_running and self.ready:
+            return self._observe_latest()()
+        return self._data() if self._data else np.zeros(self.settings.points, np.complex128)
+
+    def _times(self, sweep: _Sweep) -> np.ndarray:
+        points = self.settings.points
+        return sweep.start + sweep.forward_s * (np.arange(points) + 0.5) / points
+
+    def _observe(self, times: np.ndarray) -> Callable[[], Complex]:
+        """Values are worked out when first read: most sweeps of an idle analyzer never are."""
+        settings = replace(self.settings)
+        power_dbm = settings.power_dbm if settings.rf_on else None
+        times = np.clip(times, 0, self.now)
+        seen = self.world.observe(settings.frequency_hz, times, settings.if_bandwidth_hz, power_dbm)
+        if (settings.calibration_date if settings.correction else "") == self._true_calibration:
+            return cache(seen)
+        return cache(lambda: miscalibrated(seen(), settings))
+
+    def _observe_latest(self) -> Callable[[], Complex]:
+        forward_s = self.settings.forward_s
+        return self._observe(self._times(_Sweep(self.now - forward_s, forward_s, self.now, False)))
+
+    def _observe_so_far(self, sweep: _Sweep) -> Callable[[], Complex]:
+        times = self._times(sweep)
+        done = times <= self.now
+        new, old = self._observe(times), self._data() if self._data else 0j
+        return cache(lambda: np.where(done, new(), old))
+
+    def _average(self, new: Callable[[], Complex]) -> Callable[[], Complex]:
+        """Averaging left on mixes this position of the antennas with earlier ones."""
+        settings = self.settings
+        if not settings.averaging or settings.average_on_trigger:
+            return new
+        self._averaged = min(self._averaged + 1, settings.average_count)
+        old = self._data() if self._data else 0j
+        mean = old + (new() - old) / self._averaged
+        return lambda: mean

@@ -1,0 +1,147 @@
+"""The commands that every dialect shares."""
+
+import copy
+import math
+from collections.abc import Callable
+
+from simulators.scpi import processing, replies, syntax
+from simulators.scpi.analyzer import Analyzer
+from simulators.scpi.dialect import Call, Row
+from simulators.scpi.rows import action, choice, clamped, count, quantity, reading, setting, switch
+from simulators.scpi.syntax import DBM, ERROR_TEXT, HERTZ, SECONDS, ScpiError
+
+S_PARAMETERS = ("S11", "S21", "S12", "S22")
+DISPLAY_FORMATS = "MLOGarithmic MLINear PHASe REAL IMAGinary POLar SCOMplex SMITh"
+
+
+def trace_values(call: Call) -> processing.Complex:
+    trace = call.trace
+    return processing.trace_data(call.analyzer.s21(), trace, call.analyzer.settings)
+
+
+def format_row(bits: Callable[[Call], int], names: dict[int, str]) -> Row:
+    """FORM:DATA, in the three ways that servers are known to treat it."""
+
+    def write(call: Call) -> None:
+        width, defects = bits(call), call.analyzer.defects
+        if "binary-ignored" not in defects and "format-unanswered" not in defects:
+            call.analyzer.settings.bits = width
+
+    def query(call: Call) -> str:
+        if "format-unanswered" in call.analyzer.defects:
+            raise ScpiError(syntax.UNDEFINED_HEADER)
+        return names[call.analyzer.settings.bits]
+
+    return Row(write, query)
+
+
+def save_state(call: Call) -> None:
+    name = syntax.string(call.parameter(len(call.parameters) > 1))
+    call.analyzer.saved[name] = copy.deepcopy(call.analyzer.settings)
+
+
+def recall_state(call: Call) -> None:
+    name = syntax.string(call.parameter(len(call.parameters) > 1))
+    if name not in call.analyzer.saved:
+        raise ScpiError(-256)
+    call.analyzer.load(copy.deepcopy(call.analyzer.saved[name]))
+
+
+def _next_error(analyzer: Analyzer) -> str:
+    code = analyzer.errors.popleft() if analyzer.errors else 0
+    return analyzer.dialect.error_format % (replies.scalar(analyzer, code), ERROR_TEXT[code])
+
+
+def _clear_status(analyzer: Analyzer) -> None:
+    analyzer.errors.clear()
+    analyzer.event_status = 0
+
+
+def _event_status(analyzer: Analyzer) -> int:
+    status, analyzer.event_status = analyzer.event_status, 0
+    return status
+
+
+def _band_edge(name: str) -> Row:
+    """Setting one end of the band past the other drags that one along."""
+    row = quantity(name, lambda analyzer: analyzer.band_hz, HERTZ)
+
+    def write(call: Call) -> None:
+        hz, settings = clamped(call, call.analyzer.band_hz, HERTZ), call.analyzer.settings
+        edges = {"start_hz": min(settings.start_hz, hz), "stop_hz": max(settings.stop_hz, hz)}
+        call.analyzer.change(**{**edges, name: hz})
+
+    return Row(write, row.query)
+
+
+def _band_middle(is_span: bool) -> Row:
+    def centre_and_span(analyzer: Analyzer) -> list[float]:
+        start, stop = analyzer.settings.start_hz, analyzer.settings.stop_hz
+        return [(start + stop) / 2, stop - start]
+
+    def write(call: Call) -> None:
+        low, high = call.analyzer.band_hz
+        values = centre_and_span(call.analyzer)
+        values[is_span] = clamped(call, (0, high - low) if is_span else (low, high), HERTZ)
+        centre, span = values
+        call.analyzer.change(
+            start_hz=max(centre - span / 2, low), stop_hz=min(centre + span / 2, high)
+        )
+
+    return Row(write, reading(lambda analyzer: centre_and_span(analyzer)[is_span]).query)
+
+
+def _if_bandwidth_step(hz: float) -> float:
+    decade = 10.0 ** math.floor(math.log10(hz))
+    return next(step * decade for step in (1, 1.5, 2, 3, 5, 7, 10) if step * decade >= hz)
+
+
+def _byte_order(call: Call) -> str:
+    order = syntax.keyword(call.only, ("NORMal", "SWAPped"))
+    ignored = "byte-order-ignored" in call.analyzer.defects
+    return call.analyzer.settings.byte_order if ignored else order
+
+
+def _correction(call: Call) -> bool:
+    on = syntax.boolean(call.only)
+    if on and not call.analyzer.settings.calibration_date:
+        raise ScpiError(-221)
+    return on
+
+
+DELAY = quantity("trace.delay_s", lambda _: (-10, 10), SECONDS)
+PHASE = quantity("trace.phase_deg", lambda _: (-360, 360), {"DEG": 1.0})
+FREQUENCIES = Row(query=lambda call: replies.frequencies(call.analyzer))
+
+COMMON: dict[str, Row] = {
+    # The session holds *OPC? and *WAI back while a sweep is pending.
+    "*OPC": reading(lambda _: 1),
+    "*WAI": action(lambda _: None),
+    "SYSTem:ERRor[:NEXT]": reading(_next_error),
+    "*IDN": reading(lambda analyzer: analyzer.dialect.identity),
+    "*CLS": action(_clear_status),
+    "*ESR": reading(_event_status),
+    "*STB": reading(lambda analyzer: 4 if analyzer.errors else 0),
+    "SYSTem:PRESet": action(lambda analyzer: analyzer.preset(continuous=True)),
+    "[SENSe#]:FREQuency:STARt": _band_edge("start_hz"),
+    "[SENSe#]:FREQuency:STOP": _band_edge("stop_hz"),
+    "[SENSe#]:FREQuency:CENTer": _band_middle(is_span=False),
+    "[SENSe#]:FREQuency:SPAN": _band_middle(is_span=True),
+    "[SENSe#]:SWEep:POINts": quantity("points", lambda a: a.dialect.points, {}, round),
+    "[SENSe#]:SWEep:TYPE": choice("sweep_type", "LINear LOGarithmic"),
+    "[SENSe#]:BWIDth|BANDwidth[:RESolution]": quantity(
+        "if_bandwidth_hz", lambda a: a.dialect.if_bandwidth_hz, HERTZ, _if_bandwidth_step
+    ),
+    "SOURce#:POWer#[:LEVel][:IMMediate][:AMPLitude]": quantity(
+        "power_dbm", lambda a: a.dialect.power_dbm, DBM, lambda dbm: round(dbm * 20) / 20
+    ),
+    "OUTPut#[:STATe]": switch("rf_on"),
+    "[SENSe#]:AVERage[:STATe]": switch("averaging"),
+    "[SENSe#]:AVERage:COUNt": count("average_count", 999),
+    "[SENSe#]:AVERage:CLEar": action(Analyzer.clear_average),
+    "[SENSe#]:CORRection[:STATe]": setting("correction", _correction),
+    "INITiate#:CONTinuous": switch("continuous"),
+    "INITiate#[:IMMediate]": action(Analyzer.initiate),
+    "ABORt": action(Analyzer.abort),
+    "FORMat:BORDer": setting("byte_order", _byte_order, stops=False),
+}

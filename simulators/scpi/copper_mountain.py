@@ -1,0 +1,148 @@
+"""A Copper Mountain C1209 behind the S2VNA program."""
+
+from simulators.scpi import processing, replies, syntax
+from simulators.scpi.analyzer import Analyzer
+from simulators.scpi.common import (
+    COMMON,
+    DELAY,
+    DISPLAY_FORMATS,
+    FREQUENCIES,
+    PHASE,
+    S_PARAMETERS,
+    format_row,
+    recall_state,
+    save_state,
+    trace_values,
+)
+from simulators.scpi.dialect import Call, Dialect, Row
+from simulators.scpi.rows import action, choice, clamped, fixed, reading, switch
+from simulators.scpi.state import Trace
+
+_BITS = {"ASC": 0, "REAL": 64, "REAL32": 32}
+
+
+def _bits(call: Call) -> int:
+    return _BITS[syntax.keyword(call.only, ("ASCii", "REAL", "REAL32"))]
+
+
+def _set_trace_count(call: Call) -> None:
+    total, settings = round(clamped(call, (1, 16), {})), call.analyzer.settings
+    traces = {
+        number: settings.traces.get(number)
+        or Trace("", S_PARAMETERS[(number - 1) % 4], stale=True, math="OFF")
+        for number in range(1, total + 1)
+    }
+    call.analyzer.change(traces=traces, selected=min(settings.selected, total))
+
+
+def _define(call: Call) -> None:
+    trace, parameter = call.trace, syntax.keyword(call.only, S_PARAMETERS)
+    call.analyzer.change()
+    trace.stale |= parameter != trace.parameter
+    trace.parameter = parameter
+
+
+def _select(call: Call) -> None:
+    if call.trace and call.trace_number:
+        call.analyzer.settings.selected = call.trace_number
+
+
+def _channel_data(call: Call) -> bytes:
+    analyzer, parameter = call.analyzer, syntax.keyword(call.only, S_PARAMETERS)
+    values = processing.channel_data(analyzer.s21(), parameter, analyzer.settings)
+    return replies.pairs(analyzer, values)
+
+
+def _formatted_data(call: Call) -> bytes:
+    return replies.pairs(call.analyzer, processing.formatted(trace_values(call), call.trace))
+
+
+def _calibration_info(analyzer: Analyzer) -> str:
+    date = analyzer.settings.calibration_date
+    return f'"{date}, SOLT2, LIN, 100000, 9000000000, 1601"' if date else '""'
+
+
+def _calibration_type(analyzer: Analyzer) -> str:
+    return "SOLT2,1,2" if analyzer.settings.correction else "NONE"
+
+
+_PER_TRACE = {
+    "DATA:SDATa": Row(query=lambda call: replies.pairs(call.analyzer, trace_values(call))),
+    "DATA:FDATa": Row(query=_formatted_data),
+    "DATA:XAXis": FREQUENCIES,
+    "FORMat": choice("trace.display_format", DISPLAY_FORMATS),
+    "MATH:FUNCtion": choice("trace.math", "OFF NORMal DIVide MULTiply SUBTract ADD"),
+    "TRANsform:TIME:STATe": switch("trace.time_domain"),
+    "FILTer[:GATE]:TIME:STATe": switch("trace.gating"),
+    "CONVersion[:STATe]": switch("trace.conversion"),
+    "SMOothing[:STATe]": switch("trace.smoothing"),
+    "HOLD:TYPE": choice("trace.hold", "OFF MAXimum MINimum"),
+    "CORRection:EDELay:TIME": DELAY,
+    "CORRection:EDELay:DISTance:UNITs": choice("length_unit", "METer FEET INCHes", stops=False),
+    "CORRection:OFFSet:PHASe": PHASE,
+    "CORRection:STATus": reading(lambda analyzer: "C?" if analyzer.settings.correction else ""),
+}
+
+_COMMANDS: dict[str, Row] = {
+    **COMMON,
+    "TRIGger[:SEQuence]:SINGle": action(lambda analyzer: analyzer.trigger(awaited=True)),
+    "TRIGger[:SEQuence][:IMMediate]": action(lambda analyzer: analyzer.trigger(awaited=False)),
+    "*TRG": action(lambda analyzer: analyzer.trigger(awaited=False)),
+    "TRIGger[:SEQuence]:SOURce": choice("source", "INTernal EXTernal MANual BUS"),
+    "TRIGger[:SEQuence]:STATus": reading(lambda analyzer: analyzer.trigger_state),
+    "TRIGger[:SEQuence]:SCOPe": choice("scope", "ALL ACTive"),
+    "TRIGger[:SEQuence]:AVERage": switch("average_on_trigger"),
+    "TRIGger[:SEQuence]:POINt": switch("point_trigger"),
+    **{f"CALCulate#:TRACe@:{tail}": row for tail, row in _PER_TRACE.items()},
+    **{f"CALCulate#[:SELected]:{tail}": row for tail, row in _PER_TRACE.items()},
+    "CALCulate#:PARameter:COUNt": Row(
+        _set_trace_count, reading(lambda analyzer: len(analyzer.settings.traces)).query
+    ),
+    "CALCulate#:PARameter@:DEFine": Row(_define, lambda call: call.trace.parameter),
+    "CALCulate#:PARameter@:SELect": Row(_select),
+    "CALCulate#:FSIMulator:STATe": switch("fixture"),
+    "SENSe#:FREQuency:DATA": FREQUENCIES,
+    "SENSe#:DATA:CORRdata": Row(query=_channel_data),
+    "SENSe#:DATA:RAWData": Row(query=_channel_data),
+    "SENSe#:OFFSet[:STATe]": switch("frequency_offset"),
+    "SENSe#:CORRection:EXTension[:STATe]": switch("port_extension"),
+    "SENSe#:CORRection:TYPE@": reading(_calibration_type),
+    "SENSe#:CORRection:INFormation": reading(_calibration_info),
+    "FORMat:DATA": format_row(_bits, {bits: name for name, bits in _BITS.items()}),
+    "*RST": action(lambda analyzer: analyzer.preset(continuous=False)),
+    "SYSTem:READy": reading(lambda analyzer: analyzer.ready),
+    "SYSTem:TEMPerature:SENSor@": reading(lambda _: 34.25),
+    "SYSTem:CYCLe:TIME:MEASurement": reading(lambda analyzer: analyzer.settings.sweep_s),
+    "DISPlay:ENABle": switch("display", stops=False),
+    "DISPlay:SPLit": fixed("1"),
+    "DISPlay:WINDow#:ACTivate": action(lambda _: None),
+    "SERVice:SWEep:FREQuency:MINimum": reading(lambda analyzer: analyzer.band_hz[0]),
+    "SERVice:SWEep:FREQuency:MAXimum": reading(lambda analyzer: analyzer.band_hz[1]),
+    "SERVice:SWEep:POINts": reading(lambda analyzer: analyzer.dialect.points[1]),
+    "SERVice:SWEep:POWer:MINimum": reading(lambda analyzer: analyzer.dialect.power_dbm[0]),
+    "SERVice:SWEep:POWer:MAXimum": reading(lambda analyzer: analyzer.dialect.power_dbm[1]),
+    "SERVice:PORT:COUNt": reading(lambda _: 2),
+    "SERVice:CHANnel:COUNt": reading(lambda _: 16),
+    "SERVice:CHANnel:ACTive": reading(lambda _: 1),
+    "SERVice:CHANnel#:TRACe:ACTive": reading(lambda analyzer: analyzer.settings.selected),
+    "MMEMory:STORe:STYPe": choice("save_type", "STATe CSTate DSTate CDSTate CMSTate", stops=False),
+    "MMEMory:STORe[:STATe]": Row(save_state),
+    "MMEMory:LOAD[:STATe]": Row(recall_state),
+}
+
+S2VNA = Dialect(
+    identity="CMT, C1209, 00000001, 26.3.1/1",
+    commands=_COMMANDS,
+    band_hz=(100e3, 9e9),
+    points=(2, 500_001),
+    if_bandwidth_hz=(1.0, 1e6),
+    power_dbm=(-60.0, 15.0),
+    first_trace=Trace("", "S11", math="OFF"),
+    byte_order="NORM",
+    undefined_header=-110,
+    reports_clamping=False,
+    reports_abort=True,
+    waits_for_init=False,
+    error_format="%s, %s",
+    block_digits=8,
+)

@@ -1,0 +1,87 @@
+"""What tells one analyzer from another, and the shape of a row in its table of commands."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from re import Pattern
+from typing import TYPE_CHECKING
+
+from simulators.scpi.state import Trace
+from simulators.scpi.syntax import UNDEFINED_HEADER, ScpiError, header_pattern
+
+if TYPE_CHECKING:
+    from simulators.scpi.analyzer import Analyzer
+
+
+@dataclass(frozen=True)
+class Call:
+    """One command, as its handler sees it."""
+
+    analyzer: "Analyzer"
+    parameters: tuple[str, ...]
+    trace_number: int | None
+    """None where the header has no place for one, and so means the selected trace."""
+
+    def parameter(self, index: int = 0) -> str:
+        if index >= len(self.parameters):
+            raise ScpiError(-109)
+        return self.parameters[index]
+
+    @property
+    def only(self) -> str:
+        if len(self.parameters) > 1:
+            raise ScpiError(-108)
+        return self.parameter()
+
+    @property
+    def trace(self) -> Trace:
+        settings = self.analyzer.settings
+        number = settings.selected if self.trace_number is None else self.trace_number
+        if number not in settings.traces:
+            raise ScpiError(-221)
+        return settings.traces[number]
+
+
+@dataclass(frozen=True)
+class Row:
+    write: Callable[[Call], object] | None = None
+    query: Callable[[Call], str | bytes] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Dialect:
+    identity: str
+    commands: Mapping[str, Row]
+    band_hz: tuple[float, float]
+    points: tuple[int, int]
+    if_bandwidth_hz: tuple[float, float]
+    power_dbm: tuple[float, float]
+    first_trace: Trace
+    byte_order: str
+    undefined_header: int = UNDEFINED_HEADER
+    reports_clamping: bool = True
+    reports_abort: bool = False
+    waits_for_init: bool = True
+    """Whether *OPC? waits for a sweep that INIT started."""
+    integer_format: str = "%d"
+    real_format: str = "%.12g"
+    error_format: str = '%s,"%s"'
+    block_digits: int = 0
+    """The width of the length in a binary block's header. 0 is as wide as it needs."""
+    quote: str = '"'
+
+    def find(self, header: str) -> tuple[Row, int | None]:
+        """The row for a header, and the trace number in it."""
+        for pattern, row in self._patterns:
+            if match := pattern.fullmatch(header):
+                place = pattern.groupindex.get("trace")
+                for index, suffix in enumerate(match.groups(), 1):
+                    if index != place and suffix and int(suffix) != 1:
+                        raise ScpiError(-114)
+                trace = match[place] if place else None
+                return row, None if trace is None else int(trace or 1)
+        raise ScpiError(UNDEFINED_HEADER)
+
+    @cached_property
+    def _patterns(self) -> list[tuple[Pattern[str], Row]]:
+        return [(header_pattern(spelling), row) for spelling, row in self.commands.items()]

@@ -1,0 +1,133 @@
+"""Keysight's PNA, and the E5080, which takes the same commands."""
+
+from dataclasses import replace
+
+from simulators.scpi import replies, syntax
+from simulators.scpi.analyzer import Analyzer
+from simulators.scpi.common import DELAY, FREQUENCIES, PHASE, recall_state, save_state
+from simulators.scpi.dialect import Call, Dialect, Row
+from simulators.scpi.named_traces import (
+    CATALOGUE,
+    NAMED_TRACES,
+    PER_TRACE,
+    SELECTED,
+    add_trace,
+    complex_data,
+    formatted_data,
+    number_of,
+    redefine,
+    s_parameter,
+    sized_format,
+    sweep_time,
+)
+from simulators.scpi.rows import action, choice, count, reading, switch
+from simulators.scpi.state import Trace
+
+
+def _define(call: Call) -> None:
+    add_trace(call, syntax.string(call.parameter()), s_parameter(call.parameter(1)))
+
+
+def _modify(call: Call) -> None:
+    redefine(call, call.trace, s_parameter(call.only))
+
+
+def _set_mode(call: Call) -> None:
+    mode = syntax.keyword(call.only, ("HOLD", "CONTinuous", "GROups", "SINGle"))
+    call.analyzer.change(continuous=mode == "CONT")
+    if mode in ("SING", "GRO"):
+        call.analyzer.initiate()
+
+
+def _mode(analyzer: Analyzer) -> str:
+    if analyzer.settings.continuous:
+        return "CONT"
+    return "HOLD" if analyzer.trigger_state == "HOLD" else "SING"
+
+
+def _factory_preset(analyzer: Analyzer) -> None:
+    analyzer.preset(continuous=True)
+    analyzer.change(traces={}, selected=0, window=False)
+
+
+def _trace_numbers(analyzer: Analyzer) -> str:
+    return replies.quoted(analyzer, ",".join(map(str, analyzer.settings.traces)) or "EMPTY")
+
+
+def _calibration(text: str, without: str) -> Row:
+    def reply(analyzer: Analyzer) -> str:
+        settings = analyzer.settings
+        shown = text.format(date=settings.calibration_date) if settings.correction else without
+        return replies.quoted(analyzer, shown)
+
+    return reading(reply)
+
+
+_PER_TRACE = {
+    "X[:VALues]": FREQUENCIES,
+    "CORRection:EDELay[:TIME]": DELAY,
+    "OFFSet:PHASe": PHASE,
+    "HOLD:TYPE": choice("trace.hold", "OFF MAXimum MINimum"),
+    "CORRection:TYPE": _calibration("Full 2 Port(1,2)", ""),
+    "CORRection:INDicator": reading(lambda a: "INT" if a.settings.correction else "NONE"),
+}
+
+_COMMANDS: dict[str, Row] = {
+    **NAMED_TRACES,
+    "SENSe#:SWEep:MODE": Row(_set_mode, reading(_mode).query),
+    "SENSe#:SWEep:TIME": sweep_time(lambda settings: settings.forward_s),
+    "SENSe#:SWEep:GROups:COUNt": count("sweep_count", 2_000_000),
+    "SENSe#:SWEep:TRIGger:POINt": switch("point_trigger"),
+    "SENSe#:AVERage:MODE": choice("average_mode", "SWEep POINt"),
+    "SENSe#:X[:VALues]": FREQUENCIES,
+    "SENSe#:FOM[:STATe]": switch("frequency_offset"),
+    "SENSe#:CORRection:EXTension[:STATe]": switch("port_extension"),
+    "SENSe#:CORRection:CSET:ACTivate": _calibration("CalSet {date}", "No Calset Selected"),
+    "SENSe#:CORRection:CSET:DESCription": _calibration("SOLT {date}", ""),
+    "TRIGger[:SEQuence]:SCOPe": choice("scope", "ALL CURRent"),
+    "CALCulate#:MEASure@:DATA:SDATa": Row(query=complex_data),
+    "CALCulate#:MEASure@:DATA:FDATa": Row(query=formatted_data),
+    "CALCulate#:MEASure@:PARameter": Row(_modify, lambda call: f'"{call.trace.parameter}"'),
+    **{f"CALCulate#:MEASure@:{tail}": row for tail, row in (PER_TRACE | _PER_TRACE).items()},
+    **{f"CALCulate#:{tail}": row for tail, row in _PER_TRACE.items()},
+    "CALCulate#:PARameter[:DEFine]:EXTended": Row(_define),
+    "CALCulate#:PARameter:MODify[:EXTended]": Row(_modify),
+    "CALCulate#:PARameter:CATalog:EXTended": CATALOGUE,
+    "CALCulate#:PARameter:MNUMber[:SELect]": reading(lambda analyzer: analyzer.settings.selected),
+    "CALCulate#:FSIMulator:STATe": switch("fixture"),
+    "FORMat[:DATA]": sized_format(64, {0: "ASC,+0", 32: "REAL,+32", 64: "REAL,+64"}),
+    "DISPlay:ENABle": switch("display", stops=False),
+    "DISPlay:WINDow#[:STATe]": switch("window", stops=False),
+    "DISPlay:WINDow#:CATalog": reading(_trace_numbers),
+    "DISPlay:WINDow#:TRACe@:FEED": Row(number_of),
+    "SYSTem:FPReset": action(_factory_preset),
+    "SYSTem:ACTive:CHANnel": reading(lambda _: 1),
+    "SYSTem:ACTive:MEASurement": Row(query=SELECTED.query),
+    "SYSTem:CHANnels:CATalog": reading(lambda _: '"1"'),
+    "SYSTem:MEASurement:CATalog": reading(_trace_numbers),
+    "SYSTem:CAPability:FREQuency:MINimum": reading(lambda analyzer: analyzer.band_hz[0]),
+    "SYSTem:CAPability:FREQuency:MAXimum": reading(lambda analyzer: analyzer.band_hz[1]),
+    "SYSTem:CAPability:POINts:MAXimum": reading(lambda analyzer: analyzer.dialect.points[1]),
+    "SYSTem:CAPability:HARDware:PORTs:COUNt": reading(lambda _: 2),
+    "MMEMory:STORe[:STATe]": Row(save_state),
+    "MMEMory:LOAD[:STATe]": Row(recall_state),
+}
+
+PNA = Dialect(
+    identity="Keysight Technologies,N5222B,SIM00001,A.17.20.07",
+    commands=_COMMANDS,
+    band_hz=(10e6, 26.5e9),
+    points=(1, 100_003),
+    if_bandwidth_hz=(1.0, 15e6),
+    power_dbm=(-30.0, 13.0),
+    first_trace=Trace("CH1_S11_1", "S11"),
+    byte_order="NORM",
+    integer_format="%+d",
+    real_format="%+.11E",
+)
+E5080 = replace(
+    PNA,
+    identity="Keysight Technologies,E5080B,SIM00001,A.17.20.07",
+    band_hz=(9e3, 9e9),
+    power_dbm=(-60.0, 10.0),
+)

@@ -1,0 +1,62 @@
+"""How numbers look on the wire."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simulators.scpi.analyzer import Analyzer
+from simulators.scpi.processing import Complex
+
+
+def scalar(analyzer: Analyzer, value: object) -> str:
+    if isinstance(value, bool):
+        return str(int(value))
+    if isinstance(value, int):
+        return analyzer.dialect.integer_format % value
+    if isinstance(value, float):
+        return _localised(analyzer, analyzer.dialect.real_format % value)
+    return str(value)
+
+
+def quoted(analyzer: Analyzer, text: str) -> str:
+    quote = analyzer.dialect.quote
+    return quote + text.replace(quote, quote * 2) + quote
+
+
+def frequencies(analyzer: Analyzer) -> bytes:
+    values = analyzer.settings.frequency_hz
+    if "coarse-frequencies" in analyzer.defects:
+        values = np.round(values, -8)
+    return _encode(analyzer, values)
+
+
+def pairs(analyzer: Analyzer, values: Complex) -> bytes:
+    """Real and imaginary parts, interleaved."""
+    return measured(analyzer, np.ascontiguousarray(values).view(np.float64))
+
+
+def measured(analyzer: Analyzer, values: NDArray[np.float64]) -> bytes:
+    reply = _encode(analyzer, values)
+    if analyzer.spend("truncated-data"):
+        return reply[: int(len(reply) * analyzer.random.uniform(0.2, 0.9))]
+    if analyzer.spend("garbled-data"):
+        # The header of a HiSLIP message, as if it had been taken for data.
+        junk = b"HS\x06\x00\xff\xff\xff\x00" + analyzer.random.bytes(8).replace(b"\n", b"\0")
+        at = int(analyzer.random.integers(10, max(len(reply) - len(junk), 11)))
+        return (reply[:at] + junk + reply[at + len(junk) :])[: len(reply)]
+    return reply
+
+
+def _encode(analyzer: Analyzer, values: NDArray[np.float64]) -> bytes:
+    settings = analyzer.settings
+    if not settings.bits:
+        # Seventeen digits, so that a replayed value arrives exactly as it was stored.
+        text = ",".join(["%+.16E"] * len(values)) % tuple(values.tolist())
+        return _localised(analyzer, text).encode()
+    order = ">" if settings.byte_order == "NORM" else "<"
+    payload = values.astype(f"{order}f{settings.bits // 8}").tobytes()
+    length = str(len(payload)).zfill(analyzer.dialect.block_digits)
+    return f"#{len(length)}{length}".encode() + payload
+
+
+def _localised(analyzer: Analyzer, text: str) -> str:
+    return text.replace(".", ",") if "decimal-comma" in analyzer.defects else text

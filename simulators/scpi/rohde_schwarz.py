@@ -1,0 +1,97 @@
+"""Rohde & Schwarz's ZNB and ZNA."""
+
+from dataclasses import replace
+
+from simulators.scpi import replies, syntax
+from simulators.scpi.common import DELAY, FREQUENCIES, recall_state, save_state
+from simulators.scpi.dialect import Call, Dialect, Row
+from simulators.scpi.named_traces import (
+    DELETE_ALL,
+    NAMED_TRACES,
+    add_trace,
+    number_of,
+    redefine,
+    s_parameter,
+    sized_format,
+    sweep_time,
+)
+from simulators.scpi.rows import action, choice, count, fixed, reading, switch
+from simulators.scpi.state import Trace
+
+
+def _define(call: Call) -> None:
+    """A trace of the same name is replaced, and the new one is selected."""
+    name, parameter = syntax.string(call.parameter()), s_parameter(call.parameter(1))
+    settings = call.analyzer.settings
+    settings.traces = {n: trace for n, trace in settings.traces.items() if trace.name != name}
+    settings.selected = add_trace(call, name, parameter)
+
+
+def _measure(call: Call) -> None:
+    redefine(call, call.analyzer.settings.traces[number_of(call)], s_parameter(call.parameter(1)))
+
+
+def _measured(call: Call) -> str:
+    return f"'{call.analyzer.settings.traces[number_of(call)].parameter}'"
+
+
+def _band_limit(call: Call) -> str:
+    highest = syntax.keyword(call.only, ("MINimum", "MAXimum")) == "MAX"
+    return replies.scalar(call.analyzer, call.analyzer.band_hz[highest])
+
+
+def _set_math(call: Call) -> None:
+    call.trace.math = "DIV" if syntax.boolean(call.only) else "NORM"
+
+
+_COMMANDS: dict[str, Row] = {
+    **NAMED_TRACES,
+    "CALCulate#:PARameter:SDEFine": Row(_define),
+    "CALCulate#:PARameter:MEASure": Row(_measure, _measured),
+    "CALCulate#:PARameter:DELete:CALL": DELETE_ALL,
+    "CALCulate#:DATA:STIMulus": FREQUENCIES,
+    "CALCulate#:MATH:STATe": Row(_set_math, lambda call: str(int(call.trace.math != "NORM"))),
+    "CALCulate#:PHOLd": choice("trace.hold", "OFF MAX MIN"),
+    "[SENSe#]:SWEep:COUNt": count("sweep_count", 100_000),
+    "[SENSe#]:SWEep:TIME": sweep_time(lambda settings: settings.sweep_s),
+    "[SENSe#]:SWEep:TIME:AUTO": Row(
+        lambda call: syntax.boolean(call.only) and call.analyzer.change(least_sweep_s=0.0),
+        reading(lambda analyzer: not analyzer.settings.least_sweep_s).query,
+    ),
+    "[SENSe#]:CORRection:DATE": reading(lambda a: f"'{a.settings.calibration_date}'"),
+    "[SENSe#]:CORRection:SSTate": reading(lambda a: "'CAI'" if a.settings.correction else "''"),
+    "[SENSe#]:CORRection:OFFSet#[:STATe]": switch("port_extension"),
+    "[SENSe#]:CORRection:EDELay#[:TIME]": DELAY,
+    "INITiate:CONTinuous:ALL": switch("continuous"),
+    "INITiate#[:IMMediate]:SCOPe": choice("scope", "ALL SINGle"),
+    "*TRG": action(lambda analyzer: analyzer.trigger(awaited=False)),
+    "FORMat[:DATA]": sized_format(32, {0: "ASC,0", 32: "REAL,32", 64: "REAL,64"}),
+    "SYSTem:DISPlay:UPDate": switch("display", stops=False),
+    "SYSTem:FREQuency": Row(query=_band_limit),
+    "DISPlay[:WINDow#]:STATe": switch("window", stops=False),
+    "DISPlay[:WINDow#]:TRACe@:FEED|EFEed": Row(number_of),
+    "INSTrument:NSELect": fixed("1"),
+    "INSTrument:PORT:COUNt": reading(lambda _: 2),
+    "CONFigure:CHANnel#:CATalog": reading(lambda _: "'1,Ch1'"),
+    "MMEMory:STORe:STATe": Row(save_state),
+    "MMEMory:LOAD:STATe": Row(recall_state),
+}
+
+ZNB = Dialect(
+    identity="Rohde-Schwarz,ZNB20-2Port,1311601062100001,3.45",
+    commands=_COMMANDS,
+    band_hz=(100e3, 20e9),
+    points=(1, 100_001),
+    if_bandwidth_hz=(1.0, 1e6),
+    power_dbm=(-60.0, 12.0),
+    first_trace=Trace("Trc1", "S21"),
+    byte_order="SWAP",
+    quote="'",
+)
+ZNA = replace(
+    ZNB,
+    identity="Rohde-Schwarz,ZNA26-2Port,1332450022100001,2.90",
+    band_hz=(10e6, 26.5e9),
+    if_bandwidth_hz=(1.0, 1.5e6),
+    power_dbm=(-80.0, 20.0),
+)

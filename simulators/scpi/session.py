@@ -1,0 +1,82 @@
+"""One client's connection: a stream of bytes in, replies out in order."""
+
+from collections import deque
+
+from simulators.outbox import Outbox
+from simulators.scpi.analyzer import Analyzer
+from simulators.scpi.dialect import Call
+from simulators.scpi.syntax import UNDEFINED_HEADER, Command, ScpiError, parse
+
+MAX_LINE_BYTES = 65_536
+MAX_WAITING_LINES = 10_000
+
+
+class Session:
+    def __init__(self, analyzer: Analyzer) -> None:
+        self.outbox = Outbox()
+        self.dropped = False
+        """The server has hung up."""
+        self._analyzer = analyzer
+        self._partial = b""
+        self._lines: deque[deque[Command] | None] = deque()
+        """None stands for a line that was too long."""
+        self._answers: list[bytes] = []
+
+    @property
+    def full(self) -> bool:
+        """The server reads no more until it has caught up."""
+        return len(self._lines) >= MAX_WAITING_LINES
+
+    def receive(self, data: bytes) -> None:
+        *lines, partial = (self._partial + data).split(b"\n")
+        self._partial = partial[: MAX_LINE_BYTES + 1]
+        for line in lines:
+            fits = len(line) <= MAX_LINE_BYTES
+            self._lines.append(deque(parse(line.decode("latin-1"))) if fits else None)
+        self.run()
+
+    def run(self) -> None:
+        """Carry out commands until one has to wait for the sweep. Not even ABOR gets past it."""
+        while self._lines:
+            commands = self._lines[0]
+            if commands is None:
+                self._analyzer.report(-363)
+            while commands:
+                if commands[0].header in (":*OPC", ":*WAI") and self._analyzer.pending:
+                    return
+                try:
+                    self._execute(commands.popleft())
+                except ScpiError as error:
+                    # A failed query sends nothing. A faulty header also voids the rest of the line.
+                    self._analyzer.report(error.code)
+                    if error.code > -200:
+                        commands.clear()
+            self._lines.popleft()
+            if self._answers:
+                self._reply()
+
+    def _execute(self, command: Command) -> None:
+        row, trace_number = self._analyzer.dialect.find(command.header)
+        call = Call(self._analyzer, command.parameters, trace_number)
+        if command.is_query and row.query:
+            answer = row.query(call)
+            self._answers.append(answer.encode("latin-1") if isinstance(answer, str) else answer)
+        elif not command.is_query and row.write:
+            row.write(call)
+        else:
+            raise ScpiError(UNDEFINED_HEADER)
+
+    def _reply(self) -> None:
+        analyzer, defects = self._analyzer, self._analyzer.defects
+        bare = "no-block-terminator" in defects and self._answers[-1].startswith(b"#")
+        reply = b";".join(self._answers) + (b"" if bare else b"\n")
+        self._answers.clear()
+        due = analyzer.now + defects.pop("late-reply", 0.0)
+        if "stalled-reply" in defects and len(reply) > 100:
+            half = len(reply) // 2
+            self.outbox.put(reply[:half], due)
+            self.outbox.put(reply[half:], due + defects.pop("stalled-reply"))
+        elif "fragmented-replies" in defects:
+            self.outbox.put_in_pieces(reply, due, analyzer.random)
+        else:
+            self.outbox.put(reply, due)

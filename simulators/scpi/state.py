@@ -1,0 +1,83 @@
+"""An analyzer's settings. They live in the instrument, so they outlast a connection."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+INTERNAL_SOURCES = ("INT", "IMM")
+
+
+@dataclass
+class Trace:
+    name: str
+    parameter: str
+    stale: bool = False
+    """Defined since the last sweep, so it holds zeros."""
+    display_format: str = "MLOG"
+    gating: bool = False
+    time_domain: bool = False
+    conversion: bool = False
+    smoothing: bool = False
+    math: str = "NORM"
+    hold: str = "OFF"
+    delay_s: float = 0.0
+    phase_deg: float = 0.0
+
+
+@dataclass
+class Settings:
+    """The defaults are those of a preset."""
+
+    start_hz: float
+    stop_hz: float
+    byte_order: str
+    source: str
+    traces: dict[int, Trace] = field(default_factory=dict)
+    selected: int = 1
+    points: int = 201
+    if_bandwidth_hz: float = 10e3
+    power_dbm: float = 0.0
+    sweep_type: str = "LIN"
+    least_sweep_s: float = 0.0
+    rf_on: bool = True
+    continuous: bool = True
+    scope: str = "ALL"
+    point_trigger: bool = False
+    sweep_count: int = 1
+    averaging: bool = False
+    average_count: int = 10
+    average_mode: str = "SWE"
+    average_on_trigger: bool = False
+    calibration_date: str = ""
+    """Empty while no calibration is loaded."""
+    correction: bool = False
+    fixture: bool = False
+    port_extension: bool = False
+    frequency_offset: bool = False
+    bits: int = 0
+    """The width of binary numbers. 0 is ASCII."""
+    display: bool = True
+    window: bool = True
+    save_type: str = "CST"
+    length_unit: str = "MET"
+
+    @property
+    def frequency_hz(self) -> NDArray[np.float64]:
+        if self.sweep_type == "LOG":
+            return np.geomspace(self.start_hz, self.stop_hz, self.points)
+        return np.linspace(self.start_hz, self.stop_hz, self.points)
+
+    @property
+    def forward_s(self) -> float:
+        """The time in which port 1 transmits, and S21 is taken."""
+        return max(self.points * (1.2 / self.if_bandwidth_hz + 10e-6), self.least_sweep_s)
+
+    @property
+    def sweep_s(self) -> float:
+        reverse = self.correction or any(t.parameter[2] == "2" for t in self.traces.values())
+        return self.forward_s * (2 if reverse else 1)
+
+    @property
+    def free_running(self) -> bool:
+        return self.continuous and self.source in INTERNAL_SOURCES

@@ -1,0 +1,58 @@
+"""The analyzer's raw SCPI socket, for any number of clients."""
+
+from functools import partial
+
+from simulators.apparatus import Apparatus
+from simulators.scpi.session import Session
+from simulators.serving.sockets import HOST, Listener, Stream, Watch
+
+MAX_UNSENT_BYTES = 1_000_000
+"""A client that leaves this much unread is not listened to until it reads."""
+
+
+class AnalyzerPort:
+    def __init__(self, apparatus: Apparatus, port: int) -> None:
+        self._apparatus = apparatus
+        self._listener = Listener(port)
+        self._streams: dict[Session, Stream] = {}
+        self.address = f"TCPIP0::{HOST}::{self._listener.port}::SOCKET"
+        self.heard = self.sent = 0
+        """Counts that go up with each input and each output."""
+
+    def next_event(self) -> float | None:
+        return self._apparatus.analyzer_event()
+
+    def watches(self) -> list[Watch]:
+        watches = [
+            stream.watch(partial(self._read, session), self._takes_input(session))
+            for session, stream in self._streams.items()
+        ]
+        return watches + self._listener.watches(self._accept)
+
+    def flush(self) -> None:
+        self._listener.switch(self._apparatus.serving)
+        for session, stream in list(self._streams.items()):
+            if session.dropped or stream.ended:
+                self.sent += session.dropped
+                self._streams.pop(session).close()
+                self._apparatus.sessions.remove(session)
+            else:
+                self.sent += stream.send(session.outbox.take(self._apparatus.now))
+
+    def close(self) -> None:
+        for stream in self._streams.values():
+            stream.close()
+        self._listener.close()
+
+    def _takes_input(self, session: Session) -> bool:
+        return not session.full and len(self._streams[session].unsent) < MAX_UNSENT_BYTES
+
+    def _accept(self, stream: Stream) -> None:
+        session = Session(self._apparatus.analyzer)
+        self._streams[session] = stream
+        self._apparatus.sessions.append(session)
+
+    def _read(self, session: Session) -> None:
+        if self._takes_input(session) and (data := self._streams[session].read()):
+            self.heard += 1
+            session.receive(data)

@@ -1,0 +1,165 @@
+"""The one thread that touches the simulated instruments."""
+
+import contextlib
+import logging
+import math
+import selectors
+import socket
+import sys
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any, Literal, TypeVar
+
+from protocols.errors import InputError
+from simulators.apparatus import Apparatus
+from simulators.clock import SimulatorError
+from simulators.serving.analyzer_port import AnalyzerPort
+from simulators.serving.serial_port import SerialPort, SocketPort
+from simulators.serving.sockets import Watch
+from simulators.serving.timekeeper import Timekeeper
+
+T = TypeVar("T")
+Transport = Literal["pty", "socket"]
+
+# Unlike epoll, these see bytes that were written to a terminal an instant ago.
+_Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)
+
+MAX_ROUNDS = 100
+"""How often input is served in a row before anything else gets its turn."""
+
+
+class Loop:
+    """Binds its ports and serves them until closed."""
+
+    def __init__(
+        self, apparatus: Apparatus, speed: float, vna_port: int, transport: Transport | None
+    ) -> None:
+        self._apparatus = apparatus
+        with contextlib.ExitStack() as stack:
+            self.analyzer = AnalyzerPort(apparatus, vna_port)
+            stack.callback(self.analyzer.close)
+            self.serial = _serial_port(apparatus, transport)
+            stack.callback(self.serial.close)
+            self.timekeeper = Timekeeper(apparatus, self.analyzer, self.serial, speed)
+            stack.callback(self.timekeeper.close)
+            self._bell, self._button = map(stack.enter_context, socket.socketpair())
+            self._flush()
+            self._ports = stack.pop_all()
+        self._calls: deque[tuple[Callable[[], Any], Future[Any]]] = deque()
+        self._lock = threading.Lock()
+        self._serving = True
+        self._closing = False
+        self._failure: Exception | None = None
+        self._thread = threading.Thread(target=self._run, name="rotascan-bench", daemon=True)
+        self._thread.start()
+
+    def call(self, function: Callable[[], T]) -> T:
+        """Run a function on the loop's thread, once the input sent so far has been served."""
+        result: Future[T] = Future()
+        with self._lock:
+            if not self._serving:
+                self._raise_failure()
+                return function()
+            self._calls.append((function, result))
+            self._button.send(b"!")
+        return result.result()
+
+    def close(self) -> None:
+        with self._lock:
+            self._closing = True
+            if self._serving:
+                self._button.send(b"!")
+        self._thread.join()
+        self._raise_failure()
+
+    def _raise_failure(self) -> None:
+        if self._failure:
+            raise SimulatorError(f"The simulator failed: {self._failure}") from self._failure
+
+    def _run(self) -> None:
+        try:
+            while not self._closing:
+                self._turn()
+        except Exception as error:
+            logging.getLogger(__name__).exception("The simulator failed")
+            self._failure = error
+        finally:
+            with self._lock:
+                self._serving = False
+                self._ports.close()  # clients see the end of their connections
+                for _, result in self._calls:
+                    result.set_exception(SimulatorError("The simulator has stopped."))
+
+    def _turn(self) -> None:
+        calls = len(self._calls)
+        for _ in range(MAX_ROUNDS):
+            if not self._serve(0):
+                break
+        for _ in range(calls):
+            self._answer(*self._calls.popleft())
+        idle_s = self.timekeeper.step()
+        if self.serial.held_until:
+            idle_s = min(idle_s, self.serial.held_until - time.perf_counter())
+        if idle_s > 0 and not self._calls and not self._closing:
+            self._serve(idle_s)
+
+    def _answer(self, function: Callable[[], Any], result: Future[Any]) -> None:
+        try:
+            value = function()
+            self._flush()
+        except Exception as error:
+            result.set_exception(error)
+        else:
+            result.set_result(value)
+
+    def _serve(self, timeout_s: float) -> bool:
+        """Wait for the ports, let time catch up, and serve them. Says whether any was ready."""
+        watches = [
+            *self.analyzer.watches(),
+            *self.serial.watches(),
+            *self.timekeeper.watches(),
+            Watch(self._bell.fileno(), self._silence_bell),
+        ]
+        ready = _wait(watches, timeout_s)
+        self.timekeeper.catch_up()
+        for watch in ready:
+            watch.serve()
+        if ready:
+            self._apparatus.advance(self._apparatus.now)  # one client's ABOR frees another
+        self._flush()
+        return bool(ready)
+
+    def _silence_bell(self) -> None:
+        self._bell.recv(4096)
+
+    def _flush(self) -> None:
+        self.analyzer.flush()
+        self.serial.flush()
+
+
+def _wait(watches: list[Watch], timeout_s: float) -> list[Watch]:
+    with _Selector() as selector:
+        for watch in watches:
+            events = selectors.EVENT_READ * watch.readable | selectors.EVENT_WRITE * watch.writable
+            if events:
+                selector.register(watch.descriptor, events, watch)
+        if 0 < timeout_s < 1e-3:  # poll would round it up, and every sweep would end late
+            time.sleep(timeout_s)
+            timeout_s = 0
+        whole_ms = math.floor(min(timeout_s, 60) * 1e3)
+        return [key.data for key, _ in selector.select(max(whole_ms - 0.5, 0) / 1e3)]
+
+
+def _serial_port(apparatus: Apparatus, transport: Transport | None) -> SerialPort:
+    if transport not in (None, "pty", "socket"):
+        raise InputError(f"No transport {transport!r}. Choose from: pty, socket.")
+    if sys.platform == "linux" and transport != "socket":
+        from simulators.serving.pty_port import PtyPort
+
+        return PtyPort(apparatus)
+    if transport == "pty":
+        raise InputError("The pty transport needs Linux. Use the socket transport.")
+    return SocketPort(apparatus)

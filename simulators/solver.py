@@ -1,0 +1,51 @@
+"""Solved phantoms. Solving takes up to seconds, so they are kept, and made ahead of need."""
+
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from protocols.phantom import Phantom
+from protocols.rig import Rig
+from simulators.field import Field
+
+_Problem = tuple[Phantom, float, float, bytes]
+
+
+def solve(phantom: Phantom, rig: Rig, frequency_hz: NDArray[np.float64]) -> Field:
+    return _solve(_problem(phantom, rig, frequency_hz))
+
+
+def _problem(phantom: Phantom, rig: Rig, frequency_hz: NDArray[np.float64]) -> _Problem:
+    return phantom, rig.tx.radius_mm, rig.rx.radius_mm, frequency_hz.tobytes()
+
+
+@lru_cache(maxsize=4)
+def _solve(problem: _Problem) -> Field:
+    phantom, tx_radius_mm, rx_radius_mm, frequencies = problem
+    field = Field(phantom, np.frombuffer(frequencies))
+    field.at(tx_radius_mm, -rx_radius_mm)  # the first use does the solving
+    return field
+
+
+class BackgroundSolver:
+    """Solves on a thread of its own, so that instruments on real time keep answering."""
+
+    def __init__(self) -> None:
+        self._pool = ThreadPoolExecutor(1, "rotascan-solver")
+        self._job: tuple[_Problem, Future[Field]] | None = None
+
+    def request(
+        self, phantom: Phantom, rig: Rig, frequency_hz: NDArray[np.float64]
+    ) -> Future[Field]:
+        """Only the latest request counts."""
+        key = _problem(phantom, rig, frequency_hz)
+        if self._job is None or self._job[0] != key:
+            if self._job:
+                self._job[1].cancel()
+            self._job = key, self._pool.submit(_solve, key)
+        return self._job[1]
+
+    def close(self) -> None:
+        self._pool.shutdown(cancel_futures=True)

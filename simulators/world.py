@@ -1,0 +1,210 @@
+"""What the analyzer's receiver sees: the scene, from where the antennas truly are."""
+
+from collections.abc import Callable
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from protocols.errors import InputError
+from protocols.phantom import Phantom
+from protocols.rig import Axis, Rig
+from simulators.device import Controller
+from simulators.fault import Fault, FaultKind
+from simulators.replay import Replay
+from simulators.solver import BackgroundSolver, solve
+
+Scene = Phantom | Replay
+Real = NDArray[np.float64]
+Complex = NDArray[np.complex128]
+
+BREATH_S = 4.0
+TWITCH_SWEEPS = 3
+SATURATION_DBM = 10.0
+SETTLED_S = 0.2
+"""A band that has stood this long is taken to be the one that will be swept."""
+
+FAULTS = (
+    FaultKind("loose-cable", "An RF connector works loose: a loss that wavers", 20, "dB"),
+    FaultKind("no-signal", "An RF cable comes off"),
+    FaultKind("overload", "Too much gain drives the receiver into compression", 45, "dB"),
+    FaultKind("high-noise", "The noise floor is raised", 40, "dB", from_start=True),
+    FaultKind("drift", "Gain and phase creep; the phase by so much at 5 GHz", 10, "deg/min"),
+    FaultKind("patient-shift", "The breast moves and stays there", 2, "mm"),
+    FaultKind("patient-twitch", "The breast moves, and is back three sweeps later", 2, "mm"),
+    FaultKind("breathing", "The breast swings this far each way", 0.2, "mm", from_start=True),
+    FaultKind("offset-tx", "TX's zero is not where the rig file says", 10, "deg", from_start=True),
+    FaultKind("offset-rx", "RX's zero is not where the rig file says", 10, "deg", from_start=True),
+)
+
+
+def check_scene(scene: Scene, rig: Rig) -> None:
+    if isinstance(scene, Phantom) and _clearance_mm(scene, rig) <= 0:
+        raise InputError("The phantom reaches an antenna's ring. Make it smaller, or centre it.")
+
+
+def _clearance_mm(phantom: Phantom, rig: Rig) -> float:
+    is_air = phantom.permittivity == 1 and not phantom.conductivity_s_per_m
+    solid = not is_air or phantom.skin or phantom.inclusions
+    reach_mm = abs(complex(phantom.x_mm, phantom.y_mm)) + phantom.radius_mm if solid else 0
+    return min(rig.tx.radius_mm, rig.rx.radius_mm) - reach_mm
+
+
+class World:
+    def __init__(
+        self,
+        scene: Scene,
+        rig: Rig,
+        controller: Controller,
+        *,
+        seed: int = 0,
+        gain_db: float = -10.0,
+        cable_delay_s: float = 12e-9,
+        breathing_mm: float = 0.0,
+        solver: BackgroundSolver | None = None,
+    ) -> None:
+        """Without a `solver`, the phantom is solved when its data is first read."""
+        check_scene(scene, rig)
+        self.scene = scene
+        self._rig, self._controller, self._solver = rig, controller, solver
+        self._gain_db, self._cable_delay_s = gain_db, cable_delay_s
+        self._breathing_mm = breathing_mm
+        self._seed = seed
+        self._observations = 0
+        self._faults: dict[str, float] = {}
+        self._drift_since = 0.0
+        self._shift_mm = 0j
+        self._twitch_mm: list[complex] = []
+        self._expected: tuple[float, Real] | None = None
+
+    def set_scene(self, scene: Scene) -> None:
+        self.scene, self._shift_mm, self._twitch_mm = scene, 0j, []
+
+    def inject(self, fault: Fault, now: float) -> None:
+        size = fault.size or 0.0
+        step_mm = size * np.exp(2j * np.pi * np.random.default_rng(fault.seed).random())
+        if fault.name == "patient-shift":
+            self._shift_mm += step_mm
+        elif fault.name == "patient-twitch":
+            self._twitch_mm = [step_mm] * TWITCH_SWEEPS
+        else:
+            self._faults[fault.name] = size
+        if fault.name == "drift":
+            self._drift_since = now
+
+    def repair(self) -> None:
+        """A patient who has moved stays where she is."""
+        self._faults.clear()
+
+    def widen(self, band_hz: tuple[float, float]) -> tuple[float, float]:
+        """A band that also holds every frequency of a replay."""
+        if isinstance(self.scene, Phantom):
+            return band_hz
+        stored = self.scene.frequency_hz
+        return min(band_hz[0], float(stored[0])), max(band_hz[1], float(stored[-1]))
+
+    def expect(self, frequency_hz: Real, now: float) -> None:
+        if self._solver:
+            self._expected = now + SETTLED_S, frequency_hz
+
+    def next_event(self) -> float | None:
+        return self._expected[0] if self._expected else None
+
+    def advance(self, now: float) -> None:
+        if self._expected and now >= self._expected[0]:
+            self.ready(self._expected[1])
+            self._expected = None
+
+    def ready(self, frequency_hz: Real) -> bool:
+        """Whether a sweep of this band can be read without delay. If not, work on it starts."""
+        if self._solver is None or isinstance(self.scene, Replay):
+            return True
+        return self._solver.request(self.scene, self._rig, frequency_hz).done()
+
+    def angle_deg(self, name: Literal["tx", "rx"], times: Real) -> Real:
+        """Where an antenna truly is, in the patient frame."""
+        axis: Axis = getattr(self._rig, name)
+        angle = (self._controller.shaft_deg(name, times) - axis.zero_deg) * axis.sense
+        return angle + self._faults.get(f"offset-{name}", 0.0)
+
+    def truth(self, tx_deg: float, rx_deg: float, frequency_hz: ArrayLike) -> Complex:
+        """S21 with no noise and no fault, and the patient where she first lay."""
+        hz = np.atleast_1d(np.asarray(frequency_hz, dtype=np.float64))
+        return self._signal(self.scene, np.array([tx_deg]), np.array([rx_deg]), hz, 0j)
+
+    def observe(
+        self, hz: Real, times: Real, if_bandwidth_hz: float, power_dbm: float | None
+    ) -> Callable[[], Complex]:
+        """Fix the conditions at each point's instant. The result works out the values.
+
+        With no power, the source is off.
+        """
+        self._observations += 1
+        noise_seed = [self._seed, 2, self._observations]
+        scene, faults = self.scene, dict(self._faults)
+        tx_deg, rx_deg = self.angle_deg("tx", times), self.angle_deg("rx", times)
+        moved_mm = self._movement_mm(times)
+        drifted_min = np.maximum(times - self._drift_since, 0) / 60
+
+        def values() -> Complex:
+            random = np.random.default_rng(noise_seed)
+            s21 = np.zeros(len(hz), np.complex128)
+            if power_dbm is not None and "no-signal" not in faults:
+                s21 = self._signal(scene, tx_deg, rx_deg, hz, moved_mm)
+                s21 = _impaired(s21, hz, faults, drifted_min, power_dbm, random)
+            if isinstance(scene, Replay):
+                return s21
+            floor_dbm_per_hz = np.where(hz > 8e9, -133, -143) + faults.get("high-noise", 0)
+            noise_db = floor_dbm_per_hz + 10 * np.log10(if_bandwidth_hz) - (power_dbm or 0)
+            noise = random.standard_normal(2 * len(hz)).view(np.complex128) / np.sqrt(2)
+            return np.asarray(s21 + noise * 10 ** (noise_db / 20))
+
+        return values
+
+    def _movement_mm(self, times: Real) -> Complex | complex:
+        moved = self._shift_mm + (self._twitch_mm.pop() if self._twitch_mm else 0)
+        swing_mm = self._faults.get("breathing", self._breathing_mm)
+        if not swing_mm:
+            return moved
+        return np.asarray(moved + 1j * swing_mm * np.sin(2 * np.pi * times / BREATH_S))
+
+    def _signal(
+        self, scene: Scene, tx_deg: Real, rx_deg: Real, hz: Real, moved_mm: Complex | complex
+    ) -> Complex:
+        if isinstance(scene, Replay):
+            middle = len(tx_deg) // 2
+            return scene.at(tx_deg[middle], rx_deg[middle], hz)
+        room_mm = 0.99 * _clearance_mm(scene, self._rig)  # the breast cannot pass through RX
+        moved = moved_mm * room_mm / np.maximum(np.abs(moved_mm), room_mm)
+        tx_mm = self._rig.tx.radius_mm * np.exp(1j * np.radians(tx_deg)) - moved
+        rx_mm = self._rig.rx.radius_mm * np.exp(1j * np.radians(rx_deg)) - moved
+        return solve(scene, self._rig, hz).at(tx_mm, rx_mm) * self._chain(hz)
+
+    def _chain(self, hz: Real) -> Complex:
+        """Both antennas and cables: a low cut-off, a loss that grows with frequency, and ripple."""
+        ghz = hz / 1e9
+        gain_db = self._gain_db - 0.4 * ghz + 0.8 * np.sin(2 * np.pi * ghz / 1.7)
+        gain = 10 ** (gain_db / 20) * ghz**2 / (ghz**2 + 0.25)
+        return np.asarray(gain * np.exp(-2j * np.pi * hz * self._cable_delay_s))
+
+
+def _impaired(
+    s21: Complex,
+    hz: Real,
+    faults: dict[str, float],
+    drifted_min: Real,
+    power_dbm: float,
+    random: np.random.Generator,
+) -> Complex:
+    if "drift" in faults:
+        # Analyzers drift by about a tenth of a decibel for each degree.
+        degrees = faults["drift"] * drifted_min
+        s21 = s21 * 10 ** (-0.1 * degrees / 20) * np.exp(-1j * np.radians(degrees) * hz / 5e9)
+    if "loose-cable" in faults:
+        loss_db = faults["loose-cable"] * random.uniform(0.8, 1.2)
+        s21 = s21 * 10 ** (-loss_db / 20) * np.exp(-2j * np.pi * hz * random.uniform(0, 20e-12))
+    if "overload" in faults:
+        s21 = s21 * 10 ** (faults["overload"] / 20)
+        ceiling = 10 ** ((SATURATION_DBM - power_dbm) / 20)
+        s21 = s21 / (1 + np.abs(s21 / ceiling) ** 4) ** 0.25
+    return s21
