@@ -1,0 +1,161 @@
+"""The board with its shafts, run on simulated time."""
+
+import math
+from collections.abc import Callable
+from copy import deepcopy
+
+from protocols.errors import InputError
+from protocols.rig import Rig
+from simulators.fault import Fault
+from simulators.grbl import settings
+from simulators.grbl.board import URGENT, Board, Defects, Memory, Request
+from simulators.grbl.faults import FAULTS, misconfigure
+from simulators.grbl.firmware import FIRMWARES
+from simulators.grbl.program import BOOTLOADER_S, power_up
+from simulators.shaft import Shaft
+from simulators.mechanism import Mechanism, resting_places
+from simulators.uart import Uart
+
+
+class GrblController(Mechanism):
+    """A `simulators.device.Controller`, commissioned to match the rig and not yet homed."""
+
+    kinds = FAULTS
+
+    def __init__(self, rig: Rig, seed: int = 0, firmware: str = "grbl") -> None:
+        if firmware not in FIRMWARES:
+            raise InputError(f"No firmware is named {firmware!r}. Try {', '.join(FIRMWARES)}.")
+        eeprom = settings.commission(rig)
+        eeprom.values |= FIRMWARES[firmware].extra_settings
+        places = resting_places(rig, seed)
+        tx = Shaft(rig.tx.steps_per_deg, places["tx"])
+        rx = Shaft(rig.rx.steps_per_deg, places["rx"])
+        super().__init__(rig, {"tx": tx, "rx": rx}, Uart(rig.turntable.baud, URGENT))
+        self._rx = settings.axis_index(rig.rx)
+        wired = {settings.axis_index(rig.tx): tx, self._rx: rx}
+        shafts = [wired.get(index) or Shaft(1.0) for index in range(len(settings.AXES))]
+        self._board = Board(FIRMWARES[firmware], eeprom, shafts, sorted(wired), self.uart)
+        self._sound_eeprom: settings.Eeprom | None = None
+        self._reset_once_held = False
+        self._creep_deg = 0.0
+        self._report_s = math.inf
+        self._power_up(bootloader_s=0.0)
+        # It was switched on long ago, and its greeting went unheard.
+        self.advance(0.0)
+        self.uart.drop_output(0.0)
+
+    def opened(self, now: float) -> None:
+        super().opened(now)
+        if self._board.firmware.resets_on_open:
+            self._power_up(BOOTLOADER_S)
+
+    def inject(self, fault: Fault, now: float) -> None:
+        if fault.name == "stuck-switch":
+            self._interrupt(self._board.on_switch_change)
+        super().inject(fault, now)
+
+    def repair(self, now: float) -> None:
+        board = self._board
+        board.defects = Defects()
+        board.eeprom = self._sound_eeprom or board.eeprom
+        self._sound_eeprom, self._creep_deg = None, 0.0
+        super().repair(now)
+
+    def _power_up(self, bootloader_s: float) -> None:
+        board = self._board
+        board.now = self.now
+        board.planner.clear(self.now)
+        for shaft in board.shafts:
+            shaft.recount(0, self.now)
+        self.uart.drop_output(self.now)
+        board.memory, board.state, board.booting = Memory(), "Alarm", True
+        board.frozen_until, board.report_interval_s = -math.inf, 0.0
+        self._program = power_up(board, bootloader_s)
+        self._busy_until = next(self._program)
+
+    def _next_step(self) -> float:
+        board = self._board
+        program = math.inf if self._busy_until is None else self._busy_until
+        switches = (shaft.next_switch_change(self.now) for shaft in self.shafts.values())
+        return min(
+            max(program, board.frozen_until), board.planner.next_event, self._report_s, *switches
+        )
+
+    def _step(self, previous: float) -> None:
+        board = self._board
+        now = board.now = self.now
+        if any(shaft.next_switch_change(previous) <= now for shaft in self.shafts.values()):
+            board.on_switch_change()
+        if board.planner.finished(now):
+            board.on_steps_stopped()
+            if self._creep_deg and board.state != "Home":
+                self.schedule(board.frozen_until, self._creep)
+        for byte in self.uart.arrived(now):
+            board.on_byte(byte)
+        if self._report_s <= now:
+            board.memory.requests.add(Request.STATUS)
+            self._report_s = math.inf
+
+        if self._busy_until is None:
+            self._busy_until = now
+        if max(self._busy_until, board.frozen_until) <= now:
+            self._busy_until = next(self._program)
+
+        if board.report_interval_s and board.planner.running and self._report_s == math.inf:
+            self._report_s = now + board.report_interval_s
+        if self._reset_once_held and not board.planner.running and not board.memory.braking:
+            self._reset_once_held = False
+            self.schedule(now, lambda: self._interrupt(board.on_reset))
+
+    def _move_ends(self) -> float | None:
+        board = self._board
+        moving = board.planner.running and board.state != "Home"
+        return board.planner.stop_s if moving else None
+
+    def _inject(self, name: str, size: float) -> None:
+        board = self._board
+        board.now = self.now
+        strikes: dict[str, Callable[[], None]] = {
+            "controller-reset": lambda: self._power_up(BOOTLOADER_S),
+            "limit-alarm": board.on_switch_change,
+            "reset-while-moving": board.on_reset,
+            "reset-button": lambda: self._press("R", 0x18),
+            "hold-button": lambda: self._press("H", ord("!")),
+            "hold-then-reset": self._hold_then_reset,
+            "door-opened": lambda: board.on_byte(0x84),
+            "speed-override": lambda: board.override(round(size), 100),
+        }
+        if name in strikes:
+            self.during_move(lambda: self._interrupt(strikes[name]))
+        elif name == "soft-limit-alarm":
+            board.defects.corrupt_next_target = True
+        elif name == "late-start":
+            board.defects.start_delay_s = size
+        elif name == "endless-homing":
+            board.defects.endless_homing = True
+        elif name == "z-first-homing":
+            board.defects.z_first = True
+        else:
+            self._sound_eeprom = self._sound_eeprom or deepcopy(board.eeprom)
+            misconfigure(board.eeprom, name, size, self._rx)
+            if name == "idle-delay":
+                self._creep_deg = size
+
+    def _interrupt(self, handler: Callable[[], None]) -> None:
+        self._board.now = self.now
+        handler()
+
+    def _press(self, pin: str, same_as: int) -> None:
+        """A button acts on the edge alone: holding it down locks nothing."""
+        self._board.defects.pins.add(pin)
+        self._board.on_byte(same_as)
+
+    def _hold_then_reset(self) -> None:
+        self._board.on_byte(ord("!"))
+        self._reset_once_held = True
+
+    def _creep(self) -> None:
+        """The cable pulls the slack RX back toward the middle of its travel."""
+        shaft, axis = self.shafts["rx"], self.axes["rx"]
+        to_middle = (axis.min_deg + axis.max_deg) / 2 - shaft.encoder(self.now) / axis.steps_per_deg
+        shaft.slip(math.copysign(self._creep_deg, to_middle), self.now)

@@ -1,0 +1,87 @@
+"""The text of status reports and of the `$` queries."""
+
+from simulators.grbl import settings
+from simulators.grbl.board import Board
+from simulators.grbl.gcode import MM_PER_INCH
+from simulators.grbl.planner import BLOCKS
+from simulators.grbl.settings import AXES, ORIGIN, Vector
+
+HELP = "[HLP:$$ $# $G $I $N $x=val $Nx=line $J=line $SLP $C $X $H ~ ! ? ctrl-x]"
+
+
+def status(board: Board) -> str:
+    """Also counts down to the fields that appear only now and then."""
+    memory, planner = board.memory, board.planner
+    mask = int(board.eeprom[settings.REPORT_MASK])
+    work = board.eeprom.work_offsets[memory.modal.work_index]
+    offset = tuple(a + b for a, b in zip(work, memory.modal.shift, strict=True))
+    fields = [_state(board)]
+    if mask & 1:
+        fields.append(f"MPos:{_vector(board, board.position())}")
+    else:
+        position = tuple(a - b for a, b in zip(board.position(), offset, strict=True))
+        fields.append(f"WPos:{_vector(board, position)}")
+    if mask & 2:
+        free_bytes = board.firmware.buffer_bytes - len(memory.buffer)
+        fields.append(f"Bf:{BLOCKS - len(planner.lines)},{free_bytes}")
+    wedged = board.state == "Home" and planner.lines
+    speed = planner.first_speed() if wedged else planner.prepared_speed(board.now)
+    fields.append(f"FS:{_rate(board, speed * 60)},0")
+    pins = [AXES[index] for index in board.closed_switches()]
+    if pins := pins + [pin for pin in "RH" if pin in board.defects.pins]:
+        fields.append(f"Pn:{''.join(pins)}")
+
+    busy = board.state in ("Home", "Run", "Hold", "Jog", "Door")
+    if not memory.reports_to_offset:
+        memory.reports_to_offset = 30 if busy else 10
+        memory.reports_to_overrides = memory.reports_to_overrides or 1
+        fields.append(f"WCO:{_vector(board, offset)}")
+    if not memory.reports_to_overrides:
+        memory.reports_to_overrides = 20 if busy else 10
+        fields.append(f"Ov:{planner.feed_percent},{planner.rapid_percent},100")
+    memory.reports_to_offset -= 1
+    memory.reports_to_overrides -= 1
+    return f"<{'|'.join(fields)}>"
+
+
+def setting_lines(board: Board) -> list[str]:
+    numbers = sorted(board.eeprom.values)
+    if board.firmware.configured_by_file:
+        numbers = [n for n in numbers if n == settings.REPORT_MASK or 20 <= n <= 23 or n >= 100]
+    return [board.eeprom.line(number) for number in numbers]
+
+
+def modes(board: Board) -> str:
+    modal = board.memory.modal
+    return (
+        f"[GC:{modal.motion} {modal.work} {modal.plane} {modal.units} {modal.distance} G94 M5 M9 "
+        f"T{modal.tool} F{_rate(board, modal.feed)} S{modal.spindle_speed:.0f}]"
+    )
+
+
+def offsets(board: Board) -> list[str]:
+    stored = {f"G{54 + index}": offset for index, offset in enumerate(board.eeprom.work_offsets)}
+    stored |= {"G28": ORIGIN, "G30": ORIGIN, "G92": board.memory.modal.shift}
+    lines = [f"[{name}:{_vector(board, offset)}]" for name, offset in stored.items()]
+    return [*lines, f"[TLO:{_length(board, 0.0)}]", f"[PRB:{_vector(board, ORIGIN)}:0]"]
+
+
+def _state(board: Board) -> str:
+    braking = board.memory.braking
+    if board.state == "Hold":
+        return "Hold:1" if braking else "Hold:0"
+    if board.state == "Door":
+        return "Door:2" if braking else "Door:0"
+    return board.state
+
+
+def _length(board: Board, value: float) -> str:
+    return f"{value / MM_PER_INCH:z.4f}" if board.eeprom[settings.INCHES] else f"{value:z.3f}"
+
+
+def _vector(board: Board, vector: Vector) -> str:
+    return ",".join(_length(board, value) for value in vector + (0.0,) * board.firmware.spare_axes)
+
+
+def _rate(board: Board, value: float) -> str:
+    return f"{value / MM_PER_INCH:.1f}" if board.eeprom[settings.INCHES] else f"{value:.0f}"

@@ -1,0 +1,96 @@
+"""The EEPROM: numbered settings, work offsets, start-up lines and build text."""
+
+from dataclasses import dataclass, field
+
+from protocols.errors import InputError
+from protocols.rig import Axis, Rig
+from simulators.grbl.codes import Error, Refused
+
+AXES = ("X", "Y", "Z")
+Vector = tuple[float, ...]
+ORIGIN: Vector = (0.0, 0.0, 0.0)
+
+STEP_PULSE, IDLE_DELAY, DIRECTION, REPORT_MASK, JUNCTION, INCHES = 0, 1, 3, 10, 11, 13
+SOFT_LIMITS, HARD_LIMITS, HOMING, HOMING_DIRECTION = 20, 21, 22, 23
+LOCATE_RATE, SEEK_RATE, DEBOUNCE, PULL_OFF = 24, 25, 26, 27
+STEPS, RATE, ACCELERATION, TRAVEL = 100, 110, 120, 130  # plus the axis's index
+
+ALWAYS_ON = 255
+"""The idle delay that keeps the motors powered."""
+
+DEFAULTS: dict[int, float] = {
+    **{0: 10, 1: 25, 2: 0, 3: 0, 4: 0, 5: 0, 6: 0, 10: 1, 11: 0.01, 12: 0.002, 13: 0},
+    **{20: 0, 21: 0, 22: 0, 23: 0, 24: 25, 25: 500, 26: 250, 27: 1, 30: 1000, 31: 0, 32: 0},
+    **{
+        first + index: value
+        for first, value in ((STEPS, 250), (RATE, 500), (ACCELERATION, 10), (TRAVEL, 200))
+        for index in range(len(AXES))
+    },
+}
+_SWITCHES = {4, 5, 6, INCHES, SOFT_LIMITS, HARD_LIMITS, HOMING, 32}
+_DECIMALS = {JUNCTION, 12, LOCATE_RATE, SEEK_RATE, PULL_OFF}
+
+
+@dataclass
+class Eeprom:
+    values: dict[int, float] = field(default_factory=DEFAULTS.copy)
+    work_offsets: list[Vector] = field(default_factory=lambda: [ORIGIN] * 6)
+    startup: list[str] = field(default_factory=lambda: ["", ""])
+    build: str = ""
+    blank: bool = False
+    """Never written, so the next boot fails to read it."""
+
+    def __getitem__(self, number: int) -> float:
+        return self.values[number]
+
+    def per_axis(self, first: int) -> Vector:
+        # The firmware takes a zero here and divides by it. The floor gives the same crawl.
+        return tuple(max(self.values[first + index], 1e-3) for index in range(len(AXES)))
+
+    def store(self, number: int, value: float) -> None:
+        if value < 0:
+            raise Refused(Error.NEGATIVE_VALUE)
+        if number not in self.values:
+            raise Refused(Error.INVALID_STATEMENT)
+        if number in _SWITCHES:
+            value = int(value >= 1)
+        elif number < STEPS and number not in _DECIMALS:
+            value = int(value) if number in (DEBOUNCE, 30, 31) else int(value) % 256
+        if number == STEP_PULSE and value < 3:
+            raise Refused(Error.STEP_PULSE)
+        if number == SOFT_LIMITS and value and not self[HOMING]:
+            raise Refused(Error.SOFT_LIMITS_NEED_HOMING)
+        if number == HOMING and not value:
+            self.values[SOFT_LIMITS] = 0
+        self.values[number] = value
+
+    def line(self, number: int) -> str:
+        decimals = 3 if number >= STEPS or number in _DECIMALS else 0
+        return f"${number}={self[number]:.{decimals}f}"
+
+
+def axis_index(axis: Axis) -> int:
+    if axis.channel not in AXES:
+        raise InputError(f"A simulated GRBL has channels X, Y and Z, but not {axis.channel!r}.")
+    return AXES.index(axis.channel)
+
+
+def commission(rig: Rig) -> Eeprom:
+    """What a technician would have stored for this rig, with one unit to the degree."""
+    nearest = max(rig.tx.max_deg, rig.rx.max_deg)
+    if nearest >= 0:
+        raise InputError(
+            f"GRBL's travel lies below its home switch at 0, so max_deg cannot be {nearest:g}."
+        )
+    eeprom = Eeprom(build="SIMULATED")
+    eeprom.values |= {IDLE_DELAY: ALWAYS_ON, SOFT_LIMITS: 1, HARD_LIMITS: 1, HOMING: 1}
+    # One pull-off serves both axes, and must leave each inside its travel.
+    pull_off = -min(rig.tx.max_deg, rig.rx.max_deg)
+    eeprom.values |= {LOCATE_RATE: 120, SEEK_RATE: 1200, DEBOUNCE: 50, PULL_OFF: pull_off}
+    for axis in (rig.tx, rig.rx):
+        index = axis_index(axis)
+        eeprom.values[STEPS + index] = axis.steps_per_deg
+        eeprom.values[RATE + index] = axis.speed_deg_per_s * 60
+        eeprom.values[ACCELERATION + index] = axis.acceleration_deg_per_s2
+        eeprom.values[TRAVEL + index] = -axis.min_deg
+    return eeprom
