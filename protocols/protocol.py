@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
-from protocols.model import Model, read_bundled_or_file
+from protocols.model import Model, bundled_names, read_bundled_or_file
 
 MAX_ANGLES = 3600
 MAX_POINTS = 100_001
@@ -117,3 +117,8 @@ def load_protocol(source: Protocol | str | Path) -> Protocol:
     if isinstance(source, Protocol):
         return source
     return read_bundled_or_file(Protocol, source, "protocol")
+
+
+def protocol_names() -> list[str]:
+    """The bundled protocols."""
+    return bundled_names("protocol")

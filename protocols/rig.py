@@ -88,6 +88,7 @@ class Simulation(Model):
     """The scan file whose data it serves, if any."""
     phantom: Phantom | None = None
     analyzer: str = "s2vna"
+    calibrated: bool = False
 
 
 class ContinuousTiming(Model):

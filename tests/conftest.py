@@ -5,7 +5,11 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-pytest_plugins = ["tests.hardware.plugin"] if Path(__file__).with_name("hardware").joinpath("plugin.py").exists() else []
+pytest_plugins = (
+    ["tests.hardware.plugin"]
+    if Path(__file__).with_name("hardware").joinpath("plugin.py").exists()
+    else []
+)
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)

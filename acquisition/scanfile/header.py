@@ -8,6 +8,7 @@ from importlib.metadata import version
 from typing import Any, Literal
 
 import h5py
+from pydantic import Field
 
 from acquisition.exam import Exam
 from protocols.model import Model
@@ -22,8 +23,8 @@ class InstrumentRecord(Model):
     """An instrument's own account of itself."""
 
     identity: str
-    settings: dict[str, str | float] = {}
-    calibration: dict[str, str] = {}
+    settings: dict[str, str | float] = Field(default_factory=dict)
+    calibration: dict[str, str] = Field(default_factory=dict)
 
 
 class DailyCheckRecord(Model):

@@ -136,16 +136,15 @@ def _allocate(
     group: h5py.Group, name: str, shape: tuple[int, ...], dtype: DTypeLike
 ) -> h5py.Dataset:
     """A contiguous dataset whose bytes are on disk at once: NaN if it can be, else zero."""
-    kind = np.dtype(dtype).kind
+    dtype = np.dtype(dtype)
+    if dtype.kind == "S":
+        dtype = h5py.string_dtype("utf-8", dtype.itemsize)
     blank = np.zeros((), dtype)
-    if kind in "fc":
-        blank[()] = complex(np.nan, np.nan) if kind == "c" else np.nan
     creation = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
     creation.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
     creation.set_fill_time(h5py.h5d.FILL_TIME_ALLOC)
-    if kind == "S":
-        dtype = h5py.string_dtype("utf-8", blank.itemsize)
-    else:
+    if blank.dtype.kind in "fc":
+        blank[()] = complex(np.nan, np.nan) if blank.dtype.kind == "c" else np.nan
         creation.set_fill_value(blank)
     dataset = group.create_dataset(name, shape, dtype, dcpl=creation)
     if not shape:  # h5py drops the creation properties of a scalar

@@ -1,0 +1,210 @@
+"""Continuous motion: the RX turns steadily through a pass while the analyzer sweeps."""
+
+import time
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from acquisition import harmonics
+from acquisition.harmonics import Complex, Real, RingField
+from acquisition.instruments import Instruments
+from acquisition.plan import Point, Pose, Turn, reference_points
+from acquisition.quality.findings import Finding
+from acquisition.recorder import FindingError, Recorder
+from acquisition.scanfile.layout import REPORTS, TURNING
+from acquisition.scanfile.writer import Measurement
+from acquisition.stepped import SteppedPasses
+from acquisition.steps import Steps
+from drivers.errors import PassingError
+
+MAX_ANGLE_ERROR_DEG = 0.05
+"""Root mean square over a pass. At 9 GHz it puts the data out by about -48 dB."""
+
+_TRIES_PER_PASS = 3
+_SWEEPS_PER_REPORT = 4
+_MAX_LATENCY_S = 0.25
+_MAX_NOISE_GAIN = 6.0
+_MAX_DROPPED = 2
+
+
+@dataclass(frozen=True, eq=False)
+class _RawPass:
+    first_row: int
+    tx_deg: float
+    s21: Complex
+    """(sweep, frequency)"""
+    time: Real
+    triggered_at: Real
+    cycle_s: float
+    """The time that a sweep typically took, with its transfer and storage."""
+    reports: Real
+    """(report, 2): the clock time and the RX angle."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Fit:
+    """Its angles lack the latency, which turns all of them alike."""
+
+    field: RingField
+    start_deg: Real
+    speed_deg_per_s: float
+
+
+class _PoorTimingError(Exception):
+    """A turn whose angles are not known well enough. The message says why."""
+
+
+class ContinuousPasses:
+    def __init__(
+        self, instruments: Instruments, steps: Steps, stepped: SteppedPasses, recorder: Recorder
+    ) -> None:
+        self._instruments = instruments
+        self._steps = steps
+        self._stepped = stepped
+        self._checker = stepped.checker
+        self._recorder = recorder
+        self._plan = recorder.plan
+        self._writer = recorder.writer
+        self._cycle_s = 0.0
+
+    def first_pose(self, points: tuple[Point, ...]) -> Pose:
+        return self._plan.turn(points, self._cycle_s).start
+
+    def measure(self, points: tuple[Point, ...], then: Pose | None) -> list[Finding]:
+        """Turn through a pass, and regrid and check it while the antennas make for `then`."""
+        tx = points[0].tx
+        for tries_left in reversed(range(_TRIES_PER_PASS)):
+            if self._writer.acquired[tx].all():
+                break
+            try:
+                self._measure_once(points, then)
+            except _PoorTimingError as error:
+                problem = f"In pass {tx + 1}, {error}."
+                if not tries_left:
+                    advice = "Check that she is lying still, or scan with stepped motion."
+                    raise FindingError(Finding("timing", f"{problem} {advice}", (tx,))) from None
+                self._steps.report("retry", f"{problem} It is measured again.")
+        return self._checker.check_pass(tx, self._writer.read_pass)
+
+    def _measure_once(self, points: tuple[Point, ...], then: Pose | None) -> None:
+        # No timing on the host can show the latency, so the data must: sweeps at rest, once.
+        anchors = reference_points(self._checker, points)
+        at_rest = self._stepped.check_sweeps(anchors) if np.isnan(self._writer.latency_s) else None
+        turn = self._plan.turn(points, self._cycle_s)
+        raw = self._steps.run(partial(self._turn, points, turn, then))
+        self._cycle_s = raw.cycle_s
+        fit = self._fit(raw, turn)
+        speed = fit.speed_deg_per_s
+        if at_rest is not None:
+            anchor_deg = np.array([point.pose.rx_deg for point in anchors])
+            offset = harmonics.offset_deg(fit.field, anchor_deg, at_rest, speed * _MAX_LATENCY_S)
+            self._writer.set_latency(offset / speed)
+
+        offset_deg = speed * self._writer.latency_s
+        start_deg = fit.start_deg + offset_deg
+        first_deg, last_deg = self._lag_deg(speed)[[0, -1]]
+        self._writer.fill_in(
+            TURNING,
+            raw.first_row,
+            rx_position=start_deg + first_deg,
+            rx_position_end=start_deg + last_deg,
+        )
+        grid_deg = np.array([point.pose.rx_deg for point in points])
+        times = np.interp(grid_deg, start_deg, raw.time)
+        for point, s21, at in zip(points, fit.field.at(grid_deg - offset_deg), times, strict=True):
+            if not self._writer.acquired[point.tx, point.rx]:
+                self._recorder.accept(point, Measurement(s21, at, raw.tx_deg, point.pose.rx_deg))
+
+    def _turn(self, points: tuple[Point, ...], turn: Turn, then: Pose | None) -> _RawPass:
+        instruments, clock, writer = self._instruments, self._instruments.clock, self._writer
+        arrival = instruments.go(turn.start)
+        instruments.transmit()
+        instruments.settle(arrival)
+        self._checker.restart()
+        first_row, tx = writer.count(TURNING), points[0].tx
+        sweeps, timings, reports = [], [], []
+        instruments.head_for(turn.end, turn.speed_deg_per_s)
+        set_off = clock.now()
+        for number, due_s in enumerate(turn.triggers_s):
+            if clock.now() > set_off + turn.last_trigger_s:
+                break
+            clock.sleep(max(set_off + due_s - clock.now(), 0))
+            started = time.time()
+            timing = instruments.analyzer.sweep(self._steps.control.interrupted)
+            sweep = Measurement(instruments.analyzer.fetch(), started, arrival.tx_deg, np.nan)
+            row = {"tx": tx, "turn": first_row, "s21": sweep.s21, **vars(timing)}
+            writer.append(TURNING, [row | sweep.columns()])
+            share = (number + 1) / len(turn.triggers_s)
+            self._vet(points[int(number / len(turn.triggers_s) * len(points))], sweep)
+            self._recorder.announce_turning(tx, share, turn.start.rx_deg + 360 * share, sweep)
+            sweeps.append(sweep)
+            timings.append((timing.triggered_at, clock.now() - timing.triggered_at))
+            if number % _SWEEPS_PER_REPORT == 0:
+                report = instruments.position()
+                reports.append((report.at, report.rx_deg))
+                writer.append(
+                    REPORTS, [{"turn": first_row, "at": report.at, "rx_position": report.rx_deg}]
+                )
+        instruments.arrive()
+        if not sweeps:
+            raise PassingError("This computer was too busy to sweep while the antenna turned.")
+        if then:
+            instruments.head_for(then)
+        triggered_at, took_s = np.array(timings).T
+        return _RawPass(
+            first_row=first_row,
+            tx_deg=arrival.tx_deg,
+            s21=np.array([sweep.s21 for sweep in sweeps]),
+            time=np.array([sweep.time for sweep in sweeps]),
+            triggered_at=triggered_at,
+            cycle_s=float(np.median(took_s)),
+            reports=np.array(reports),
+        )
+
+    def _vet(self, nearest: Point, sweep: Measurement) -> None:
+        if finding := self._checker.check_sweep(nearest.tx, nearest.rx, sweep.s21):
+            if finding.kind == "repeated-trace":
+                raise PassingError(finding.message)
+            raise FindingError(finding)
+
+    def _fit(self, raw: _RawPass, turn: Turn) -> _Fit:
+        low, high = turn.steady_deg
+        at, rx_deg = raw.reports[(raw.reports[:, 1] > low) & (raw.reports[:, 1] < high)].T
+        speed, zero_deg = _line(at - raw.triggered_at[0], rx_deg)
+        start_deg = zero_deg + speed * (raw.triggered_at - raw.triggered_at[0])
+        lag_deg = self._lag_deg(speed)
+        used = np.flatnonzero((start_deg >= low) & (start_deg + lag_deg[-1] <= high))
+
+        frequency_hz, radius_mm = self._instruments.setup.frequency_hz, self._plan.rig.rx.radius_mm
+        order = harmonics.highest_order(frequency_hz[-1], radius_mm)
+        for _ in range(_MAX_DROPPED + 1):
+            if harmonics.noise_gain(start_deg[used], order) > _MAX_NOISE_GAIN:
+                raise _PoorTimingError("the sweeps left a gap in the ring")
+            sampled = start_deg[used], raw.s21[used]
+            errors = harmonics.angle_errors_deg(*sampled, frequency_hz, radius_mm)
+            error_deg = float(np.sqrt(np.mean(errors**2)))
+            if error_deg <= MAX_ANGLE_ERROR_DEG:
+                field = harmonics.fit_ring(sampled[0], lag_deg, sampled[1], order)
+                return _Fit(field, start_deg, speed)
+            # One sweep that the computer was late for need not cost the patient a whole pass.
+            used = np.delete(used, np.argmax(np.abs(errors)))
+        raise _PoorTimingError(f"the sweeps fit their angles only to {error_deg:.2f} degrees")
+
+    def _lag_deg(self, speed_deg_per_s: float) -> Real:
+        """How far the RX turns from the start of a sweep to the middle of each of its points."""
+        setup = self._instruments.setup
+        points = len(setup.frequency_hz)
+        return speed_deg_per_s * setup.forward_s * (np.arange(points) + 0.5) / points
+
+
+def _line(x: Real, y: Real) -> tuple[float, float]:
+    """Slope and intercept by least squares, leaving out reports that came far too late."""
+    if len(x) < 4:
+        raise _PoorTimingError("the turntable gave too few position reports")
+    first, second = np.triu_indices(len(x), 1)
+    off = y - x * np.median((y[second] - y[first]) / (x[second] - x[first]))
+    off = np.abs(off - np.median(off))
+    near = off <= 5 * np.median(off) + 0.02
+    slope, intercept = np.polyfit(x[near], y[near], 1)
+    return float(slope), float(intercept)

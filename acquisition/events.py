@@ -1,0 +1,154 @@
+"""What a running job announces, and how that reaches listeners without waiting for them."""
+
+import logging
+import queue
+import threading
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from acquisition.control import State
+from acquisition.quality.findings import Finding, Verdict
+from acquisition.scanfile.layout import Status
+
+_log = logging.getLogger("rotascan")
+
+_MAX_TRACES_WAITING = 100
+_CATCH_UP_S = 5.0
+
+
+@dataclass(frozen=True)
+class StateChanged:
+    state: State
+
+
+@dataclass(frozen=True)
+class Progress:
+    acquired: int
+    total: int
+    remaining_s: float
+
+
+@dataclass(frozen=True, eq=False)
+class ScanStarted:
+    path: Path
+    frequency_hz: NDArray[np.float64]
+    acquired: NDArray[np.bool_]
+    """(tx, rx): what a resumed scan already holds."""
+    progress: Progress
+
+
+@dataclass(frozen=True, eq=False)
+class SweepStored:
+    """A sweep is safely in the file's cube."""
+
+    tx: int
+    rx: int
+    tx_deg: float
+    rx_deg: float
+    s21: NDArray[np.complex128] | None
+    """None for a listener that has fallen far behind."""
+    progress: Progress
+
+
+@dataclass(frozen=True, eq=False)
+class Turning:
+    """A raw sweep of a continuous pass is stored. `SweepStored` follows when the pass ends."""
+
+    tx_deg: float
+    rx_deg: float
+    s21: NDArray[np.complex128] | None
+    progress: Progress
+
+
+@dataclass(frozen=True)
+class Revisiting:
+    """Stored points are being measured again, to see whether anything has moved."""
+
+
+@dataclass(frozen=True)
+class Retried:
+    """A passing fault was met, and the step is tried again."""
+
+    message: str
+
+
+@dataclass(frozen=True)
+class Flagged:
+    finding: Finding
+
+
+@dataclass(frozen=True)
+class PassSuperseded:
+    """A pass has been set aside, with the findings on it, and will be measured again."""
+
+    tx: int
+    progress: Progress
+
+
+@dataclass(frozen=True)
+class ScanEnded:
+    path: Path
+    status: Status
+    verdict: Verdict
+    message: str
+    """Why it ended early. Empty for a scan that ran to its end."""
+
+
+Event = (
+    StateChanged
+    | ScanStarted
+    | SweepStored
+    | Turning
+    | Revisiting
+    | Retried
+    | Flagged
+    | PassSuperseded
+    | ScanEnded
+)
+Listener = Callable[[Event], object]
+Emit = Callable[[Event], None]
+
+
+class EventStream:
+    """Each listener has its own queue and thread, so none can slow or break the scan."""
+
+    def __init__(self, listeners: Iterable[Listener]) -> None:
+        self._queues: list[queue.SimpleQueue[Event | None]] = []
+        self._threads: list[threading.Thread] = []
+        for listener in listeners:
+            self._queues.append(queue.SimpleQueue())
+            self._threads.append(
+                threading.Thread(target=_deliver, args=(self._queues[-1], listener), daemon=True)
+            )
+            self._threads[-1].start()
+
+    def emit(self, event: Event) -> None:
+        for waiting in self._queues:
+            if isinstance(event, SweepStored | Turning) and waiting.qsize() > _MAX_TRACES_WAITING:
+                waiting.put(replace(event, s21=None))
+            else:
+                waiting.put(event)
+
+    def close(self) -> None:
+        for waiting in self._queues:
+            waiting.put(None)
+
+    def catch_up(self) -> None:
+        """After `close`, give the listeners a few seconds to hear the rest."""
+        deadline = time.monotonic() + _CATCH_UP_S
+        for thread in self._threads:
+            if thread is not threading.current_thread():
+                thread.join(max(deadline - time.monotonic(), 0))
+
+
+def _deliver(waiting: queue.SimpleQueue[Event | None], listener: Listener) -> None:
+    while (event := waiting.get()) is not None:
+        try:
+            listener(event)
+        except Exception:
+            _log.exception("A listener failed on %s", type(event).__name__)

@@ -1,0 +1,93 @@
+"""Restores a ring of fixed angles from sweeps that were taken while the RX turned.
+
+The field on the ring holds few angular harmonics, so a least-squares fit of them gives it at
+any angle. At a steady speed, every sweep samples a given frequency the same distance past its
+start. One fit at the start angles therefore serves all frequencies, each turned back afterward.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Real = NDArray[np.float64]
+Complex = NDArray[np.complex128]
+
+_LIGHT_MM_PER_S = 299_792_458e3
+_TIMING_FREQUENCIES = 12
+
+
+def highest_order(frequency_hz: float, radius_mm: float) -> int:
+    """The last harmonic that matters: k r in air, and a margin for what tissue adds."""
+    return math.ceil(1.5 * 2 * math.pi * frequency_hz / _LIGHT_MM_PER_S * radius_mm + 12)
+
+
+def _basis(angle_deg: Real, order: int) -> Complex:
+    return np.exp(1j * np.radians(angle_deg)[:, None] * np.arange(-order, order + 1))
+
+
+@dataclass(frozen=True, eq=False)
+class RingField:
+    coefficients: Complex
+    """(harmonic, frequency)"""
+
+    @property
+    def order(self) -> int:
+        return len(self.coefficients) // 2
+
+    def at(self, angle_deg: Real) -> Complex:
+        """(angle, frequency)"""
+        return _basis(angle_deg, self.order) @ self.coefficients
+
+    def turned(self, by_deg: Real) -> Self:
+        """The field whose samples truly lay `by_deg` further on, one angle per frequency."""
+        return replace(self, coefficients=self.coefficients * _basis(-by_deg, self.order).T)
+
+
+def fit_ring(start_deg: Real, lag_deg: Real, s21: Complex, order: int) -> RingField:
+    """`s21[i, f]` was sampled at the angle `start_deg[i] + lag_deg[f]`."""
+    return RingField(np.linalg.pinv(_basis(start_deg, order)) @ s21).turned(lag_deg)
+
+
+def noise_gain(start_deg: Real, order: int) -> float:
+    """By how much the fit magnifies an error, at the worst angle. A gap makes it large."""
+    if len(start_deg) <= 2 * order + 1:
+        return math.inf
+    everywhere = _basis(np.arange(0, 360, 90 / order), order)
+    return float(
+        np.linalg.norm(everywhere @ np.linalg.pinv(_basis(start_deg, order)), axis=1).max()
+    )
+
+
+def angle_errors_deg(start_deg: Real, s21: Complex, frequency_hz: Real, radius_mm: float) -> Real:
+    """How far each sweep truly was from its angle, judging by the residual of the fit.
+
+    A sweep taken early or late is off along the field's slope. Each frequency is fitted with
+    only the harmonics that it can hold, which leaves the residual room to show that.
+    """
+    along, weight = np.zeros((2, len(start_deg)))
+    for f in np.unique(np.linspace(0, len(frequency_hz) - 1, _TIMING_FREQUENCIES).astype(int)):
+        order = highest_order(frequency_hz[f], radius_mm)
+        basis = _basis(start_deg, order)
+        inverse = np.linalg.pinv(basis)
+        field = s21[:, f] / max(float(np.linalg.norm(s21[:, f])), 1e-30)
+        coefficients = inverse @ field
+        slope = basis @ (coefficients * 1j * np.radians(np.arange(-order, order + 1)))
+        unfitted = 1 - np.einsum("ih,hi->i", basis, inverse).real
+        along += (slope.conj() * (field - basis @ coefficients)).real
+        weight += unfitted * np.abs(slope) ** 2
+    errors: Real = along / np.maximum(weight, 1e-30)
+    return errors
+
+
+def offset_deg(field: RingField, angle_deg: Real, s21: Complex, within_deg: float) -> float:
+    """The angle by which to turn `field` to match sweeps that were taken at rest."""
+    step = max(s21.shape[1] // 200, 1)
+    field, s21 = RingField(field.coefficients[:, ::step]), s21[:, ::step]
+    best = 0.0
+    for reach in within_deg / 10.0 ** np.arange(4):
+        trials = best + np.linspace(-reach, reach, 21)
+        best = min(trials, key=lambda by: float(np.linalg.norm(field.at(angle_deg - by) - s21)))
+    return float(best)

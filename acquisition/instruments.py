@@ -1,0 +1,190 @@
+"""The analyzer and the turntable of one rig, worked together in the patient frame."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from acquisition.plan import Pose, approach
+from acquisition.scanfile.header import InstrumentRecord
+from acquisition.scanfile.writer import Measurement
+from drivers.analyzer import Analyzer, AnalyzerSetup
+from drivers.clock import Clock
+from drivers.errors import InstrumentError
+from drivers.turntable import Position, Turntable, TurntableInfo
+from protocols.errors import RotascanError
+from protocols.protocol import Sweep
+from protocols.rig import Rig
+
+
+class Instruments:
+    """The turntable stays connected, since reopening it loses its position.
+
+    The analyzer is held only from `arm` to `release`, and RF can be on only then.
+    """
+
+    turntable_info: TurntableInfo
+    analyzer_record: InstrumentRecord
+    setup: AnalyzerSetup
+
+    def __init__(self, rig: Rig, analyzer: Analyzer, turntable: Turntable, clock: Clock) -> None:
+        self.rig = rig
+        self.analyzer = analyzer
+        self.turntable = turntable
+        self.clock = clock
+        self._sweep: Sweep | None = None
+        self._armed = False
+        self._rf_on = False
+        self._stalled = False
+        self._target: Pose | None = None
+        self._legs: list[Pose] = []
+        self._arrival: Position | None = None
+
+    @property
+    def homed(self) -> bool:
+        return self.turntable.homed and not self._stalled
+
+    @property
+    def simulated(self) -> bool:
+        return self.rig.simulation is not None or "SIMULATED" in self.turntable_info.identity
+
+    @property
+    def turntable_record(self) -> InstrumentRecord:
+        info = self.turntable_info
+        return InstrumentRecord(identity=info.identity, settings=dict(info.settings))
+
+    def connect_turntable(self) -> None:
+        self.turntable_info = self.turntable.connect()
+
+    def home(self) -> None:
+        self._forget_route()
+        self.turntable.home()
+        self._stalled = False
+
+    def mark_stalled(self) -> None:
+        """The data show that a shaft is not where the controller believes."""
+        self._stalled = True
+
+    def arm(self, sweep: Sweep) -> None:
+        """Set the analyzer up, RF off. Until the next call, every sweep has this set-up."""
+        self.analyzer_record, self.setup = self._configure(sweep)
+        self._sweep = sweep
+
+    def transmit(self) -> None:
+        """Turn RF on, first taking the analyzer again if it was released."""
+        assert self._sweep is not None
+        if not self._armed:
+            record, setup = self._configure(self._sweep)
+            if change := difference(self.analyzer_record, record):
+                raise InstrumentError(
+                    f"The analyzer was changed during the scan: {change}. Set it back to go on."
+                )
+            if not np.array_equal(setup.frequency_hz, self.setup.frequency_hz):
+                raise InstrumentError("The analyzer's frequencies changed during the scan.")
+        if not self._rf_on:
+            self.analyzer.set_rf(True)
+            self._rf_on = True
+
+    def measure(
+        self, pose: Pose, then: Pose | None = None, cancelled: Callable[[], bool] = bool
+    ) -> Measurement:
+        """Sweep at `pose`. The antennas leave for `then` while the trace is being fetched."""
+        arrival = self.go(pose)
+        self.transmit()
+        self.settle(arrival)
+        started = time.time()
+        self.analyzer.sweep(cancelled)
+        # Either call fails if the controller met trouble during the sweep.
+        if then is None:
+            self.turntable.position()
+        else:
+            self.head_for(then)
+        return Measurement(self.analyzer.fetch(), started, arrival.tx_deg, arrival.rx_deg)
+
+    def go(self, target: Pose) -> Position:
+        """Bring both axes to `target` from below."""
+        self.head_for(target)
+        return self.arrive()
+
+    def head_for(self, target: Pose, rx_speed_deg_per_s: float | None = None) -> None:
+        """Set off without waiting."""
+        if target == self._target:
+            return
+        if self._legs:
+            self.arrive()
+        self._legs = approach(self.rig, self._target, target)
+        self._target = target
+        self._start_leg(rx_speed_deg_per_s)
+
+    def arrive(self) -> Position:
+        while self._legs:
+            self._arrival = self._in_patient_frame(self.turntable.wait())
+            del self._legs[0]
+            if self._legs:
+                self._start_leg()
+        assert self._arrival is not None
+        return self._arrival
+
+    def settle(self, arrival: Position) -> None:
+        self.clock.sleep(max(arrival.at + self.rig.turntable.settle_s - self.clock.now(), 0))
+
+    def position(self) -> Position:
+        return self._in_patient_frame(self.turntable.position())
+
+    def release(self) -> None:
+        """Motors stopped and RF off. The analyzer is released even if the turntable fails."""
+        self._forget_route()
+        self._armed = self._rf_on = False
+        try:
+            self.turntable.stop()
+        finally:
+            self.analyzer.close()
+
+    def make_safe(self) -> None:
+        """`release`, for when another failure is already on its way to the operator."""
+        with suppress(RotascanError):
+            self.release()
+
+    def _configure(self, sweep: Sweep) -> tuple[InstrumentRecord, AnalyzerSetup]:
+        self._armed = self._rf_on = False
+        info = self.analyzer.connect()
+        setup = self.analyzer.configure(sweep)
+        self._armed = True
+        record = InstrumentRecord(
+            identity=info.identity,
+            settings=dict(setup.settings),
+            calibration=dict(setup.calibration),
+        )
+        return record, setup
+
+    def _start_leg(self, rx_speed_deg_per_s: float | None = None) -> None:
+        tx_deg, rx_deg = self._legs[0]
+        self.turntable.start_move(
+            self.rig.tx.to_machine(tx_deg), self.rig.rx.to_machine(rx_deg), rx_speed_deg_per_s
+        )
+
+    def _forget_route(self) -> None:
+        self._target, self._legs = None, []
+
+    def _in_patient_frame(self, position: Position) -> Position:
+        return replace(
+            position,
+            tx_deg=self.rig.tx.to_patient(position.tx_deg),
+            rx_deg=self.rig.rx.to_patient(position.rx_deg),
+        )
+
+
+def difference(before: InstrumentRecord, now: InstrumentRecord) -> str | None:
+    """The first thing that differs, in words."""
+    if before.identity != now.identity:
+        return f"it was {before.identity!r} and is now {now.identity!r}"
+    for what, old, new in (
+        ("calibration", before.calibration, now.calibration),
+        ("setting", before.settings, now.settings),
+    ):
+        for name in sorted(old.keys() | new.keys()):
+            if old.get(name) != new.get(name):
+                return f"the {what} {name} was {old.get(name)!r} and is now {new.get(name)!r}"
+    return None

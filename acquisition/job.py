@@ -1,0 +1,134 @@
+"""Work on the instruments, done on a thread of its own and steered from any other."""
+
+import queue
+import signal
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from typing import Generic, TypeVar
+
+from acquisition.control import Control, State
+from acquisition.events import Emit, EventStream, Listener, StateChanged
+from acquisition.instruments import Instruments
+from acquisition.steps import Steps
+
+T = TypeVar("T")
+
+Work = Callable[[Steps, Emit], T]
+
+_FINISHED = 0  # no signal has this number
+_WAKE_S = 0.05  # Windows runs signal handlers only between waits
+
+
+class Job(Generic[T]):
+    """It starts at once. However it ends, the motors are stopped and RF is off."""
+
+    def __init__(
+        self, instruments: Instruments, work: Work[T], listeners: Iterable[Listener] = ()
+    ) -> None:
+        self._events = EventStream(listeners)
+        self._control = Control(
+            instruments.turntable.halt, lambda state: self._events.emit(StateChanged(state))
+        )
+        self._outcome: Future[T] = Future()
+        self._signals: queue.SimpleQueue[int] = queue.SimpleQueue()
+        self._asking = False
+        threading.Thread(target=self._run, args=(instruments, work), name="sequencer").start()
+
+    @property
+    def state(self) -> State:
+        return self._control.state
+
+    @property
+    def done(self) -> bool:
+        return self._outcome.done()
+
+    def pause(self) -> None:
+        """Brake now and turn RF off. Like `proceed` and `abort`, it returns at once."""
+        self._control.signal("pause")
+
+    def proceed(self) -> None:
+        """Continue after a pause."""
+        self._control.signal("proceed")
+
+    def abort(self) -> None:
+        """Brake now and end the job, keeping what was stored."""
+        self._control.signal("abort")
+
+    def wait(self, ask_to_proceed: Callable[[], bool] | None = None) -> T:
+        """The job's result, or its error.
+
+        Ctrl-C or SIGTERM aborts the job, and takes effect as `KeyboardInterrupt` or `SystemExit`
+        once the rig is safe. With `ask_to_proceed`, Ctrl-C pauses and that function decides.
+        """
+        stopped_by = None
+        with self._signals_deferred():
+            while not (self.done and self._signals.empty()):
+                try:
+                    number = self._signals.get(timeout=_WAKE_S)
+                except queue.Empty:
+                    continue
+                ask = ask_to_proceed if number == signal.SIGINT and not stopped_by else None
+                if number != _FINISHED and not (ask and self._pause_and_ask(ask)):
+                    stopped_by = number
+                    self.abort()
+        self._events.catch_up()
+        if stopped_by:
+            stop = (
+                KeyboardInterrupt() if stopped_by == signal.SIGINT else SystemExit(128 + stopped_by)
+            )
+            raise stop from self._outcome.exception()
+        return self._outcome.result()
+
+    def _pause_and_ask(self, ask_to_proceed: Callable[[], bool]) -> bool:
+        self.pause()
+        try:
+            self._asking = True
+            proceed = ask_to_proceed()
+        except (KeyboardInterrupt, EOFError):
+            return False
+        finally:
+            self._asking = False
+        if proceed:
+            self.proceed()
+        return proceed
+
+    def _run(self, instruments: Instruments, work: Work[T]) -> None:
+        try:
+            try:
+                result = work(Steps(instruments, self._control), self._events.emit)
+            finally:
+                self._control.signal("finish")
+                instruments.make_safe()
+                self._events.close()
+        except BaseException as error:
+            self._outcome.set_exception(error)
+        else:
+            self._outcome.set_result(result)
+        self._signals.put(_FINISHED)
+
+    @contextmanager
+    def _signals_deferred(self) -> Iterator[None]:
+        def note(number: int, frame: object) -> None:
+            if self._asking:
+                self._asking = False
+                raise KeyboardInterrupt
+            self._signals.put(number)
+
+        names = ("SIGINT", "SIGTERM", "SIGHUP") if _on_main_thread() else ()
+        numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
+        # A hang-up that the user chose to ignore, as with nohup, stays ignored.
+        numbers = [
+            n for n in numbers if n.name != "SIGHUP" or signal.getsignal(n) != signal.SIG_IGN
+        ]
+        before = {number: signal.signal(number, note) for number in numbers}
+        try:
+            yield
+        finally:
+            for number, handler in before.items():
+                signal.signal(number, handler)
+
+
+def _on_main_thread() -> bool:
+    return threading.current_thread() is threading.main_thread()

@@ -1,0 +1,245 @@
+"""A protocol fitted to a rig: where to go, in what order, and how long it will take."""
+
+import itertools
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from acquisition.exam import Exam
+from acquisition.harmonics import highest_order
+from acquisition.quality.checker import Checker
+from acquisition.scanfile.header import Motion
+from protocols.errors import InputError
+from protocols.protocol import Protocol, Sweep
+from protocols.rig import Axis, Rig
+
+# What commands and replies add, measured against the simulators at real time.
+_STEP_OVERHEAD_S = 0.008
+_TURNING_OVERHEAD_S = 0.012
+# In a turn: the time to spare after each sweep, and for the controller to get going.
+_TURNING_SLACK_S = 0.003
+_START_DELAY_S = 0.02
+# Sweeps in a turn beyond the number of harmonics, which let a late one be left out.
+_SPARE_SWEEPS = 8
+
+
+class Pose(NamedTuple):
+    """Both antennas' angles in the patient frame, unwrapped to lie within the travel."""
+
+    tx_deg: float
+    rx_deg: float
+
+
+class Point(NamedTuple):
+    tx: int
+    rx: int
+    pose: Pose
+
+
+@dataclass(frozen=True)
+class Turn:
+    """A pass in continuous motion. Times count from when the RX sets off."""
+
+    start: Pose
+    end: Pose
+    speed_deg_per_s: float
+    steady_deg: tuple[float, float]
+    """Where the RX has reached its speed, and where it begins to brake."""
+    triggers_s: tuple[float, ...]
+    last_trigger_s: float
+    """A sweep that starts later than this runs into the braking."""
+    duration_s: float
+
+
+@dataclass(frozen=True, repr=False)
+class Plan:
+    protocol: Protocol
+    rig: Rig
+    motion: Motion
+    sweep_s: float
+    passes: tuple[tuple[Point, ...], ...]
+    """One pass for each TX position. Passes and their points are in the order of measuring."""
+
+    @property
+    def sweeps(self) -> int:
+        return sum(map(len, self.passes))
+
+    @property
+    def duration_s(self) -> float:
+        """From the first sweep to the last, the closing check included."""
+        return float(self.seconds.sum()) + self.closing_check_s
+
+    @cached_property
+    def seconds(self) -> NDArray[np.float64]:
+        """(tx, rx): the time that each sweep takes, with the way to it."""
+        seconds = np.zeros(self.protocol.shape[:2])
+        at = self.passes[0][0].pose
+        for points in self.passes:
+            if self.motion == "continuous":
+                turn = self.turn(points)
+                pass_s = self._travel_s(at, turn.start) + turn.duration_s
+                if points is self.passes[0]:
+                    # The sweeps at rest that show the latency, and the way back from them.
+                    poses = self._reference_poses
+                    pass_s = self._steps_s([at, *poses]) + self._travel_s(poses[-1], turn.start)
+                    pass_s += turn.duration_s
+                seconds[points[0].tx] = pass_s / len(points)
+                at = turn.end
+            else:
+                for point in points:
+                    seconds[point.tx, point.rx] = self._step_s(at, point.pose)
+                    at = point.pose
+        return seconds
+
+    @cached_property
+    def closing_check_s(self) -> float:
+        return self._steps_s([self.passes[-1][-1].pose, *self._reference_poses])
+
+    @cached_property
+    def _reference_poses(self) -> list[Pose]:
+        checker = Checker(self.protocol, cup_mm=None, expect_tissue=False, native=True)
+        return [point.pose for point in reference_points(checker, self.passes[0])]
+
+    @property
+    def sweeps_per_turn(self) -> int:
+        order = highest_order(self.protocol.sweep.stop_hz, self.protocol.rx.radius_mm)
+        return 2 * order + 1 + _SPARE_SWEEPS
+
+    def turn(self, points: tuple[Point, ...], cycle_s: float = 0.0) -> Turn:
+        """One whole turn, as fast as the sweeps allow. `cycle_s` is what one has proved to take."""
+        axis, (tx_deg, first_deg), sweeps = self.rig.rx, points[0].pose, self.sweeps_per_turn
+        cycle_s = max(self.sweep_s + _TURNING_OVERHEAD_S, cycle_s + _TURNING_SLACK_S)
+        speed = min(360 / (sweeps * cycle_s), axis.speed_deg_per_s)
+        ramp_s = speed / axis.acceleration_deg_per_s2
+        ramp_deg = speed * ramp_s / 2
+        low, high = axis.reach_deg
+        span_deg = 360 + 2 * ramp_deg + speed * _START_DELAY_S
+        start = max(min(first_deg - ramp_deg, high - span_deg), low + axis.run_up_deg)
+        end = min(start + span_deg, high)
+        duration_s = (end - start) / speed + ramp_s
+        first_s, last_s = ramp_s + _START_DELAY_S, duration_s - ramp_s - self.sweep_s
+        apart_s = min(360 / speed / sweeps, (last_s - first_s) / (sweeps - 1))
+        return Turn(
+            start=Pose(tx_deg, start),
+            end=Pose(tx_deg, end),
+            speed_deg_per_s=speed,
+            steady_deg=(start + ramp_deg, end - ramp_deg),
+            triggers_s=tuple(first_s + apart_s * number for number in range(sweeps)),
+            last_trigger_s=last_s + _TURNING_SLACK_S,
+            duration_s=duration_s,
+        )
+
+    def _steps_s(self, poses: list[Pose]) -> float:
+        return sum(itertools.starmap(self._step_s, itertools.pairwise(poses)))
+
+    def _step_s(self, at: Pose, target: Pose) -> float:
+        return self._travel_s(at, target) + self.sweep_s + _STEP_OVERHEAD_S
+
+    def _travel_s(self, at: Pose, target: Pose) -> float:
+        legs = [at, *approach(self.rig, at, target)]
+        return self.rig.turntable.settle_s + sum(
+            max(self.rig.tx.move_s(b.tx_deg - a.tx_deg), self.rig.rx.move_s(b.rx_deg - a.rx_deg))
+            for a, b in itertools.pairwise(legs)
+        )
+
+
+def approach(rig: Rig, at: Pose | None, target: Pose) -> list[Pose]:
+    """The moves that bring both axes to `target` from below, which takes up their backlash.
+
+    `at` was itself reached from below, or is None if that is not known.
+    """
+    below = Pose(
+        *(
+            goal - axis.run_up_deg if at is None or goal < at[i] else goal
+            for i, (axis, goal) in enumerate(zip((rig.tx, rig.rx), target, strict=True))
+        )
+    )
+    return [target] if below == target else [below, target]
+
+
+def reference_points(checker: Checker, points: tuple[Point, ...]) -> list[Point]:
+    """The few of a pass's points to measure again, to see whether anything has moved."""
+    by_index = {(point.tx, point.rx): point for point in points}
+    return [by_index[index] for index in checker.reference_points(list(by_index))]
+
+
+def make_plan(
+    protocol: Protocol, rig: Rig, motion: Motion = "stepped", sweep_s: float | None = None
+) -> Plan:
+    """Check a protocol against a rig. `sweep_s` is the analyzer's own figure, once known."""
+    if motion not in get_args(Motion):
+        raise InputError(f"The motion must be {' or '.join(get_args(Motion))}.")
+    check_sweep(protocol.sweep, rig)
+    for name, ring, axis in (("tx", protocol.tx, rig.tx), ("rx", protocol.rx, rig.rx)):
+        if abs(ring.radius_mm - axis.radius_mm) > 0.05:
+            raise InputError(
+                f"The protocol expects {name}.radius_mm = {ring.radius_mm:g}, "
+                f"but the rig has {axis.radius_mm:g}."
+            )
+    passes = []
+    for tx, (tx_deg, ring_deg) in enumerate(zip(protocol.tx_deg, protocol.rx_deg, strict=True)):
+        tx_at = within_travel(tx_deg, rig.tx, "TX")
+        points = [
+            Point(tx, rx, Pose(tx_at, within_travel(rx_deg, rig.rx, "RX")))
+            for rx, rx_deg in enumerate(ring_deg)
+        ]
+        passes.append(tuple(sorted(points, key=lambda point: point.pose)))
+    passes.sort(key=lambda points: points[0].pose)
+    plan = Plan(protocol, rig, motion, sweep_s or protocol.sweep.duration_s, tuple(passes))
+    if motion == "continuous":
+        _check_turnable(plan)
+    return plan
+
+
+def check_sweep(sweep: Sweep, rig: Rig) -> None:
+    limits = rig.analyzer
+    if sweep.start_hz < limits.min_hz:
+        problem = f"start_hz = {sweep.start_hz:g} is below the rig's min_hz of {limits.min_hz:g}"
+    elif sweep.stop_hz > limits.max_hz:
+        problem = f"stop_hz = {sweep.stop_hz:g} is above the rig's max_hz of {limits.max_hz:g}"
+    elif sweep.power_dbm > limits.max_power_dbm:
+        problem = (
+            f"power_dbm = {sweep.power_dbm:g} is above the rig's max_power_dbm "
+            f"of {limits.max_power_dbm:g}"
+        )
+    else:
+        return
+    raise InputError(f"The protocol's sweep.{problem}.")
+
+
+def check_clearance(exam: Exam, rig: Rig) -> None:
+    radius_mm = min(rig.tx.radius_mm, rig.rx.radius_mm)
+    if exam.cup_mm and exam.cup_mm / 2 >= radius_mm:
+        raise InputError(
+            f"The {exam.cup_mm} mm cup does not clear the antenna ring of radius {radius_mm:g} mm."
+        )
+
+
+def within_travel(angle_deg: float, axis: Axis, name: str) -> float:
+    """The angle as written if the axis can approach it there, or else whole turns away."""
+    low, high = axis.reach_deg
+    low += axis.run_up_deg
+    turns = (0, -1, 1, -2, 2, -3, 3)
+    for unwrapped in (float(angle_deg) + 360 * turn for turn in turns):
+        if low <= unwrapped <= high:
+            return unwrapped
+    raise InputError(
+        f"The {name} angle {angle_deg:g} is beyond the rig's travel, "
+        f"which reaches from {low:g} to {high:g} degrees."
+    )
+
+
+def _check_turnable(plan: Plan) -> None:
+    low, high = plan.rig.rx.reach_deg
+    if high - low < 358:
+        problem = f"a whole turn of the RX, and this rig's travel is {high - low:g} degrees"
+    elif plan.sweeps_per_turn > 2 * len(plan.passes[0]):
+        problem = f"{plan.sweeps_per_turn} sweeps a pass here, far more than the protocol has"
+    elif plan.rig.simulation and plan.rig.simulation.replay:
+        problem = "data between the angles that a replayed scan holds"
+    else:
+        return
+    raise InputError(f"Continuous motion needs {problem}. Use stepped motion.")

@@ -1,0 +1,199 @@
+"""Runs a plan into a scan file: what to measure next, and what to do about each finding."""
+
+import queue
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from acquisition.continuous import ContinuousPasses
+from acquisition.errors import AbortedError, MovedError, ScanError, StorageError
+from acquisition.events import (
+    Emit,
+    Flagged,
+    PassSuperseded,
+    Retried,
+    Revisiting,
+    ScanEnded,
+    ScanStarted,
+)
+from acquisition.instruments import Instruments
+from acquisition.plan import Plan, Point, reference_points
+from acquisition.quality.checker import Checker
+from acquisition.quality.findings import Finding
+from acquisition.recorder import FindingError, Recorder
+from acquisition.scanfile.header import Header
+from acquisition.scanfile.layout import Status
+from acquisition.scanfile.writer import ScanWriter
+from acquisition.stepped import SteppedPasses
+from acquisition.steps import Steps
+from protocols.errors import RotascanError
+
+# After one of these there is no sense in keeping the patient on the table.
+_ENDS_THE_SCAN = {"no-signal", "overload", "repeated-trace", "stalled-axis", "empty-cup", "shift"}
+
+
+class Sequencer:
+    """Measures whatever the file lacks, so a new scan and a resumed one are the same job."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        header: Header,
+        instruments: Instruments,
+        writer: ScanWriter,
+        steps: Steps,
+        emit: Emit,
+        repeats: queue.SimpleQueue[int],
+    ) -> None:
+        self._plan = plan
+        self._instruments = instruments
+        self._writer = writer
+        self._steps = steps
+        self._emit = emit
+        self._repeats = repeats
+        self._checker = Checker(
+            plan.protocol,
+            cup_mm=header.exam.cup_mm,
+            expect_tissue=header.exam.subject == "patient",
+            native=header.source != "replayed",
+        )
+        self._recorder = Recorder(plan, writer, emit)
+        self._stepped = SteppedPasses(instruments, steps, self._checker, self._recorder)
+        self._passes: SteppedPasses | ContinuousPasses = self._stepped
+        if plan.motion == "continuous":
+            self._passes = ContinuousPasses(instruments, steps, self._stepped, self._recorder)
+        self._joined = False
+        steps.report = self._report
+        steps.retries_left += plan.sweeps // 20
+
+    def run(self, again: Iterable[int] = ()) -> None:
+        """`again` names the TX indices of stored passes to measure anew."""
+        writer = self._writer
+        frequency_hz = self._instruments.setup.frequency_hz
+        progress = self._recorder.recount()
+        self._emit(ScanStarted(writer.path, frequency_hz, writer.acquired.copy(), progress))
+        try:
+            self._join(set(again))
+            self._measure_all()
+        except FindingError as error:
+            failure = MovedError if error.finding.kind == "shift" else ScanError
+            raise self._end(failure, error.finding.message, error.finding) from None
+        except RotascanError as error:
+            failure = type(error) if isinstance(error, ScanError) else ScanError
+            raise self._end(failure, str(error)) from error
+        self._instruments.make_safe()
+        self._close("complete", "")
+
+    def _join(self, again: set[int]) -> None:
+        """Make sure that new sweeps belong with the stored ones, before changing the file."""
+        again |= {tx for f in self._writer.findings if f.kind in _ENDS_THE_SCAN for tx in f.passes}
+        self._require_unmoved(again)
+        self._writer.set_status("incomplete")
+        self._joined = True
+        self._supersede(again)
+
+    def _measure_all(self) -> None:
+        while True:
+            if again := self._asked_again():
+                self._require_unmoved(again)
+                self._supersede(again)
+            if unfinished := self._unfinished():
+                self._measure_pass(unfinished)
+            else:
+                self._flag(self._revisit(), ending={"shift", "stalled-axis"})
+                if self._repeats.empty():
+                    return
+
+    def _measure_pass(self, unfinished: Sequence[tuple[Point, ...]]) -> None:
+        points = unfinished[0]
+        if len(unfinished) > 1:
+            then = self._passes.first_pose(unfinished[1])
+        else:
+            then = next((point.pose for point in self._reference_points()), None)
+        findings = self._passes.measure(points, then)
+        self._flag(findings)
+        self._writer.mark_checked(points[0].tx)
+        # A twitch costs one pass and a lasting shift costs the scan, so tell them apart now.
+        if len(unfinished) > 1 and any(finding.kind == "movement" for finding in findings):
+            self._flag(f for f in self._revisit() if f.kind in _ENDS_THE_SCAN)
+
+    def _unfinished(self) -> list[tuple[Point, ...]]:
+        return [points for points in self._plan.passes if not self._writer.is_checked(points[0].tx)]
+
+    def _asked_again(self) -> set[int]:
+        asked = {self._repeats.get() for _ in range(self._repeats.qsize())}
+        return asked.intersection(np.flatnonzero(self._writer.acquired.any(axis=1)).tolist())
+
+    def _supersede(self, passes: set[int]) -> None:
+        for tx in sorted(passes):
+            self._writer.log("repeat", f"Pass {tx + 1} is measured again.")
+            self._writer.supersede(tx)
+            self._emit(PassSuperseded(tx, self._recorder.recount()))
+
+    def _require_unmoved(self, leaving_out: set[int]) -> None:
+        for finding in self._revisit(leaving_out):
+            if self._joined:
+                raise FindingError(finding)
+            if finding.kind == "stalled-axis":
+                self._instruments.mark_stalled()
+            failure = MovedError if finding.kind == "shift" else ScanError
+            raise failure(f"New sweeps cannot be joined to the stored ones. {finding.message}")
+
+    def _reference_points(self, leaving_out: Iterable[int] = ()) -> list[Point]:
+        """Points of the first sound pass, or of the first doubtful one if there is no other."""
+        acquired, left_out = self._writer.acquired, set(leaving_out)
+        doubtful = {tx for finding in self._writer.findings for tx in finding.passes}
+        kept = [p for p in self._plan.passes if p[0].tx not in left_out and acquired[p[0].tx].any()]
+        if not kept:
+            return []
+        points = min(kept, key=lambda points: points[0].tx in doubtful)
+        return reference_points(self._checker, tuple(p for p in points if acquired[p.tx, p.rx]))
+
+    def _revisit(self, leaving_out: Iterable[int] = ()) -> list[Finding]:
+        points = self._reference_points(leaving_out)
+        if not points:
+            return []
+        self._emit(Revisiting())
+        fresh = self._stepped.check_sweeps(points)
+        stored = np.array([self._writer.read_sweep(point.tx, point.rx) for point in points])
+        return self._checker.check_revisit([point[:2] for point in points], stored, fresh)
+
+    def _flag(self, findings: Iterable[Finding], ending: set[str] = _ENDS_THE_SCAN) -> None:
+        for finding in sorted(findings, key=lambda finding: finding.kind in ending):
+            if finding.kind in ending:
+                raise FindingError(finding)
+            self._note(finding)
+
+    def _note(self, finding: Finding) -> None:
+        if finding.kind == "stalled-axis":
+            self._instruments.mark_stalled()
+        self._writer.add_finding(finding)
+        self._writer.log("finding", finding.message)
+        self._emit(Flagged(finding))
+
+    def _report(self, kind: str, message: str) -> None:
+        self._writer.log(kind, message)
+        if kind == "retry":
+            self._emit(Retried(message))
+
+    def _end(
+        self, failure: type[ScanError], message: str, finding: Finding | None = None
+    ) -> ScanError:
+        self._instruments.make_safe()
+        ends: dict[type[ScanError], Status] = {AbortedError: "aborted", MovedError: "abandoned"}
+        # If the disk is the trouble, the file keeps the status `incomplete`, which is true.
+        with suppress(StorageError):
+            if finding:
+                self._note(finding)
+        self._close(ends.get(failure, "failed"), message)
+        return failure(message, self._writer.path)
+
+    def _close(self, status: Status, message: str) -> None:
+        writer = self._writer
+        with suppress(*([StorageError] if message else [])):
+            if self._joined:
+                writer.set_status(status)
+            if message:
+                writer.log(status if self._joined else "refused", message)
+        self._emit(ScanEnded(writer.path, writer.status, writer.verdict, message))

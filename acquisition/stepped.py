@@ -1,0 +1,71 @@
+"""Stepped motion: stop at each point, let the arm settle, and sweep."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from acquisition.instruments import Instruments
+from acquisition.plan import Point, Pose
+from acquisition.quality.checker import Checker
+from acquisition.quality.findings import Finding
+from acquisition.recorder import FindingError, Recorder
+from acquisition.scanfile.writer import Measurement
+from acquisition.steps import Steps
+
+_TRIES_PER_SWEEP = 3
+
+
+class SteppedPasses:
+    def __init__(
+        self, instruments: Instruments, steps: Steps, checker: Checker, recorder: Recorder
+    ) -> None:
+        self._instruments = instruments
+        self._steps = steps
+        self._recorder = recorder
+        self._writer = recorder.writer
+        self.checker = checker
+
+    def first_pose(self, points: tuple[Point, ...]) -> Pose:
+        return (self._missing(points) or points)[0].pose
+
+    def measure(self, points: tuple[Point, ...], then: Pose | None) -> list[Finding]:
+        """Measure what a pass lacks, and check it while the antennas make for `then`."""
+        for point, measurement in self._sweeps(self._missing(points), then):
+            self._recorder.accept(point, measurement)
+        return self.checker.check_pass(points[0].tx, self._writer.read_pass)
+
+    def check_sweeps(self, points: Sequence[Point]) -> NDArray[np.complex128]:
+        """Measure points for a check. They are kept beside the cube."""
+        sweeps = []
+        for point, measurement in self._sweeps(points, None):
+            self._writer.set_aside("check", point.tx, point.rx, measurement)
+            sweeps.append(measurement.s21)
+        return np.array(sweeps)
+
+    def _missing(self, points: tuple[Point, ...]) -> list[Point]:
+        return [point for point in points if not self._writer.acquired[point.tx, point.rx]]
+
+    def _sweeps(
+        self, points: Sequence[Point], then: Pose | None
+    ) -> Iterator[tuple[Point, Measurement]]:
+        self.checker.restart()
+        following = [*(point.pose for point in points[1:]), then]
+        for point, pose in zip(points, following, strict=False):
+            yield point, self._sound_sweep(point, pose)
+
+    def _sound_sweep(self, point: Point, then: Pose | None) -> Measurement:
+        step = partial(self._instruments.measure, point.pose, then, self._steps.control.interrupted)
+        tries = 0
+        while True:
+            measurement = self._steps.run(step)
+            finding = self.checker.check_sweep(point.tx, point.rx, measurement.s21)
+            if finding is None:
+                return measurement
+            self._writer.set_aside("rejected", point.tx, point.rx, measurement)
+            tries += 1
+            # A shaft that frees itself has still lost steps, so a stall gets no second try.
+            if finding.kind == "stalled-axis" or tries == _TRIES_PER_SWEEP:
+                raise FindingError(finding)
+            self._steps.report("retry", finding.message)

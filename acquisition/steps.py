@@ -1,0 +1,51 @@
+"""Carries a step of work through pauses and passing faults."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from acquisition.control import Control
+from acquisition.errors import AbortedError
+from acquisition.instruments import Instruments
+from drivers.errors import HaltedError, InstrumentError, PassingError
+
+TRIES_PER_STEP = 4
+MIN_RETRIES_PER_JOB = 20
+_BACK_OFF_S = 0.25
+
+T = TypeVar("T")
+
+
+class Steps:
+    def __init__(self, instruments: Instruments, control: Control) -> None:
+        self._instruments = instruments
+        self.control = control
+        self.retries_left = MIN_RETRIES_PER_JOB
+        self.report: Callable[[str, str], None] = lambda kind, message: None
+        """Told of each "pause" and "retry"."""
+
+    def run(self, step: Callable[[], T]) -> T:
+        """Do `step`, from its start again after each pause or passing fault."""
+        failures = 0
+        disturbed = False
+        while True:
+            try:
+                if disturbed or self.control.interrupted():
+                    self._come_to_rest()
+                    self._instruments.clock.sleep(_BACK_OFF_S * max(failures - 1, 0))
+                return step()
+            except HaltedError:
+                pass
+            except PassingError as error:
+                failures += 1
+                self.retries_left -= 1
+                if failures >= TRIES_PER_STEP or self.retries_left < 0:
+                    raise InstrumentError(f"{error} Trying again did not help.") from error
+                self.report("retry", str(error))
+            disturbed = True
+
+    def _come_to_rest(self) -> None:
+        self._instruments.release()
+        if self.control.state == "pausing":
+            self.report("pause", "Paused, with the motors stopped and RF off.")
+        if not self.control.rest():
+            raise AbortedError("Stopped on request.")

@@ -1,0 +1,3 @@
+from rotascan.cli.main import main
+
+main()

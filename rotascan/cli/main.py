@@ -1,0 +1,53 @@
+"""The `rotascan` command. Whatever fails, the user gets one plain message."""
+
+import signal
+import sys
+from importlib.metadata import version
+from typing import Annotated, NoReturn
+
+import typer
+
+from protocols.errors import RotascanError
+from rotascan.cli import inspect, scan, simulate
+from rotascan.cli.output import print_json, say
+
+# No pretty tracebacks: they would print local variables, and so patients' names.
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for commands in (scan, simulate, inspect):
+    app.add_typer(commands.app)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"rotascan {version('rotascan')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _about(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Acquisition for a rotating microwave breast scanner. For research use; no diagnosis."""
+
+
+def main() -> None:
+    # Leave through the `with` blocks, which make the rig safe.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    try:
+        app()
+    except RotascanError as error:
+        _fail(str(error))
+
+
+def _fail(message: str) -> NoReturn:
+    say(f"Error: {message}")
+    if "--json" in sys.argv:
+        print_json({"error": message})
+    sys.exit(1)

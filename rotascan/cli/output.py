@@ -1,0 +1,52 @@
+"""Results go to standard output; progress, questions and failures go to standard error."""
+
+import json
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+import typer
+from rich.console import Console
+
+FLAGGED = 3
+"""The exit status of a scan that ran, but whose quality checks found something."""
+
+# Without markup, users' text stays text.
+stderr = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def say(message: str) -> None:
+    stderr.print(message)
+
+
+def print_json(result: Mapping[str, Any]) -> None:
+    typer.echo(json.dumps(result, indent=2, allow_nan=False))
+
+
+def print_fields(fields: Mapping[str, object]) -> None:
+    """Aligned names and values, leaving out what is None or empty."""
+    shown = {name: value for name, value in fields.items() if value not in (None, "")}
+    width = max(map(len, shown))
+    for name, value in shown.items():
+        typer.echo(f"{name:<{width}}  {value}")
+
+
+def has_terminal() -> bool:
+    """Whether there is a person to ask."""
+    return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def ask(question: str, default: bool = False) -> bool:
+    """Yes or no. Call it only where there is a terminal."""
+    while True:
+        stderr.print(f"{question} [{'Y/n' if default else 'y/N'}] ", end="")
+        if not (line := sys.stdin.readline()):
+            return False
+        answers = {"": default, "y": True, "yes": True, "n": False, "no": False}
+        if (answer := answers.get(line.strip().lower())) is not None:
+            return answer
+
+
+def minutes(seconds: float) -> str:
+    whole = round(seconds)
+    return f"{whole // 60} min {whole % 60:02d} s" if whole >= 60 else f"{whole} s"

@@ -1,0 +1,97 @@
+"""Commands for the simulator on its own: `simulate` and `faults`."""
+
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+import rotascan
+from acquisition.files import check_new, new_file, writing
+from rotascan.cli import options
+from rotascan.cli.output import print_fields, say
+from simulators.catalogue import all_faults
+
+app = typer.Typer()
+
+
+@app.command()
+def simulate(
+    rig_out: Annotated[
+        Path, Option(metavar="RIG.toml", help="Written once the simulator is ready.")
+    ],
+    phantom: options.PhantomName = None,
+    replay: options.Replay = None,
+    cup: options.Cup = None,
+    speed: options.Speed = None,
+    seed: options.Seed = None,
+    fault: options.Faults = None,
+    rig: Annotated[
+        Path | None, Option(metavar="RIG.toml", help="Take the axes and limits from this rig.")
+    ] = None,
+    analyzer: Annotated[str, Option(metavar="s2vna|pna|e5080|znb|zna")] = "s2vna",
+    turntable: Annotated[str | None, Option(metavar="grbl|zaber")] = None,
+    vna_port: Annotated[int, Option(min=0, max=65535, help="Default: any free port.")] = 0,
+    socket: Annotated[
+        bool, Option("--socket", help="Serve the turntable on socket://, as on Windows.")
+    ] = False,
+    calibrated: Annotated[
+        bool, Option("--calibrated", help="Start with a full two-port calibration.")
+    ] = False,
+    breathing_mm: Annotated[float, Option(min=0, max=5)] = 0,
+    trigger_latency_ms: Annotated[float, Option(min=0, max=1000)] = 0,
+    trigger_jitter_ms: Annotated[float, Option(min=0, max=1000, help="Root mean square.")] = 0,
+    report_latency_ms: Annotated[float, Option(min=0, max=1000)] = 0,
+) -> None:
+    """Serve simulated instruments on this computer until stopped."""
+    _clear_stale(rig_out)
+    with rotascan.simulate(
+        phantom,
+        cup_mm=cup or 110,
+        replay=replay,
+        speed=speed or 1,
+        seed=seed,
+        faults=fault or (),
+        rig=rig or rotascan.REFERENCE_RIG,
+        analyzer=analyzer.lower(),
+        turntable=turntable and turntable.lower(),
+        vna_port=vna_port,
+        calibrated=calibrated,
+        breathing_mm=breathing_mm,
+        trigger_latency_s=trigger_latency_ms / 1000,
+        trigger_jitter_s=trigger_jitter_ms / 1000,
+        report_latency_s=report_latency_ms / 1000,
+        **({"transport": "socket"} if socket else {}),
+    ) as simulator:
+        served = simulator.rig
+        # Being stopped, by Ctrl-C or SIGTERM, is how this command succeeds.
+        with suppress(KeyboardInterrupt, SystemExit):
+            with new_file(rig_out) as draft:
+                draft.write_text(served.to_toml(), encoding="utf-8")
+            print_fields({"Analyzer": served.analyzer.address, "Turntable": served.turntable.port})
+            say(f"SIMULATED rig ready: use --rig {rig_out}. Ctrl-C stops it.")
+            while True:
+                time.sleep(0.2)
+
+
+@app.command()
+def faults() -> None:
+    """List the faults that --fault can inject."""
+    print_fields(
+        {
+            kind.name: kind.description
+            + (f" [{kind.default_size:g} {kind.unit}]" if kind.default_size is not None else "")
+            for kind in all_faults()
+        }
+    )
+
+
+def _clear_stale(rig_out: Path) -> None:
+    """An earlier simulator's rig file may go. Any other file is refused."""
+    with suppress(rotascan.InputError):
+        if rotascan.load_rig(rig_out).simulation:
+            with writing(rig_out):
+                rig_out.unlink()
+    check_new(rig_out)

@@ -1,0 +1,37 @@
+"""Takes hold of a rig: its locks, its clock and its drivers."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+from acquisition.files import locked
+from acquisition.instruments import Instruments
+from drivers.clock import Clock, SystemClock
+from drivers.recording import Recorder
+from drivers.registry import make_analyzer, make_turntable
+from protocols.rig import Rig
+from simulators.clock import attach
+
+
+@contextmanager
+def hold(rig: Rig, record: Path | None = None) -> Iterator[Instruments]:
+    """The rig's instruments, not yet connected, for this program alone."""
+    with ExitStack() as stack:
+        port = rig.turntable.port
+        for name in (
+            rig.analyzer.address.upper(),
+            port if "://" in port else os.path.realpath(port),
+        ):
+            digest = hashlib.sha256(name.encode()).hexdigest()[:16]
+            lock_path = Path(tempfile.gettempdir()) / f"rotascan-{digest}.lock"
+            stack.enter_context(locked(lock_path, "The rig is in use by another program."))
+        clock: Clock = SystemClock()
+        if rig.simulation:
+            clock = stack.enter_context(closing(attach(rig.simulation.clock_port)))
+        recorder = stack.enter_context(Recorder(record, rig, clock)) if record else None
+        analyzer = stack.enter_context(closing(make_analyzer(rig, clock, recorder)))
+        turntable = stack.enter_context(closing(make_turntable(rig, clock, recorder)))
+        yield Instruments(rig, analyzer, turntable, clock)

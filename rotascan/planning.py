@@ -1,0 +1,79 @@
+"""Settles what a scan will be, and refuses a bad one before any instrument is touched."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from acquisition.exam import Exam
+from acquisition.files import check_new
+from acquisition.plan import Plan, check_clearance, make_plan
+from acquisition.scanfile.header import Motion
+from acquisition.scanfile.reader import Scan, open_scan
+from protocols.errors import InputError
+from protocols.protocol import Protocol, load_protocol
+from protocols.rig import REFERENCE_RIG, Rig, load_rig
+from rotascan.folders import new_scan_path
+
+DEFAULT_PROTOCOL = "mammowave"
+
+
+def plan(
+    protocol: Protocol | str | Path = DEFAULT_PROTOCOL,
+    rig: Rig | str | Path = REFERENCE_RIG,
+    motion: Motion = "stepped",
+) -> Plan:
+    """Check a protocol against a rig, and say how long it will take."""
+    return make_plan(load_protocol(protocol), load_rig(rig), motion)
+
+
+@dataclass(frozen=True)
+class Order:
+    """A scan that has passed every check that needs no instrument."""
+
+    exam: Exam
+    plan: Plan
+    path: Path
+    replaces: Scan | None
+    replayed: Scan | None
+
+
+def make_order(
+    rig: Rig,
+    exam: Exam | None,
+    protocol: Protocol | str | Path | None,
+    path: str | Path | None,
+    motion: Motion,
+    replaces: Scan | str | Path | None,
+) -> Order:
+    chosen = None if protocol is None else load_protocol(protocol)
+    replayed = None
+    if rig.simulation and rig.simulation.replay:
+        replayed = open_scan(rig.simulation.replay)
+        if chosen not in (None, replayed.protocol) or exam not in (None, replayed.exam):
+            raise InputError("A replay takes its protocol and subject from the replayed file.")
+        exam, chosen = replayed.exam, replayed.protocol
+    abandoned = None if replaces is None else open_scan(replaces)
+    if abandoned:
+        exam, chosen = exam or abandoned.exam, chosen or abandoned.protocol
+        if _breast(exam) != _breast(abandoned.exam):
+            raise InputError("A scan can replace only a scan of the same patient and side.")
+    if exam is None:
+        raise InputError("Say who or what is scanned: a patient, a phantom or the empty chamber.")
+    check_clearance(exam, rig)
+    check_motion(rig, motion)
+    planned = plan(chosen or DEFAULT_PROTOCOL, rig, motion)
+    target = new_scan_path() if path is None else Path(path).expanduser().absolute()
+    cubes = 1 + (motion == "continuous")
+    check_new(target, cubes * planned.sweeps * planned.protocol.sweep.points * 17)
+    return Order(exam, planned, target, abandoned, replayed)
+
+
+def check_motion(rig: Rig, motion: Motion) -> None:
+    if motion == "continuous" and not (rig.continuous or rig.simulation):
+        raise InputError(
+            "Continuous motion has not been proved on this rig. "
+            "Run `rotascan doctor --continuous` with a phantom, or use stepped motion."
+        )
+
+
+def _breast(exam: Exam) -> tuple[object, ...]:
+    return exam.subject, exam.patient and exam.patient.id, exam.side

@@ -1,0 +1,195 @@
+"""A connected rig, and the jobs that run on it."""
+
+import threading
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, suppress
+from functools import partial
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from acquisition.errors import BusyError
+from acquisition.events import Emit, Listener
+from acquisition.exam import Exam
+from acquisition.job import Job, Work
+from acquisition.plan import Pose, check_sweep, within_travel
+from acquisition.scanfile.header import Motion
+from acquisition.scanfile.reader import Scan, open_scan
+from acquisition.scanfile.writer import Measurement
+from acquisition.steps import Steps
+from protocols.errors import InputError, RotascanError
+from protocols.protocol import Protocol, load_protocol
+from protocols.rig import Rig, load_rig
+from rotascan.connection import hold
+from rotascan.planning import DEFAULT_PROTOCOL, make_order
+from rotascan.scan_jobs import NewScanJob, ResumeJob, ScanJob, arm, require_homed
+
+T = TypeVar("T")
+J = TypeVar("J", bound=Job[Any])
+
+
+class Scanner:
+    """Made by `connect`. It runs one job at a time: `start_x` returns it, and `x` waits for it."""
+
+    def __init__(self, rig: Rig, record: Path | None = None) -> None:
+        self.rig = rig
+        self._job: Job[Any] | None = None
+        self._starting = threading.Lock()
+        self._closed = False
+        self._stack = ExitStack()
+        self._instruments = self._stack.enter_context(hold(rig, record))
+        try:
+            self.analyzer_identity = self._start(self._connect).wait()
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Abort any job, and let go of the rig."""
+        self._closed = True
+        with self._stack, suppress(RotascanError):
+            if self._job and not self._job.done:
+                self._job.abort()
+                self._job.wait()
+
+    @property
+    def homed(self) -> bool:
+        return self._instruments.homed
+
+    @property
+    def simulated(self) -> bool:
+        return self._instruments.simulated
+
+    @property
+    def turntable_identity(self) -> str:
+        return self._instruments.turntable_info.identity
+
+    def home(self) -> None:
+        """Find the home switches. The arms turn blindly, so nobody may be on the table."""
+        self.start_home().wait()
+
+    def start_home(self, listeners: Iterable[Listener] = ()) -> Job[None]:
+        return self._start(lambda steps, emit: steps.run(self._instruments.home), listeners)
+
+    def start_move(self, tx_deg: float, rx_deg: float) -> Job[Pose]:
+        """Bring the antennas to two angles in the patient frame."""
+        pose = self._pose(tx_deg, rx_deg)
+
+        def work(steps: Steps, emit: Emit) -> Pose:
+            require_homed(self._instruments, steps)
+            arrival = steps.run(partial(self._instruments.go, pose))
+            return Pose(arrival.tx_deg, arrival.rx_deg)
+
+        return self._start(work)
+
+    def start_sweep(
+        self, tx_deg: float, rx_deg: float, protocol: Protocol | str | Path = DEFAULT_PROTOCOL
+    ) -> Job[Measurement]:
+        """Take one sweep with a protocol's settings. It is neither checked nor stored."""
+        pose, sweep = self._pose(tx_deg, rx_deg), load_protocol(protocol).sweep
+        check_sweep(sweep, self.rig)
+
+        def work(steps: Steps, emit: Emit) -> Measurement:
+            steps.run(partial(self._instruments.arm, sweep))
+            require_homed(self._instruments, steps)
+            return steps.run(
+                partial(self._instruments.measure, pose, None, steps.control.interrupted)
+            )
+
+        return self._start(work)
+
+    def check_analyzer(self, protocol: Protocol | str | Path, resuming: Scan | None = None) -> None:
+        """Try a protocol's settings, RF off, to meet any refusal before a patient lies down."""
+        chosen = load_protocol(protocol)
+        self._start(lambda steps, emit: arm(self._instruments, steps, chosen, resuming)).wait()
+
+    def scan(
+        self,
+        exam: Exam | None = None,
+        protocol: Protocol | str | Path | None = None,
+        path: str | Path | None = None,
+        *,
+        motion: Motion = "stepped",
+        replaces: Scan | str | Path | None = None,
+        listeners: Iterable[Listener] = (),
+    ) -> Scan:
+        """Run a scan to its end; then look at its `verdict`. An early end is a `ScanError`.
+
+        `replaces` links this scan to an abandoned one, whose exam and protocol are the default.
+        """
+        return self.start_scan(
+            exam, protocol, path, motion=motion, replaces=replaces, listeners=listeners
+        ).wait()
+
+    def start_scan(
+        self,
+        exam: Exam | None = None,
+        protocol: Protocol | str | Path | None = None,
+        path: str | Path | None = None,
+        *,
+        motion: Motion = "stepped",
+        replaces: Scan | str | Path | None = None,
+        listeners: Iterable[Listener] = (),
+    ) -> ScanJob:
+        order = make_order(self.rig, exam, protocol, path, motion, replaces)
+        return self._claim(lambda: NewScanJob(self._instruments, order, listeners))
+
+    def resume(
+        self,
+        scan: Scan | str | Path,
+        *,
+        repeat: Iterable[int] = (),
+        operator: str | None = None,
+        listeners: Iterable[Listener] = (),
+    ) -> Scan:
+        """Measure what a scan lacks, and the passes whose TX indices are in `repeat` again.
+
+        It is refused, and the stored sweeps are kept, if the set-up or the breast has changed.
+        """
+        return self.start_resume(scan, repeat=repeat, operator=operator, listeners=listeners).wait()
+
+    def start_resume(
+        self,
+        scan: Scan | str | Path,
+        *,
+        repeat: Iterable[int] = (),
+        operator: str | None = None,
+        listeners: Iterable[Listener] = (),
+    ) -> ScanJob:
+        path, again = open_scan(scan).path.resolve(), tuple(repeat)
+        return self._claim(lambda: ResumeJob(self._instruments, path, again, operator, listeners))
+
+    def _connect(self, steps: Steps, emit: Emit) -> str:
+        identity = steps.run(self._instruments.analyzer.connect).identity
+        self._instruments.connect_turntable()
+        return identity
+
+    def _pose(self, tx_deg: float, rx_deg: float) -> Pose:
+        return Pose(
+            within_travel(tx_deg, self.rig.tx, "TX"), within_travel(rx_deg, self.rig.rx, "RX")
+        )
+
+    def _start(self, work: Work[T], listeners: Iterable[Listener] = ()) -> Job[T]:
+        return self._claim(lambda: Job(self._instruments, work, listeners))
+
+    def _claim(self, start: Callable[[], J]) -> J:
+        with self._starting:
+            if self._closed:
+                raise InputError("This scanner has been closed. Connect again.")
+            if self._job and not self._job.done:
+                raise BusyError("The scanner is busy. Wait for it, or stop what it is doing.")
+            self._job = job = start()
+            return job
+
+
+def connect(rig: Rig | str | Path, *, record: str | Path | None = None) -> Scanner:
+    """Take hold of a rig and check both instruments. Nothing moves. Use it in a `with` block.
+
+    `record` names a new file for the traffic with the instruments, which holds no patient data.
+    """
+    return Scanner(load_rig(rig), None if record is None else Path(record))

@@ -1,0 +1,136 @@
+"""Starts the simulated scanner, for a phantom or for a stored scan."""
+
+import math
+import secrets
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from acquisition.plan import check_sweep
+from acquisition.scanfile.reader import Scan
+from acquisition.scanfile.verify import verify
+from protocols.errors import InputError
+from protocols.phantom import Phantom, load_phantom
+from protocols.protocol import Protocol, load_protocol
+from protocols.rig import REFERENCE_RIG, Rig, load_rig
+from simulators.bench import Bench
+from simulators.replay import Replay
+
+# Channels, and steps a degree, that suit each kind of controller.
+_AXES = {"grbl": ("Y", "X", 40), "zaber": ("1 2", "1 1", 12800 / 3)}
+
+
+class Simulator(Bench):
+    """Made by `simulate`. It serves from now until `close`, or the end of its `with` block."""
+
+    def __init__(
+        self, scene: Phantom | Replay, rig: Rig, replayed: Path | None, **options: Any
+    ) -> None:
+        super().__init__(scene, rig, **options)
+        self._described = {
+            "phantom": scene if isinstance(scene, Phantom) else None,
+            "replay": replayed and str(replayed),
+            "analyzer": options["analyzer"],
+            "calibrated": options.get("calibrated", False),
+        }
+
+    @property
+    def rig(self) -> Rig:
+        """What to `connect` to."""
+        rig = super().rig
+        assert rig.simulation is not None
+        return rig.replace(simulation=rig.simulation.replace(**self._described))
+
+    def set_scene(self, scene: Phantom | Replay) -> None:
+        """Put another phantom in the cup."""
+        super().set_scene(scene)
+        self._described["phantom"] = scene if isinstance(scene, Phantom) else None
+
+
+def simulate(
+    phantom: Phantom | str | Path | None = None,
+    *,
+    cup_mm: int = 110,
+    replay: Scan | str | Path | None = None,
+    like: Scan | None = None,
+    speed: float | str = 1,
+    seed: int | None = None,
+    faults: Iterable[str] = (),
+    rig: Rig | str | Path = REFERENCE_RIG,
+    analyzer: str = "s2vna",
+    turntable: str | None = None,
+    protocol: Protocol | str | Path | None = None,
+    **conditions: Any,
+) -> Simulator:
+    """Serve simulated instruments on loopback. docs/simulators.md lists the `conditions`.
+
+    `speed` is a multiple of real time, or "max". `like` sets the simulator up as it was for
+    that scan, to resume it. Naming the `protocol` has its fields solved before the scan starts.
+    """
+    rig = load_rig(rig)
+    if like:
+        rig, cup_mm, protocol = like.header.rig or rig, like.exam.cup_mm or cup_mm, like.protocol
+        if not like.simulated:
+            raise InputError(f"{like.path} is not simulated, and is never mixed with what is.")
+        if was := rig.simulation:
+            phantom, replay, analyzer = phantom or was.phantom, was.replay, was.analyzer
+            conditions.setdefault("calibrated", was.calibrated)
+    if phantom and replay:
+        raise InputError("Give a phantom or a scan to replay, not both.")
+    if turntable:
+        rig = _with_turntable(rig, turntable)
+    conditions |= {
+        "analyzer": analyzer,
+        "speed": _speed(speed),
+        "seed": secrets.randbits(32) if seed is None else seed,
+        "faults": faults,
+    }
+    if replay:
+        scan = _replayable(replay)
+        rig = rig.replace(
+            tx=rig.tx.replace(radius_mm=scan.protocol.tx.radius_mm),
+            rx=rig.rx.replace(radius_mm=scan.protocol.rx.radius_mm),
+            analyzer=rig.analyzer.replace(max_power_dbm=scan.protocol.sweep.power_dbm),
+        )
+        data = Replay(scan.frequency_hz, scan.tx_deg, scan.rx_deg, scan.s21)
+        return Simulator(data, rig, scan.path, **conditions)
+    if protocol:
+        conditions["expected"] = load_protocol(protocol).sweep
+        check_sweep(conditions["expected"], rig)
+    return Simulator(load_phantom(phantom or "lesion", cup_mm), rig, None, **conditions)
+
+
+def _speed(speed: float | str) -> float:
+    try:
+        times = math.inf if str(speed).lower() == "max" else float(speed)
+    except ValueError:
+        times = math.nan
+    if not times > 0:
+        raise InputError(f"The speed must be a number above 0 or max, not {speed!r}.")
+    return times
+
+
+def _with_turntable(rig: Rig, family: str) -> Rig:
+    if family not in _AXES:
+        raise InputError(f"No simulated turntable {family!r}. Choose {' or '.join(_AXES)}.")
+    if family == rig.turntable.driver:
+        return rig
+    tx, rx, steps_per_deg = _AXES[family]
+    return rig.replace(
+        turntable=rig.turntable.replace(driver=family),
+        tx=rig.tx.replace(channel=tx, steps_per_deg=steps_per_deg),
+        rx=rig.rx.replace(channel=rx, steps_per_deg=steps_per_deg),
+    )
+
+
+def _replayable(source: Scan | str | Path) -> Scan:
+    result = verify(source)
+    scan = result.scan
+    problems = result.problems
+    if not np.allclose(scan.frequency_hz, scan.protocol.sweep.frequency_hz, rtol=1e-6, atol=0):
+        problems.append("its frequencies are not evenly spaced, as an analyzer's are")
+    if problems:
+        raise InputError(f"Cannot replay {scan.path}: {'; '.join(problems)}.")
+    return scan
