@@ -20,8 +20,9 @@ _SIGNED_UNITS = ("deg", "deg/min")
 def all_faults(turntable: str | None = None) -> tuple[FaultKind, ...]:
     """The faults of a bench with this turntable, or with any."""
     families = [family_faults(turntable)] if turntable else list(FAMILIES.values())
+    serial = [k for k in link.FAULTS if k.name != "spare-ok" or turntable in (None, "grbl")]
     motion = {kind.name: kind for family in reversed(families) for kind in family}
-    return (*analyzer_faults.FAULTS, *link.FAULTS, *motion.values(), *world.FAULTS)
+    return (*analyzer_faults.FAULTS, *serial, *motion.values(), *world.FAULTS)
 
 
 def parse_fault(text: str, seed: int = 0) -> Fault:

@@ -11,6 +11,7 @@ FAULTS = (
     FaultKind("split-replies", "Replies arrive in pieces", from_start=True),
     FaultKind("dropped-bytes", "One of the next few replies loses some bytes", 1, "bytes"),
     FaultKind("merged-lines", "One of the next few replies loses its line ending"),
+    FaultKind("spare-ok", "An `ok` arrives that answers nothing"),
 )
 
 
@@ -57,6 +58,8 @@ class Link:
             self.closed()
         elif fault.name == "split-replies":
             self._split = random
+        elif fault.name == "spare-ok":
+            self._send(b"ok\r\n" if self.is_open else b"")
         else:
             self._damage, self._spared = fault, int(random.integers(4))
 

@@ -33,6 +33,8 @@ FAULTS = (
     FaultKind("patient-shift", "The breast moves and stays there", 2, "mm"),
     FaultKind("patient-twitch", "The breast moves, and is back three sweeps later", 2, "mm"),
     FaultKind("breathing", "The breast swings this far each way", 0.2, "mm", from_start=True),
+    FaultKind("reversed-tx", "TX turns the other way than the rig file says", from_start=True),
+    FaultKind("reversed-rx", "RX turns the other way than the rig file says", from_start=True),
     FaultKind("offset-tx", "TX's zero is not where the rig file says", 10, "deg", from_start=True),
     FaultKind("offset-rx", "RX's zero is not where the rig file says", 10, "deg", from_start=True),
 )
@@ -125,7 +127,8 @@ class World:
         """Where an antenna truly is, in the patient frame."""
         axis: Axis = getattr(self._rig, name)
         angle = (self._controller.shaft_deg(name, times) - axis.zero_deg) * axis.sense
-        return angle + self._faults.get(f"offset-{name}", 0.0)
+        sense = -1 if f"reversed-{name}" in self._faults else 1
+        return sense * angle + self._faults.get(f"offset-{name}", 0.0)
 
     def truth(self, tx_deg: float, rx_deg: float, frequency_hz: ArrayLike) -> Complex:
         """S21 with no noise and no fault, and the patient where she first lay."""

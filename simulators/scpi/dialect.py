@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from re import Pattern
 from typing import TYPE_CHECKING
 
@@ -70,8 +70,12 @@ class Dialect:
     """The width of the length in a binary block's header. 0 is as wide as it needs."""
     quote: str = '"'
 
-    def find(self, header: str) -> tuple[Row, int | None]:
-        """The row for a header, and the trace number in it."""
+    @cached_property
+    def find(self) -> Callable[[str], tuple[Row, int | None]]:
+        """Gives the row for a header, and the trace number in it."""
+        return lru_cache(maxsize=1024)(self._search)
+
+    def _search(self, header: str) -> tuple[Row, int | None]:
         for pattern, row in self._patterns:
             if match := pattern.fullmatch(header):
                 place = pattern.groupindex.get("trace")

@@ -4,7 +4,8 @@ from functools import partial
 
 from simulators.apparatus import Apparatus
 from simulators.scpi.session import Session
-from simulators.serving.sockets import HOST, Listener, Stream, Watch
+from simulators.serving.poller import Watch
+from simulators.serving.sockets import HOST, Listener, Stream
 
 MAX_UNSENT_BYTES = 1_000_000
 """A client that leaves this much unread is not listened to until it reads."""
@@ -56,3 +57,5 @@ class AnalyzerPort:
         if self._takes_input(session) and (data := self._streams[session].read()):
             self.heard += 1
             session.receive(data)
+            for other in self._streams:
+                other.run()  # one client's ABOR frees another's *OPC?

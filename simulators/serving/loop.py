@@ -2,8 +2,6 @@
 
 import contextlib
 import logging
-import math
-import selectors
 import socket
 import sys
 import threading
@@ -17,15 +15,12 @@ from protocols.errors import InputError
 from simulators.apparatus import Apparatus
 from simulators.clock import SimulatorError
 from simulators.serving.analyzer_port import AnalyzerPort
+from simulators.serving.poller import Poller, Watch
 from simulators.serving.serial_port import SerialPort, SocketPort
-from simulators.serving.sockets import Watch
 from simulators.serving.timekeeper import Timekeeper
 
 T = TypeVar("T")
 Transport = Literal["pty", "socket"]
-
-# Unlike epoll, these see bytes that were written to a terminal an instant ago.
-_Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)
 
 MAX_ROUNDS = 100
 """How often input is served in a row before anything else gets its turn."""
@@ -49,6 +44,7 @@ class Loop:
             self._flush()
             self._ports = stack.pop_all()
         self._calls: deque[tuple[Callable[[], Any], Future[Any]]] = deque()
+        self._poller = Poller()
         self._lock = threading.Lock()
         self._serving = True
         self._closing = False
@@ -123,12 +119,10 @@ class Loop:
             *self.timekeeper.watches(),
             Watch(self._bell.fileno(), self._silence_bell),
         ]
-        ready = _wait(watches, timeout_s)
+        ready = self._poller.wait(watches, timeout_s)
         self.timekeeper.catch_up()
         for watch in ready:
             watch.serve()
-        if ready:
-            self._apparatus.advance(self._apparatus.now)  # one client's ABOR frees another
         self._flush()
         return bool(ready)
 
@@ -138,19 +132,6 @@ class Loop:
     def _flush(self) -> None:
         self.analyzer.flush()
         self.serial.flush()
-
-
-def _wait(watches: list[Watch], timeout_s: float) -> list[Watch]:
-    with _Selector() as selector:
-        for watch in watches:
-            events = selectors.EVENT_READ * watch.readable | selectors.EVENT_WRITE * watch.writable
-            if events:
-                selector.register(watch.descriptor, events, watch)
-        if 0 < timeout_s < 1e-3:  # poll would round it up, and every sweep would end late
-            time.sleep(timeout_s)
-            timeout_s = 0
-        whole_ms = math.floor(min(timeout_s, 60) * 1e3)
-        return [key.data for key, _ in selector.select(max(whole_ms - 0.5, 0) / 1e3)]
 
 
 def _serial_port(apparatus: Apparatus, transport: Transport | None) -> SerialPort:

@@ -13,8 +13,8 @@ import termios
 import tty
 
 from simulators.apparatus import Apparatus
+from simulators.serving.poller import Watch
 from simulators.serving.serial_port import SerialPort
-from simulators.serving.sockets import Watch
 
 _IN_OPEN, _IN_CLOSE = 0x20, 0x18
 _EVENT = struct.Struct("iIII")

@@ -4,7 +4,8 @@ import time
 from abc import ABC, abstractmethod
 
 from simulators.apparatus import Apparatus
-from simulators.serving.sockets import HOST, Listener, Stream, Watch
+from simulators.serving.poller import Watch
+from simulators.serving.sockets import HOST, Listener, Stream
 
 OPENING_S = 0.25
 """pyserial discards input while it opens a port. A real board is still booting then; ours may

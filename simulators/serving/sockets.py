@@ -3,21 +3,11 @@
 import os
 import socket
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from protocols.errors import InputError
+from simulators.serving.poller import Watch
 
 HOST = "127.0.0.1"
-
-
-@dataclass(frozen=True)
-class Watch:
-    """A file descriptor for the loop to wait on, and what to call when it is ready."""
-
-    descriptor: int
-    serve: Callable[[], None]
-    readable: bool = True
-    writable: bool = False
 
 
 class Stream:

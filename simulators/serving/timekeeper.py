@@ -11,8 +11,9 @@ from functools import partial
 from simulators.apparatus import Apparatus
 from simulators.clock import GREETING, MAGIC, REPLY, REQUEST, Wake, Woken
 from simulators.serving.analyzer_port import AnalyzerPort
+from simulators.serving.poller import Watch
 from simulators.serving.serial_port import SerialPort
-from simulators.serving.sockets import Listener, Stream, Watch
+from simulators.serving.sockets import Listener, Stream
 
 # All of these are real time.
 RELEASE_S = 0.5
@@ -84,8 +85,9 @@ class Timekeeper:
         """Let pass the time that has come due."""
         now = self._apparatus.now
         if self._may_reach > now:
-            now = max(now, min(self._may_reach, self._paced()))
-        self._apparatus.advance(now)
+            self._apparatus.advance(max(now, min(self._may_reach, self._paced())))
+        elif self._apparatus.next_event() <= now:
+            self._apparatus.advance(now)
 
     def step(self) -> float:
         """Call with no input pending. Gives the real time for which there is nothing to do."""

@@ -63,7 +63,7 @@ def test_qcodes(peer):
         with closing(client("vna", address, visalib="@py", timeout=TIMEOUT_MS / 1000)) as vna:
             vna.start(SWEEP.start_hz)
             vna.stop(SWEEP.stop_hz)
-            vna.npts(SWEEP.points)
+            vna.number_of_points(SWEEP.points)
             vna.if_bandwidth(SWEEP.if_bandwidth_hz)
             vna.power(SWEEP.power_dbm)
             magnitude_db, phase_rad = vna.s21()

@@ -118,7 +118,8 @@ def test_an_unplugged_port_fails_until_it_is_plugged_in_again(transport):
 
 
 @pytest.mark.parametrize(
-    ("fault", "lost"), [("split-replies", 0), ("dropped-bytes", 1), ("merged-lines", 2)]
+    ("fault", "lost"),
+    [("split-replies", 0), ("dropped-bytes", 1), ("merged-lines", 2), ("spare-ok", -4)],
 )
 def test_a_faulty_line_changes_the_bytes_that_arrive(fault, lost):
     with Bench(LESION, speed=math.inf) as bench, open_port(bench) as port:

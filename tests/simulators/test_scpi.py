@@ -297,6 +297,7 @@ def test_one_trace_is_spoilt(wire, fault):
         ("overload", 25, 46),
         ("high-noise", -50, -20),
         ("drift:600", -20, 0),
+        ("reversed-tx", -25, 6),
         ("offset-rx", -25, 6),
     ],
 )

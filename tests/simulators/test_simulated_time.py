@@ -110,7 +110,7 @@ def test_time_runs_by_itself_once_a_client_in_another_process_is_killed():
 
 
 def test_at_speed_1_the_clock_is_real_and_needs_no_simulator():
-    with attached(1) as (bench, clock, vna):
+    with attached(1) as (_, clock, vna):
         vna.write(f"{ARM};:SENS:BWID 300")
         start = clock.now()
         vna.sweep()
