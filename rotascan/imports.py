@@ -1,12 +1,17 @@
 """Bring data that was measured elsewhere into scan files."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from acquisition.exam import Exam
+from acquisition.files import check_new
 from acquisition.fresnel import read_fresnel
 from acquisition.scanfile.header import Header
 from acquisition.scanfile.reader import Scan, open_scan
 from acquisition.scanfile.writer import write_imported
+from acquisition.touchstone import read_touchstone_folder
+from protocols.errors import InputError
+from protocols.protocol import Protocol, load_protocol
 
 
 def import_fresnel(source: str | Path, path: str | Path) -> Scan:
@@ -14,4 +19,30 @@ def import_fresnel(source: str | Path, path: str | Path) -> Scan:
     data = read_fresnel(Path(source))
     header = Header(exam=Exam(subject="phantom"), protocol=data.protocol, source="imported")
     write_imported(Path(path), header, data.frequency_hz, data.total, data.no_target)
+    return open_scan(path)
+
+
+def import_touchstone(
+    folder: str | Path,
+    path: str | Path,
+    protocol: Protocol | str | Path,
+    exam: Exam,
+    progress: Callable[[int, int], None] | None = None,
+) -> Scan:
+    """Import the files tx00_rx00.s2p and so on: frequencies from them, geometry from `protocol`.
+
+    `exam` says what was scanned, such as `Exam(subject="phantom", cup_mm=110)`. `progress` is
+    called with the number of files read and their total.
+    """
+    protocol = load_protocol(protocol)
+    nearest_mm = min(protocol.tx.radius_mm, protocol.rx.radius_mm)
+    if exam.cup_mm and exam.cup_mm / 2 >= nearest_mm:
+        raise InputError(f"A {exam.cup_mm} mm cup does not clear an antenna at {nearest_mm:g} mm.")
+    check_new(Path(path))
+    data = read_touchstone_folder(Path(folder), protocol, progress)
+    # A simulated scan stays marked on its way out and back in.
+    header = Header(
+        exam=exam, protocol=data.protocol, source="simulated" if data.simulated else "imported"
+    )
+    write_imported(Path(path), header, data.frequency_hz, data.s21)
     return open_scan(path)

@@ -1,0 +1,93 @@
+"""Seeded random phantoms, and scans of them through cables of unknown delay and gain."""
+
+import numpy as np
+
+from imaging.measurement import Measurement
+from protocols.phantom import CUPS_MM, Inclusion, Phantom, Skin
+from protocols.protocol import Protocol
+from simulators.field import Field
+
+KINDS = ("plain", "skin", "clutter", "off-centre", "all three")
+NOISE_DB = -60
+"""Against the scan's own mean power at each frequency."""
+
+
+def phantom_pair(seed: int, kind: str = "plain") -> tuple[Phantom, Phantom]:
+    """A healthy phantom, and the same with a lesion as its first inclusion."""
+    random = np.random.default_rng(seed)
+    radius_mm = CUPS_MM[seed % len(CUPS_MM)] / 2
+    permittivity, conductivity = random.uniform(4, 11), random.uniform(0.1, 0.5)
+
+    def inclusion(size_mm: float, nearest_mm: float, eps: float, sigma: float) -> Inclusion:
+        distance_mm = random.uniform(nearest_mm, radius_mm - size_mm - 3)
+        place = distance_mm * np.exp(2j * np.pi * random.random())
+        return Inclusion(
+            x_mm=place.real,
+            y_mm=place.imag,
+            radius_mm=size_mm,
+            permittivity=eps,
+            conductivity_s_per_m=sigma,
+        )
+
+    inclusions = [inclusion(random.uniform(3, 6), 12, random.uniform(40, 60), random.uniform(1, 4))]
+    while kind in ("clutter", "all three") and len(inclusions) < 7:
+        times = random.uniform(1.3, 2.5)
+        gland = inclusion(random.uniform(2, 6), 0, times * permittivity, times * conductivity)
+        if all(_gap_mm(gland, other) > 1 for other in inclusions):
+            inclusions.append(gland)
+    healthy = Phantom(
+        radius_mm=radius_mm,
+        permittivity=permittivity,
+        conductivity_s_per_m=conductivity,
+        inclusions=tuple(inclusions[1:]),
+    )
+    if kind in ("skin", "all three"):
+        healthy = healthy.replace(
+            skin=Skin(
+                thickness_mm=random.uniform(1, 2.5),
+                permittivity=random.uniform(30, 42),
+                conductivity_s_per_m=random.uniform(1, 4),
+            )
+        )
+    if kind in ("off-centre", "all three"):
+        offset_mm = np.exp(2j * np.pi * random.random())
+        healthy = healthy.replace(x_mm=offset_mm.real, y_mm=offset_mm.imag)
+    return healthy, healthy.replace(inclusions=tuple(inclusions))
+
+
+def _gap_mm(a: Inclusion, b: Inclusion) -> float:
+    return float(np.hypot(a.x_mm - b.x_mm, a.y_mm - b.y_mm)) - a.radius_mm - b.radius_mm
+
+
+def lesion_mm(phantom: Phantom) -> complex:
+    """The first inclusion's centre in the patient frame."""
+    lesion = phantom.inclusions[0]
+    return complex(phantom.x_mm + lesion.x_mm, phantom.y_mm + lesion.y_mm)
+
+
+def measure(
+    phantom: Phantom, protocol: Protocol, seed: int, noise_db: float = NOISE_DB
+) -> Measurement:
+    random = np.random.default_rng([seed, len(phantom.inclusions)])
+    frequency_hz = protocol.sweep.frequency_hz
+    field = Field(phantom, frequency_hz)
+    tx = protocol.tx.radius_mm * np.exp(1j * np.radians(protocol.tx_deg))
+    rx = protocol.rx.radius_mm * np.exp(1j * np.radians(protocol.rx_deg))
+    s21 = np.array([[field.at(t, r) for r in ring] for t, ring in zip(tx, rx, strict=True)])
+
+    noise = random.normal(size=(*s21.shape, 2)).view(complex)[..., 0]
+    s21 += noise * 10 ** (noise_db / 20) * np.sqrt(np.mean(np.abs(s21) ** 2, axis=(0, 1)) / 2)
+    ghz = frequency_hz / 1e9
+    ripple_db = 3 * np.sin(ghz * random.uniform(1, 6) + random.uniform(0, 7))
+    gain_db = random.uniform(-40, -10) - random.uniform(0, 1.5) * ghz + ripple_db
+    delay_ns = random.uniform(2, 30)
+    s21 *= 10 ** (gain_db / 20) * np.exp(-2j * np.pi * (ghz * delay_ns + random.random()))
+    return Measurement(
+        s21,
+        frequency_hz,
+        protocol.tx_deg,
+        protocol.rx_deg,
+        protocol.tx.radius_mm,
+        protocol.rx.radius_mm,
+        2 * phantom.radius_mm,
+    )

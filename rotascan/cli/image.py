@@ -1,0 +1,123 @@
+"""`rotascan image`: pictures and measures, for one scan or many."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from acquisition.files import check_new
+from protocols.errors import InputError, RotascanError
+from rotascan import images
+from rotascan.cli import options
+from rotascan.cli.counter import counting
+from rotascan.cli.output import print_fields, print_json, say
+from rotascan.pictures import png_path, save_image
+
+app = typer.Typer()
+
+
+@app.command()
+def image(
+    scans: Annotated[list[Path], Argument(metavar="SCAN.h5...", show_default=False)],
+    method: Annotated[
+        str | None,
+        Option(metavar="|".join(images.METHODS), help="Default: the one that suits the scan."),
+    ] = None,
+    artefact_removal: Annotated[
+        str | None,
+        Option(metavar="|".join(images.ARTEFACT_REMOVALS), help="Default: what suits the method."),
+    ] = None,
+    reference: Annotated[
+        Path | None, Option(metavar="SCAN.h5", help="An empty or earlier scan to subtract.")
+    ] = None,
+    conductivity: Annotated[
+        float | None, Option(metavar="S/M", help="The weighting of huygens (default 0.01).")
+    ] = None,
+    output: Annotated[
+        Path | None,
+        Option("-o", "--output", metavar="IMAGE.png", help="The picture; for many, a folder."),
+    ] = None,
+    outline: Annotated[bool, Option("--outline", help="Draw the PCNN region.")] = False,
+    allow_flagged: Annotated[
+        bool, Option("--allow-flagged", help="Image an incomplete or flagged scan, marked as such.")
+    ] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Image scans, and say where each image peaks. The scan files are only read."""
+    images.check_choices(method, artefact_removal, reference is not None, conductivity)
+    pictures = _picture_paths(scans, output)
+    done: list[tuple[Path, images.Image, Path | None]] = []
+    failed: list[dict[str, str]] = []
+    with counting("Imaging") as advance:
+        for number, (scan, picture) in enumerate(zip(scans, pictures, strict=True), 1):
+            try:
+                result = images.image(
+                    scan,
+                    method,
+                    artefact_removal=artefact_removal,
+                    reference=reference,
+                    conductivity_s_per_m=conductivity,
+                    allow_flagged=allow_flagged,
+                )
+                if picture:
+                    save_image(result, picture, outline=outline)
+                done.append((scan, result, picture))
+            except RotascanError as error:
+                if len(scans) == 1:
+                    raise
+                failed.append({"file": str(scan), "error": str(error)})
+            advance(number, len(scans))
+
+    if as_json:
+        records = [_record(*one) for one in done]
+        print_json(records[0] if len(scans) == 1 else {"images": records, "failed": failed})
+    else:
+        for one in done:
+            _describe(*one, spaced=len(scans) > 1)
+    if failed:
+        say(f"Error: {len(failed)} of {len(scans)} scans were not imaged.")
+        for failure in failed:
+            say(f"  {failure['file']}: {failure['error']}")
+        raise typer.Exit(1)
+
+
+def _picture_paths(scans: list[Path], output: Path | None) -> list[Path | None]:
+    """Checked before any imaging, so that a long run cannot end on a name that is taken."""
+    if output is None:
+        return [None] * len(scans)
+    if len(scans) == 1 and output.suffix and not output.is_dir():
+        paths = [png_path(output)]
+    elif output.suffix.lower() == ".png":
+        raise InputError(f"{len(scans)} scans need a folder after -o, not one picture's name.")
+    else:
+        paths = [output / f"{scan.stem}.png" for scan in scans]
+    name, uses = Counter(path.name.lower() for path in paths).most_common(1)[0]
+    if uses > 1:
+        raise InputError(f"{uses} of the scans would be drawn to {name}. Image them separately.")
+    for path in paths:
+        check_new(path)
+    return list(paths)
+
+
+def _record(scan: Path, result: images.Image, picture: Path | None) -> dict[str, Any]:
+    return {"file": str(scan), "picture": picture and str(picture), **result.summary()}
+
+
+def _describe(scan: Path, result: images.Image, picture: Path | None, spaced: bool) -> None:
+    peak = f"{result.location} (x {result.peak_x_mm:g} mm, y {result.peak_y_mm:g} mm)"
+    print_fields(
+        {
+            "File": f"{scan} (SIMULATED)" if result.simulated else scan,
+            **{f"Warning {n}": warning for n, warning in enumerate(result.warnings, 1)},
+            "Side": result.side,
+            "Method": f"{result.method}, {result.parameters['artefact_removal']} subtracted",
+            "Peak": "none stands out" if result.quiet else peak,
+            "Maximum": f"{result.measures.maximum:.3g}",
+            "Max/Avg": f"{result.measures.max_over_mean:.2f}",
+            "Picture": picture,
+        }
+    )
+    if spaced:
+        typer.echo()
