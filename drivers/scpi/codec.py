@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from drivers.errors import InstrumentError, PassingError
 
 MAX_REPLY_BYTES = 16_000_000  # The longest sweep takes about 5 MB as text.
-# Nothing passive comes near this. SCPI writes "not a number" as 9.91e37, and doubles read in the
-# wrong byte order are finite but mostly enormous.
-MAX_S21 = 1e6
+# No measurement comes near these. SCPI writes "not a number" as 9.91e37, and stray bytes read as
+# doubles are finite, but nearly always enormous or minute.
+MIN_S21, MAX_S21 = 1e-30, 1e6
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(E[+-]?\d+)?", re.IGNORECASE | re.ASCII)
 _DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+(E[+-]?\d+)?", re.IGNORECASE | re.ASCII)
@@ -32,6 +32,13 @@ def garbled(detail: str) -> PassingError:
     return PassingError(
         f"The analyzer sent a damaged reply: {detail}. If this keeps happening, check its "
         "connection and restart its program."
+    )
+
+
+def _decimal_comma(text: str) -> InstrumentError:
+    return InstrumentError(
+        f"The analyzer writes numbers with a decimal comma ({text[:40]}). Set the decimal symbol "
+        "to a point in the regional settings of its PC, and restart its program."
     )
 
 
@@ -91,10 +98,7 @@ class ReplyReader:
 
 def parse_number(text: str) -> float:
     if _DECIMAL_COMMA.fullmatch(text):
-        raise InstrumentError(
-            f"The analyzer writes numbers with a decimal comma ({text[:40]}). Set the decimal "
-            "symbol to a point in the regional settings of its PC, and restart its program."
-        )
+        raise _decimal_comma(text)
     if not _NUMBER.fullmatch(text) or not math.isfinite(float(text)):
         raise garbled(f"{text[:40]!r} is not a number")
     return float(text)
@@ -130,6 +134,8 @@ def parse_array(reply: Reply, count: int) -> NDArray[np.float64]:
         values = np.frombuffer(reply.payload, "<f8").astype(np.float64)
     else:
         fields = reply.split(",")
+        if len(fields) == 2 * count and _DECIMAL_COMMA.fullmatch(first := ",".join(fields[:2])):
+            raise _decimal_comma(first)
         if len(fields) != count:
             raise garbled(f"{len(fields)} numbers came in place of {count}")
         try:
@@ -145,6 +151,7 @@ def parse_array(reply: Reply, count: int) -> NDArray[np.float64]:
 
 def parse_trace(reply: Reply, points: int) -> NDArray[np.complex128]:
     values = parse_array(reply, 2 * points)
-    if np.abs(values).max() > MAX_S21:
-        raise garbled("its data holds impossibly large values")
+    sizes = np.abs(values)
+    if ((sizes > MAX_S21) | ((sizes < MIN_S21) & (sizes > 0))).any():
+        raise garbled("its data holds impossible values")
     return values.view(np.complex128)

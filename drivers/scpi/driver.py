@@ -74,9 +74,8 @@ class ScpiAnalyzer:
             calibration = {reading.name: reading.answer.strip("'\"") for reading in correction}
             calibration["correction"] = parse_word(calibration["correction"]).lower()
             sweep_s, forward_s = setup.sweep_times(session, dialect, sweep, calibration)
-        transfer = self._choose_transfer(sweep)
+        transfer, frequency_hz = self._choose_transfer(sweep)
         with self._talking() as (session, dialect):
-            frequency_hz = setup.read_frequencies(session, dialect, sweep)
             ours = [*channel, *stimulus.values()]
             if dialect.ready and (ready := session.probe(dialect.ready)):
                 ours.append(Reading("hardware readiness", dialect.ready, ready))
@@ -130,7 +129,7 @@ class ScpiAnalyzer:
             raise PassingError("The analyzer holds no finished sweep to read. Sweep again.")
         self._swept = False
         with self._talking() as (session, dialect):
-            reply = session.request(dialect.data, REPLY_LIMIT_S + armed.sweep.points * 1e-4)
+            reply = session.request(dialect.data, _transfer_limit_s(armed.sweep))
             # Checked before parsing, so that a trace of another length is blamed on its cause.
             self._check(session, armed.watch)
             return parse_trace(reply, armed.sweep.points)
@@ -162,20 +161,21 @@ class ScpiAnalyzer:
                 "look at its screen for an overload warning."
             )
 
-    def _choose_transfer(self, sweep: Sweep) -> str:
+    def _choose_transfer(self, sweep: Sweep) -> tuple[str, NDArray[np.float64]]:
         """Binary if the frequencies come out right that way, which proves width and byte order."""
+        limit_s = _transfer_limit_s(sweep)
         with self._talking() as (session, dialect):
             supported = dialect.binary_on_socket or not is_raw_socket(self._config.address)
             if supported and not self._config.force_ascii:
                 setup.attempt(session, "FORM:BORD SWAP", dialect.binary)
                 with contextlib.suppress(InstrumentError):
-                    if isinstance(session.request(dialect.frequencies), Block):
-                        setup.read_frequencies(session, dialect, sweep)
-                        return "binary"
-        with self._talking() as (session, _):
+                    if isinstance(reply := session.request(dialect.frequencies, limit_s), Block):
+                        return "binary", setup.checked_frequencies(reply, sweep)
+        with self._talking() as (session, dialect):
             # An earlier client may have left binary on.
             setup.attempt(session, "FORM:DATA ASC")
-        return "ascii"
+            reply = session.request(dialect.frequencies, limit_s)
+            return "ascii", setup.checked_frequencies(reply, sweep)
 
     def _await_hardware(self, session: Session, query: str) -> None:
         deadline = self._clock.now() + READY_LIMIT_S
@@ -240,3 +240,7 @@ class ScpiAnalyzer:
         if self._session:
             self._session.close()
         self._session = None
+
+
+def _transfer_limit_s(sweep: Sweep) -> float:
+    return REPLY_LIMIT_S + sweep.points * 1e-4

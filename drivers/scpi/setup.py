@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from drivers.errors import InstrumentError
-from drivers.scpi.codec import parse_array, parse_catalogue, parse_number, parse_word
+from drivers.scpi.codec import Reply, parse_array, parse_catalogue, parse_number, parse_word
 from drivers.scpi.dialects import Dialect, NamedTraces
 from drivers.scpi.session import Session
 from drivers.scpi.watch import Reading
@@ -145,8 +145,8 @@ def sweep_times(
     return directions * forward_s, forward_s
 
 
-def read_frequencies(session: Session, dialect: Dialect, sweep: Sweep) -> NDArray[np.float64]:
-    frequency_hz = parse_array(session.request(dialect.frequencies), sweep.points)
+def checked_frequencies(reply: Reply, sweep: Sweep) -> NDArray[np.float64]:
+    frequency_hz = parse_array(reply, sweep.points)
     wanted_hz = sweep.frequency_hz
     margin_hz = FREQUENCY_TOLERANCE * wanted_hz
     on_grid = (frequency_hz >= wanted_hz - margin_hz) & (frequency_hz <= wanted_hz + margin_hz)

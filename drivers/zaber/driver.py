@@ -63,9 +63,9 @@ class ZaberTurntable:
             self._stages = tuple(identify(session, *named) for named in axes(self._rig).items())
             # An earlier program's move may still be running.
             flags = [reply.flag for reply in self._come_to_rest(session)]
+            if wrong := [m for s in self._stages for m in mismatches(s, read_settings(session, s))]:
+                raise SettingsError(wrong)
             for stage in self._stages:
-                if wrong := mismatches(stage, read_settings(session, stage)):
-                    raise SettingsError(wrong)
                 set_motion(session, stage)
             settings: dict[str, str | float] = {
                 f"{stage.name.lower()}.{setting}": value
