@@ -2,11 +2,11 @@
 
 from protocols.errors import InputError
 from protocols.rig import Rig
-from simulators import grbl
+from simulators import grbl, zaber
 from simulators.device import Controller
 from simulators.fault import FaultKind
 
-FAMILIES = {"grbl": grbl.FAULTS}
+FAMILIES = {"grbl": grbl.FAULTS, "zaber": zaber.FAULTS}
 """The faults of each family, by the name of its driver."""
 
 
@@ -18,4 +18,8 @@ def family_faults(driver: str) -> tuple[FaultKind, ...]:
 
 def make_controller(rig: Rig, seed: int, firmware: str | None) -> Controller:
     family_faults(rig.turntable.driver)
+    if rig.turntable.driver == "zaber":
+        if firmware:
+            raise InputError("A simulated Zaber has no choice of firmware.")
+        return zaber.ZaberController(rig, seed)
     return grbl.GrblController(rig, seed, firmware or "grbl")

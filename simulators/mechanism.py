@@ -27,7 +27,7 @@ COMMON_FAULTS = (
     FaultKind("controller-reset", "The controller loses power for a moment during a move"),
     FaultKind("limit-alarm", "A limit input trips during a move"),
     FaultKind("hold-button", "The stop button is pressed during a move, and stays down"),
-    FaultKind("wrong-steps", "The RX is set up with too many steps per degree", 2.0, "x", True),
+    FaultKind("wrong-steps", "The RX's steps per degree are not the rig's", 2.0, "x", True),
     FaultKind("soft-limits-off", "The controller does not guard the travel", from_start=True),
 )
 

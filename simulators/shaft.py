@@ -66,8 +66,7 @@ class Shaft:
     ) -> None:
         self.steps_per_deg = steps_per_deg
         self._side = switch_side
-        # Just short of the edge, so that the step onto the edge closes the switch.
-        self._trip_deg = (round(switch_deg * steps_per_deg) - switch_side * 0.01) / steps_per_deg
+        self._switch_deg = switch_deg
         self._forced_switch: bool | None = None
         self._switch_changes: list[float] = []
         self._command = [Phase(0.0, 0.0)]
@@ -145,6 +144,12 @@ class Shaft:
         self._play_deg = (min(degrees, 0.0), max(degrees, 0.0))
         self._replan(now)
 
+    def regear(self, steps_per_deg: float, now: float) -> None:
+        """Stop, and take steps of another size from here on."""
+        self._offset_steps = round(self._motor_deg(now) * steps_per_deg) - self.count(now)
+        self.steps_per_deg = steps_per_deg
+        self.halt(now)
+
     def force_switch(self, closed: bool | None, now: float) -> None:
         self._forced_switch = closed
         self._replan(now)
@@ -172,6 +177,12 @@ class Shaft:
         """When the motion planned so far, and the ringing after it, will be over."""
         last = self._pieces[-1]
         return _start_s(last) + (RING_S if last.ring_deg else 0.0)
+
+    @property
+    def _trip_deg(self) -> float:
+        """Just short of the edge, so that the step onto the edge closes the switch."""
+        edge = round(self._switch_deg * self.steps_per_deg)
+        return (edge - self._side * 0.01) / self.steps_per_deg
 
     def _index(self, time_s: float) -> int:
         return max(0, bisect_right(self._pieces, time_s, key=_start_s) - 1)

@@ -12,8 +12,8 @@ from simulators.grbl.board import URGENT, Board, Defects, Memory, Request
 from simulators.grbl.faults import FAULTS, misconfigure
 from simulators.grbl.firmware import FIRMWARES
 from simulators.grbl.program import BOOTLOADER_S, power_up
-from simulators.shaft import Shaft
 from simulators.mechanism import Mechanism, resting_places
+from simulators.shaft import Shaft
 from simulators.uart import Uart
 
 

@@ -10,7 +10,7 @@ AXES = ("X", "Y", "Z")
 Vector = tuple[float, ...]
 ORIGIN: Vector = (0.0, 0.0, 0.0)
 
-STEP_PULSE, IDLE_DELAY, DIRECTION, REPORT_MASK, JUNCTION, INCHES = 0, 1, 3, 10, 11, 13
+STEP_PULSE, IDLE_DELAY, REPORT_MASK, JUNCTION, INCHES = 0, 1, 10, 11, 13
 SOFT_LIMITS, HARD_LIMITS, HOMING, HOMING_DIRECTION = 20, 21, 22, 23
 LOCATE_RATE, SEEK_RATE, DEBOUNCE, PULL_OFF = 24, 25, 26, 27
 STEPS, RATE, ACCELERATION, TRAVEL = 100, 110, 120, 130  # plus the axis's index
@@ -18,15 +18,12 @@ STEPS, RATE, ACCELERATION, TRAVEL = 100, 110, 120, 130  # plus the axis's index
 ALWAYS_ON = 255
 """The idle delay that keeps the motors powered."""
 
-DEFAULTS: dict[int, float] = {
-    **{0: 10, 1: 25, 2: 0, 3: 0, 4: 0, 5: 0, 6: 0, 10: 1, 11: 0.01, 12: 0.002, 13: 0},
-    **{20: 0, 21: 0, 22: 0, 23: 0, 24: 25, 25: 500, 26: 250, 27: 1, 30: 1000, 31: 0, 32: 0},
-    **{
-        first + index: value
-        for first, value in ((STEPS, 250), (RATE, 500), (ACCELERATION, 10), (TRAVEL, 200))
-        for index in range(len(AXES))
-    },
-}
+DEFAULTS: dict[int, float] = (
+    {0: 10, 1: 25, 2: 0, 3: 0, 4: 0, 5: 0, 6: 0, 10: 1, 11: 0.01, 12: 0.002, 13: 0}
+    | {20: 0, 21: 0, 22: 0, 23: 0, 24: 25, 25: 500, 26: 250, 27: 1, 30: 1000, 31: 0, 32: 0}
+    | {100: 250, 101: 250, 102: 250, 110: 500, 111: 500, 112: 500}
+    | {120: 10, 121: 10, 122: 10, 130: 200, 131: 200, 132: 200}
+)
 _SWITCHES = {4, 5, 6, INCHES, SOFT_LIMITS, HARD_LIMITS, HOMING, 32}
 _DECIMALS = {JUNCTION, 12, LOCATE_RATE, SEEK_RATE, PULL_OFF}
 

@@ -67,3 +67,9 @@ def with_axes(rig, **changes):
     own = {name: changes.pop(name, {}) for name in ("tx", "rx")}
     axes = {name: getattr(rig, name).model_copy(update=changes | own[name]) for name in own}
     return rig.model_copy(update=axes)
+
+
+def zaber_rig(rig, rx="1 1", tx="1 2"):
+    turntable = rig.turntable.model_copy(update={"driver": "zaber"})
+    rig = with_axes(rig, rx={"channel": rx}, tx={"channel": tx})
+    return rig.model_copy(update={"turntable": turntable})

@@ -24,11 +24,13 @@ MOVING_DEG = 0.45
 FEED_DEG_PER_MIN = 250
 """70 ms of acceleration. The firmware reports the speed of steps that are still to come."""
 
-LATE = {
+WIDER_S = {
     # The `?` fell on the edge between two 50 ms steps of a dwell.
     ("04", 11.071): 0.06,
     # This one resume took 0.28 s longer than the others, which the simulator does not copy.
     ("06", 9.940): 0.3,
+    # With steps of 0.11 degree, this move ended 47 ms sooner than its smooth profile does.
+    ("14", 8.792): 0.06,
 }
 BENCH_NOTES = {
     "limit x 1": "stuck-switch",
@@ -114,7 +116,7 @@ def test_answers_as_the_firmware_did(trace):
                 assert host.inbox, "no reply"
                 heard_s, line = host.inbox.pop(0)
                 assert_same_line(line, ast.literal_eval(text).removesuffix("\r\n"), commanded)
-                tolerance = LATE.get((number, recorded_s), TIME_S)
+                tolerance = WIDER_S.get((number, recorded_s), TIME_S)
                 assert heard_s - wrote[1] == pytest.approx(recorded_s - wrote[0], abs=tolerance)
             else:
                 host.run(host.now + recorded_s - previous)
