@@ -37,7 +37,7 @@ from protocols.protocol import Protocol, Sweep, load_protocol, protocol_names
 from protocols.rig import REFERENCE_RIG, Rig, load_rig
 from rotascan.folders import home, scans_folder
 from rotascan.imports import import_fresnel
-from rotascan.planning import plan
+from rotascan.planning import DEFAULT_PROTOCOL, plan
 from rotascan.scan_jobs import ScanJob
 from rotascan.scanner import Scanner, connect
 from rotascan.simulation import Simulator, simulate
@@ -47,6 +47,7 @@ __version__ = version("rotascan")
 
 __all__ = [
     "CUPS_MM",
+    "DEFAULT_PROTOCOL",
     "REFERENCE_RIG",
     "AbortedError",
     "Analyzer",

@@ -67,8 +67,12 @@ def make_order(
     return Order(exam, planned, target, abandoned, replayed)
 
 
+def allowed_motions(rig: Rig) -> tuple[Motion, ...]:
+    return ("stepped", "continuous") if rig.continuous or rig.simulation else ("stepped",)
+
+
 def check_motion(rig: Rig, motion: Motion) -> None:
-    if motion == "continuous" and not (rig.continuous or rig.simulation):
+    if motion == "continuous" and motion not in allowed_motions(rig):
         raise InputError(
             "Continuous motion has not been proved on this rig. "
             "Run `rotascan doctor --continuous` with a phantom, or use stepped motion."

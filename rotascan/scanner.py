@@ -17,10 +17,11 @@ from acquisition.scanfile.reader import Scan, open_scan
 from acquisition.scanfile.writer import Measurement
 from acquisition.steps import Steps
 from protocols.errors import InputError, RotascanError
+from protocols.phantom import Phantom
 from protocols.protocol import Protocol, load_protocol
 from protocols.rig import Rig, load_rig
 from rotascan.connection import hold
-from rotascan.planning import DEFAULT_PROTOCOL, make_order
+from rotascan.planning import DEFAULT_PROTOCOL, allowed_motions, make_order
 from rotascan.scan_jobs import NewScanJob, ResumeJob, ScanJob, arm, require_homed
 
 T = TypeVar("T")
@@ -69,6 +70,17 @@ class Scanner:
     def turntable_identity(self) -> str:
         return self._instruments.turntable_info.identity
 
+    @property
+    def motions(self) -> tuple[Motion, ...]:
+        """Those that this rig may use."""
+        return allowed_motions(self.rig)
+
+    def note_phantom(self, phantom: Phantom) -> None:
+        """After `Simulator.set_scene`, so that the next scan stores the phantom that it saw."""
+        if simulation := self.rig.simulation:
+            rig = self.rig.replace(simulation=simulation.replace(phantom=phantom))
+            self.rig = self._instruments.rig = rig
+
     def home(self) -> None:
         """Find the home switches. The arms turn blindly, so nobody may be on the table."""
         self.start_home().wait()
@@ -107,6 +119,12 @@ class Scanner:
         """Try a protocol's settings, RF off, to meet any refusal before a patient lies down."""
         chosen = load_protocol(protocol)
         self._start(lambda steps, emit: arm(self._instruments, steps, chosen, resuming)).wait()
+
+    def check_scan(
+        self, exam: Exam, protocol: Protocol | str | Path, *, motion: Motion = "stepped"
+    ) -> None:
+        """`check_analyzer`, and also the cup's clearance, the motion and the room on disk."""
+        self.check_analyzer(make_order(self.rig, exam, protocol, None, motion, None).plan.protocol)
 
     def scan(
         self,
