@@ -6,6 +6,12 @@ Everything that a script needs is named here. docs/python.md is the guide.
 from importlib.metadata import version
 
 from acquisition import events
+from acquisition.archive.audit import AuditEntry
+from acquisition.archive.backup import Backup
+from acquisition.archive.erasure import Erasure
+from acquisition.archive.patients import Clash, ClashError
+from acquisition.archive.search import ScanRecord
+from acquisition.archive.trail import AuditCheck
 from acquisition.errors import (
     AbortedError,
     BusyError,
@@ -16,9 +22,11 @@ from acquisition.errors import (
 )
 from acquisition.events import Event, Listener
 from acquisition.exam import Exam, Patient, Side
+from acquisition.export.publish import RESEARCH_FORMATS
 from acquisition.job import Job
 from acquisition.plan import Plan, Pose
 from acquisition.quality.findings import Finding, Verdict
+from acquisition.scanfile.corrections import Correction, corrections
 from acquisition.scanfile.header import Motion
 from acquisition.scanfile.reader import Scan, open_scan
 from acquisition.scanfile.verify import Verification, verify
@@ -35,9 +43,29 @@ from protocols.model import FieldError
 from protocols.phantom import CUPS_MM, Inclusion, Phantom, Skin, load_phantom
 from protocols.protocol import Protocol, Sweep, load_protocol, protocol_names
 from protocols.rig import REFERENCE_RIG, Rig, load_rig
+from rotascan.archive import (
+    add_scans,
+    back_up,
+    correct,
+    erase,
+    find_clash,
+    find_patient,
+    interrupted_scans,
+    plan_erasure,
+    pseudonym,
+    rebuild_index,
+    search_scans,
+)
+from rotascan.audit import audit_entries, verify_audit
+from rotascan.daily.comparison import DAILY_LIMIT_DB
+from rotascan.daily.history import DailyResult, daily_history
+from rotascan.daily.status import DailyStatus, daily_status
+from rotascan.exports import export, export_name, export_table
 from rotascan.folders import home, scans_folder
 from rotascan.imports import import_fresnel
 from rotascan.planning import DEFAULT_PROTOCOL, plan
+from rotascan.rig_files import default_rig, default_rig_path, save_default_rig, write_rig
+from rotascan.rig_setup import SerialPort, Setting, controller_settings, new_rig, serial_ports
 from rotascan.scan_jobs import ScanJob
 from rotascan.scanner import Scanner, connect
 from rotascan.simulation import Simulator, simulate
@@ -47,14 +75,25 @@ __version__ = version("rotascan")
 
 __all__ = [
     "CUPS_MM",
+    "DAILY_LIMIT_DB",
     "DEFAULT_PROTOCOL",
     "REFERENCE_RIG",
+    "RESEARCH_FORMATS",
     "AbortedError",
     "Analyzer",
     "AnalyzerInfo",
     "AnalyzerSetup",
+    "AuditCheck",
+    "AuditEntry",
+    "Backup",
     "BusyError",
+    "Clash",
+    "ClashError",
     "Clock",
+    "Correction",
+    "DailyResult",
+    "DailyStatus",
+    "Erasure",
     "Event",
     "Exam",
     "FieldError",
@@ -83,8 +122,11 @@ __all__ = [
     "ScanError",
     "ScanFileError",
     "ScanJob",
+    "ScanRecord",
     "Scanner",
     "SerialLink",
+    "SerialPort",
+    "Setting",
     "Side",
     "Simulator",
     "Skin",
@@ -96,19 +138,45 @@ __all__ = [
     "Verdict",
     "Verification",
     "VisaLink",
+    "add_scans",
+    "audit_entries",
+    "back_up",
     "connect",
+    "controller_settings",
+    "correct",
+    "corrections",
+    "daily_history",
+    "daily_status",
+    "default_rig",
+    "default_rig_path",
+    "erase",
     "events",
+    "export",
+    "export_name",
+    "export_table",
+    "find_clash",
+    "find_patient",
     "home",
     "import_fresnel",
+    "interrupted_scans",
     "load_phantom",
     "load_protocol",
     "load_rig",
+    "new_rig",
     "open_scan",
     "plan",
+    "plan_erasure",
     "play_recording",
     "protocol_names",
+    "pseudonym",
+    "rebuild_index",
+    "save_default_rig",
     "scans_folder",
+    "search_scans",
+    "serial_ports",
     "simulate",
     "summarize",
     "verify",
+    "verify_audit",
+    "write_rig",
 ]

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from acquisition import resume
+from acquisition.archive.witness import Witness
 from acquisition.events import Emit, Listener
 from acquisition.files import sole_writer
 from acquisition.instruments import Instruments
@@ -20,6 +21,8 @@ from acquisition.sequencer import Sequencer
 from acquisition.steps import Steps
 from drivers.errors import PositionLostError
 from protocols.protocol import Protocol
+from rotascan.archive import hurried_site
+from rotascan.daily.status import daily_status
 from rotascan.planning import Order, check_motion
 
 
@@ -37,19 +40,15 @@ class ScanJob(Job[Scan], ABC):
         self._repeats.put(tx)
 
     @abstractmethod
-    def _prepare(self, steps: Steps) -> Header:
+    def _prepare(self, steps: Steps, witness: Witness) -> Header:
         """Arm the analyzer, and see that the file is ready for sweeps."""
 
     def _work(self, steps: Steps, emit: Emit) -> Scan:
-        instruments = self._instruments
-        with sole_writer(self.path):
-            header = self._prepare(steps)
-            sweep_s = instruments.setup.sweep_s
-            plan = make_plan(header.protocol, instruments.rig, header.motion, sweep_s)
-            with closing(ScanWriter(self.path)) as writer:
-                sequencer = Sequencer(plan, header, instruments, writer, steps, emit, self._repeats)
-                sequencer.run(self._again)
-            return open_scan(self.path)
+        with sole_writer(self.path), Witness(hurried_site, self.path) as witness:
+            header = self._prepare(steps, witness)
+            return _fill(
+                self._instruments, steps, emit, self.path, header, self._repeats, self._again
+            )
 
 
 class NewScanJob(ScanJob):
@@ -59,23 +58,10 @@ class NewScanJob(ScanJob):
         self._order = order
         super().__init__(instruments, order.path, listeners)
 
-    def _prepare(self, steps: Steps) -> Header:
-        instruments, order = self._instruments, self._order
-        arm(instruments, steps, order.plan.protocol)
-        require_homed(instruments, steps)
-        header = Header(
-            exam=order.exam,
-            protocol=order.plan.protocol,
-            source=_source(instruments),
-            motion=order.plan.motion,
-            rig=instruments.rig,
-            analyzer=instruments.analyzer_record,
-            turntable=instruments.turntable_record,
-            has_encoders=instruments.turntable_info.has_encoders,
-            replaces=order.replaces.header.scan_id if order.replaces else None,
-        )
-        reference = order.replayed.reference if order.replayed else None
-        create(self.path, header, instruments.setup.frequency_hz, reference)
+    def _prepare(self, steps: Steps, witness: Witness) -> Header:
+        header = _get_ready(self._instruments, steps, self._order)
+        witness.begin("scan", header, header.exam.operator)
+        _create(self._instruments, self._order, header)
         return header
 
 
@@ -92,15 +78,65 @@ class ResumeJob(ScanJob):
         self._operator = operator
         super().__init__(instruments, path, listeners)
 
-    def _prepare(self, steps: Steps) -> Header:
+    def _prepare(self, steps: Steps, witness: Witness) -> Header:
         scan = open_scan(self.path)
         resume.check_file(scan, self._again)
         check_motion(self._instruments.rig, scan.header.motion)
         arm(self._instruments, steps, scan.protocol, scan)
         require_homed(self._instruments, steps)
+        witness.begin("repeat" if self._again else "resume", scan.header, self._operator)
         with closing(ScanWriter(self.path)) as writer:
             writer.log("resume", f"Taken up again with {scan.acquired.sum()} sweeps stored.")
         return scan.header
+
+
+def run_order(instruments: Instruments, order: Order, steps: Steps, emit: Emit) -> Scan:
+    """A new scan as one part of a larger job."""
+    header = _get_ready(instruments, steps, order)
+    _create(instruments, order, header)
+    return _fill(instruments, steps, emit, order.path, header, queue.SimpleQueue(), ())
+
+
+def _get_ready(instruments: Instruments, steps: Steps, order: Order) -> Header:
+    arm(instruments, steps, order.plan.protocol)
+    require_homed(instruments, steps)
+    standing = daily_status(
+        instruments.rig,
+        simulated=instruments.simulated,
+        analyzer=instruments.analyzer_record.identity,
+    )
+    return Header(
+        exam=order.exam,
+        protocol=order.plan.protocol,
+        source=_source(instruments),
+        motion=order.plan.motion,
+        rig=instruments.rig,
+        analyzer=instruments.analyzer_record,
+        turntable=instruments.turntable_record,
+        has_encoders=instruments.turntable_info.has_encoders,
+        daily_check=None if order.replayed else standing.record,
+        replaces=order.replaces.header.scan_id if order.replaces else None,
+    )
+
+
+def _create(instruments: Instruments, order: Order, header: Header) -> None:
+    reference = order.replayed.reference if order.replayed else None
+    create(order.path, header, instruments.setup.frequency_hz, reference)
+
+
+def _fill(
+    instruments: Instruments,
+    steps: Steps,
+    emit: Emit,
+    path: Path,
+    header: Header,
+    repeats: queue.SimpleQueue[int],
+    again: tuple[int, ...],
+) -> Scan:
+    plan = make_plan(header.protocol, instruments.rig, header.motion, instruments.setup.sweep_s)
+    with closing(ScanWriter(path)) as writer:
+        Sequencer(plan, header, instruments, writer, steps, emit, repeats).run(again)
+    return open_scan(path)
 
 
 def arm(

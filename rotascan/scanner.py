@@ -21,6 +21,9 @@ from protocols.phantom import Phantom
 from protocols.protocol import Protocol, load_protocol
 from protocols.rig import Rig, load_rig
 from rotascan.connection import hold
+from rotascan.daily.check import DailyCheck
+from rotascan.daily.history import DailyResult, Subject
+from rotascan.daily.status import DailyStatus, daily_status
 from rotascan.planning import DEFAULT_PROTOCOL, allowed_motions, make_order
 from rotascan.scan_jobs import NewScanJob, ResumeJob, ScanJob, arm, require_homed
 
@@ -181,6 +184,45 @@ class Scanner:
     ) -> ScanJob:
         path, again = open_scan(scan).path.resolve(), tuple(repeat)
         return self._claim(lambda: ResumeJob(self._instruments, path, again, operator, listeners))
+
+    def daily_status(self) -> DailyStatus:
+        """How this rig's daily check stands. It asks the instruments nothing."""
+        return daily_status(self.rig, simulated=self.simulated, analyzer=self.analyzer_identity)
+
+    def daily_check(
+        self,
+        *,
+        set_baseline: bool = False,
+        subject: Subject | None = None,
+        operator: str | None = None,
+    ) -> DailyResult:
+        """Compare a short scan with the rig's baseline, or make it the baseline."""
+        return self.start_daily_check(
+            set_baseline=set_baseline, subject=subject, operator=operator
+        ).wait()
+
+    def start_daily_check(
+        self,
+        *,
+        set_baseline: bool = False,
+        subject: Subject | None = None,
+        operator: str | None = None,
+        listeners: Iterable[Listener] = (),
+    ) -> Job[DailyResult]:
+        check = self.prepare_daily_check(
+            set_baseline=set_baseline, subject=subject, operator=operator
+        )
+        return self._start(partial(check.run, self.analyzer_identity), listeners)
+
+    def prepare_daily_check(
+        self,
+        *,
+        set_baseline: bool = False,
+        subject: Subject | None = None,
+        operator: str | None = None,
+    ) -> DailyCheck:
+        """Meet any refusal before homing, and learn the `instruction` for the operator."""
+        return DailyCheck(self._instruments, set_baseline, subject, operator)
 
     def _connect(self, steps: Steps, emit: Emit) -> str:
         identity = steps.run(self._instruments.analyzer.connect).identity

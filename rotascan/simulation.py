@@ -15,11 +15,9 @@ from protocols.errors import InputError
 from protocols.phantom import Phantom, load_phantom
 from protocols.protocol import Protocol, load_protocol
 from protocols.rig import REFERENCE_RIG, Rig, load_rig
+from rotascan.rig_setup import with_turntable
 from simulators.bench import Bench
 from simulators.replay import Replay
-
-# Channels, and steps a degree, that suit each kind of controller.
-_AXES = {"grbl": ("Y", "X", 40), "zaber": ("1 2", "1 1", 12800 / 3)}
 
 
 class Simulator(Bench):
@@ -80,7 +78,7 @@ def simulate(
     if phantom and replay:
         raise InputError("Give a phantom or a scan to replay, not both.")
     if turntable:
-        rig = _with_turntable(rig, turntable)
+        rig = with_turntable(rig, turntable)
     conditions |= {
         "analyzer": analyzer,
         "speed": _speed(speed),
@@ -110,19 +108,6 @@ def _speed(speed: float | str) -> float:
     if not times > 0:
         raise InputError(f"The speed must be a number above 0 or max, not {speed!r}.")
     return times
-
-
-def _with_turntable(rig: Rig, family: str) -> Rig:
-    if family not in _AXES:
-        raise InputError(f"No simulated turntable {family!r}. Choose {' or '.join(_AXES)}.")
-    if family == rig.turntable.driver:
-        return rig
-    tx, rx, steps_per_deg = _AXES[family]
-    return rig.replace(
-        turntable=rig.turntable.replace(driver=family),
-        tx=rig.tx.replace(channel=tx, steps_per_deg=steps_per_deg),
-        rx=rig.rx.replace(channel=rx, steps_per_deg=steps_per_deg),
-    )
 
 
 def _replayable(source: Scan | str | Path) -> Scan:

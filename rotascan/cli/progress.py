@@ -1,10 +1,14 @@
 """Follows a running scan on standard error."""
 
+from typing import TypeVar
+
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
 import rotascan
 from rotascan import events
 from rotascan.cli.output import ask, has_terminal, minutes, say, stderr
+
+T = TypeVar("T")
 
 
 class ScanDisplay:
@@ -25,7 +29,7 @@ class ScanDisplay:
         )
         self._task = self._bar.add_task("Preparing", total=None, left="")
 
-    def follow(self, job: rotascan.ScanJob) -> rotascan.Scan:
+    def follow(self, job: rotascan.Job[T]) -> T:
         with self._bar:
             return job.wait(self._ask_to_proceed if has_terminal() else None)
 

@@ -13,6 +13,8 @@ import rotascan
 from acquisition.resume import check_file
 from rotascan import Exam, InputError, Scan, Scanner
 from rotascan.cli import options
+from rotascan.cli.clash import AllowClash, check_identity
+from rotascan.cli.daily import warn_of_daily_check
 from rotascan.cli.inspect import patient_line, print_scan
 from rotascan.cli.output import FLAGGED, ask, has_terminal, minutes, print_json, say
 from rotascan.cli.progress import ScanDisplay
@@ -57,6 +59,7 @@ def scan(
         Path | None, Option("--output", "-o", metavar="SCAN.h5", help="Default: the data folder.")
     ] = None,
     allow_homing: options.AllowHoming = False,
+    allow_clash: AllowClash = False,
     record: options.Record = None,
     phantom: options.PhantomName = None,
     replay: options.Replay = None,
@@ -90,6 +93,8 @@ def scan(
         exam = _phantom_exam(given, simulation.phantom if simulation else phantom)
     else:
         exam = Exam(**given)
+    if exam and exam.patient and "patient" in given and not allow_clash:
+        check_identity(exam.patient)
 
     with chosen_rig(
         rig,
@@ -209,6 +214,8 @@ def _phantom_exam(given: dict[str, Any], phantom: rotascan.Phantom | Text) -> Ex
 
 
 def _await_position(scanner: Scanner, exam: Exam, remark: str) -> None:
+    if exam.patient:
+        warn_of_daily_check(scanner)
     asking = exam.patient and has_terminal() and not scanner.rig.simulation
     if asking and not ask(f"Position the {exam.side} breast. {remark} Start?"):
         raise InputError("Not started, so nothing was measured.")

@@ -1,0 +1,94 @@
+"""A rig's past daily checks: one small file each, so that damage to one costs no other."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import AwareDatetime, StringConstraints, ValidationError
+
+from acquisition.files import new_file
+from protocols.model import Model
+from protocols.rig import Rig, load_rig
+from rotascan.folders import home
+
+Subject = Literal["empty", "phantom"]
+ScanName = Annotated[str, StringConstraints(pattern=r"^[\w-]+\.h5$")]
+
+
+class Baseline(Model):
+    scan: ScanName
+    subject: Subject
+
+
+class DailyResult(Model):
+    checked_at: AwareDatetime
+    passed: bool
+    message: str
+    is_baseline: bool = False
+    difference_db: float | None = None
+    """How far the pattern round the ring was from the baseline's, apart from a common gain."""
+    level_db: float | None = None
+    """The change of that gain, in the part of the band where it was largest."""
+    delay_ps: float | None = None
+    operator: str | None = None
+    scan: ScanName | None = None
+    baseline: Baseline | None = None
+    """The one in force after this check."""
+    analyzer: str
+    rig_digest: str
+
+
+@dataclass(frozen=True)
+class History:
+    folder: Path
+
+    def newest_first(self) -> Iterator[DailyResult | None]:
+        """None stands for a file that cannot be read."""
+        for number in reversed(self._numbers()):
+            try:
+                yield DailyResult.model_validate_json(self._path(number).read_bytes())
+            except (OSError, ValidationError):
+                yield None
+
+    def baseline(self) -> Baseline | None:
+        return next((result.baseline for result in self.newest_first() if result), None)
+
+    def add(self, result: DailyResult) -> None:
+        # Numbered rather than dated, so that setting the clock back cannot bury a failure.
+        with new_file(self._path(max(self._numbers(), default=0) + 1)) as draft:
+            draft.write_text(result.model_dump_json(indent=2), encoding="utf-8")
+
+    def _numbers(self) -> list[int]:
+        names = (re.fullmatch(r"check-(\d+)\.json", p.name) for p in self.folder.glob("check-*"))
+        return sorted(int(name[1]) for name in names if name)
+
+    def _path(self, number: int) -> Path:
+        return self.folder / f"check-{number:06d}.json"
+
+
+def history_of(rig: Rig, simulated: bool = False) -> History:
+    """A rig is known by its name. A simulated one is kept apart from a real one of that name."""
+    kind = "simulated" if simulated or rig.simulation else "rigs"
+    readable = re.sub(r"[^a-z0-9]+", "-", rig.name.lower())
+    return History(home() / "daily" / kind / f"{readable}-{_digest(rig.name)}")
+
+
+def daily_history(rig: Rig | str | Path, *, simulated: bool = False) -> list[DailyResult]:
+    """The trend: every readable check of this rig, oldest first."""
+    results = history_of(load_rig(rig), simulated).newest_first()
+    return [result for result in results if result][::-1]
+
+
+def rig_digest(rig: Rig, simulated: bool) -> str:
+    """Changes with anything in the rig file that a check vouches for."""
+    left_out: dict[str, bool | set[str]] = {"continuous": True, "simulation": True}
+    if simulated:  # A simulator gets new ports at every start.
+        left_out |= {"analyzer": {"address"}, "turntable": {"port"}}
+    return _digest(rig.model_dump_json(exclude=left_out))  # type: ignore[arg-type]
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
