@@ -15,6 +15,8 @@ def check_file(scan: Scan, again: tuple[int, ...] = ()) -> None:
     """Refuse a file that nothing can be added to. `again` are the passes to repeat."""
     if scan.header.source == "imported":
         raise InputError(f"{scan.path} was imported, so nothing can be measured into it.")
+    if scan.header.deidentified:
+        raise InputError(f"{scan.path} is an export, so nothing can be measured into it.")
     if scan.needs_new_scan:
         raise MovedError(f"The breast moved during {scan.path}. Scan it again.", scan.path)
     if scan.complete and not again:

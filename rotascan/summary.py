@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
+from acquisition.scanfile.corrections import Correction, corrections
 from acquisition.scanfile.reader import Scan
 
 _IDENTIFYING = {"patient", "notes", "accession_number", "study_instance_uid"}
@@ -30,6 +31,9 @@ def summarize(scan: Scan, *, identity: bool = False) -> dict[str, Any]:
         "start_time": header.start_time.isoformat(timespec="seconds"),
         "end_time": scan.end_time and scan.end_time.isoformat(timespec="seconds"),
         **scan.exam.model_dump(mode="json", exclude=None if identity else _IDENTIFYING),
+        "deidentified": header.deidentified,
+        "age_years": header.age_years,
+        "corrections": [_correction(correction, identity) for correction in corrections(scan)],
         "replaces": header.replaces,
         "rig": header.rig and header.rig.name,
         "analyzer": header.analyzer and header.analyzer.identity,
@@ -39,3 +43,9 @@ def summarize(scan: Scan, *, identity: bool = False) -> dict[str, Any]:
         "retries": sum(entry.kind == "retry" for entry in scan.log),
         "software_version": header.software_version,
     }
+
+
+def _correction(correction: Correction, identity: bool) -> dict[str, str]:
+    shown = ("operator", "field", "old", "new", "reason") if identity else ("operator", "field")
+    time = correction.time.isoformat(timespec="seconds")
+    return {"time": time} | {name: getattr(correction, name) for name in shown}

@@ -51,6 +51,10 @@ class Header:
     scan_id: str = field(default_factory=lambda: str(uuid.uuid4()))
     start_time: datetime = field(default_factory=lambda: datetime.now(UTC).astimezone())
     software_version: str = field(default_factory=lambda: version("rotascan"))
+    deidentified: bool = False
+    """True of an export whose IDs are pseudonyms and whose dates are shifted."""
+    age_years: int | None = None
+    """Given only in exports."""
 
     @property
     def simulated(self) -> bool:
@@ -79,6 +83,8 @@ def write_header(entry: h5py.Group, header: Header) -> None:
             "angle_source": "encoder" if header.has_encoders else "commanded",
             "replaces": header.replaces,
             "daily_check": _dump(header.daily_check),
+            "deidentified": 1 if header.deidentified else None,
+            "age_years": header.age_years,
         },
     )
     _write_toml(entry, "protocol", header.protocol)
@@ -119,6 +125,8 @@ def read_header(entry: h5py.Group) -> Header:
         scan_id=_read(entry["entry_identifier"]),
         start_time=datetime.fromisoformat(_read(entry["start_time"])),
         software_version=entry["program_name"].attrs["version"],
+        deidentified="deidentified" in acquisition,
+        age_years=_read(acquisition["age_years"]) if "age_years" in acquisition else None,
     )
 
 

@@ -99,6 +99,11 @@ def print_scan(scan: rotascan.Scan, identity: bool = False) -> None:
         exam.cup_mm and f"{exam.cup_mm} mm cup",
     ]
     findings = {f"Finding {n}": finding.message for n, finding in enumerate(scan.findings, 1)}
+    corrected = {
+        f"Correction {n}": f"{c.field}, by {c.operator} on {c.time:%Y-%m-%d}"
+        + (f": {c.old!r} to {c.new!r} ({c.reason})" if identity else "")
+        for n, c in enumerate(rotascan.corrections(scan), 1)
+    }
     print_fields(
         {
             "File": scan.path,
@@ -109,6 +114,9 @@ def print_scan(scan: rotascan.Scan, identity: bool = False) -> None:
             "Subject": ", ".join(str(part) for part in subject if part),
             "Patient": patient_line(exam) if identity else None,
             "Notes": exam.notes if identity else None,
+            "Export": "de-identified, with shifted dates" if header.deidentified else None,
+            "Age": header.age_years,
+            **corrected,
             "Operator": exam.operator,
             "Study": exam.study_id,
             "Site": exam.site_id,

@@ -1,0 +1,172 @@
+"""Removes a participant from everything that the site keeps, but for the audit trail."""
+
+import glob
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from acquisition.archive import audit, index, places
+from acquisition.archive.audit import AuditEntry
+from acquisition.archive.correcting import PATIENT_FIELDS
+from acquisition.archive.names import id_key, scan_key
+from acquisition.archive.patients import find_patient
+from acquisition.archive.pseudonyms import load_pseudonyms
+from acquisition.archive.search import ScanRecord, formerly, search
+from acquisition.archive.site import Site
+from acquisition.errors import BusyError
+from acquisition.exam import Patient
+from acquisition.files import changed_file, sole_writer, writing
+from acquisition.scanfile.corrections import Correction, corrections, write_corrected
+from acquisition.scanfile.reader import open_scan
+from protocols.errors import InputError
+
+ERASED = "(erased)"
+_MAY_IDENTIFY = {*PATIENT_FIELDS, "visit_id", "accession_number", "study_instance_uid", "notes"}
+
+
+@dataclass(frozen=True)
+class Erasure:
+    pseudonym: str
+    scan_ids: tuple[str, ...]
+    scans: tuple[Path, ...]
+    copies: tuple[Path, ...]
+    """What the outbox holds of her."""
+    redacted: tuple[Path, ...]
+    """Other patients' scans, once filed under her ID. They stay, without her details."""
+    missing: tuple[Path, ...]
+    """Where scans of hers were written that cannot be found or read now."""
+    out_of_reach: tuple[str, ...]
+
+
+def plan_erasure(site: Site, patient_id: str) -> Erasure:
+    pseudonym = load_pseudonyms(site).patient(patient_id)
+    everything, entries = search(site), audit.read_entries(site)
+    key = id_key(patient_id)
+    hers = [r for r in everything if r.patient_id is not None and id_key(r.patient_id) == key]
+    others = [r for r in formerly(site, patient_id) if r.status != "unreadable"]
+    readable = {r.scan_id for r in everything if r.status != "unreadable"}
+    lost = _on_record(entries, pseudonym) - readable
+    ids = lost | {r.scan_id for r in hers if r.scan_id}
+    # Outside our own folder, an unreadable file may by now be something else altogether.
+    scans = [r.path for r in hers if r.status != "unreadable" or _ours(site, r)]
+    listed = {Path(path) for path, scan_id in places.elsewhere(site).items() if scan_id in ids}
+    missing = sorted(listed - {r.path for r in everything if r.status != "unreadable"} - {*scans})
+    if not (ids or others):
+        raise InputError("The archive has no scan with this patient ID.")
+
+    copies = [path for scan_id in sorted(ids) for path in _outgoing(site, scan_id)]
+    for record in others:
+        put_right = max(c.time for c in corrections(record.path) if c.field == "patient_id")
+        waiting = _outgoing(site, record.scan_id or "")
+        copies += [path for path in waiting if path.stat().st_mtime <= put_right.timestamp()]
+    unknown = [r.path for r in everything if r.scan_id is None and r.path not in missing]
+    gone = lost - {r.scan_id for r in hers if r.path in scans}
+    remarks = [
+        *_elsewhere(entries, pseudonym, ids),
+        *[f"Scans of hers that were moved or deleted by hand: {len(gone)}."] * bool(gone),
+        *(f"A scan of hers was written to {path}, and cannot be read there." for path in missing),
+        *(f"{path} cannot be read, so it is not known whose it is." for path in unknown),
+        "Copies made by hand or by the system's own backups, and traces on the disk itself.",
+    ]
+    return Erasure(
+        pseudonym,
+        tuple(sorted(ids)),
+        tuple(scans),
+        tuple(copies),
+        tuple(record.path for record in others),
+        tuple(missing),
+        tuple(remarks),
+    )
+
+
+def erase(site: Site, patient_id: str, operator: str) -> Erasure:
+    """If it is cut short, running it again finishes it."""
+    plan = plan_erasure(site, patient_id)
+    patient = find_patient(site, patient_id) or Patient(id=patient_id)
+    with ExitStack() as held:
+        for path in (*plan.scans, *plan.redacted):
+            held.enter_context(sole_writer(path))
+        audit.record(site, "erase", operator, patient, plan.scan_ids)
+        for path in plan.redacted:
+            _redact(site, path, patient_id, operator)
+        for path in (*plan.copies, *plan.scans):
+            _remove(path)
+    _clear_drafts(site)
+    for path in (*plan.scans, *plan.missing):
+        # The lock's name repeats the file's, which the user chose.
+        _remove(path.with_name(f".{path.name}.lock"))
+    places.forget(site, [*plan.scans, *plan.missing])
+    index.purge(site)
+    return plan
+
+
+def _ours(site: Site, record: ScanRecord) -> bool:
+    return places.in_scans_folder(site, record.path)
+
+
+def _on_record(entries: Sequence[AuditEntry], pseudonym: str) -> set[str]:
+    """The scans that are hers by the audit trail, which remembers files that have gone."""
+    owner = {
+        scan_id: None if entry.action == "erase" else entry.pseudonym
+        for entry in entries
+        if entry.action in ("scan", "add", "correct", "erase")
+        for scan_id in entry.scans
+    }
+    return {scan_id for scan_id, whose in owner.items() if whose == pseudonym}
+
+
+def _elsewhere(entries: Sequence[AuditEntry], pseudonym: str, ids: set[str]) -> Iterator[str]:
+    hers = [e for e in entries if e.pseudonym == pseudonym or not ids.isdisjoint(e.scans)]
+    for entry in hers:
+        if entry.action == "export":
+            kind = "identified" if entry.details.get("identity") else "de-identified"
+            name = entry.details.get("format")
+            yield f"The {kind} {name} export of {entry.time:%Y-%m-%d} (entry {entry.number})."
+        elif entry.action == "send" and entry.details.get("outcome", "sent") == "sent":
+            yield f"What was sent to the PACS on {entry.time:%Y-%m-%d} (entry {entry.number})."
+    first = hers[0].number if hers else 0
+    if any(entry.action == "backup" and entry.number > first for entry in entries):
+        yield "Backups: run `rotascan archive backup FOLDER --drop-erased` on each."
+
+
+def _outgoing(site: Site, scan_id: str) -> list[Path]:
+    """Drafts, whose names begin with a dot, included."""
+    name = glob.escape(scan_key(scan_id))
+    return sorted([*site.outbox.rglob(f"{name}*"), *site.outbox.rglob(f".{name}*")])
+
+
+def _redact(site: Site, path: Path, patient_id: str, operator: str) -> None:
+    scan, history = open_scan(path), corrections(path)
+    key = id_key(patient_id)
+    until = max(c.time for c in history if c.field == "patient_id" and id_key(c.old) == key)
+
+    def blanked(c: Correction) -> Correction:
+        # A wrong name may have been put right later than the ID, and any reason may name her.
+        if c.field not in _MAY_IDENTIFY:
+            return replace(c, reason=ERASED)
+        last = c is [other for other in history if other.field == c.field][-1]
+        new = c.new if last and c.time >= until else ERASED
+        return replace(c, old=c.old and ERASED, new=c.new and new, reason=ERASED)
+
+    with changed_file(path) as draft:
+        write_corrected(path, draft, scan.exam, [blanked(c) for c in history])
+        audit.record(site, "redact", operator, scan.exam.patient, [scan.header.scan_id])
+
+
+def _clear_drafts(site: Site) -> None:
+    """A killed program leaves its draft. It is never the only copy of a sweep, and may be hers."""
+    drafts = [*site.scans.rglob(".*.draft")]
+    drafts += [p.with_name(f".{p.name}.draft") for p in map(Path, places.elsewhere(site))]
+    for draft in filter(Path.exists, drafts):
+        with suppress(BusyError), sole_writer(draft.with_name(draft.stem.removeprefix("."))):
+            _remove(draft)
+
+
+def _remove(path: Path) -> None:
+    with writing(path):
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""Exports for research. docs/exports.md says what each holds."""

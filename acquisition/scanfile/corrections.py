@@ -1,0 +1,58 @@
+"""The record, inside a scan file, of what was corrected in its exam."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from datetime import datetime
+from pathlib import Path
+
+import h5py
+
+from acquisition.exam import Exam
+from acquisition.scanfile.header import add_group, write_exam
+from acquisition.scanfile.reader import Scan, reading
+
+GROUP = "entry/corrections"
+
+
+@dataclass(frozen=True, repr=False)
+class Correction:
+    """One field's change. An empty value is one that was not given."""
+
+    time: datetime
+    operator: str
+    field: str
+    old: str
+    new: str
+    reason: str
+
+    def __repr__(self) -> str:
+        return f"<Correction of {self.field}>"
+
+
+_COLUMNS = [column.name for column in fields(Correction)]
+
+
+def corrections(scan: Scan | str | Path) -> tuple[Correction, ...]:
+    """Oldest first."""
+    with reading(scan.path if isinstance(scan, Scan) else Path(scan)) as file:
+        if GROUP not in file:
+            return ()
+        rows = zip(*(file[GROUP][name].asstr()[()] for name in _COLUMNS), strict=True)
+        return tuple(Correction(datetime.fromisoformat(time), *rest) for time, *rest in rows)
+
+
+def write_corrected(source: Path, draft: Path, exam: Exam, history: Sequence[Correction]) -> None:
+    """Copy all else into a fresh file. Changing one in place would leave old text in its bytes."""
+    with h5py.File(source, locking=False) as old, h5py.File(draft, "w") as new:
+        entry = new.create_group("entry")
+        for before, after in ((old, new), (old["entry"], entry)):
+            after.attrs.update(before.attrs)
+            for name, node in before.items():
+                if node.name not in ("/entry", "/entry/exam", f"/{GROUP}"):
+                    before.copy(node, after, name)
+        write_exam(entry, exam)
+        table = add_group(new, GROUP)
+        for name in _COLUMNS:
+            values = [getattr(correction, name) for correction in history]
+            text = [v.isoformat() if isinstance(v, datetime) else v for v in values]
+            table.create_dataset(name, data=text, dtype=h5py.string_dtype())

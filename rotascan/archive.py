@@ -1,0 +1,175 @@
+"""The site's scans: finding, correcting, backing up and erasing them."""
+
+import logging
+from collections.abc import Iterable
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from acquisition.archive import (
+    audit,
+    backup,
+    correcting,
+    erasure,
+    index,
+    patients,
+    places,
+    search,
+)
+from acquisition.archive.backup import Backup
+from acquisition.archive.correcting import Signature
+from acquisition.archive.erasure import Erasure
+from acquisition.archive.index import Progress
+from acquisition.archive.names import id_key
+from acquisition.archive.patients import Clash
+from acquisition.archive.pseudonyms import load_pseudonyms
+from acquisition.archive.search import ScanRecord
+from acquisition.archive.site import Site
+from acquisition.exam import Patient
+from acquisition.scanfile.reader import Scan, open_scan
+from protocols.errors import InputError, RotascanError
+from rotascan.folders import home
+
+_log = logging.getLogger("rotascan")
+
+PATIENT_WAITING_S = 2.0
+"""The longest that the archive may take over one step while a patient waits."""
+
+AnyScan = Scan | ScanRecord | str | Path
+
+
+def site() -> Site:
+    return Site(home())
+
+
+def hurried_site() -> Site:
+    return Site(home(), PATIENT_WAITING_S)
+
+
+def path_of(scan: AnyScan) -> Path:
+    return scan.path if isinstance(scan, Scan | ScanRecord) else Path(scan).expanduser()
+
+
+def search_scans(
+    text: str = "",
+    *,
+    patient_id: str | None = None,
+    since: date | None = None,
+    until: date | None = None,
+    side: str | None = None,
+    status: str | None = None,
+    quality: str | None = None,
+    subject: str | None = None,
+    study_id: str | None = None,
+    limit: int | None = None,
+) -> list[ScanRecord]:
+    """The scans that meet every condition, newest first, as their files are now.
+
+    `text` is a part of an ID or a name, or a whole pseudonym. `since` and `until` are included.
+    """
+    return search.search(
+        site(),
+        text,
+        patient_id=patient_id,
+        since=since,
+        until=until,
+        study_id=study_id,
+        limit=limit,
+        side=side,
+        status=status,
+        quality=quality,
+        subject=subject,
+    )
+
+
+def interrupted_scans(patient_id: str | None = None) -> list[ScanRecord]:
+    """Scans that are worth resuming, newest first."""
+    return search.interrupted(site(), patient_id)
+
+
+def find_patient(patient_id: str) -> Patient | None:
+    """A returning patient's name and birth date, as last recorded."""
+    return patients.find_patient(site(), patient_id)
+
+
+def find_clash(patient: Patient) -> Clash | None:
+    """Ask this before a scan. Trouble with the index is logged, and does not hold the scan up."""
+    try:
+        return patients.find_clash(hurried_site(), patient, PATIENT_WAITING_S)
+    except RotascanError as error:
+        _log.warning("The patient could not be compared with the archive. %s", error)
+        return None
+
+
+def pseudonym(patient_id: str) -> str:
+    """What stands for this patient in the audit trail and in de-identified exports."""
+    return load_pseudonyms(site()).patient(patient_id)
+
+
+def pseudonyms(patient_ids: Iterable[str]) -> dict[str, str]:
+    """The same for many at once."""
+    stand_ins = load_pseudonyms(site())
+    return {patient_id: stand_ins.patient(patient_id) for patient_id in patient_ids}
+
+
+def add_scans(paths: Iterable[str | Path], *, operator: str | None = None) -> list[Path]:
+    """Take scan files, or the folders that hold them, into the archive where they lie.
+
+    Gives those that were new to it.
+    """
+    files = []
+    for path in map(path_of, paths):
+        files += sorted(map(Path, places.files_under(str(path)))) if path.is_dir() else [path]
+    known = places.stamps(site())
+    new = {p.resolve(): open_scan(p).header for p in files if str(p.resolve()) not in known}
+    for header in new.values():
+        audit.record(site(), "add", operator, header.exam.patient, [header.scan_id])
+    places.remember(site(), {path: header.scan_id for path, header in new.items()})
+    return list(new)
+
+
+def rebuild_index(progress: Progress | None = None) -> int:
+    """Read every scan file again. Gives their number."""
+    return index.rebuild(site(), progress)
+
+
+def correct(
+    scan: AnyScan, *, reason: str, operator: str, allow_clash: bool = False, **changes: Any
+) -> Scan:
+    """Change what was typed in wrongly. The old values stay in the file: see `corrections`.
+
+    `changes` are any of patient_id, patient_name, birth_date, side, cup_mm, study_id, site_id,
+    visit_id, accession_number, study_instance_uid and notes; None clears one. A new ID that is
+    on record with another name or birth date raises `ClashError`, unless `allow_clash` is set.
+    """
+    signature = Signature(operator=operator, reason=reason)
+    return correcting.correct(site(), path_of(scan), changes, signature, allow_clash)
+
+
+def back_up(
+    folder: str | Path,
+    *,
+    operator: str | None = None,
+    quick: bool = False,
+    drop_erased: bool = False,
+    progress: Progress | None = None,
+) -> Backup:
+    """Copy what is new, with the audit trail and the site secret, and check every copy.
+
+    `quick` checks only the new copies. Nothing is deleted there, unless `drop_erased` asks for
+    the scans of erased participants to go.
+    """
+    return backup.back_up(site(), Path(folder), operator, quick, drop_erased, progress)
+
+
+def plan_erasure(patient_id: str) -> Erasure:
+    """What `erase` would remove, and what it cannot reach. Nothing is changed."""
+    return erasure.plan_erasure(site(), Patient(id=patient_id).id)
+
+
+def erase(patient_id: str, *, confirm: str, operator: str) -> Erasure:
+    """Delete a participant's scans for good. `confirm` is her ID, typed again."""
+    operator = Signature(operator=operator).operator
+    if not isinstance(confirm, str) or id_key(confirm) != id_key(patient_id):
+        raise InputError("The confirmation is not the patient's ID, so nothing was erased.")
+    return erasure.erase(site(), Patient(id=patient_id).id, operator)

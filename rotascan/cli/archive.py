@@ -1,0 +1,160 @@
+"""`rotascan archive`: finding scans, and tabling a study."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from rich.cells import cell_len, set_cell_size
+from typer import Argument, Option
+
+import rotascan
+from rotascan import ScanRecord
+from rotascan.archive import pseudonyms
+from rotascan.cli import filters, options, upkeep
+from rotascan.cli.counter import counting
+from rotascan.cli.output import print_json, say
+
+app = typer.Typer()
+archive = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
+app.add_typer(archive, name="archive", help="Find, correct, back up and erase scans.")
+archive.add_typer(upkeep.app)
+
+
+@archive.command("list")
+def list_scans(
+    text: filters.Text = "",
+    patient_id: filters.PatientId = None,
+    since: filters.Since = None,
+    until: filters.Until = None,
+    side: filters.Side = None,
+    status: filters.Status = None,
+    quality: filters.Quality = None,
+    subject: filters.Subject = None,
+    study_id: filters.StudyId = None,
+    limit: Annotated[int | None, Option(min=1, metavar="N", help="Only the newest N.")] = None,
+    identity: Annotated[
+        bool, Option("--identity", help="Show IDs and names in place of pseudonyms.")
+    ] = False,
+    as_json: options.Json = False,
+) -> None:
+    """List or search the scans, newest first."""
+    records = rotascan.search_scans(
+        text,
+        patient_id=patient_id,
+        since=filters.day(since),
+        until=filters.day(until),
+        side=side,
+        status=status,
+        quality=quality,
+        subject=subject,
+        study_id=study_id,
+        limit=limit,
+    )
+    stand_ins = pseudonyms(r.patient_id for r in records if r.patient_id)
+    scans = [_described(record, stand_ins, identity) for record in records]
+    if as_json:
+        print_json({"scans": scans})
+    elif scans:
+        print_table([_row(scan) for scan in scans])
+    else:
+        say("No scan was found.")
+
+
+@archive.command()
+def table(
+    output: Annotated[Path, Option("--output", "-o", metavar="TABLE.csv")],
+    text: filters.Text = "",
+    patient_id: filters.PatientId = None,
+    since: filters.Since = None,
+    until: filters.Until = None,
+    side: filters.Side = None,
+    status: filters.Status = None,
+    quality: filters.Quality = None,
+    subject: filters.Subject = None,
+    study_id: filters.StudyId = None,
+    keep_identity: filters.KeepIdentity = False,
+    operator: options.Operator = None,
+    as_json: options.Json = False,
+) -> None:
+    """Write a de-identified CSV table of the scans."""
+    records = rotascan.search_scans(
+        text,
+        patient_id=patient_id,
+        since=filters.day(since),
+        until=filters.day(until),
+        side=side,
+        status=status,
+        quality=quality,
+        subject=subject,
+        study_id=study_id,
+    )
+    readable = [record for record in records if record.status != "unreadable"]
+    left_out = [str(record.path) for record in records if record.status == "unreadable"]
+    for name in left_out:
+        say(f"Warning: {name} cannot be read, and is left out.")
+    with counting("Reading") as advance:
+        path = rotascan.export_table(
+            readable, output, keep_identity=keep_identity, operator=operator, progress=advance
+        )
+    if as_json:
+        result = {"path": str(path), "rows": len(readable), "deidentified": not keep_identity}
+        print_json(result | {"left_out": left_out})
+    else:
+        kind = "IDENTIFIED" if keep_identity else "de-identified"
+        typer.echo(f"Wrote {path}: {kind}, rows: {len(readable)}.")
+
+
+@archive.command()
+def add(
+    paths: Annotated[list[Path], Argument(metavar="SCAN.h5|FOLDER...", show_default=False)],
+    operator: options.Operator = None,
+) -> None:
+    """Take scan files that were moved or made elsewhere into the archive."""
+    typer.echo(f"Scans added: {len(rotascan.add_scans(paths, operator=operator))}.")
+
+
+@archive.command()
+def rebuild() -> None:
+    """Make the index anew from the scan files."""
+    with counting("Indexing") as advance:
+        count = rotascan.rebuild_index(advance)
+    typer.echo(f"Scan files indexed: {count}.")
+
+
+def print_table(rows: Sequence[dict[str, str]]) -> None:
+    """Columns that are empty throughout are left out."""
+    names = [name for name in rows[0] if any(row[name] for row in rows)]
+    lines = [names, *([row[name] for name in names] for row in rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    typer.echo("\n".join("  ".join(map(set_cell_size, line, widths)).rstrip() for line in lines))
+
+
+def _described(record: ScanRecord, stand_ins: dict[str, str], identity: bool) -> dict[str, Any]:
+    scan = asdict(record) | {
+        "path": str(record.path),
+        "start_time": record.start_time and record.start_time.isoformat(timespec="seconds"),
+        "birth_date": record.birth_date and record.birth_date.isoformat(),
+        "pseudonym": stand_ins.get(record.patient_id or ""),
+        "simulated": record.simulated,
+    }
+    hidden = () if identity else ("patient_id", "patient_name", "birth_date")
+    return {name: value for name, value in scan.items() if name not in hidden}
+
+
+def _row(scan: dict[str, Any]) -> dict[str, str]:
+    stored = "" if scan["acquired"] == scan["total"] else f" {scan['acquired']}/{scan['total']}"
+    marks = ["SIMULATED"] * scan["simulated"] + ["corrected"] * scan["corrected"]
+    cells = {
+        "Started": (scan["start_time"] or "")[:16].replace("T", " "),
+        "Patient": scan.get("patient_id") or scan["pseudonym"] or scan["subject"],
+        "Name": scan.get("patient_name"),
+        "Born": scan.get("birth_date"),
+        "Side": scan["side"],
+        "Status": scan["status"] + stored,
+        "Quality": scan["quality"],
+        "Marks": ", ".join(marks),
+        "File": scan["path"].encode(errors="replace").decode(),
+    }
+    return {name: cell or "" for name, cell in cells.items()}

@@ -1,0 +1,64 @@
+"""`rotascan audit`: reading and verifying the audit trail."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+import rotascan
+from rotascan.cli import filters, options
+from rotascan.cli.archive import print_table
+from rotascan.cli.output import print_json, say
+
+app = typer.Typer()
+audit = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
+app.add_typer(audit, name="audit", help="Read and verify the audit trail.")
+
+
+@audit.command()
+def show(patient_id: filters.PatientId = None, as_json: options.Json = False) -> None:
+    """Who did what, and when."""
+    entries = rotascan.audit_entries(patient_id)
+    if as_json:
+        print_json({"entries": [entry.model_dump(mode="json") for entry in entries]})
+    elif entries:
+        print_table([_row(entry) for entry in entries])
+    else:
+        say("There is no entry.")
+
+
+@audit.command()
+def verify(
+    backup: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Also compare it with its copy in a backup.")
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Exit with 0 only if no entry was changed, removed or moved."""
+    check = rotascan.verify_audit(backup)
+    if as_json:
+        print_json({"ok": check.ok, **asdict(check)})
+    elif check.ok:
+        typer.echo(f"The audit trail is intact. Entries: {check.entries}.")
+        typer.echo(f"Hash of the last: {check.last_hash}")
+    for note in check.notes:
+        say(f"Note: {note}")
+    if not check.ok:
+        say(f"Error: The audit trail is broken: {'; '.join(check.problems)}.")
+        raise typer.Exit(1)
+
+
+def _row(entry: rotascan.AuditEntry) -> dict[str, str]:
+    scans = entry.scans
+    return {
+        "No.": str(entry.number),
+        "Time (UTC)": f"{entry.time:%Y-%m-%d %H:%M:%S}",
+        "Action": entry.action,
+        "Operator": " ".join((entry.operator or "").split()),
+        "Account": entry.account or "",
+        "Patient": entry.pseudonym or "",
+        "Scan": f"{len(scans)} scans" if len(scans) > 1 else "".join(scans)[:8],
+        "Details": " ".join(f"{name}={value}" for name, value in entry.details.items()),
+    }

@@ -1,0 +1,130 @@
+"""The `rotascan archive` commands that change something: `correct`, `backup` and `erase`."""
+
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+import rotascan
+from rotascan import Erasure, InputError
+from rotascan.cli import options
+from rotascan.cli.clash import AllowClash
+from rotascan.cli.counter import counting
+from rotascan.cli.output import has_terminal, print_json, say, stderr
+
+app = typer.Typer()
+
+Id = Annotated[str | None, Option(metavar="ID")]
+Signer = Annotated[str, Option("--operator", metavar="NAME", help="Who is doing this.")]
+
+
+@app.command()
+def correct(
+    path: options.ScanFile,
+    reason: Annotated[str, Option(metavar="TEXT", help="Kept in the scan file.")],
+    operator: Signer,
+    patient_id: Id = None,
+    patient_name: Annotated[str | None, Option(metavar="NAME")] = None,
+    birth_date: Annotated[str | None, Option(metavar="YYYY-MM-DD")] = None,
+    side: Annotated[str | None, Option(metavar="left|right")] = None,
+    cup: options.Cup = None,
+    study_id: Id = None,
+    site_id: Id = None,
+    visit_id: Id = None,
+    accession_number: Id = None,
+    study_instance_uid: Annotated[str | None, Option(metavar="UID")] = None,
+    notes: Annotated[str | None, Option(metavar="TEXT")] = None,
+    allow_clash: AllowClash = False,
+    as_json: options.Json = False,
+) -> None:
+    """Correct what was entered for a scan. An empty value clears a field."""
+    given = {
+        "patient_id": patient_id,
+        "patient_name": patient_name,
+        "birth_date": birth_date,
+        "side": side,
+        "cup_mm": cup,
+        "study_id": study_id,
+        "site_id": site_id,
+        "visit_id": visit_id,
+        "accession_number": accession_number,
+        "study_instance_uid": study_instance_uid,
+        "notes": notes,
+    }
+    changes = {name: None if v == "" else v for name, v in given.items() if v is not None}
+    before = len(rotascan.corrections(path))
+    scan = rotascan.correct(
+        path, reason=reason, operator=operator, allow_clash=allow_clash, **changes
+    )
+    fields = [correction.field for correction in rotascan.corrections(scan)[before:]]
+    if as_json:
+        print_json({"path": str(scan.path), "corrected": fields})
+    else:
+        typer.echo(f"Corrected {', '.join(fields)} in {path}. Earlier exports have the old values.")
+
+
+@app.command()
+def backup(
+    folder: Annotated[Path, Argument(metavar="FOLDER", show_default=False)],
+    quick: Annotated[bool, Option("--quick", help="Check only the new copies.")] = False,
+    drop_erased: Annotated[
+        bool, Option("--drop-erased", help="Delete the copies of erased participants' scans.")
+    ] = False,
+    operator: options.Operator = None,
+    as_json: options.Json = False,
+) -> None:
+    """Copy scans, audit trail and site secret to a folder, and verify the copy."""
+    with counting("Backing up") as advance:
+        result = rotascan.back_up(
+            folder, operator=operator, quick=quick, drop_erased=drop_erased, progress=advance
+        )
+    if as_json:
+        print_json({"ok": result.ok, **asdict(result), "folder": str(result.folder)})
+    else:
+        kept = f"{result.unchanged} already there" + ("" if quick else " and verified")
+        typer.echo(f"{result.folder}: {result.copied} copied and verified, {kept}.")
+    for note in result.notes:
+        say(f"Note: {note}")
+    for problem in result.problems:
+        say(f"Error: {problem}")
+    if not result.ok:
+        raise typer.Exit(1)
+
+
+@app.command()
+def erase(
+    patient_id: Annotated[str, Option(metavar="ID")],
+    operator: Signer,
+    confirm: Annotated[
+        str | None, Option(metavar="ID", help="Her ID again. Without it, nothing is erased.")
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Delete every scan of a participant who has withdrawn consent."""
+    if confirm is None:
+        say(_account(rotascan.plan_erasure(patient_id), "To delete", "To remove her details from"))
+        if not has_terminal():
+            raise InputError("Nothing was erased. To go on, repeat her ID with --confirm.")
+        stderr.print("This cannot be undone. Type her ID again to erase her: ", end="")
+        confirm = sys.stdin.readline()
+    done = rotascan.erase(patient_id, confirm=confirm, operator=operator)
+    if as_json:
+        fields: dict[str, Any] = asdict(done)
+        print_json({k: v if isinstance(v, str) else list(map(str, v)) for k, v in fields.items()})
+    else:
+        typer.echo(_account(done, "Deleted", "Her details were removed from"))
+
+
+def _account(erasure: Erasure, deleted: str, redacted: str) -> str:
+    lists = {
+        deleted: (*erasure.scans, *erasure.copies),
+        f"{redacted} these scans of other patients": erasure.redacted,
+        "Out of reach": erasure.out_of_reach,
+    }
+    lines = [f"Participant {erasure.pseudonym}"]
+    for title, items in lists.items():
+        lines += [f"{title}:", *(f"  {item}" for item in items)] if items else []
+    return "\n".join(lines)

@@ -1,0 +1,44 @@
+"""Exports for research, de-identified unless told otherwise."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from acquisition.archive.index import Progress
+from acquisition.export import publish
+from rotascan.archive import AnyScan, path_of, site
+
+
+def export_name(scan: AnyScan, format: str) -> str:
+    """A name for the export that identifies nobody: pseudonym, side and a part of its ID."""
+    return publish.export_name(site(), path_of(scan), format)
+
+
+def export(
+    scan: AnyScan,
+    format: str,
+    path: str | Path | None = None,
+    *,
+    keep_identity: bool = False,
+    operator: str | None = None,
+) -> Path:
+    """Write a scan in one of `RESEARCH_FORMATS`, by default into the current folder.
+
+    A damaged scan is refused. One that is simulated, incomplete or flagged is marked as such.
+    """
+    target = Path(path or export_name(scan, format)).expanduser().absolute()
+    publish.export(site(), path_of(scan), format, target, keep_identity, operator)
+    return target
+
+
+def export_table(
+    scans: Iterable[AnyScan],
+    path: str | Path,
+    *,
+    keep_identity: bool = False,
+    operator: str | None = None,
+    progress: Progress | None = None,
+) -> Path:
+    """Write a CSV table with a row for each scan, such as those that `search_scans` gives."""
+    target, sources = Path(path).expanduser().absolute(), [path_of(scan) for scan in scans]
+    publish.export_table(site(), sources, target, keep_identity, operator, progress)
+    return target
