@@ -99,13 +99,17 @@ class GrblTurntable:
             self._check_not_held(status)
             start_deg = here.tx_deg, here.rx_deg
             move = plan_move(self._rig, start_deg, (tx_deg, rx_deg), rx_speed_deg_per_s)
-            targets = {self._rig.rx.channel: rx_deg, self._rig.tx.channel: tx_deg}
+            targets = {self._rig.rx.channel: rx_deg}
+            if tx_deg != here.tx_deg:
+                targets[self._rig.tx.channel] = tx_deg
             with self._starting:
                 self._raise_if_halted()
                 self._move, self._due_at = move, self._clock.now() + move.duration_s
                 self._last = status, Position(*start_deg, moving=True, at=self._clock.now())
-                session.send(codec.move_line(targets, move.feed_deg_per_min), BARRIER)
-            self._await_accepted(session, leave=1)
+                session.send(codec.move_line(targets, move.feed_deg_per_min))
+            self._await_accepted(session)
+            # Not in the same write: GRBL starts to move only once it has nothing left to read.
+            session.send(BARRIER)
 
     def wait(self) -> Position:
         with self._tracking() as session:
@@ -213,9 +217,9 @@ class GrblTurntable:
             session.send(MODES)
             self._await_accepted(session)
 
-    def _await_accepted(self, session: Session, leave: int = 0) -> None:
+    def _await_accepted(self, session: Session) -> None:
         deadline = self._clock.now() + REPLY_LIMIT_S
-        if not session.await_acknowledgements(deadline, self._is_halted, leave=leave):
+        if not session.await_acknowledgements(deadline, self._is_halted):
             self._raise_if_upset(session)
             self._raise_if_halted()
             self._check_not_held(self._report(session)[0])

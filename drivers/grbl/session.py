@@ -35,10 +35,10 @@ class Session:
         """The first alarm or unasked restart. It stays until the axes are homed."""
         self.banner = ""
 
-    def send(self, *lines: str) -> None:
-        self.owed += len(lines)
-        # CR LF would end each line twice, and earn two acknowledgements.
-        self.link.send("".join(f"{line}\n" for line in lines).encode("ascii"))
+    def send(self, line: str) -> None:
+        self.owed += 1
+        # CR LF would end the line twice, and earn two acknowledgements.
+        self.link.send(f"{line}\n".encode("ascii"))
 
     def next_event(self, deadline: float, cancelled: Callable[[], bool] = bool) -> Event | None:
         """Take in and account for one event. None if the deadline or a cancellation came first."""
@@ -66,11 +66,9 @@ class Session:
         while self.next_event(now):
             pass
 
-    def await_acknowledgements(
-        self, deadline: float, cancelled: Callable[[], bool] = bool, *, leave: int = 0
-    ) -> bool:
-        """Whether all but the last `leave` lines were accepted, with no bad news on the way."""
-        while self.owed > leave and not (self.upset or self.fault):
+    def await_acknowledgements(self, deadline: float, cancelled: Callable[[], bool] = bool) -> bool:
+        """Whether every line was accepted, with no bad news on the way."""
+        while self.owed and not (self.upset or self.fault):
             if not self.next_event(deadline, cancelled):
                 return False
         return not (self.upset or self.fault)

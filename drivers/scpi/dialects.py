@@ -125,7 +125,7 @@ PNA = Dialect(
         "port extension": "SENS1:CORR:EXT:STAT?",
         "electrical delay": "CALC1:CORR:EDEL:TIME?",
     },
-    calibration={"type": "CALC1:CORR:TYPE?"},
+    calibration={"type": "CALC1:CORR:TYPE?", "set": "SENS1:CORR:CSET:ACT? NAME"},
     traces=NamedTraces(catalogue="CALC1:PAR:CAT:EXT?", define="CALC1:PAR:EXT '{}',S21"),
     sweep_time="SENS1:SWE:TIME?",
 )

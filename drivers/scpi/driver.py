@@ -114,8 +114,7 @@ class ScpiAnalyzer:
             # A refused trigger is "complete" at once, and leaves the previous trace in place.
             took_s = finished_at - triggered_at
             if took_s < SHORTEST_POINT * armed.sweep.points / armed.sweep.if_bandwidth_hz:
-                self._check(session, armed.watch)
-                raise PassingError(
+                raise _reported(session.errors()) or PassingError(
                     f"The analyzer called a sweep of {armed.sweep_s:.3g} s finished after "
                     f"{took_s:.3g} s, so its data is not trusted. Check that nothing else "
                     "triggers it, and that it is not in demo mode."
@@ -150,11 +149,8 @@ class ScpiAnalyzer:
     def _check(self, session: Session, watch: Watch) -> None:
         errors = session.errors()
         check_unchanged(session, watch)
-        if errors:
-            raise PassingError(
-                "The analyzer reported an error, so the sweep is not trusted. If this keeps "
-                f"happening, look at its screen. ({'; '.join(errors[:3])})"
-            )
+        if complaint := _reported(errors):
+            raise complaint
         if self._rf_on and parse_word(session.ask("OUTP?")) != "ON":
             raise PassingError(
                 "The analyzer's RF output went off during the scan. Leave its controls alone, and "
@@ -206,11 +202,11 @@ class ScpiAnalyzer:
         except PassingError as error:
             unanswered = not session.in_step and not self._pending_s
             self._drop()
-            if unanswered and (complaint := self._complaint()):
+            if unanswered and (complaint := self._reason_for_silence()):
                 raise PassingError(f"{error} The analyzer reports: {complaint}") from error
             raise
 
-    def _complaint(self) -> str:
+    def _reason_for_silence(self) -> str:
         """Why a query went unanswered, which only the error queue can tell."""
         with contextlib.suppress(InstrumentError):
             return "; ".join(self._open().errors()[:3])
@@ -240,6 +236,15 @@ class ScpiAnalyzer:
         if self._session:
             self._session.close()
         self._session = None
+
+
+def _reported(errors: list[str]) -> PassingError | None:
+    if not errors:
+        return None
+    return PassingError(
+        "The analyzer reported an error, so the sweep is not trusted. If this keeps happening, "
+        f"look at its screen. ({'; '.join(errors[:3])})"
+    )
 
 
 def _transfer_limit_s(sweep: Sweep) -> float:

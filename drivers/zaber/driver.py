@@ -16,21 +16,22 @@ from drivers.turntable import Position, TurntableInfo
 from drivers.zaber import codec
 from drivers.zaber.codec import Reply
 from drivers.zaber.flags import flag_error
+from drivers.zaber.homing import follow_search
 from drivers.zaber.session import Session, integer, silent
 from drivers.zaber.stage import Stage, identify, mismatches, read_settings, set_motion
 from protocols.errors import RotascanError
 from protocols.rig import Rig
 
 ENCODER_TOLERANCE_DEG = 0.05
-HOMING_MARGIN_DEG = 5.0
-HOMING_LIMIT_S = 300.0
 SLOW_POLL_S = 0.1
-FAST_POLL_S = 0.001
+FAST_POLL_S = 0.0005
+SENDING_S = 0.003  # A move takes this much longer than a poll to reach its stage.
 
 
 @dataclass(frozen=True)
 class _Move:
     target_deg: tuple[float, float]
+    slowest: Stage
     due_at: float
     give_up_at: float
 
@@ -46,6 +47,7 @@ class ZaberTurntable:
         self._stages: tuple[Stage, ...] = ()
         self._homed = False
         self._move: _Move | None = None
+        self._resting_deg: tuple[float, float] | None = None
         self._rx_speed: float | None = None
         # Orders a halt against the line that starts a motion. A signal handler may re-enter it.
         self._starting = threading.RLock()
@@ -89,7 +91,12 @@ class ZaberTurntable:
         self._set_rx_speed(session, self._rig.rx.speed_deg_per_s)
         self._ask_both(session, "warnings clear")
         try:
-            self._search(session)
+            counts = self._ask_both(session, "get pos")
+            started = self._start(session, [(stage, "home") for stage in self._stages])
+            for stage, reply in zip(self._stages, started, strict=True):
+                stage.require_accepted("home", reply)
+            follow_search(session, self._clock, self._stages, counts, self._is_halted)
+            self._raise_if_halted()
         except BaseException:
             self._brake(session)
             raise
@@ -104,20 +111,34 @@ class ZaberTurntable:
             self._raise_if_halted()
             if self._move:
                 raise InstrumentError("The turntable is still on a move. Wait for it, or stop it.")
-            # Asked first, since moving would clear the flag of a push during the last sweep.
-            here = self._report(session)
+            start_deg = self._resting_deg
+            if start_deg is None:
+                here = self._report(session)
+                start_deg = here.tx_deg, here.rx_deg
             rx_speed = rx_speed_deg_per_s or self._rig.rx.speed_deg_per_s
             self._set_rx_speed(session, rx_speed)
-            rx_axis = self._rig.rx.model_copy(update={"speed_deg_per_s": rx_speed})
-            duration_s = max(
-                self._rig.tx.move_s(_beyond_tolerance(tx_deg - here.tx_deg)),
-                rx_axis.move_s(_beyond_tolerance(rx_deg - here.rx_deg)),
-            )
-            due_at = self._clock.now() + duration_s
-            self._move = _Move((tx_deg, rx_deg), due_at, due_at + 0.25 * duration_s + 2)
-            targets = zip(self._stages, (tx_deg, rx_deg), strict=True)
-            commands = [f"move abs {stage.microsteps(target)}" for stage, target in targets]
-            self._start(session, commands)
+            tx, rx = self._stages
+            durations_s = {
+                rx: rx.axis.model_copy(update={"speed_deg_per_s": rx_speed}).move_s(
+                    rx_deg - start_deg[1]
+                ),
+                tx: tx.axis.move_s(tx_deg - start_deg[0]),
+            }
+            slowest = max(durations_s, key=durations_s.__getitem__)
+            due_at = self._clock.now() + durations_s[slowest] + SENDING_S
+            give_up_at = due_at + 0.25 * durations_s[slowest] + 2
+            self._move = _Move((tx_deg, rx_deg), slowest, due_at, give_up_at)
+            self._resting_deg = None
+            # Moving may clear the flag of a push during the last sweep, so a poll goes before it.
+            commands = [
+                (stage, command)
+                for stage, target_deg in ((rx, rx_deg), (tx, tx_deg))
+                for command in ("", f"move abs {stage.microsteps(target_deg)}")
+            ]
+            replies = self._start(session, commands)
+            for (stage, command), reply in zip(commands, replies, strict=True):
+                stage.require_no_flag(reply)
+                stage.require_accepted(command, reply)
 
     def wait(self) -> Position:
         with self._tracking() as session:
@@ -128,15 +149,21 @@ class ZaberTurntable:
                 # Rarely while the move has time to run, then often, then ever more rarely.
                 left_s = move.due_at - self._clock.now()
                 session.pause(
-                    min(max(left_s, FAST_POLL_S, -left_s / 4), SLOW_POLL_S), self._is_halted
+                    min(max(left_s, -left_s / 4, FAST_POLL_S), SLOW_POLL_S), self._is_halted
                 )
                 self._raise_if_halted()
+                # The shortest question finds the moment of arrival. Settling hides the longer one.
+                [reply] = session.ask((move.slowest.address, ""))
+                move.slowest.require_no_flag(reply)
+                at = self._clock.now()
+                if reply.busy and move.due_at - SLOW_POLL_S < at < move.give_up_at:
+                    continue
                 here = self._report(session)
                 self._raise_if_halted()
-                if not here.moving and self._on_target(here, move):
-                    self._move = None
-                    return Position(here.tx_deg, here.rx_deg, moving=False, at=self._clock.now())
-                if self._clock.now() > move.give_up_at:
+                if not (reply.busy or here.moving) and self._on_target(here, move):
+                    self._move, self._resting_deg = None, move.target_deg
+                    return Position(here.tx_deg, here.rx_deg, moving=False, at=at)
+                if at >= move.give_up_at:
                     raise self._not_arrived(session, here, move)
 
     def position(self) -> Position:
@@ -167,47 +194,15 @@ class ZaberTurntable:
                     self._session, self._homed = None, False
                 session.link.close()
 
-    def _search(self, session: Session) -> None:
-        """An unhomed count is arbitrary, but its changes tell how far each axis has searched."""
-        asked_at = started_at = self._clock.now()
-        replies = self._ask_both(session, "get pos")
-        searched_deg = [0.0, 0.0]
-        self._start(session, ["home", "home"], check_flags=False)
-        while True:
-            session.pause(SLOW_POLL_S, self._is_halted)
-            self._raise_if_halted()
-            earlier, earlier_at, asked_at = replies, asked_at, self._clock.now()
-            replies = self._ask_both(session, "get pos")
-            self._raise_if_halted()
-            if not any(reply.busy for reply in replies):
-                return
-            for n, stage in enumerate(self._stages):
-                step_deg = abs(stage.degrees(replies[n]) - stage.degrees(earlier[n]))
-                # The count jumps when the sensor is found.
-                limit_deg = stage.axis.speed_deg_per_s * (self._clock.now() - earlier_at)
-                searched_deg[n] += min(step_deg, limit_deg)
-                travel_deg = stage.axis.max_deg - stage.axis.min_deg + HOMING_MARGIN_DEG
-                overdue = searched_deg[n] > travel_deg or asked_at > started_at + HOMING_LIMIT_S
-                if replies[n].busy and overdue:
-                    raise InstrumentError(
-                        f"The {stage.name} axis did not find its home sensor within one full "
-                        "travel, and was stopped. Unwind its cable by hand before trying again, "
-                        "and check the sensor and that the shaft turns."
-                    )
-
-    def _start(self, session: Session, commands: Sequence[str], check_flags: bool = True) -> None:
+    def _start(self, session: Session, commands: Sequence[tuple[Stage, str]]) -> list[Reply]:
         """Sent once only: a second try could follow a halt."""
-        requests = [(s.address, text) for s, text in zip(self._stages, commands, strict=True)]
         with self._starting:
             self._raise_if_halted()
             self._braking = False
-            tickets = session.send(requests)
+            tickets = session.send([(stage.address, command) for stage, command in commands])
         if (replies := session.collect(tickets)) is None:
             raise silent()
-        if check_flags:
-            self._check_flags(replies)
-        for stage, command, reply in zip(self._stages, commands, replies, strict=True):
-            stage.require_accepted(command, reply)
+        return replies
 
     def _brake(self, session: Session) -> None:
         """Sent with no IDs, so that the replies cannot be taken for anyone else's."""
@@ -222,7 +217,7 @@ class ZaberTurntable:
     def _come_to_rest(self, session: Session) -> list[Reply]:
         if self._move:
             self._brake(session)  # Before any question, whose answer might never come.
-        self._move = None
+        self._move = self._resting_deg = None
         for _ in range(2):
             deadline = self._clock.now() + braking_limit_s(self._rig)
             while self._clock.now() <= deadline:
@@ -281,8 +276,7 @@ class ZaberTurntable:
 
     def _check_flags(self, replies: Sequence[Reply]) -> None:
         for stage, reply in zip(self._stages, replies, strict=True):
-            if error := flag_error(stage.name, reply.flag):
-                raise error
+            stage.require_no_flag(reply)
 
     def _is_halted(self) -> bool:
         return self._halted
@@ -305,12 +299,8 @@ class ZaberTurntable:
             raise PositionLostError("The turntable does not know where it is. Home it first.")
         try:
             yield session
-        except PositionLostError:
-            self._homed = False
-            self._brake(session)  # The other axis would carry on.
+        except InstrumentError as error:
+            self._homed = not isinstance(error, PositionLostError)
+            if self._move and not isinstance(error, PassingError):
+                self._brake(session)  # The other axis would carry on.
             raise
-
-
-def _beyond_tolerance(distance_deg: float) -> float:
-    """The least that an axis may have to go, so that the polls for arrival never start late."""
-    return max(abs(distance_deg) - ENCODER_TOLERANCE_DEG, 0)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from drivers.errors import InstrumentError, PassingError
 from drivers.travel import SPARE_TRAVEL_DEG, Mismatch
 from drivers.zaber.codec import Address, Reply, parse_address
+from drivers.zaber.flags import flag_error
 from drivers.zaber.session import Session, integer
 from protocols.rig import Axis
 
@@ -35,6 +36,10 @@ class Stage:
 
     def speed_command(self, deg_per_s: float) -> str:
         return f"set maxspeed {max(round(deg_per_s * self.axis.steps_per_deg * SPEED_UNITS), 1)}"
+
+    def require_no_flag(self, reply: Reply) -> None:
+        if error := flag_error(self.name, reply.flag):
+            raise error
 
     def require_accepted(self, command: str, reply: Reply) -> None:
         if not reply.accepted:
