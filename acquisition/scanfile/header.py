@@ -1,5 +1,6 @@
 """What is known of a scan before its first sweep, and its place in the file."""
 
+import json
 import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -17,6 +18,9 @@ from protocols.rig import Rig
 
 Motion = Literal["stepped", "continuous"]
 Source = Literal["measured", "simulated", "replayed", "imported"]
+
+# Their keys are the instrument's, such as "$110", and make no NeXus names.
+_AS_JSON = ("settings", "calibration")
 
 
 class InstrumentRecord(Model):
@@ -142,9 +146,8 @@ def _write_toml(entry: h5py.Group, name: str, model: Model) -> None:
 
 def _write_fields(group: h5py.Group, fields: Mapping[str, Any]) -> None:
     for name, value in fields.items():
-        if name in ("settings", "calibration"):
-            # Their keys are the instrument's, such as "$110", and make no NeXus field names.
-            add_group(group, name).attrs.update(value)
+        if name in _AS_JSON:
+            group[name] = json.dumps(value)
         elif isinstance(value, Mapping):
             _write_fields(add_group(group, name), value)
         elif value is not None:
@@ -153,6 +156,6 @@ def _write_fields(group: h5py.Group, fields: Mapping[str, Any]) -> None:
 
 def _read(node: h5py.Group | h5py.Dataset) -> Any:
     if isinstance(node, h5py.Group):
-        attributes = {name: value for name, value in node.attrs.items() if name != "NX_class"}
-        return attributes | {name: _read(child) for name, child in node.items()}
+        fields = {name: _read(child) for name, child in node.items()}
+        return fields | {name: json.loads(fields[name]) for name in _AS_JSON if name in fields}
     return node.asstr()[()] if h5py.check_string_dtype(node.dtype) else node[()].item()

@@ -88,8 +88,11 @@ def lay_out(
     write_header(entry, header)
 
     data = add_group(entry, "data", "NXdata")
-    data.attrs.update(signal="s21", axes=["tx_angle", ".", "frequency"])
+    data.attrs.update(signal="s21", axes=["tx_angle", "rx_index", "frequency"])
     data.attrs.update(tx_angle_indices=0, rx_angle_indices=[0, 1], frequency_indices=2)
+    # A plot needs an axis of one dimension, and the RX angles may differ from pass to pass.
+    data["rx_index"] = np.arange(n_rx)
+    data.attrs["rx_index_indices"] = 1
     for name, values, units in (
         ("frequency", frequency_hz, "Hz"),
         ("tx_angle", header.protocol.tx_deg, "degree"),
