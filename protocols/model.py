@@ -69,6 +69,9 @@ class Model(_Base):
                 raise ValueError(f"unknown key {written!r} ({'' if close else 'known: '}{hint})")
             if key in fields:
                 raise ValueError(f"key {key!r} is given twice")
+            # Pydantic would take `power_dbm = true` for 1 dBm.
+            if isinstance(value, bool) and cls.model_fields[key].annotation in (int, float):
+                raise ValueError(f"{key} must be a number")
             fields[key] = value
         return fields
 

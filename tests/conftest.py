@@ -1,9 +1,14 @@
 import os
 import shutil
+import subprocess
+import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+import rotascan
 
 pytest_plugins = (
     ["tests.hardware.plugin"]
@@ -57,3 +62,50 @@ def data_folder(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("data")
     monkeypatch.setenv("ROTASCAN_HOME", str(folder))
     return folder
+
+
+@pytest.fixture(scope="session")
+def tiny():
+    """A protocol that scans in a fraction of a second: 3 TX x 24 RX x 21 frequencies."""
+    return rotascan.Protocol(
+        name="tiny",
+        sweep={"start_hz": 1e9, "stop_hz": 2e9, "points": 21},
+        tx={"radius_mm": 300, "angles_deg": [-4.5, 4.5, 90]},
+        rx={"radius_mm": 70, "step_deg": 15, "count": 24},
+    )
+
+
+@pytest.fixture(scope="session")
+def exam():
+    patient = rotascan.Patient(id="TEST-0001", name="Zoë Fictional 试验", birth_date="1970-03-04")
+    return rotascan.Exam(patient=patient, side="left", cup_mm=110, operator="Test Operator")
+
+
+@pytest.fixture
+def rig_up():
+    """rig_up(**options) gives a simulator at top speed and a scanner connected to it."""
+    with ExitStack() as stack:
+
+        def start(*args, **options):
+            options = {"speed": "max", "seed": 1, **options}
+            simulator = stack.enter_context(rotascan.simulate(*args, **options))
+            return simulator, stack.enter_context(rotascan.connect(simulator.rig))
+
+        yield start
+
+
+@pytest.fixture
+def cli():
+    """cli("info", path) runs the command line in a process of its own, with no terminal."""
+
+    def run(*arguments):
+        return subprocess.run(
+            [sys.executable, "-m", "rotascan", *map(str, arguments)],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            env=os.environ | {"PYTHONUTF8": "1"},
+            check=False,
+        )
+
+    return run
