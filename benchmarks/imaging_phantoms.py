@@ -1,7 +1,12 @@
 """Seeded random phantoms, and scans of them through cables of unknown delay and gain."""
 
+from pathlib import Path
+
 import numpy as np
 
+from acquisition.exam import Exam
+from acquisition.scanfile.header import Header
+from acquisition.scanfile.writer import write_imported
 from imaging.measurement import Measurement
 from protocols.phantom import CUPS_MM, Inclusion, Phantom, Skin
 from protocols.protocol import Protocol
@@ -91,3 +96,10 @@ def measure(
         protocol.rx.radius_mm,
         2 * phantom.radius_mm,
     )
+
+
+def write_scan(path: Path, data: Measurement, protocol: Protocol, exam: Exam | None = None) -> Path:
+    exam = exam or Exam(subject="phantom", cup_mm=data.cup_mm)
+    header = Header(exam=exam, protocol=protocol, source="simulated")
+    write_imported(path, header, data.frequency_hz, data.s21)
+    return path

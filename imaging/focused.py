@@ -5,6 +5,7 @@ in the tissue and |s| is at most 1. The image shows how much of the scan such a 
 explain at each point. That allows for depth, yet does not amplify noise where little arrives.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,6 +23,8 @@ COHERENT_HZ = 2e9
 """A lesion is no point: the phase of its echo drifts with frequency, and summing the whole band
 in phase would peak on its rim. Bands of this width are summed in phase, then in power."""
 AZIMUTHS = 480
+LEAST_KEPT = 0.01
+"""Where artefact removal keeps less of a scatterer than this, the loss is not made up."""
 NOISE_GUARD = 2000
 """Noise alone explains about 15 samples' worth of power, and so stays below 1% of a lesion."""
 
@@ -34,24 +37,51 @@ class Focus:
     """The share of the remainder's power which that one scatterer accounts for."""
 
 
-def focus(remainder: Measurement, breast: Breast) -> Focus:
-    """Image what `calibrate` and artefact removal leave."""
+def focus(
+    remainder: Measurement,
+    breast: Breast,
+    remove: Callable[[Measurement], Measurement] = lambda data: data,
+) -> Focus:
+    """Image what `calibrate` leaves, after the artefact removal `remove`."""
+    remainder = remove(remainder)
     data, weight = _binned(remainder, _weights(remainder))
     radii_mm = np.arange(np.ceil(data.radius_mm + abs(breast.centre_mm)) + 1)
-    match, reach = np.zeros((2, len(radii_mm), AZIMUTHS))
+    match = np.zeros((len(radii_mm), AZIMUTHS))
     for band in _coherent_bands(data.frequency_hz):
         sums, norms = _correlate(data.at_frequencies(band), weight[band], breast, radii_mm)
         match += np.abs(sums) ** 2 / norms
-        reach += norms
-
     image = from_polar(match, data.radius_mm, breast.centre_mm)
-    peak = np.nanargmax(image.values)
-    reach_at_peak = from_polar(reach, data.radius_mm, breast.centre_mm).values.flat[peak]
-    power = float(data.power() @ weight) * int(data.acquired.sum())
+
+    def energy(of: Measurement) -> float:
+        return float(of.power() @ weight) * int(of.acquired.sum()) + 1e-30
+
+    # Artefact removal takes a part of the scatterer's signal too, which the scale must allow for.
+    signal = _scatterer(data, breast, image.peak_mm)
+    kept = energy(remove(signal))
+    values = image.values * energy(signal) / max(kept, LEAST_KEPT * energy(signal))
     return Focus(
-        Intensity(image.values / (reach_at_peak + NOISE_GUARD), data.radius_mm),
-        explained=float(image.values.flat[peak]) / power if power else 0.0,
+        Intensity(values / (kept + NOISE_GUARD), data.radius_mm),
+        explained=float(np.nanmax(values)) / energy(data),
     )
+
+
+def _scatterer(data: Measurement, breast: Breast, place_mm: complex) -> Measurement:
+    """What a scatterer with s = 1 would add to the scan."""
+    orders = orders_for(data.frequency_hz, data.radius_mm)
+    n, place_mm = np.arange(orders), place_mm - breast.centre_mm
+    radial = _radial_waves(breast, data, np.array([abs(place_mm)]), orders) * np.where(n, 2, 1)
+
+    def field(antennas_mm: Complex) -> Complex:
+        """(antenna, frequency)"""
+        xy_mm = antennas_mm - breast.centre_mm
+        waves = outgoing_waves(data.frequency_hz, np.abs(xy_mm), orders, data.radius_mm)
+        turns = np.cos(np.outer(np.angle(xy_mm) - np.angle(place_mm), n))
+        return np.asarray((waves * turns * radial).sum(axis=-1).T)
+
+    passes = zip(data.tx_xy_mm, data.rx_xy_mm, strict=True)
+    s21 = np.array([field(tx_mm) * field(rx_mm) for tx_mm, rx_mm in passes])
+    s21[~data.acquired] = np.nan
+    return data.with_s21(s21)
 
 
 def _weights(remainder: Measurement) -> Real:
@@ -102,7 +132,7 @@ def _correlate(
     for band in chunks(len(weight), max(sums.size, data.rx_deg.shape[1] * len(n)), 150_000):
         part = data.at_frequencies(band)
         hz, weights = part.frequency_hz, weight[band]
-        radial = _radial_waves(breast, hz, radii_mm, orders, data.radius_mm)[..., np.abs(n)]
+        radial = _radial_waves(breast, part, radii_mm, orders)[..., np.abs(n)]
         rx_at_zero = harmonics(hz, np.array(data.rx_radius_mm + breast.centre_mm))
         rx_pattern = fft.rfft(np.abs(fields(rx_at_zero, radial)) ** 2)
         passes = zip(part.filled(), data.acquired, data.tx_xy_mm[:, 0], data.rx_xy_mm, strict=True)
@@ -120,14 +150,12 @@ def _correlate(
     return _finer(sums), _finer_norms(norms)
 
 
-def _radial_waves(
-    breast: Breast, frequency_hz: Real, radii_mm: Real, orders: int, unit_mm: float
-) -> Complex:
+def _radial_waves(breast: Breast, data: Measurement, radii_mm: Real, orders: int) -> Complex:
     """(frequency, radius, order). The tissue's wave is continued through the thin skin."""
     cylinder = breast.cylinder
-    _, entering = coefficients(cylinder, frequency_hz, orders, unit_mm)
+    _, entering = coefficients(cylinder, data.frequency_hz, orders, data.radius_mm)
     inside_mm = radii_mm.clip(0.1, cylinder.radius_mm)
-    waves = bessel(cylinder.wavenumber(frequency_hz)[:, None] * inside_mm, orders)
+    waves = bessel(cylinder.wavenumber(data.frequency_hz)[:, None] * inside_mm, orders)
     return waves * entering[:, None]
 
 

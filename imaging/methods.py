@@ -117,15 +117,18 @@ def _focused(
         # the whole echo of the surface, and the least drift in gain a part of the direct wave.
         remainder = artefacts.subtract_reference(remainder, _remainder(usable_band(reference))[1])
 
-    # The average also cancels whatever the model gets wrong about the antennas, but a lesion near
-    # the centre goes with it. So the model alone is trusted where one scatterer stands out.
-    found = None
-    if removal in (None, "model", "reference"):
+    if removal == "doublet":
+        found = focus(remainder, breast, artefacts.subtract_section_average)
+    elif removal == "average":
+        found = focus(remainder, breast, artefacts.subtract_average)
+    else:
         found = focus(remainder, breast)
-        several_passes = len(remainder.passes) > 1
-        if removal != "model" and several_passes and found.explained < ONE_SCATTERER_EXPLAINS:
-            found, removal = None, removal or "average"
-    found = found or focus(_subtract(remainder, removal or "average", None), breast)
+        # The average also cancels whatever the model gets wrong about the antennas, but a lesion
+        # near the centre goes with it. So it is left in only where one scatterer stands out.
+        unclear = found.explained < ONE_SCATTERER_EXPLAINS and len(remainder.passes) > 1
+        if unclear and removal != "model":
+            found = focus(remainder, breast, artefacts.subtract_average)
+            removal = removal or "average"
     parameters = {
         "artefact_removal": removal or "model",
         "tissue": breast.summary(),

@@ -22,12 +22,13 @@ from protocols.errors import InputError
 
 FIT_FREQUENCIES = 28
 FIT_SWEEPS = 1200
-SIZES = (0.2, 40.0)
-"""The range of k0 times the cup's radius that the series serves: 0.2 to 28 GHz for any cup."""
+SIZES = (0.7, 40.0)
+"""The range of k0 times the cup's radius that is used: 0.71 to 28 GHz with any cup. Longer waves
+resolve nothing, and shorter ones need too many orders."""
 MAX_OFFSET_MM = 8.0
 CONDUCTIVITIES_S_PER_M = np.array([0.05, 0.2, 0.5, 1.5])
 SKIN_GUESSES_MM = (1.0, 2.2)
-SKIN_MUST_LEAVE = 0.5
+SKIN_MUST_LEAVE = 0.8
 """A skin has three more unknowns, so it is believed only if it cuts the misfit to this share."""
 # Each unknown's lower bound, upper bound and typical step. The radius's bounds follow the cup.
 TISSUE = {
@@ -47,7 +48,7 @@ class Breast:
     cylinder: Cylinder
     centre_mm: complex
     misfit: float
-    """The share of the scan's power that the cylinder leaves unexplained."""
+    """The share of the scan's power that the cylinder leaves unexplained: the median frequency's."""
 
     def summary(self) -> dict[str, float]:
         fields = asdict(self.cylinder)
@@ -63,7 +64,7 @@ def usable_band(data: Measurement) -> Measurement:
     size = wavenumber(data.frequency_hz).real * data.radius_mm
     usable = (size >= SIZES[0]) & (size <= SIZES[1]) & (data.power() > 0)
     if not usable.any():
-        raise InputError("The scan holds no signal between 0.2 and 28 GHz to estimate tissue from.")
+        raise InputError("The scan holds no signal between 0.7 and 28 GHz to estimate tissue from.")
     return data if usable.all() else data.at_frequencies(np.flatnonzero(usable))
 
 
@@ -82,7 +83,7 @@ def fit_breast(data: Measurement) -> Breast:
     best = skin if problem.cost(skin) < SKIN_MUST_LEAVE * problem.cost(bare) else bare
     centre_mm = _fit_centre(sample, best, centre_mm)
     _, left = split_gain(_unit_sweeps(sample), total_field(sample, best, centre_mm))
-    return Breast(best, centre_mm, float(np.sum(np.abs(left) ** 2)) / len(left))
+    return Breast(best, centre_mm, float(np.median(np.vecdot(left, left).real)))
 
 
 def split_gain(measured: Complex, model: Complex) -> tuple[Complex, Complex]:
@@ -161,10 +162,17 @@ class _Problem:
         echo = echo_terms(data, centre_mm, orders_for(data.frequency_hz, data.radius_mm))
         columns = [direct_wave(data)[..., None], echo, _unit_sweeps(data)[..., None]]
         reduced = np.asarray(np.linalg.qr(np.concatenate(columns, axis=-1), mode="r"))
-        reduced = reduced[:, : echo.shape[-1] + 1]  # the last row is what no cylinder explains
+        # The last row is what no cylinder explains. Where that is large, the antennas are deaf.
+        reduced, rest = np.split(reduced, [echo.shape[-1] + 1], axis=1)
+        noise = (np.abs(rest[..., -1]) ** 2).sum(axis=1) + 1e-4
+        weight = np.sqrt(np.minimum(1, 3 * np.median(noise) / noise))[:, None]
         largest_mm = min(data.radius_mm + 3, data.clearance_mm)
         return cls(
-            data.frequency_hz, data.radius_mm, largest_mm, reduced[..., :-1], reduced[..., -1]
+            data.frequency_hz,
+            data.radius_mm,
+            largest_mm,
+            reduced[..., :-1],
+            reduced[..., -1] * weight,
         )
 
     def left(self, cylinder: Cylinder) -> Complex:

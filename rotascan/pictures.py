@@ -36,7 +36,7 @@ def draw_image(
         extent=(-edge_mm, edge_mm, -edge_mm, edge_mm),
         interpolation="nearest",
     )
-    axes.add_patch(Circle((0, 0), image.radius_mm, fill=False, color="0.4", linewidth=2))
+    axes.add_patch(Circle((0, 0), image.radius_mm, fill=False, color="0.4", linewidth=3))
     bar = axes.figure.colorbar(shown, cax=axes.inset_axes((1.03, 0, 0.04, 1)))
     bar.set_label("Relative intensity")
     if outline and image.region.any():

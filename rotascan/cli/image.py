@@ -113,7 +113,7 @@ def _describe(scan: Path, result: images.Image, picture: Path | None, spaced: bo
             **{f"Warning {n}": warning for n, warning in enumerate(result.warnings, 1)},
             "Side": result.side,
             "Method": f"{result.method}, {result.parameters['artefact_removal']} subtracted",
-            "Peak": "none stands out" if result.quiet else peak,
+            "Peak": f"none stands out; the maximum is at {peak}" if result.quiet else peak,
             "Maximum": f"{result.measures.maximum:.3g}",
             "Max/Avg": f"{result.measures.max_over_mean:.2f}",
             "Picture": picture,

@@ -1,0 +1,102 @@
+"""How well each imaging method finds simulated lesions: python -m benchmarks.imaging_accuracy
+
+Every phantom is scanned with and without its lesion, on the MammoWave geometry at 81 frequencies.
+The methods get the scan and the cup's size, and nothing else.
+"""
+
+import argparse
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import stats
+
+from benchmarks.imaging_phantoms import KINDS, lesion_mm, measure, phantom_pair
+from imaging import measures
+from imaging.measurement import Measurement
+from imaging.methods import FULL_SCALE, reconstruct
+from protocols.phantom import Phantom
+from protocols.protocol import load_protocol
+from rotascan.images import QUIET_SHARE
+
+POINTS = 81
+ON_LESION_MM = 2  # beyond its radius
+METHODS = {
+    "focused": ("focused", None),
+    "huygens": ("huygens", None),
+    "huygens, 0.4 S/m": ("huygens", 0.4),
+    "das": ("das", None),
+    "dmas": ("dmas", None),
+}
+COLUMNS = (
+    "Phantoms | Method | On the lesion | Error, median (worst) | SCR | SMR "
+    "| AUC, maximum | AUC, Max/Avg | Lesions shown quiet | Healthy with a peak"
+)
+
+
+@dataclass(frozen=True)
+class Trial:
+    score: measures.Score
+    on_lesion: bool
+    with_lesion: measures.Measures
+    healthy: measures.Measures
+
+
+def trial(name: str, phantom: Phantom, with_lesion: Measurement, healthy: Measurement) -> Trial:
+    method, loss = METHODS[name]
+    image, healthy_image = (
+        reconstruct(scan, method, conductivity_s_per_m=loss).intensity
+        for scan in (with_lesion, healthy)
+    )
+    radius_mm = phantom.inclusions[0].radius_mm
+    score = measures.score(image, lesion_mm(phantom), radius_mm)
+    on_lesion = score.error_mm <= radius_mm + ON_LESION_MM
+    return Trial(score, on_lesion, measures.measure(image), measures.measure(healthy_image))
+
+
+def auc(trials: list[Trial], statistic: str) -> float:
+    """The chance that a lesion phantom scores above a healthy one."""
+    values = [[getattr(m, statistic) for m in (t.with_lesion, t.healthy)] for t in trials]
+    return float(stats.mannwhitneyu(*np.array(values).T).statistic / len(trials) ** 2)
+
+
+def row(kind: str, name: str, trials: list[Trial]) -> str:
+    errors_mm = [t.score.error_mm for t in trials]
+    visible = QUIET_SHARE * FULL_SCALE[METHODS[name][0]]
+    cells = [
+        kind,
+        name,
+        f"{sum(t.on_lesion for t in trials)}/{len(trials)}",
+        f"{np.median(errors_mm):.1f} ({max(errors_mm):.0f}) mm",
+        f"{np.median([t.score.scr_db for t in trials]):.1f} dB",
+        f"{np.median([t.score.smr_db for t in trials]):.1f} dB",
+        f"{auc(trials, 'maximum'):.2f}",
+        f"{auc(trials, 'max_over_mean'):.2f}",
+        str(sum(t.with_lesion.maximum < visible for t in trials)),
+        str(sum(t.healthy.maximum >= visible for t in trials)),
+    ]
+    return f"| {' | '.join(cells)} |"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--plain", type=int, default=50, help="how many plain phantoms")
+    parser.add_argument("--hard", type=int, default=20, help="how many of each harder kind")
+    counts = parser.parse_args()
+    protocol = load_protocol("mammowave")
+    protocol = protocol.replace(sweep=protocol.sweep.replace(points=POINTS))
+
+    print(f"Simulated phantoms.\n\n| {COLUMNS} |\n{'|---' * len(COLUMNS.split('|'))}|")
+    for kind in KINDS:
+        trials: dict[str, list[Trial]] = {name: [] for name in METHODS}
+        for seed in range(counts.plain if kind == "plain" else counts.hard):
+            healthy, phantom = phantom_pair(seed, kind)
+            scans = [measure(one, protocol, seed) for one in (phantom, healthy)]
+            for name, results in trials.items():
+                results.append(trial(name, phantom, *scans))
+        for name, results in trials.items():
+            if results:
+                print(row(kind, name, results), flush=True)
+
+
+if __name__ == "__main__":
+    main()
