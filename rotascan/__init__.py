@@ -60,6 +60,8 @@ from rotascan.audit import audit_entries, verify_audit
 from rotascan.daily.comparison import DAILY_LIMIT_DB
 from rotascan.daily.history import DailyResult, daily_history
 from rotascan.daily.status import DailyStatus, daily_status
+from rotascan.doctor.examination import check_connection, diagnose
+from rotascan.doctor.report import Check, Report
 from rotascan.exports import export, export_name, export_table
 from rotascan.folders import home, scans_folder
 from rotascan.imports import import_fresnel
@@ -87,6 +89,7 @@ __all__ = [
     "AuditEntry",
     "Backup",
     "BusyError",
+    "Check",
     "Clash",
     "ClashError",
     "Clock",
@@ -116,6 +119,7 @@ __all__ = [
     "Position",
     "PositionLostError",
     "Protocol",
+    "Report",
     "Rig",
     "RotascanError",
     "Scan",
@@ -141,6 +145,7 @@ __all__ = [
     "add_scans",
     "audit_entries",
     "back_up",
+    "check_connection",
     "connect",
     "controller_settings",
     "correct",
@@ -149,6 +154,7 @@ __all__ = [
     "daily_status",
     "default_rig",
     "default_rig_path",
+    "diagnose",
     "erase",
     "events",
     "export",

@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from protocols.errors import RotascanError
-from rotascan.cli import archive, audit, daily, export, inspect, rig, scan, simulate
+from rotascan.cli import archive, audit, daily, doctor, export, inspect, rig, scan, simulate
 from rotascan.cli.output import print_json, say
 
 # No pretty tracebacks: they would print local variables, and so patients' names.
@@ -18,7 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (scan, simulate, inspect, daily, rig, export, archive, audit):
+for commands in (scan, simulate, inspect, daily, rig, export, archive, audit, doctor):
     app.add_typer(commands.app)
 
 

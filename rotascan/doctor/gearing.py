@@ -1,0 +1,107 @@
+"""Whether a commanded degree is a true one.
+
+The controller and the rig file can agree on the steps per degree and both be wrong. This is
+the first long move, and it ends early if the arm runs ahead, since that would tear its cable.
+"""
+
+import numpy as np
+
+from acquisition.bearings import Match, locate_deg
+from acquisition.quality.view import Complex, Real, power
+from rotascan.doctor.probe import AxisName, Probe, angle_of, inward, span_deg, turned
+from rotascan.doctor.report import Result
+
+MAX_TURN_ERROR_DEG = 1.0
+
+_STEP_DEG = 15
+_KNOWN_DEG = np.arange(0.0, 13, 2)
+_CLEAN = 0.95  # The direct wave explains this much of the data, or more, if the cup is empty.
+_SAME = 0.99
+
+
+def check_gearing(probe: Probe, name: AxisName) -> Result:
+    """The probe takes no run-ups. The axis starts from the end of its travel that it is near."""
+    other: AxisName = "tx" if name == "rx" else "rx"
+    here, axis = probe.here(), probe.axis(name)
+    end_deg, way = inward(axis, angle_of(here, name))
+    other_end_deg, other_way = inward(probe.axis(other), angle_of(here, other))
+    start = turned(here, name, end_deg)
+    poses = [turned(start, other, other_end_deg + other_way * by) for by in (30, 70)]
+    pose = probe.steepest(name, poses, 2 * way)
+
+    def measure(turn_deg: Real) -> Complex:
+        return probe.along(name, pose, end_deg + way * turn_deg)
+
+    known = measure(_KNOWN_DEG)
+    whole_deg = min(float(np.ptp(span_deg(axis))), 366)
+    turn_deg = np.linspace(0, whole_deg, round(whole_deg / _STEP_DEG) + 1)
+    sweeps = known[:1]
+    for count in range(2, len(turn_deg) + 1):
+        sweeps = np.concatenate([sweeps, measure(turn_deg[count - 1 : count])])
+        so_far_deg = turn_deg[:count]
+        if count in (5, 7, 9, 13, 17, 21):
+            if power(sweeps - sweeps.mean(axis=0)) < 1e-3 * power(sweeps):
+                return _not_turning(name)
+            ratio = probe.rings.turn_ratio(so_far_deg, sweeps)
+            if (ratio.value - 1) * so_far_deg[-1] > _slack_deg(ratio):
+                return _roughly(probe, name, ratio)
+
+    # After a whole turn the data repeats, whatever is in the cup.
+    again = locate_deg(_KNOWN_DEG, known, sweeps[-1])
+    if whole_deg > 355 and again.share > _SAME and -5 < again.value < 15:
+        return _closely(probe, name, (360 + again.value) / whole_deg)
+    ratio = probe.rings.turn_ratio(turn_deg, sweeps)
+    if whole_deg > 355 or abs(ratio.value - 1) * whole_deg > _slack_deg(ratio):
+        return _roughly(probe, name, ratio)
+    return Result(
+        "It turns roughly as told. A close check needs a whole turn of travel.",
+        values={"ratio": round(ratio.value, 2)},
+    )
+
+
+def _slack_deg(ratio: Match) -> float:
+    """How far wrong the rough ratio can put the arm. A phantom bends the direct wave."""
+    return 30 if ratio.share > _CLEAN else 100
+
+
+def _closely(probe: Probe, name: AxisName, ratio: float) -> Result:
+    steps_per_deg = probe.axis(name).steps_per_deg / ratio
+    detail = f"A commanded turn is {360 * ratio:.1f} true degrees."
+    if abs(360 * ratio - 360) <= MAX_TURN_ERROR_DEG:
+        return Result(detail, values={"ratio": round(ratio, 5)})
+    return Result(
+        detail,
+        f"Unless the shaft slips, {name}.steps_per_deg should be {steps_per_deg:.4g}. {_set(name)}",
+        {"ratio": round(ratio, 5), "steps_per_deg": round(steps_per_deg, 3)},
+    )
+
+
+def _roughly(probe: Probe, name: AxisName, ratio: Match) -> Result:
+    steps_per_deg = probe.axis(name).steps_per_deg / ratio.value
+    if abs(ratio.value - 1) < 0.03:
+        return Result(
+            "After a commanded turn, the data is not as it was before.",
+            f"Check that nothing in or near the cup moves, that the shaft does not slip, and "
+            f"{name}.steps_per_deg. {_set(name)}",
+        )
+    hint = "" if ratio.share > _CLEAN else " An empty cup gives a closer figure."
+    return Result(
+        f"The antenna turns about {ratio.value:.2g} degrees for each one commanded.{hint}",
+        f"Unless the shaft slips, {name}.steps_per_deg should be about {steps_per_deg:.3g}. "
+        f"{_set(name)}",
+        {"ratio": round(ratio.value, 2), "steps_per_deg": round(steps_per_deg, 1)},
+    )
+
+
+def _not_turning(name: AxisName) -> Result:
+    return Result(
+        f"The data hardly changes as the {name.upper()} axis turns.",
+        f"Check that the arm is tight on its shaft, and {name}.channel and {name}.steps_per_deg.",
+    )
+
+
+def _set(name: AxisName) -> str:
+    return (
+        f"Work it out as the {name.upper()} motor's steps a turn * microsteps * gear ratio / 360, "
+        "and set it in both the rig file and the controller."
+    )
