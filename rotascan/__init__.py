@@ -64,6 +64,15 @@ from rotascan.doctor.examination import check_connection, diagnose
 from rotascan.doctor.report import Check, Report
 from rotascan.exports import export, export_name, export_table
 from rotascan.folders import home, scans_folder
+from rotascan.images import (
+    ARTEFACT_REMOVALS,
+    COLOUR_MAP,
+    METHODS,
+    Image,
+    UnsoundScanError,
+    display_range,
+    image,
+)
 from rotascan.imports import import_fresnel
 from rotascan.planning import DEFAULT_PROTOCOL, plan
 from rotascan.rig_files import default_rig, default_rig_path, save_default_rig, write_rig
@@ -76,9 +85,12 @@ from rotascan.summary import summarize
 __version__ = version("rotascan")
 
 __all__ = [
+    "ARTEFACT_REMOVALS",
+    "COLOUR_MAP",
     "CUPS_MM",
     "DAILY_LIMIT_DB",
     "DEFAULT_PROTOCOL",
+    "METHODS",
     "REFERENCE_RIG",
     "RESEARCH_FORMATS",
     "AbortedError",
@@ -102,6 +114,7 @@ __all__ = [
     "FieldError",
     "Finding",
     "HaltedError",
+    "Image",
     "Inclusion",
     "InputError",
     "InstrumentError",
@@ -139,6 +152,7 @@ __all__ = [
     "SweepTiming",
     "Turntable",
     "TurntableInfo",
+    "UnsoundScanError",
     "Verdict",
     "Verification",
     "VisaLink",
@@ -155,6 +169,7 @@ __all__ = [
     "default_rig",
     "default_rig_path",
     "diagnose",
+    "display_range",
     "erase",
     "events",
     "export",
@@ -163,6 +178,7 @@ __all__ = [
     "find_clash",
     "find_patient",
     "home",
+    "image",
     "import_fresnel",
     "interrupted_scans",
     "load_phantom",
