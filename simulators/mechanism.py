@@ -115,10 +115,14 @@ class Mechanism(ABC):
 
     def repair(self, now: float) -> None:
         self._armed.clear()
-        for shaft in self.shafts.values():
+        for name, shaft in self.shafts.items():
+            at_rest = shaft.still_s <= now
             shaft.free(now)
             shaft.force_switch(None, now)
             shaft.set_backlash(0.0, now)
+            # An arm that has wound up its cable is turned back by hand.
+            if at_rest and abs(way := self.to_middle_deg(name)) > self._half_travel_deg(name) + 0.5:
+                shaft.slip(way, now)
         self._step(now)
 
     def schedule(self, time_s: float, action: Callable[[], None]) -> None:
@@ -131,6 +135,14 @@ class Mechanism(ABC):
             self._armed.append(action)
         else:
             action()
+
+    def to_middle_deg(self, name: AxisName) -> float:
+        """The way from where a motor is to the middle of its travel."""
+        axis, shaft = self.axes[name], self.shafts[name]
+        return (axis.min_deg + axis.max_deg) / 2 - shaft.encoder(self.now) / shaft.steps_per_deg
+
+    def _half_travel_deg(self, name: AxisName) -> float:
+        return (self.axes[name].max_deg - self.axes[name].min_deg) / 2
 
     def _lose_steps(self, degrees: float) -> None:
         shaft = self.shafts["rx"]

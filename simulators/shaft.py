@@ -38,7 +38,8 @@ class _Piece:
         elapsed = np.maximum(times - phase.start_s, 0.0)
         if phase.moving:
             motor = phase.position + elapsed * (phase.speed + phase.acceleration / 2 * elapsed)
-            return np.clip(self.arm_deg, motor + self.play_deg[0], motor + self.play_deg[1])
+            low, high = self.play_deg
+            return np.asarray(np.clip(self.arm_deg, motor + low, motor + high))
         arm = np.full(times.shape, self.arm_deg)
         if self.ring_deg and (ringing := elapsed < RING_S).any():
             early = elapsed[ringing]
@@ -170,7 +171,8 @@ class Shaft:
         pieces = self._pieces[self._index(self._planned_s) : self._index(now) + 1]
         latest = pieces[-1].arm_at(pieces[-1].motor.at(now).position)
         angles = [*self._extent_deg, *(piece.arm_deg for piece in pieces), latest]
-        return min(angles), max(angles)
+        # Braking onto an end of the travel must not seem to pass it by a rounding error.
+        return round(min(angles), 9), round(max(angles), 9)
 
     @property
     def still_s(self) -> float:

@@ -156,6 +156,4 @@ class GrblController(Mechanism):
 
     def _creep(self) -> None:
         """The cable pulls the slack RX back toward the middle of its travel."""
-        shaft, axis = self.shafts["rx"], self.axes["rx"]
-        to_middle = (axis.min_deg + axis.max_deg) / 2 - shaft.encoder(self.now) / axis.steps_per_deg
-        shaft.slip(math.copysign(self._creep_deg, to_middle), self.now)
+        self.shafts["rx"].slip(math.copysign(self._creep_deg, self.to_middle_deg("rx")), self.now)
