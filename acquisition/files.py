@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -28,14 +28,17 @@ def writing(path: Path) -> Iterator[None]:
 def locked(lock_path: Path, busy: str) -> Iterator[None]:
     """Hold a lock that the system releases if this process dies. `busy` is the refusal."""
     lock = FileLock(lock_path, blocking=False, thread_local=False)
+    with writing(lock_path.parent):
+        try:
+            lock.acquire()
+        except Timeout:  # an OSError, so it must be told apart here
+            raise BusyError(busy) from None
     try:
-        with writing(lock_path.parent):
-            try:
-                lock.acquire()
-            except Timeout:  # an OSError, so it must be told apart here
-                raise BusyError(busy) from None
         yield
     finally:
+        # Safe while it is held: a rival that opened the same file sees that it has gone.
+        with suppress(OSError):
+            lock_path.unlink()
         lock.release()
 
 
