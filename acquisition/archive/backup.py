@@ -193,7 +193,7 @@ class _Run:
                 self._notes.append(f"{path} is not there any more, and has no copy here.")
 
     def finish(self, operator: str | None) -> Backup:
-        copied, unchanged = map(self._outcomes.count, ("copied", "unchanged"))
+        copied, unchanged = self._outcomes.count("copied"), self._outcomes.count("unchanged")
         details = {"copied": copied, "unchanged": unchanged, "problems": len(self._problems)}
         audit.record(self._site, "backup", operator, details=details)
         self._copy_trail()

@@ -10,7 +10,7 @@ from pathlib import Path
 from acquisition.archive import audit, index, places
 from acquisition.archive.audit import AuditEntry
 from acquisition.archive.correcting import PATIENT_FIELDS
-from acquisition.archive.names import id_key, scan_key
+from acquisition.archive.names import id_key, name_key, scan_key
 from acquisition.archive.patients import find_patient
 from acquisition.archive.pseudonyms import load_pseudonyms
 from acquisition.archive.search import ScanRecord, formerly, search
@@ -63,7 +63,10 @@ def plan_erasure(site: Site, patient_id: str) -> Erasure:
         copies += [path for path in waiting if path.stat().st_mtime <= put_right.timestamp()]
     unknown = [r.path for r in everything if r.scan_id is None and r.path not in missing]
     gone = lost - {r.scan_id for r in hers if r.path in scans}
+    names = {name_key(r.patient_name) for r in hers if r.patient_name}
+    namesakes = [r.path for r in others if r.patient_name and name_key(r.patient_name) in names]
     remarks = [
+        *(f"{path} has another ID now but still her name. Correct it." for path in namesakes),
         *_elsewhere(entries, pseudonym, ids),
         *[f"Scans of hers that were moved or deleted by hand: {len(gone)}."] * bool(gone),
         *(f"A scan of hers was written to {path}, and cannot be read there." for path in missing),

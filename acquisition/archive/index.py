@@ -93,11 +93,12 @@ def _fetch(site: Site, sql: str, values: Sequence[Any] = ()) -> list[Any]:
 
 def _read(path: str, stamp: str) -> dict[str, Any]:
     try:
-        facts = _facts(open_scan(path))
+        facts = _facts(open_scan(path)) | {"stamp": stamp if places.settled(stamp) else None}
     except ScanFileError:
-        # What was known of the file stays, so that it is still found under its patient.
-        facts = {"status": "unreadable", "resumable": False}
-    return {"path": os.fsencode(path), "stamp": stamp if places.settled(stamp) else None, **facts}
+        # What was known stays, so that it is found under its patient. With no stamp, it is
+        # tried again next time.
+        facts = {"status": "unreadable", "resumable": False, "stamp": None}
+    return {"path": os.fsencode(path), **facts}
 
 
 def _facts(scan: Scan) -> dict[str, Any]:

@@ -81,8 +81,8 @@ def search(
     terms = [
         *_text_terms(site, text),
         ("id_key = ?", None if patient_id is None else id_key(patient_id)),
-        ("day >= ?", since and _day(since)),
-        ("day <= ?", until and _day(until)),
+        ("day >= ?", _day(since) if since else None),
+        ("day <= ?", _day(until) if until else None),
         ("study_id = ? COLLATE NOCASE", study_id and study_id.strip()),
         *((f"{name} = ?", _choice(name, value)) for name, value in choices.items() if value),
     ]
@@ -93,20 +93,20 @@ def search(
 
 def interrupted(site: Site, patient_id: str | None = None) -> list[ScanRecord]:
     """Scans that can be resumed, are not running, and have not been made good by a later one."""
-    where = """resumable AND (?1 IS NULL OR id_key = ?1)
+    where = """resumable AND (? IS NULL OR id_key = ?)
         AND scan_id NOT IN (SELECT replaces FROM scans WHERE replaces IS NOT NULL)
         AND NOT EXISTS (
             SELECT 1 FROM scans AS later
             WHERE (later.id_key, later.side, later.source) = (scan.id_key, scan.side, scan.source)
             AND later.status = 'complete' AND later.started > scan.started)"""
     key = None if patient_id is None else _storable(id_key(patient_id))
-    return [record for record in _records(site, where, [key]) if _is_free(record.path)]
+    return [record for record in _records(site, where, [key, key]) if _is_free(record.path)]
 
 
 def formerly(site: Site, patient_id: str) -> list[ScanRecord]:
     """Scans that were corrected from this ID to another."""
-    where = "id_key != ?1 AND ?1 IN (SELECT value FROM json_each(former))"
-    return _records(site, f"former IS NOT NULL AND {where}", [_storable(id_key(patient_id))])
+    where = "former IS NOT NULL AND id_key != ? AND ? IN (SELECT value FROM json_each(former))"
+    return _records(site, where, [_storable(id_key(patient_id))] * 2)
 
 
 def _records(

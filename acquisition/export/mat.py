@@ -41,7 +41,6 @@ def write_mat(release: Release, path: Path) -> None:
     }
     if scan.reference is not None:
         variables["reference"] = scan.reference
-    with path.open("wb") as output:
-        savemat(output, variables, oned_as="column")
-        output.seek(0)
+    savemat(str(path), variables, appendmat=False, oned_as="column")
+    with path.open("r+b") as output:
         output.write(_DESCRIPTION)

@@ -33,10 +33,7 @@ RESEARCH_FORMATS = tuple(_FORMATS)
 
 
 def export_name(site: Site, source: Path, format: str) -> str:
-    made = release(open_scan(source), load_pseudonyms(site))
-    exam = made.header.exam
-    parts = made.pseudonym or exam.subject, exam.side, made.export_id[:8]
-    return "_".join(filter(None, parts)) + _FORMATS[_known(format)][0]
+    return _stem(release(open_scan(source), load_pseudonyms(site))) + _FORMATS[_known(format)][0]
 
 
 def export(
@@ -52,8 +49,10 @@ def export(
     if not scan.acquired.any():
         raise InputError(f"{source} has no sweep to export.")
     made = release(scan, load_pseudonyms(site), keep_identity)
-    if not (keep_identity or scan.header.deidentified):
+    if not (keep_identity or scan.header.deidentified or path.stem == _stem(made)):
         _refuse_telling_name(path, scan.exam.patient)
+    if suffix:
+        check_new(path, scan.path.stat().st_size)
     with (new_file if suffix else _new_folder)(path) as draft:
         write(made, draft)
         if places.stamp(scan.path) != stamp:
@@ -77,21 +76,28 @@ def export_table(
     if not sources:
         raise InputError("There is no scan to put in the table.")
     check_new(path)
-    pseudonyms, rows, scan_ids = load_pseudonyms(site), [], []
+    pseudonyms, rows, scan_ids, patients = load_pseudonyms(site), [], [], set()
     for source in sources:
         scan = open_scan(source)
-        if not keep_identity:
-            _refuse_telling_name(path, scan.exam.patient)
+        patients.add(scan.exam.patient)
         rows.append(release(scan, pseudonyms, keep_identity).facts())
         scan_ids.append(scan.header.scan_id)
         if progress:
             progress(len(rows), len(sources))
+    if not keep_identity and len({row["pseudonym"] for row in rows}) == 1:
+        for patient in patients:
+            _refuse_telling_name(path, patient)
     # In the order of the true dates, the rows would give the shifts away.
     rows.sort(key=lambda row: (row["pseudonym"] or "", row["start_time"], row["scan_id"]))
     with new_file(path) as draft:
         write_table(rows, draft)
         details: dict[str, audit.Detail] = {"format": "csv", "identity": keep_identity}
         audit.record(site, "export", operator, None, scan_ids, details)
+
+
+def _stem(made: Release) -> str:
+    exam = made.header.exam
+    return "_".join(filter(None, (made.pseudonym or exam.subject, exam.side, made.export_id[:8])))
 
 
 def _known(format: str) -> str:

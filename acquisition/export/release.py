@@ -45,11 +45,12 @@ class Release:
     @property
     def warnings(self) -> list[str]:
         """What nobody who uses the data may overlook."""
-        scan, source = self.scan, self.header.source
+        scan = self.scan
+        origin = "replayed" if self.header.source == "replayed" else "made"
         kinds = ", ".join(sorted({finding.kind for finding in self.findings}))
         stored = f"{scan.acquired.sum()} of {scan.acquired.size} sweeps"
         warnings = {
-            f"SIMULATED: {source} data, not a measurement by this scanner": scan.simulated,
+            f"SIMULATED: {origin} by the simulator, not measured": scan.simulated,
             f"INCOMPLETE: {scan.status}, {stored}": not scan.complete,
             f"FLAGGED for quality: {kinds}": scan.verdict == "flagged",
         }
@@ -99,18 +100,15 @@ class Release:
 
 
 def release(scan: Scan, pseudonyms: Pseudonyms, keep_identity: bool = False) -> Release:
-    header, patient = scan.header, scan.exam.patient
+    header, patient_id = scan.header, scan.exam.patient.id if scan.exam.patient else None
     if header.deidentified:  # a second pseudonym would part it from the patient's other exports
-        pseudonym, export_id = patient and patient.id, header.scan_id
-        return Release(scan, header, scan.findings, timedelta(), pseudonym, export_id)
-    pseudonym, export_id = (
-        patient and pseudonyms.patient(patient.id),
-        pseudonyms.scan(header.scan_id),
-    )
+        return Release(scan, header, scan.findings, timedelta(), patient_id, header.scan_id)
+    pseudonym = patient_id and pseudonyms.patient(patient_id)
+    export_id = pseudonyms.scan(header.scan_id)
     if keep_identity:
         header = replace(header, age_years=_age(header))
         return Release(scan, header, scan.findings, timedelta(), pseudonym, export_id)
-    shift = pseudonyms.shift(patient and patient.id)
+    shift = pseudonyms.shift(patient_id)
     findings = tuple(
         Finding(f.kind, finding_text(f.kind), f.passes, f.shift_mm) for f in scan.findings
     )

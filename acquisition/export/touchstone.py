@@ -12,6 +12,7 @@ from acquisition.export.release import Release
 def write_touchstone(release: Release, folder: Path) -> None:
     scan = release.scan
     (folder / "protocol.toml").write_text(release.header.protocol.to_toml(), encoding="utf-8")
+    (folder / "scan.json").touch(mode=0o600)
     (folder / "scan.json").write_text(json.dumps(release.facts(), indent=2), encoding="ascii")
     frequencies = [repr(hz) for hz in scan.frequency_hz.tolist()]
     if scan.reference is not None:

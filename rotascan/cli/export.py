@@ -66,7 +66,8 @@ def export(
     else:
         marks = [
             format.value,
-            "de-identified" if deidentified else scan.exam.patient and "IDENTIFIES THE PATIENT",
+            "de-identified" if deidentified else None,
+            "IDENTIFIES THE PATIENT" if scan.exam.patient and not deidentified else None,
             "SIMULATED" if scan.simulated else None,
         ]
         typer.echo(f"Wrote {output}: {', '.join(filter(None, marks))}.")

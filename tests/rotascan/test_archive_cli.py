@@ -1,0 +1,90 @@
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+import rotascan
+from rotascan.archive import site
+from rotascan.cli import clash, upkeep
+from rotascan.cli.main import app
+from tests.acquisition.stored_scans import ADA, BEA, damage, identity, store
+
+SIGNED = "--operator", "Test Operator"
+
+
+def run(*arguments, typed=None):
+    """In this process, so a refusal arrives as the exception that `main` would print."""
+    return CliRunner().invoke(app, list(map(str, arguments)), input=typed, catch_exceptions=False)
+
+
+def as_json(*arguments):
+    return json.loads(run(*arguments, "--json").stdout)
+
+
+def test_listing_shows_identity_only_when_asked():
+    path = store()
+    store(BEA, day="2024-01-01", status="aborted")
+    plain = run("archive", "list").stdout + run("archive", "list", "--json").stdout
+    assert rotascan.pseudonym(ADA.id) in plain
+    assert "aborted 3/6" in plain
+    assert not any(text in plain for text in identity(ADA))
+    assert ADA.name in run("archive", "list", "--identity").stdout
+    (found,) = as_json("archive", "list", "--since", "2024-05-06", "--side", "left")["scans"]
+    assert found["path"] == str(path)
+
+
+def test_correct_export_table_and_backup_are_all_audited(tmp_path):
+    path = store(path=tmp_path / "scan.h5", notes="to be cleared")
+    assert "added: 1" in run("archive", "add", path).stdout
+    changes = "--side", "right", "--notes", "", "--reason", "typing"
+    assert as_json("archive", "correct", path, *changes, *SIGNED)["corrected"] == ["side", "notes"]
+    assert "'left' to 'right' (typing)" in run("info", path, "--identity").stdout
+    assert "to be cleared" not in run("info", path).stdout
+    assert as_json("export", path, "--format", "MAT", "-o", tmp_path / "a.mat")["deidentified"]
+    assert as_json("archive", "table", "-o", tmp_path / "a.csv")["rows"] == 1
+    assert as_json("archive", "backup", tmp_path / "backup")["copied"] == 1
+    assert "indexed: 1" in run("archive", "rebuild").stdout
+    actions = [entry["action"] for entry in as_json("audit", "show")["entries"]]
+    assert actions == ["add", "correct", "export", "export", "backup"]
+    assert "new_side=right" in run("audit", "show", "--patient-id", ADA.id).stdout
+    assert run("audit", "verify", "--backup", tmp_path / "backup").exit_code == 0
+
+    damage(path)
+    assert run("archive", "backup", tmp_path / "backup").exit_code == 1
+    site().trail.write_bytes(site().trail.read_bytes().replace(b"Test", b"Else"))
+    assert run("audit", "verify").exit_code == 1
+
+
+def test_erasing_without_a_terminal_takes_her_id_twice(cli):
+    path = store()
+    refused = cli("archive", "erase", "--patient-id", ADA.id, *SIGNED)
+    assert (refused.returncode, path.exists()) == (1, True)
+    assert str(path) in refused.stderr
+    assert ADA.id not in refused.stderr
+    done = as_json("archive", "erase", "--patient-id", ADA.id, "--confirm", ADA.id, *SIGNED)
+    assert (done["scans"], path.exists()) == ([str(path)], False)
+
+
+def test_erasing_at_a_terminal_asks_for_her_id(monkeypatch):
+    path = store()
+    monkeypatch.setattr(upkeep, "has_terminal", lambda: True)
+    with pytest.raises(rotascan.InputError, match="nothing was erased"):
+        run("archive", "erase", "--patient-id", ADA.id, *SIGNED, typed="y\n")
+    run("archive", "erase", "--patient-id", ADA.id, *SIGNED, typed=f"{ADA.id}\n")
+    assert not path.exists()
+
+
+def test_a_scan_whose_id_clashes_starts_only_on_the_operators_word(tmp_path, tiny, monkeypatch):
+    store()
+    (tmp_path / "tiny.toml").write_text(tiny.to_toml())
+    scan = "scan", "--simulate", "--speed", "max", "--protocol", tmp_path / "tiny.toml", *SIGNED
+    scan += "--patient-id", ADA.id, "--patient-name", BEA.name, "--side", "left", "--cup", 110
+    with pytest.raises(rotascan.ClashError, match="another name") as refusal:
+        run(*scan)
+    assert not any(text in str(refusal.value) for text in identity(ADA) + identity(BEA))
+    with monkeypatch.context() as patch:
+        patch.setattr(clash, "has_terminal", lambda: True)
+        with pytest.raises(rotascan.ClashError, match="Nothing was measured"):
+            run(*scan, typed="\n")
+    assert len(rotascan.search_scans()) == 1
+    assert as_json(*scan, "--seed", 1, "--allow-clash")["status"] == "complete"
