@@ -125,7 +125,7 @@ def _read_file(path: Path) -> _Sweep:
         frequency_hz, s21 = file.f, file.s[:, 1, 0]
     except (ValueError, LookupError, TypeError) as error:
         cause = " ".join(str(error).removeprefix("ERROR:").split())[:200]
-        if "shape" in cause or "broadcast" in cause:
+        if re.search("shape|broadcast|dtype", cause):  # numpy's words for uneven rows
             cause = "not every frequency has eight values; it may be cut short"
         raise InputError(f"{path.name} is not a two-port Touchstone file ({cause})") from None
 

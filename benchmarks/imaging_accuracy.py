@@ -12,6 +12,7 @@ from scipy import stats
 
 from benchmarks.imaging_phantoms import KINDS, lesion_mm, measure, phantom_pair
 from imaging import measures
+from imaging.grid import Intensity
 from imaging.measurement import Measurement
 from imaging.methods import FULL_SCALE, reconstruct
 from protocols.phantom import Phantom
@@ -41,12 +42,15 @@ class Trial:
     healthy: measures.Measures
 
 
-def trial(name: str, phantom: Phantom, with_lesion: Measurement, healthy: Measurement) -> Trial:
-    method, loss = METHODS[name]
-    image, healthy_image = (
-        reconstruct(scan, method, conductivity_s_per_m=loss).intensity
-        for scan in (with_lesion, healthy)
-    )
+def images_of(scan: Measurement) -> dict[str, Intensity]:
+    images, breast = {}, None
+    for name, (method, loss) in METHODS.items():
+        result = reconstruct(scan, method, conductivity_s_per_m=loss, breast=breast)
+        images[name], breast = result.intensity, breast or result.breast
+    return images
+
+
+def trial(phantom: Phantom, image: Intensity, healthy_image: Intensity) -> Trial:
     radius_mm = phantom.inclusions[0].radius_mm
     score = measures.score(image, lesion_mm(phantom), radius_mm)
     on_lesion = score.error_mm <= radius_mm + ON_LESION_MM
@@ -90,9 +94,9 @@ def main() -> None:
         trials: dict[str, list[Trial]] = {name: [] for name in METHODS}
         for seed in range(counts.plain if kind == "plain" else counts.hard):
             healthy, phantom = phantom_pair(seed, kind)
-            scans = [measure(one, protocol, seed) for one in (phantom, healthy)]
+            found, clean = (images_of(measure(one, protocol, seed)) for one in (phantom, healthy))
             for name, results in trials.items():
-                results.append(trial(name, phantom, *scans))
+                results.append(trial(phantom, found[name], clean[name]))
         for name, results in trials.items():
             if results:
                 print(row(kind, name, results), flush=True)

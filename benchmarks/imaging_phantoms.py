@@ -73,16 +73,20 @@ def lesion_mm(phantom: Phantom) -> complex:
 def measure(
     phantom: Phantom, protocol: Protocol, seed: int, noise_db: float = NOISE_DB
 ) -> Measurement:
-    random = np.random.default_rng([seed, len(phantom.inclusions)])
+    """Scans with the same seed go through the same cables."""
     frequency_hz = protocol.sweep.frequency_hz
     field = Field(phantom, frequency_hz)
     tx = protocol.tx.radius_mm * np.exp(1j * np.radians(protocol.tx_deg))
     rx = protocol.rx.radius_mm * np.exp(1j * np.radians(protocol.rx_deg))
     s21 = np.array([[field.at(t, r) for r in ring] for t, ring in zip(tx, rx, strict=True)])
 
-    noise = random.normal(size=(*s21.shape, 2)).view(complex)[..., 0]
+    noise = (
+        np.random.default_rng([seed, len(phantom.inclusions), 1])
+        .normal(size=(*s21.shape, 2))
+        .view(complex)[..., 0]
+    )
     s21 += noise * 10 ** (noise_db / 20) * np.sqrt(np.mean(np.abs(s21) ** 2, axis=(0, 1)) / 2)
-    ghz = frequency_hz / 1e9
+    random, ghz = np.random.default_rng([seed, 2]), frequency_hz / 1e9
     ripple_db = 3 * np.sin(ghz * random.uniform(1, 6) + random.uniform(0, 7))
     gain_db = random.uniform(-40, -10) - random.uniform(0, 1.5) * ghz + ripple_db
     delay_ns = random.uniform(2, 30)

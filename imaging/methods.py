@@ -1,7 +1,6 @@
 """The imaging methods by name, and the choice of method and artefact removal that suits a scan."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -32,7 +31,7 @@ class Reconstruction:
     intensity: Intensity
     """Independent of the cables' gain, so that one method's images can share a scale."""
     method: str
-    parameters: dict[str, Any] = field(default_factory=dict)
+    parameters: dict[str, Any]
     breast: Breast | None = None
 
     @property
@@ -49,7 +48,9 @@ def reconstruct(
     artefact_removal: str | None = None,
     reference: Measurement | None = None,
     conductivity_s_per_m: float | None = None,
+    breast: Breast | None = None,
 ) -> Reconstruction:
+    """`breast` saves fitting again where another method has already imaged the same scan."""
     method, removal = check_choices(
         method, artefact_removal, reference is not None, conductivity_s_per_m
     )
@@ -57,25 +58,28 @@ def reconstruct(
         artefacts.check_reference(data, reference)
     elif removal == "reference":
         raise InputError("Artefact removal by reference needs an empty or reference scan.")
-    if not data.power().any():
-        raise InputError("The scan holds no signal to image.")
+    for name, scan in (("scan", data), ("reference scan", reference)):
+        if scan is not None and not scan.power().any():
+            raise InputError(f"The {name} holds no signal.")
 
-    method = method or _suited_method(data, reference)
+    if data.cup_mm is not None and method != "huygens":
+        breast = breast or fit_breast(usable_band(data))
+    method = method or _suited_method(breast, reference)
     if method == "huygens":
         return _huygens(data, removal, reference, conductivity_s_per_m)
-    if method == "focused":
-        return _focused(data, removal, reference)
-    return _beamformed(data, method, removal or "average", reference)
+    if method != "focused":
+        return _beamformed(data, breast, method, removal or "average", reference)
+    if breast is None:
+        raise InputError("The method focused needs a breast in a cup, and this scan has no cup.")
+    return _focused(data, breast, removal, reference)
 
 
-def _suited_method(data: Measurement, reference: Measurement | None) -> str:
+def _suited_method(breast: Breast | None, reference: Measurement | None) -> str:
     """Focusing assumes a small scatterer in tissue. Objects in air are neither."""
-    if data.cup_mm is None:
+    if breast is None:
         return "huygens"
-    if reference is None:
-        return "focused"
-    in_air = fit_breast(usable_band(data)).cylinder.permittivity < AIR_PERMITTIVITY_BELOW
-    return "huygens" if in_air else "focused"
+    in_air = breast.cylinder.permittivity < AIR_PERMITTIVITY_BELOW
+    return "huygens" if in_air and reference is not None else "focused"
 
 
 def _subtract(data: Measurement, removal: str, reference: Measurement | None) -> Measurement:
@@ -107,15 +111,15 @@ def _huygens(
 
 
 def _focused(
-    data: Measurement, removal: str | None, reference: Measurement | None
+    data: Measurement, breast: Breast, removal: str | None, reference: Measurement | None
 ) -> Reconstruction:
-    if data.cup_mm is None:
-        raise InputError("The method focused needs a breast in a cup, and this scan has no cup.")
-    breast, remainder = _remainder(usable_band(data))
+    _, remainder = calibrate(usable_band(data), breast)
     if reference is not None:
         # Each scan sheds its own cylinder and gain first. Otherwise an empty reference would leave
         # the whole echo of the surface, and the least drift in gain a part of the direct wave.
-        remainder = artefacts.subtract_reference(remainder, _remainder(usable_band(reference))[1])
+        reference = usable_band(replace(reference, cup_mm=data.cup_mm))
+        _, known = calibrate(reference, fit_breast(reference))
+        remainder = artefacts.subtract_reference(remainder, known)
 
     if removal == "doublet":
         found = focus(remainder, breast, artefacts.subtract_section_average)
@@ -137,28 +141,27 @@ def _focused(
     return Reconstruction(found.intensity, "focused", parameters, breast)
 
 
-def _remainder(data: Measurement) -> tuple[Breast, Measurement]:
-    breast = fit_breast(data)
-    return breast, calibrate(data, breast)[1]
-
-
 def _beamformed(
-    data: Measurement, method: str, removal: str, reference: Measurement | None
+    data: Measurement,
+    breast: Breast | None,
+    method: str,
+    removal: str,
+    reference: Measurement | None,
 ) -> Reconstruction:
     """Time zero and the speed in tissue, which a lab would calibrate, come from the scan."""
     echoes = _subtract(data, removal, reference)
-    breast, permittivity = None, 1.0
-    if data.cup_mm is None:
+    permittivity = 1.0
+    if breast is None:
         empty = reference or data
         gain, _ = split_gain(empty.s21[empty.acquired].T, direct_wave(empty))
     else:
         usable = usable_band(data)
         echoes = echoes.at_frequencies(np.searchsorted(data.frequency_hz, usable.frequency_hz))
-        data, breast = usable, fit_breast(usable)
+        data = usable
         gain, permittivity = calibrate(data, breast)[0], float(breast.cylinder.permittivity)
     flatten = np.divide(1, gain, out=np.zeros_like(gain), where=gain != 0)
     level = np.sqrt(np.mean(data.power() * np.abs(flatten) ** 2))
-    beamformer: Callable[[Measurement, float], Intensity] = das if method == "das" else dmas
+    beamformer = das if method == "das" else dmas
     intensity = beamformer(echoes.with_s21(echoes.s21 * (flatten / level)), permittivity)
     parameters = {"artefact_removal": removal, "permittivity": round(permittivity, 3)}
     return Reconstruction(intensity, method, parameters, breast)

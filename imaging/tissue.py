@@ -48,7 +48,7 @@ class Breast:
     cylinder: Cylinder
     centre_mm: complex
     misfit: float
-    """The share of the scan's power that the cylinder leaves unexplained: the median frequency's."""
+    """The share of the scan's power that the cylinder leaves, at the median frequency."""
 
     def summary(self) -> dict[str, float]:
         fields = asdict(self.cylinder)
