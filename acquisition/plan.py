@@ -1,6 +1,7 @@
 """A protocol fitted to a rig: where to go, in what order, and how long it will take."""
 
 import itertools
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, get_args
@@ -22,6 +23,8 @@ _TURNING_OVERHEAD_S = 0.012
 # In a turn: the time to spare after each sweep, and for the controller to get going.
 _TURNING_SLACK_S = 0.003
 _START_DELAY_S = 0.02
+# So near its full speed, an axis is about a hundredth of a degree off its steady course.
+_RAMP_TAIL_S = 0.01
 # Sweeps in a turn beyond the number of harmonics, which let a late one be left out.
 _SPARE_SWEEPS = 8
 
@@ -108,11 +111,18 @@ class Plan:
         order = highest_order(self.protocol.sweep.stop_hz, self.protocol.rx.radius_mm)
         return 2 * order + 1 + _SPARE_SWEEPS
 
+    @property
+    def ramp_room_deg(self) -> float:
+        """The travel left for speeding up and braking, if the ring may lack half a sweep."""
+        low, high = self.rig.rx.reach_deg
+        return high - low - self.rig.rx.run_up_deg - 360 + 0.5 * 360 / self.sweeps_per_turn
+
     def turn(self, points: tuple[Point, ...], cycle_s: float = 0.0) -> Turn:
         """One whole turn, as fast as the sweeps allow. `cycle_s` is what one has proved to take."""
         axis, (tx_deg, first_deg), sweeps = self.rig.rx, points[0].pose, self.sweeps_per_turn
         cycle_s = max(self.sweep_s + _TURNING_OVERHEAD_S, cycle_s + _TURNING_SLACK_S)
-        speed = min(360 / (sweeps * cycle_s), axis.speed_deg_per_s)
+        within_room = math.sqrt(self.ramp_room_deg * axis.acceleration_deg_per_s2)
+        speed = min(360 / (sweeps * cycle_s), axis.speed_deg_per_s, within_room)
         ramp_s = speed / axis.acceleration_deg_per_s2
         ramp_deg = speed * ramp_s / 2
         low, high = axis.reach_deg
@@ -126,7 +136,10 @@ class Plan:
             start=Pose(tx_deg, start),
             end=Pose(tx_deg, end),
             speed_deg_per_s=speed,
-            steady_deg=(start + ramp_deg, end - ramp_deg),
+            steady_deg=(
+                start + ramp_deg - speed * _RAMP_TAIL_S,
+                end - ramp_deg + speed * _RAMP_TAIL_S,
+            ),
             triggers_s=tuple(first_s + apart_s * number for number in range(sweeps)),
             last_trigger_s=last_s + _TURNING_SLACK_S,
             duration_s=duration_s,
@@ -233,9 +246,8 @@ def within_travel(angle_deg: float, axis: Axis, name: str) -> float:
 
 
 def _check_turnable(plan: Plan) -> None:
-    low, high = plan.rig.rx.reach_deg
-    if high - low < 358:
-        problem = f"a whole turn of the RX, and this rig's travel is {high - low:g} degrees"
+    if plan.ramp_room_deg < 0.5:
+        problem = f"{0.5 - plan.ramp_room_deg:.1f} degrees more RX travel, to make a whole turn"
     elif plan.sweeps_per_turn > 2 * len(plan.passes[0]):
         problem = f"{plan.sweeps_per_turn} sweeps a pass here, far more than the protocol has"
     elif plan.rig.simulation and plan.rig.simulation.replay:

@@ -72,3 +72,11 @@ def test_a_lasting_shift_is_caught(rig_up, exam):
     _, scanner = rig_up(faults=["patient-shift@110:1"])
     with pytest.raises(rotascan.MovedError):
         scanner.scan(exam, PROTOCOL, motion="continuous")
+
+
+@pytest.mark.parametrize("turntable", ["grbl", "zaber"])
+def test_sweeps_fast_enough_for_top_speed_leave_no_gap(rig_up, exam, turntable):
+    simulator, scanner = rig_up(turntable=turntable)
+    scan = scanner.scan(exam, "quick", motion="continuous")
+    assert (scan.verdict, scan.log) == ("passed", ())
+    assert overall_db(scan, simulator) < -55
