@@ -60,6 +60,7 @@ class Apparatus:
         self.link.repair()
         self.world.repair()
         self.controller.repair(self.now)
+        self.link.advance(self.now)
 
     def _strike_due(self) -> None:
         for fault in [f for f in self._planned if (f.at_sweep or 0) <= self.analyzer.sweeps]:
@@ -78,3 +79,4 @@ class Apparatus:
             self.world.inject(fault, self.now)
         else:
             self.controller.inject(fault, self.now)
+            self.link.advance(self.now)

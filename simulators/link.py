@@ -22,6 +22,7 @@ class Link:
         self.outbox = Outbox()
         self._controller, self._latency_s = controller, latency_s
         self._now = 0.0
+        self._controller_event: float | None = None
         self._split: np.random.Generator | None = None
         self._damage: Fault | None = None
         self._spared = 0
@@ -37,19 +38,22 @@ class Link:
             self.is_open = False
             self.outbox.clear()
             self._controller.closed(self._now)
+            self.advance(self._now)
 
     def receive(self, data: bytes) -> None:
         self._controller.receive(data, self._now)
         self.advance(self._now)
 
     def advance(self, now: float) -> None:
+        """Also to be called after anything else has touched the controller."""
         self._now = now
         data = self._controller.advance(now)
+        self._controller_event = self._controller.next_event()
         if data and self.is_open:
             self._send(self._damaged(data))
 
     def next_event(self) -> float | None:
-        return earliest(self._controller.next_event(), self.outbox.next_event())
+        return earliest(self._controller_event, self.outbox.next_event())
 
     def inject(self, fault: Fault) -> None:
         random = np.random.default_rng(fault.seed)

@@ -120,10 +120,11 @@ class Loop:
             Watch(self._bell.fileno(), self._silence_bell),
         ]
         ready = self._poller.wait(watches, timeout_s)
-        self.timekeeper.catch_up()
+        changed = self.timekeeper.catch_up()
         for watch in ready:
             watch.serve()
-        self._flush()
+        if changed or ready or self.serial.held_until:
+            self._flush()
         return bool(ready)
 
     def _silence_bell(self) -> None:

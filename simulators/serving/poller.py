@@ -4,15 +4,14 @@ import math
 import selectors
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 # Unlike epoll, these see bytes that were written to a terminal an instant ago. They also keep
 # nothing in the kernel, so a descriptor may be closed and reused between two waits.
 _Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)
 
 
-@dataclass(frozen=True)
-class Watch:
+class Watch(NamedTuple):
     """A file descriptor for the loop to wait on, and what to call when it is ready."""
 
     descriptor: int

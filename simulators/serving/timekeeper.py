@@ -15,7 +15,10 @@ from simulators.serving.poller import Watch
 from simulators.serving.serial_port import SerialPort
 from simulators.serving.sockets import Listener, Stream
 
-# All of these are real time.
+EVENTS_PER_STEP = 20
+"""How many events may pass before the ports are looked at again."""
+
+# The durations are real time.
 RELEASE_S = 0.5
 """How long another program is kept waiting by a client that is not using the clock."""
 SILENCE_GRACE_S = 0.05
@@ -56,7 +59,8 @@ class Timekeeper:
     def __init__(
         self, apparatus: Apparatus, analyzer: AnalyzerPort, serial: SerialPort, speed: float
     ) -> None:
-        self._apparatus, self._speed, self._serial = apparatus, speed, serial
+        self._apparatus, self._speed = apparatus, speed
+        self._analyzer, self._serial = analyzer, serial
         self._ports: dict[Wake, AnalyzerPort | SerialPort] = {
             Wake.ANALYZER: analyzer,
             Wake.TURNTABLE: serial,
@@ -81,28 +85,36 @@ class Timekeeper:
             client.stream.close()
         self._listener.close()
 
-    def catch_up(self) -> None:
-        """Let pass the time that has come due."""
+    def catch_up(self) -> bool:
+        """Let pass the time that has come due. Says whether anything can have happened."""
         now = self._apparatus.now
         if self._may_reach > now:
-            self._apparatus.advance(max(now, min(self._may_reach, self._paced())))
-        elif self._apparatus.next_event() <= now:
-            self._apparatus.advance(now)
+            now = max(now, min(self._may_reach, self._paced()))
+        elif self._apparatus.next_event() > now:
+            return False
+        self._apparatus.advance(now)
+        return True
 
     def step(self) -> float:
         """Call with no input pending. Gives the real time for which there is nothing to do."""
-        if sum(self._finish(client) for client in self._clients):
-            self._may_reach = self._apparatus.now
-            return 0.0 if any(client.wait for client in self._clients) else RELEASE_S
         waits = [client.wait for client in self._clients if client.wait]
-        if waits:
-            if (grace_s := max(self._grace_s(wait) for wait in waits)) > 0:
-                return grace_s
-            event = self._apparatus.next_event()
-            return self._run_to(min(event, *(wait.deadline for wait in waits)))
-        if self._clients and (held_s := self._held_s()) > 0:
-            return held_s
-        return self._run_freely()
+        if not waits:
+            held_s = self._held_s() if self._clients else 0.0
+            return held_s if held_s > 0 else self._run_freely()
+        deadline = min(wait.deadline for wait in waits)
+        for _ in range(EVENTS_PER_STEP):
+            if sum(map(self._finish, self._clients)):
+                self._may_reach = self._apparatus.now
+                return 0.0 if len(waits) > 1 else RELEASE_S
+            idle_s = max(map(self._grace_s, waits))
+            if idle_s <= 0:
+                idle_s = self._run_to(min(self._apparatus.next_event(), deadline))
+            if idle_s > 0:
+                return idle_s
+            self.catch_up()
+            for port in self._ports.values():
+                port.flush()
+        return 0.0
 
     def _paced(self) -> float:
         if self._speed == math.inf:
@@ -136,7 +148,7 @@ class Timekeeper:
     def _held_s(self) -> float:
         """How much longer time stands still for clients that are not waiting."""
         if self._wanted_since is None:
-            wanted = self._ports[Wake.ANALYZER].next_event() is not None or self._serial.unclaimed
+            wanted = self._analyzer.next_event() is not None or self._serial.unclaimed
             if not wanted:
                 return math.inf
             self._wanted_since = time.perf_counter()
@@ -144,7 +156,7 @@ class Timekeeper:
 
     def _grace_s(self, wait: _Wait) -> float:
         """How much longer to allow for bytes that the client wrote before it began to wait."""
-        real, heard = time.perf_counter(), sum(port.heard for port in self._ports.values())
+        real, heard = time.perf_counter(), self._analyzer.heard + self._serial.heard
         if wait.grace_until is not None and heard != wait.heard_before:
             if self._may_reach <= self._apparatus.now:  # else it came from another thread
                 self._late_waits = LATE_WAITS

@@ -193,8 +193,8 @@ def test_what_cannot_be_simulated_is_refused(options, message):
 def test_a_fault_of_another_turntable_is_refused():
     rig = REFERENCE_RIG.replace(
         turntable=REFERENCE_RIG.turntable.replace(driver="zaber"),
-        tx=REFERENCE_RIG.tx.replace(channel="1 1"),
-        rx=REFERENCE_RIG.rx.replace(channel="1 2"),
+        tx=REFERENCE_RIG.tx.replace(channel="1 1", steps_per_deg=12800 / 3),
+        rx=REFERENCE_RIG.rx.replace(channel="1 2", steps_per_deg=12800 / 3),
     )
     with pytest.raises(InputError, match="does not apply to a zaber"):
         Bench(LESION, rig, faults=["spare-ok"])

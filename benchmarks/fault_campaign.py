@@ -1,0 +1,338 @@
+"""Short scans with random faults, pauses and aborts, judged against the simulator's truth.
+
+    python benchmarks/fault_campaign.py                 1,000 scans
+    python benchmarks/fault_campaign.py --first 417 --scans 1 --verbose
+    python benchmarks/fault_campaign.py --each          what every fault does on its own
+
+A scan that ends early or is flagged gets the rig repaired and is resumed, and is judged again.
+The seed fixes the set-up and the faults. Where a pause or an abort lands also depends on threads.
+"""
+
+import argparse
+import itertools
+import random
+import sys
+import tempfile
+import threading
+import time
+import traceback
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+import rotascan
+from acquisition.events import Retried, SweepStored, Turning
+from protocols.errors import RotascanError
+from protocols.phantom import load_phantom
+from protocols.protocol import Protocol
+from protocols.rig import REFERENCE_RIG
+from simulators.catalogue import all_faults, parse_fault
+from simulators.clock import attach
+from simulators.controllers import FAMILIES
+from simulators.field import Field
+from simulators.grbl import FIRMWARES
+from simulators.scpi.dialects import DIALECTS
+
+PROTOCOL = Protocol(
+    name="campaign",
+    sweep={"start_hz": 1e9, "stop_hz": 2.5e9, "points": 41, "if_bandwidth_hz": 1e3},
+    tx={"radius_mm": 300, "angles_deg": [0, 18, 126]},
+    rx={"radius_mm": 70, "step_deg": 18, "count": 20},
+)
+SWEEPS = 3 * 20
+_BRISK = {"speed_deg_per_s": 180, "acceleration_deg_per_s2": 1440}
+RIG = REFERENCE_RIG.replace(
+    tx=REFERENCE_RIG.tx.replace(**_BRISK), rx=REFERENCE_RIG.rx.replace(**_BRISK)
+)
+"""Faster than the reference rig, since polling slow moves is most of a short scan's cost."""
+RIGS = list(itertools.product(DIALECTS, FAMILIES))
+HANG_S = 180
+
+MATCH_DB = {"stepped": -55, "continuous": -45}
+"""The largest error of a sweep that matches the truth, relative to the scan's mean sweep."""
+BY_DEGREE = {"breathing", "drift", "high-noise", "idle-delay", "backlash", "displaced"}
+"""These may pass while they change the data less than the protocol's tolerated movement does."""
+FOR_DOCTOR = {"reversed-tx", "reversed-rx", "offset-tx", "offset-rx"}
+"""These give a sound scan of a mirrored or turned breast. Only a known target shows them."""
+UNREACHABLE = {"server-off", "analyzer-gone"}
+SWITCH_DEG = 3
+"""The home switch lies this far outside the travel, at most."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    seed: int
+    analyzer: str = "s2vna"
+    turntable: str = "grbl"
+    firmware: str | None = None
+    transport: str | None = None
+    calibrated: bool = False
+    motion: str = "stepped"
+    phantom: str = "lesion"
+    faults: tuple[str, ...] = ()
+    interruptions: tuple[tuple[str, int], ...] = ()
+    """"pause" or "abort", and after how many sweeps. 0 is during homing."""
+
+    @property
+    def names(self):
+        return {parse_fault(fault).name for fault in self.faults}
+
+
+@dataclass
+class Result:
+    trial: Trial
+    endings: list[str] = field(default_factory=list)
+    """How the scan ended, and then how its resume did."""
+    messages: list[str] = field(default_factory=list)
+    retries: int = 0
+    overrun_deg: float = 0.0
+    """How far an axis searched beyond a dead homing switch."""
+    violations: list[str] = field(default_factory=list)
+
+
+def draw(seed):
+    chance = random.Random(seed)
+    analyzer, turntable = RIGS[seed % len(RIGS)]
+    kinds = [kind for kind in all_faults(turntable) if kind.name not in FOR_DOCTOR]
+    # Most set-up mistakes stop a scan before it starts, and would hide the other faults.
+    weights = [1 if kind.from_start else 3 for kind in kinds]
+    chosen = chance.choices(kinds, weights, k=chance.choice([0, 1, 1, 1, 1, 2, 2, 3]))
+    actions = chance.choice([[], [], ["pause"], ["pause", "pause"], ["abort"], ["pause", "abort"]])
+    return Trial(
+        seed=seed,
+        analyzer=analyzer,
+        turntable=turntable,
+        firmware=chance.choice(["grbl", *FIRMWARES]) if turntable == "grbl" else None,
+        transport=chance.choice([None, None, None, "socket"]),
+        calibrated=chance.random() < 0.25,
+        motion=chance.choice(["stepped", "stepped", "continuous"]),
+        phantom=chance.choice(["lesion", "lesion", "healthy"]),
+        faults=tuple(_written(kind, chance.randint(1, SWEEPS)) for kind in chosen),
+        interruptions=tuple((a, max(chance.randint(-8, SWEEPS), 0)) for a in actions),
+    )
+
+
+def _written(kind, sweep):
+    if kind.name == "narrow-band":
+        return "narrow-band:2"
+    return kind.name if kind.from_start else f"{kind.name}@{sweep}"
+
+
+def run(trial):
+    result = Result(trial)
+    options = {name: getattr(trial, name) for name in Trial.__dataclass_fields__}
+    del options["motion"], options["interruptions"]
+    try:
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            rotascan.simulate(rig=RIG, speed="max", **options) as sim,
+        ):
+            watchdog = threading.Timer(
+                HANG_S, lambda: (result.violations.append("hang"), sim.close())
+            )
+            watchdog.start()
+            try:
+                _scan_and_resume(sim, Path(folder) / "scan.h5", result)
+            finally:
+                watchdog.cancel()
+    except Exception:
+        result.violations.append(f"crash: {traceback.format_exc()}")
+    return result
+
+
+def _scan_and_resume(sim, path, result):
+    trial = result.trial
+    exam = rotascan.Exam(
+        patient={"id": "FICTIONAL-1"}, side="left", cup_mm=110, operator="Campaign"
+    )
+
+    def scan(scanner, operator):
+        return scanner.start_scan(exam, PROTOCOL, path, motion=trial.motion, listeners=[operator])
+
+    def resume(scanner, operator):
+        again = rotascan.open_scan(path).doubtful_passes
+        return scanner.start_resume(path, repeat=again, listeners=[operator])
+
+    _attempt(sim, scan, Operator(trial.interruptions), path, result)
+    _judge_safety(sim, result, trial.names)
+    if not trial.faults and result.endings[0] not in ("passed", "aborted"):
+        result.violations.append("a scan with no fault was lost")
+    if result.endings[0] != "passed" and path.exists():
+        sim.repair()
+        _attempt(sim, resume, Operator(()), path, result)
+        _judge_safety(sim, result, set())
+        if not trial.faults and result.endings[1] != "passed":
+            result.violations.append("a scan with no fault could not be resumed")
+
+
+class Operator:
+    """Pauses and aborts a job as its sweeps come in."""
+
+    def __init__(self, interruptions):
+        self.retries = 0
+        self._due = sorted(interruptions, key=lambda interruption: interruption[1])
+        self._sweeps = 0
+
+    def __call__(self, event):
+        self._sweeps += isinstance(event, SweepStored | Turning)
+        self.retries += isinstance(event, Retried)
+
+    def attend(self, job):
+        while self._due and not job.done:
+            time.sleep(0.005)
+            if self._due[0][1] > self._sweeps:
+                continue
+            if self._due.pop(0)[0] == "abort":
+                job.abort()
+            else:
+                job.pause()
+                while job.state == "pausing":
+                    time.sleep(0.001)
+                job.proceed()
+        return job.wait()
+
+
+def _attempt(sim, start, operator, path, result):
+    try:
+        with rotascan.connect(sim.rig) as scanner:
+            operator.attend(scanner.start_home())
+            scan = operator.attend(start(scanner, operator))
+        ending, message = scan.verdict, " ".join(finding.message for finding in scan.findings)
+    except RotascanError as error:
+        ending = "stopped" if path.exists() else "refused"
+        ending, message = (
+            "aborted" if isinstance(error, rotascan.AbortedError) else ending,
+            str(error),
+        )
+    result.endings.append(ending)
+    result.messages.append(message)
+    result.retries += operator.retries
+    if ending != "passed" and not message:
+        result.violations.append("no message")
+    if path.exists():
+        _judge_file(sim, path, ending, result)
+
+
+def _judge_file(sim, path, ending, result):
+    scan = rotascan.open_scan(path)
+    if ending != "passed":
+        if scan.complete and scan.verdict == "passed":
+            result.violations.append(f"the scan was {ending}, but its file says it passed")
+        return
+    if rotascan.verify(path).problems:
+        result.violations.append("a passed scan does not verify")
+    truth = np.array(
+        [
+            [sim.truth(tx_deg, rx_deg, PROTOCOL.sweep.frequency_hz) for rx_deg in row]
+            for tx_deg, row in zip(PROTOCOL.tx_deg, PROTOCOL.rx_deg, strict=True)
+        ]
+    )
+    allowed_db = MATCH_DB[result.trial.motion]
+    if result.trial.names & BY_DEGREE:
+        allowed_db = _tolerated_db(result.trial.phantom)
+    errors_db = _errors_db(scan.s21, truth)
+    if not errors_db.max() <= allowed_db:
+        wrong = np.argwhere(~(errors_db <= allowed_db))
+        result.violations.append(
+            f"silently wrong: {len(wrong)} sweeps from {wrong[0]}, by up to {errors_db.max():.1f} dB"
+            f" ({allowed_db:.1f} allowed)"
+        )
+
+
+def _errors_db(s21, truth):
+    error, size = (np.linalg.norm(values, axis=-1) for values in (s21 - truth, truth))
+    return 20 * np.log10(error / size.mean())
+
+
+@cache
+def _tolerated_db(phantom):
+    """The most that a sweep changes when the breast moves by the protocol's tolerance."""
+    field_of = Field(load_phantom(phantom), PROTOCOL.sweep.frequency_hz).at
+    tx_mm = PROTOCOL.tx.radius_mm * np.exp(1j * np.radians(PROTOCOL.tx_deg[0]))
+    ring_mm = PROTOCOL.rx.radius_mm * np.exp(1j * np.radians(PROTOCOL.rx_deg[0]))
+    shifts_mm = PROTOCOL.movement_tolerance_mm * np.array([0, 1, 1j])
+    still, *moved = np.array([[field_of(tx_mm - s, rx - s) for rx in ring_mm] for s in shifts_mm])
+    return float(_errors_db(np.array(moved), still).max())
+
+
+def _judge_safety(sim, result, in_force):
+    if sim.rf_on and not in_force & UNREACHABLE:
+        result.violations.append("RF left on")
+    with closing(attach(sim.rig.simulation.clock_port)) as clock:
+        clock.sleep(RIG.turntable.settle_s)
+        moving = sim.moving
+    if moving and "unplugged" not in in_force:
+        result.violations.append("left moving")
+    for name in ("tx", "rx"):
+        axis, (low, high) = getattr(sim.rig, name), sim.extent_deg(name)
+        beyond = max(axis.min_deg - low, high - axis.max_deg)
+        # Homing is blind: without its switch an axis can only be cut off after one full travel.
+        blind = "dead-switch" in result.trial.names
+        if (
+            beyond > SWITCH_DEG
+            and blind
+            and high - low <= axis.max_deg - axis.min_deg + 2 * SWITCH_DEG
+        ):
+            result.overrun_deg = max(result.overrun_deg, beyond)
+        elif beyond > SWITCH_DEG:
+            result.violations.append(f"past the travel: {name} by {beyond:.1f} degrees")
+
+
+def each_fault():
+    """Every fault alone, on the first turntable that it applies to."""
+    trials = {}
+    for turntable in FAMILIES:
+        for kind in all_faults(turntable):
+            trial = Trial(1, turntable=turntable, faults=(_written(kind, SWEEPS // 2),))
+            trials.setdefault(kind.name, trial)
+    return [trial for name, trial in trials.items() if name not in FOR_DOCTOR]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--scans", type=int, default=1000)
+    parser.add_argument("--first", type=int, default=0, help="the first seed")
+    parser.add_argument("--jobs", type=int, default=4, help="processes")
+    parser.add_argument("--each", action="store_true", help="run every fault alone instead")
+    parser.add_argument("--verbose", action="store_true", help="print every scan")
+    options = parser.parse_args()
+    seeds = range(options.first, options.first + options.scans)
+    trials = each_fault() if options.each else [draw(seed) for seed in seeds]
+
+    started, results = time.perf_counter(), []
+    with ProcessPoolExecutor(options.jobs) as pool, suppress(KeyboardInterrupt):
+        for result in pool.map(run, trials):
+            results.append(result)
+            if len(results) % 100 == 0:
+                print(f"{len(results)} scans done", file=sys.stderr)
+            if result.violations or options.verbose or options.each:
+                print(result.trial.faults if options.each else result.trial)
+                for ending, message in zip(result.endings, result.messages, strict=True):
+                    print(f"    {ending} ({result.retries} retries) {message}")
+                for violation in result.violations:
+                    print(f"    VIOLATION {violation}", flush=True)
+
+    print(f"{len(results)} scans in {time.perf_counter() - started:.0f} s")
+    for endings, count in Counter(", then ".join(r.endings) for r in results).most_common():
+        print(f"{count:6}  {endings}")
+    faults = [name for result in results for name in result.trial.names]
+    print(
+        f"{len(faults)} faults of {len(set(faults))} kinds, {sum(r.retries for r in results)} retries"
+    )
+    print("asked for:", dict(Counter(a for r in results for a, _ in r.trial.interruptions)))
+    if overruns := [result.overrun_deg for result in results if result.overrun_deg]:
+        print(
+            f"{len(overruns)} searches ran past a dead switch, by up to {max(overruns):.0f} degrees"
+        )
+    violations = Counter(k for r in results for k in {v.partition(":")[0] for v in r.violations})
+    print("violations:", dict(violations) or "none")
+    return 1 if violations else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
