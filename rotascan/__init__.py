@@ -73,7 +73,8 @@ from rotascan.images import (
     display_range,
     image,
 )
-from rotascan.imports import import_fresnel
+from rotascan.imports import import_fresnel, import_touchstone
+from rotascan.pictures import draw_image, save_image
 from rotascan.planning import DEFAULT_PROTOCOL, plan
 from rotascan.rig_files import default_rig, default_rig_path, save_default_rig, write_rig
 from rotascan.rig_setup import SerialPort, Setting, controller_settings, new_rig, serial_ports
@@ -170,6 +171,7 @@ __all__ = [
     "default_rig_path",
     "diagnose",
     "display_range",
+    "draw_image",
     "erase",
     "events",
     "export",
@@ -180,6 +182,7 @@ __all__ = [
     "home",
     "image",
     "import_fresnel",
+    "import_touchstone",
     "interrupted_scans",
     "load_phantom",
     "load_protocol",
@@ -193,6 +196,7 @@ __all__ = [
     "pseudonym",
     "rebuild_index",
     "save_default_rig",
+    "save_image",
     "scans_folder",
     "search_scans",
     "serial_ports",

@@ -8,7 +8,19 @@ from typing import Annotated, NoReturn
 import typer
 
 from protocols.errors import RotascanError
-from rotascan.cli import archive, audit, daily, doctor, export, inspect, rig, scan, simulate
+from rotascan.cli import (
+    archive,
+    audit,
+    daily,
+    doctor,
+    export,
+    image,
+    imports,
+    inspect,
+    rig,
+    scan,
+    simulate,
+)
 from rotascan.cli.output import print_json, say
 
 # No pretty tracebacks: they would print local variables, and so patients' names.
@@ -18,7 +30,19 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (scan, simulate, inspect, daily, rig, export, archive, audit, doctor):
+for commands in (
+    scan,
+    simulate,
+    inspect,
+    image,
+    imports,
+    daily,
+    rig,
+    export,
+    archive,
+    audit,
+    doctor,
+):
     app.add_typer(commands.app)
 
 
