@@ -57,6 +57,12 @@ from rotascan.archive import (
     search_scans,
 )
 from rotascan.audit import audit_entries, verify_audit
+from rotascan.clinic.documents import export_dicom, export_pdf, other_side
+from rotascan.clinic.errors import PeerError
+from rotascan.clinic.queue import Send
+from rotascan.clinic.sending import cancel_send, deliver, outbox, queue_send
+from rotascan.clinic.settings import ClinicSettings, clinic_settings, clinic_settings_path
+from rotascan.clinic.worklist import Worklist, WorklistEntry, worklist
 from rotascan.daily.comparison import DAILY_LIMIT_DB
 from rotascan.daily.history import DailyResult, daily_history
 from rotascan.daily.status import DailyStatus, daily_status
@@ -105,6 +111,7 @@ __all__ = [
     "Check",
     "Clash",
     "ClashError",
+    "ClinicSettings",
     "Clock",
     "Correction",
     "DailyResult",
@@ -126,6 +133,7 @@ __all__ = [
     "MovedError",
     "PassingError",
     "Patient",
+    "PeerError",
     "Phantom",
     "Plan",
     "PlaybackError",
@@ -142,6 +150,7 @@ __all__ = [
     "ScanJob",
     "ScanRecord",
     "Scanner",
+    "Send",
     "SerialLink",
     "SerialPort",
     "Setting",
@@ -157,10 +166,15 @@ __all__ = [
     "Verdict",
     "Verification",
     "VisaLink",
+    "Worklist",
+    "WorklistEntry",
     "add_scans",
     "audit_entries",
     "back_up",
+    "cancel_send",
     "check_connection",
+    "clinic_settings",
+    "clinic_settings_path",
     "connect",
     "controller_settings",
     "correct",
@@ -169,13 +183,16 @@ __all__ = [
     "daily_status",
     "default_rig",
     "default_rig_path",
+    "deliver",
     "diagnose",
     "display_range",
     "draw_image",
     "erase",
     "events",
     "export",
+    "export_dicom",
     "export_name",
+    "export_pdf",
     "export_table",
     "find_clash",
     "find_patient",
@@ -189,11 +206,14 @@ __all__ = [
     "load_rig",
     "new_rig",
     "open_scan",
+    "other_side",
+    "outbox",
     "plan",
     "plan_erasure",
     "play_recording",
     "protocol_names",
     "pseudonym",
+    "queue_send",
     "rebuild_index",
     "save_default_rig",
     "save_image",
@@ -204,5 +224,6 @@ __all__ = [
     "summarize",
     "verify",
     "verify_audit",
+    "worklist",
     "write_rig",
 ]

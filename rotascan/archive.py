@@ -1,6 +1,7 @@
 """The site's scans: finding, correcting, backing up and erasing them."""
 
 import logging
+import os
 from collections.abc import Iterable
 from datetime import date
 from pathlib import Path
@@ -28,6 +29,7 @@ from acquisition.archive.site import Site
 from acquisition.exam import Patient
 from acquisition.scanfile.reader import Scan, open_scan
 from protocols.errors import InputError, RotascanError
+from rotascan.clinic.queue import add_again
 from rotascan.folders import home
 
 _log = logging.getLogger("rotascan")
@@ -119,9 +121,10 @@ def add_scans(paths: Iterable[str | Path], *, operator: str | None = None) -> li
     """
     files = []
     for path in map(path_of, paths):
-        files += sorted(map(Path, places.files_under(str(path)))) if path.is_dir() else [path]
+        names = sorted(places.files_under(bytes(path))) if path.is_dir() else [bytes(path)]
+        files += [Path(os.fsdecode(name)) for name in names]
     known = places.stamps(site())
-    new = {p.resolve(): open_scan(p).header for p in files if str(p.resolve()) not in known}
+    new = {p.resolve(): open_scan(p).header for p in files if bytes(p.resolve()) not in known}
     for header in new.values():
         audit.record(site(), "add", operator, header.exam.patient, [header.scan_id])
     places.remember(site(), {path: header.scan_id for path, header in new.items()})
@@ -143,7 +146,9 @@ def correct(
     on record with another name or birth date raises `ClashError`, unless `allow_clash` is set.
     """
     signature = Signature(operator=operator, reason=reason)
-    return correcting.correct(site(), path_of(scan), changes, signature, allow_clash)
+    corrected = correcting.correct(site(), path_of(scan), changes, signature, allow_clash)
+    add_again(site(), corrected.header.scan_id, corrected.path)
+    return corrected
 
 
 def back_up(

@@ -22,6 +22,7 @@ from acquisition.steps import Steps
 from drivers.errors import PositionLostError
 from protocols.protocol import Protocol
 from rotascan.archive import hurried_site
+from rotascan.clinic.queue import add_if_automatic
 from rotascan.daily.status import daily_status
 from rotascan.planning import Order, check_motion
 
@@ -46,9 +47,14 @@ class ScanJob(Job[Scan], ABC):
     def _work(self, steps: Steps, emit: Emit) -> Scan:
         with sole_writer(self.path), Witness(hurried_site, self.path) as witness:
             header = self._prepare(steps, witness)
-            return _fill(
+            # Now, so that no crash can leave a finished scan unqueued. And again at the end, in
+            # case the data as it stood before a repeated pass went out meanwhile.
+            add_if_automatic(hurried_site, header, self.path)
+            scan = _fill(
                 self._instruments, steps, emit, self.path, header, self._repeats, self._again
             )
+            add_if_automatic(hurried_site, header, self.path)
+            return scan
 
 
 class NewScanJob(ScanJob):

@@ -1,12 +1,9 @@
 """`rotascan archive`: finding scans, and tabling a study."""
 
-from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from rich.cells import cell_len, set_cell_size
 from typer import Argument, Option
 
 import rotascan
@@ -14,7 +11,7 @@ from rotascan import ScanRecord
 from rotascan.archive import pseudonyms
 from rotascan.cli import filters, options, upkeep
 from rotascan.cli.counter import counting
-from rotascan.cli.output import print_json, say
+from rotascan.cli.output import print_json, print_table, say
 
 app = typer.Typer()
 archive = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
@@ -123,24 +120,17 @@ def rebuild() -> None:
     typer.echo(f"Scan files indexed: {count}.")
 
 
-def print_table(rows: Sequence[dict[str, str]]) -> None:
-    """Columns that are empty throughout are left out."""
-    names = [name for name in rows[0] if any(row[name] for row in rows)]
-    lines = [names, *([row[name] for name in names] for row in rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    typer.echo("\n".join("  ".join(map(set_cell_size, line, widths)).rstrip() for line in lines))
-
-
 def _described(record: ScanRecord, stand_ins: dict[str, str], identity: bool) -> dict[str, Any]:
-    scan = asdict(record) | {
+    scan = {
         "path": str(record.path),
+        **record._asdict(),
         "start_time": record.start_time and record.start_time.isoformat(timespec="seconds"),
         "birth_date": record.birth_date and record.birth_date.isoformat(),
         "pseudonym": stand_ins.get(record.patient_id or ""),
         "simulated": record.simulated,
     }
     hidden = () if identity else ("patient_id", "patient_name", "birth_date")
-    return {name: value for name, value in scan.items() if name not in hidden}
+    return {name: value for name, value in scan.items() if name not in ("path_bytes", *hidden)}
 
 
 def _row(scan: dict[str, Any]) -> dict[str, str]:

@@ -9,8 +9,7 @@ from typer import Option
 
 import rotascan
 from rotascan.cli import filters, options
-from rotascan.cli.archive import print_table
-from rotascan.cli.output import print_json, say
+from rotascan.cli.output import print_json, print_table, say
 
 app = typer.Typer()
 audit = typer.Typer(no_args_is_help=True, rich_markup_mode=None)

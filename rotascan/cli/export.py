@@ -35,10 +35,15 @@ def export(
     allow_flagged: Annotated[
         bool, Option("--allow-flagged", help="dicom, pdf: image an incomplete or flagged scan.")
     ] = False,
+    other: Annotated[
+        Path | None, Option(metavar="SCAN.h5", help="pdf: her other breast, on the same page.")
+    ] = None,
     operator: options.Operator = None,
     as_json: options.Json = False,
 ) -> None:
     """Export a scan. hdf5, touchstone and mat are de-identified; dicom and pdf name the patient."""
+    if other and format is not Format.pdf:
+        raise InputError("--other is for the pdf format.")
     scan = rotascan.open_scan(path)
     research = format in rotascan.RESEARCH_FORMATS
     if research:
@@ -47,9 +52,12 @@ def export(
         )
     elif output is None:
         raise InputError(f"Name the {format} file to write with -o.")
+    elif format is Format.dicom:
+        rotascan.export_dicom(scan, output, operator=operator, allow_flagged=allow_flagged)
     else:
-        write = rotascan.export_dicom if format is Format.dicom else rotascan.export_pdf
-        write(scan, output, operator=operator, allow_flagged=allow_flagged)
+        rotascan.export_pdf(
+            scan, output, other=other, operator=operator, allow_flagged=allow_flagged
+        )
 
     deidentified = scan.header.deidentified or (research and not keep_identity)
     if as_json:

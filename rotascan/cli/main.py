@@ -11,6 +11,7 @@ from protocols.errors import RotascanError
 from rotascan.cli import (
     archive,
     audit,
+    clinic,
     daily,
     doctor,
     export,
@@ -42,6 +43,7 @@ for commands in (
     archive,
     audit,
     doctor,
+    clinic,
 ):
     app.add_typer(commands.app)
 

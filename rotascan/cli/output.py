@@ -2,10 +2,11 @@
 
 import json
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import typer
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 
 FLAGGED = 3
@@ -29,6 +30,14 @@ def print_fields(fields: Mapping[str, object]) -> None:
     width = max(map(len, shown))
     for name, value in shown.items():
         typer.echo(f"{name:<{width}}  {value}")
+
+
+def print_table(rows: Sequence[dict[str, str]]) -> None:
+    """Columns that are empty throughout are left out."""
+    names = [name for name in rows[0] if any(row[name] for row in rows)]
+    lines = [names, *([row[name] for name in names] for row in rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    typer.echo("\n".join("  ".join(map(set_cell_size, line, widths)).rstrip() for line in lines))
 
 
 def has_terminal() -> bool:

@@ -14,6 +14,7 @@ from acquisition.resume import check_file
 from rotascan import Exam, InputError, Scan, Scanner
 from rotascan.cli import options
 from rotascan.cli.clash import AllowClash, check_identity
+from rotascan.cli.clinic import FromWorklist, scheduled, send_if_queued
 from rotascan.cli.daily import warn_of_daily_check
 from rotascan.cli.inspect import patient_line, print_scan
 from rotascan.cli.output import FLAGGED, ask, has_terminal, minutes, print_json, say
@@ -45,6 +46,7 @@ def scan(
     operator: options.Operator = None,
     patient_name: Annotated[Text, Option(metavar="NAME")] = None,
     birth_date: Annotated[Text, Option(metavar="YYYY-MM-DD")] = None,
+    worklist: FromWorklist = None,
     study_id: Annotated[Text, Option(metavar="ID")] = None,
     site_id: Annotated[Text, Option(metavar="ID")] = None,
     visit_id: Annotated[Text, Option(metavar="ID")] = None,
@@ -83,6 +85,10 @@ def scan(
         visit_id=visit_id,
         notes=notes,
     )
+    if worklist:
+        if "patient" in given:
+            raise InputError("With --worklist, the patient's ID, name and birth date come from it.")
+        given |= scheduled(worklist)
     exam = None
     if replay or (simulation and simulation.replay):
         if given:
@@ -247,6 +253,7 @@ def _run(scanner: Scanner, start: Start, as_json: bool) -> None:
         if not isinstance(failure, rotascan.ScanError):
             raise failure
         raise typer.Exit(FLAGGED if isinstance(failure, rotascan.MovedError) else 1)
+    send_if_queued(stored)
     if stored.verdict == "flagged":
         hint = f" `rotascan repeat {stored.path}` measures them again."
         say(f"The scan is flagged for quality.{hint if stored.doubtful_passes else ''}")

@@ -12,6 +12,7 @@ import rotascan
 from rotascan import Erasure, InputError
 from rotascan.cli import options
 from rotascan.cli.clash import AllowClash
+from rotascan.cli.clinic import send_if_queued
 from rotascan.cli.counter import counting
 from rotascan.cli.output import has_terminal, print_json, say, stderr
 
@@ -64,6 +65,7 @@ def correct(
         print_json({"path": str(scan.path), "corrected": fields})
     else:
         typer.echo(f"Corrected {', '.join(fields)} in {path}. Earlier exports have the old values.")
+    send_if_queued(scan)
 
 
 @app.command()

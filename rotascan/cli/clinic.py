@@ -1,0 +1,167 @@
+"""`rotascan worklist` and `rotascan pacs`: the hospital's systems."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+import rotascan
+from rotascan import InputError, Scan, Send, WorklistEntry
+from rotascan.cli import options
+from rotascan.cli.output import print_json, print_table, say
+
+app = typer.Typer()
+pacs = typer.Typer(no_args_is_help=True, help="Send images to the PACS, and see what waits.")
+app.add_typer(pacs, name="pacs")
+
+FromWorklist = Annotated[
+    str | None,
+    Option("--worklist", metavar="ACCESSION", help="Take the patient from today's worklist."),
+]
+
+
+@app.command()
+def worklist(
+    day: Annotated[
+        datetime | None,
+        Option("--date", formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help="Default: today."),
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """List the scheduled patients."""
+    found = rotascan.worklist(day and day.date())
+    entries = [_described(entry) for entry in found.entries]
+    for problem in found.problems:
+        say(f"Warning: {problem}")
+    if as_json:
+        print_json({"entries": entries, "problems": found.problems})
+    elif entries:
+        print_table([_row(entry) for entry in entries])
+    else:
+        say("Nobody is scheduled.")
+
+
+@pacs.command()
+def send(
+    paths: Annotated[
+        list[Path] | None,
+        Argument(metavar="[SCAN.h5]...", show_default=False, help="Default: all that is queued."),
+    ] = None,
+    allow_flagged: Annotated[
+        bool, Option("--allow-flagged", help="Send these incomplete or flagged scans, marked.")
+    ] = False,
+    operator: options.Operator = None,
+    as_json: options.Json = False,
+) -> None:
+    """Queue scans and try to send them. It fails if any is left in the queue."""
+    if allow_flagged and not paths:
+        raise InputError("Name the scans that --allow-flagged is meant for.")
+    scans = [rotascan.open_scan(path) for path in paths or ()]
+    ids = [
+        rotascan.queue_send(scan, operator=operator, allow_flagged=allow_flagged).scan_id
+        for scan in scans
+    ]
+    sent = [one for one in rotascan.deliver(ids or None) if one.state == "sent"]
+    left = [one for one in rotascan.outbox() if not ids or one.scan_id in ids]
+    _report([*sent, *left], as_json)
+    if left:
+        say(f"Error: Still queued: {len(left)}. `rotascan pacs send` tries again.")
+        raise typer.Exit(1)
+
+
+@pacs.command("queue")
+def list_queue(as_json: options.Json = False) -> None:
+    """List what has not reached the PACS, and why. Nothing is contacted."""
+    _report(rotascan.outbox(), as_json)
+
+
+@pacs.command()
+def cancel(
+    scan: Annotated[str, Argument(metavar="SCAN.h5|SCAN_ID", show_default=False)],
+    operator: options.Operator = None,
+) -> None:
+    """Take a scan out of the queue."""
+    typer.echo(f"Scan {rotascan.cancel_send(scan, operator).scan_id} will not be sent.")
+
+
+@pacs.command()
+def check() -> None:
+    """Ask the configured PACS and worklist server for an echo."""
+    from rotascan.clinic.association import echo
+
+    settings, failed = rotascan.clinic_settings(), False
+    peers = {"Worklist": settings.worklist, "PACS": settings.pacs}
+    if not any(peers.values()):
+        raise InputError(f"Nothing is configured in {rotascan.clinic_settings_path()}.")
+    for name, peer in peers.items():
+        try:
+            if peer:
+                echo(settings.ae_title, peer)
+            typer.echo(f"{name}: {f'{peer} answers' if peer else 'not configured'}.")
+        except rotascan.PeerError as error:
+            typer.echo(f"{name}: {error}")
+            failed = True
+    if failed:
+        raise typer.Exit(1)
+
+
+def scheduled(accession_number: str) -> dict[str, Any]:
+    """The exam's fields for one of today's orders."""
+    found = rotascan.worklist()
+    hers = {
+        (entry.patient, entry.accession_number, entry.study_instance_uid)
+        for entry in found.entries
+        if entry.accession_number == accession_number.strip()
+    }
+    if len(hers) != 1:
+        count = "several patients or studies" if hers else "no entry"
+        cause = f"Today's worklist has {count} with that accession number."
+        raise InputError(" ".join([cause, *found.problems[:1]]))
+    return dict(zip(("patient", "accession_number", "study_instance_uid"), hers.pop(), strict=True))
+
+
+def send_if_queued(scan: Scan) -> None:
+    """One short try for a scan that has just ended or been corrected. A backlog can wait."""
+    for one in rotascan.deliver([scan.header.scan_id]):
+        say(f"PACS: {one.message}")
+    if waiting := len(rotascan.outbox()):
+        say(f"Images in the PACS queue: {waiting}. `rotascan pacs send` tries them again.")
+
+
+def _report(sends: Sequence[Send], as_json: bool) -> None:
+    if as_json:
+        print_json({"sends": [one.model_dump(mode="json") for one in sends]})
+    elif not sends:
+        say("Nothing is queued.")
+    else:
+        for one in sends:
+            since = f"queued {one.queued_at.astimezone():%Y-%m-%d %H:%M}, tries: {one.attempts}"
+            typer.echo(f"{one.state:<8} {one.path or one.scan_id} ({since})\n{'':<8} {one.message}")
+
+
+def _described(entry: WorklistEntry) -> dict[str, str | None]:
+    born = entry.patient.birth_date
+    return {
+        "scheduled": entry.scheduled and entry.scheduled.isoformat(),
+        "accession_number": entry.accession_number,
+        "patient_id": entry.patient.id,
+        "patient_name": entry.patient.name,
+        "birth_date": born and born.isoformat(),
+        "study_instance_uid": entry.study_instance_uid,
+        "description": entry.description,
+    }
+
+
+def _row(entry: dict[str, str | None]) -> dict[str, str]:
+    cells = {
+        "Time": (entry["scheduled"] or "")[11:16],
+        "Accession": entry["accession_number"],
+        "Patient": entry["patient_id"],
+        "Name": entry["patient_name"],
+        "Born": entry["birth_date"],
+        "Procedure": entry["description"],
+    }
+    return {name: cell or "" for name, cell in cells.items()}
