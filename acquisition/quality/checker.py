@@ -1,42 +1,115 @@
-"""The checks on one scan's data, as the sequencer calls them."""
+"""The checks on one scan's data, as the sequencer calls them. docs/quality.md explains them."""
 
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
+from acquisition.quality import messages, noise
+from acquisition.quality.aim import misaim_deg, stood_still
 from acquisition.quality.findings import Finding
+from acquisition.quality.revisit import LARGE, Change, find_change
+from acquisition.quality.surface import fit_surface, is_empty
+from acquisition.quality.sweeps import SweepWatch
+from acquisition.quality.trace import largest_jolt
+from acquisition.quality.view import Complex, View, make_view, power, spread, usable_columns
 from protocols.protocol import Protocol
 
-Complex = NDArray[np.complex128]
 ReadPass = Callable[[int], Complex | None]
+"""The stored (rx, frequency) data of a pass, or None until it is whole."""
+
+PASS_FREQUENCIES, REVISIT_FREQUENCIES = 16, 32
+MIN_RING_POINTS = 8
+REFERENCE_POINTS = 4
+# Facing the TX, RX sees a shift towards the TX; this far round, a shift across.
+REFERENCE_ARC_DEG = 118
 
 
 class Checker:
+    """`native` is False for replayed data, whose levels and geometry are not our scanner's."""
+
     def __init__(
         self, protocol: Protocol, *, cup_mm: float | None, expect_tissue: bool, native: bool
     ) -> None:
+        self._protocol = protocol
+        self._cup_mm = cup_mm
+        self._expect_tissue = expect_tissue
         self._native = native
-        self._previous: Complex | None = None
+        self._watch = SweepWatch(protocol)
 
     def restart(self) -> None:
-        self._previous = None
+        """The next sweep does not follow on from the last."""
+        self._watch.restart()
 
     def check_sweep(self, tx: int, rx: int, s21: Complex) -> Finding | None:
-        if self._native and self._previous is not None and np.array_equal(s21, self._previous):
-            return Finding("repeated-trace", "The analyzer sent the same trace twice.", (tx,))
-        self._previous = s21
-        return None
+        return self._watch.check(tx, rx, s21) if self._native else None
 
     def check_pass(self, tx: int, read_pass: ReadPass) -> list[Finding]:
-        return []
+        view = self._pass_view(tx, read_pass) if self._native else None
+        if view is None:
+            return []
+        for other in self._neighbours(tx):
+            before = self._pass_view(other, read_pass)
+            if before and stood_still(before, view):
+                return [messages.tx_stalled(tx, other)]
+        if (turn_deg := misaim_deg(view)) is not None:
+            return [messages.misaimed(tx, turn_deg)]
+        if is_empty(view):
+            return [messages.empty_cup(tx)] if self._expect_tissue else []
+        if len(view.rx_mm) < MIN_RING_POINTS:
+            return []
+        jolt = largest_jolt(view, fit_surface(view, self._cup_mm))
+        if jolt.size_mm <= self._protocol.movement_tolerance_mm:
+            return []
+        return [messages.jolted(tx, jolt)]
 
     def reference_points(self, candidates: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
-        return list(candidates[: len(candidates) // 4 + 1 : max(1, len(candidates) // 12)])[:4]
+        """A few stored points of one pass, both in the order of measuring, to measure again.
+
+        They start where the pass does: later ones would not show a shift that came before them.
+        """
+        if not candidates:
+            return []
+        tx, rx = np.array(candidates).T
+        steps_deg = np.diff(self._protocol.rx_deg[tx, rx]) % 360
+        along_deg = np.concatenate([[0], np.cumsum(steps_deg)])
+        within = max(np.searchsorted(along_deg, REFERENCE_ARC_DEG), min(3, len(candidates)))
+        return [candidates[i] for i in spread(int(within), REFERENCE_POINTS)]
 
     def check_revisit(
         self, points: Sequence[tuple[int, int]], stored: Complex, fresh: Complex
     ) -> list[Finding]:
-        if self._native and np.linalg.norm(fresh - stored) > 0.1 * np.linalg.norm(stored):
-            return [Finding("shift", "The breast has moved since it was measured.")]
-        return []
+        """`stored` and `fresh` are (point, frequency)."""
+        protocol, sweep = self._protocol, self._protocol.sweep
+        tx, rx = points[0][0], np.array([rx for _, rx in points])
+        every_pass = tuple(range(protocol.shape[0]))
+        columns = usable_columns(protocol, REVISIT_FREQUENCIES)
+        # Echoes from the room look like noise in one sweep, but cancel between two.
+        noise_power = noise.noise_in(sweep, (fresh - stored) / np.sqrt(2))
+        if not self._native or not len(columns):
+            differs = power(fresh - stored) > LARGE**2 * power(stored) + 4 * noise_power
+            return [messages.changed(Change("unknown"), tx, every_pass)] if differs else []
+
+        view = make_view(protocol, tx, rx, columns, stored[:, columns], noise_power)
+        surface = None if is_empty(view) else fit_surface(view, self._cup_mm)
+        change = find_change(
+            view, fresh[:, columns] / view.scale, surface, protocol.movement_tolerance_mm
+        )
+        findings = [messages.changed(change, tx, every_pass)] if change else []
+        if noise_power > max(noise.floor(sweep, noise.NOISY_DBM_PER_HZ), 1e-4 * power(stored)):
+            findings.append(messages.noisy(every_pass))
+        return findings
+
+    def _neighbours(self, tx: int) -> list[int]:
+        """The passes on either side by angle, one of which was measured just before."""
+        order = np.argsort(self._protocol.tx_deg % 360).tolist()
+        place = order.index(tx)
+        return sorted({order[place - 1], order[(place + 1) % len(order)]} - {tx})
+
+    def _pass_view(self, tx: int, read_pass: ReadPass) -> View | None:
+        columns = usable_columns(self._protocol, PASS_FREQUENCIES)
+        data = read_pass(tx) if len(columns) else None
+        if data is None:
+            return None
+        rx = np.argsort(self._protocol.rx_deg[tx] % 360)
+        noise_power = noise.noise_in(self._protocol.sweep, data[spread(len(data), 4)])
+        return make_view(self._protocol, tx, rx, columns, data[:, columns][rx], noise_power)

@@ -10,6 +10,7 @@ Kind = Literal[
     "stalled-axis",
     "empty-cup",
     "drift",
+    "noise",
     "movement",
     "shift",
     "timing",

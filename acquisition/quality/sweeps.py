@@ -1,0 +1,121 @@
+"""Checks on each sweep as it arrives."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from acquisition.quality import noise
+from acquisition.quality.findings import Finding
+from acquisition.quality.view import Complex, Real, power, spread, wavenumbers
+from protocols.protocol import Protocol
+
+COMPRESSION_DBM = 3.0  # receivers start to compress about here
+FAINT = 10 ** (-85 / 10)  # even a breast's shadow lets more through, up to SHADOW_HZ
+SHADOW_HZ = 4e9
+FACING_DEG = 60
+DROP = 10 ** (-11 / 20)
+DROP_STEP_DEG = 10
+# A still antenna's data changes by less than STILL_MM of path, whatever the patient's breathing.
+STILL_MM, TURNED_MM = 1.5, 5.0
+
+
+@dataclass(frozen=True)
+class _Seen:
+    rx_deg: float
+    values: Complex
+
+
+class SweepWatch:
+    """Remembers the last accepted sweep, and the first of the run of sweeps that resemble it."""
+
+    def __init__(self, protocol: Protocol) -> None:
+        sweep = self._sweep = protocol.sweep
+        self._tx_deg, self._rx_deg = protocol.tx_deg, protocol.rx_deg
+        self._columns = spread(sweep.points, 32)
+        self._k = wavenumbers(protocol)[self._columns]
+        self._wide = sweep.stop_hz >= 2 * sweep.start_hz and sweep.points >= 16
+        # The field changes least across the point that faces the TX, and even there by TURNED_MM.
+        radius_mm = max(min(protocol.tx.radius_mm, protocol.rx.radius_mm), TURNED_MM)
+        self._telling_deg = 2 * math.degrees(math.acos(1 - TURNED_MM / radius_mm))
+        self._trace: Complex | None = None
+        self._passes: tuple[int, ...] = ()
+        self.restart()
+
+    def restart(self) -> None:
+        self._has_turned = False
+        self._previous: _Seen | None = None
+        self._anchor: _Seen | None = None
+        self._alike: set[int] = set()
+
+    def check(self, tx: int, rx: int, s21: Complex) -> Finding | None:
+        if self._passes[-1:] != (tx,):
+            self.restart()
+            self._passes = (*self._passes[-1:], tx)
+        rx_deg = self._rx_deg[tx, rx]
+        where = f"in pass {tx + 1}, with RX at {rx_deg:g} degrees"
+        if self._is_silent(s21, _apart_deg(rx_deg, self._tx_deg[tx])):
+            message = f"No signal reaches the analyzer {where}. Check both antenna cables."
+            return Finding("no-signal", message, (tx,))
+        if 20 * np.log10(np.abs(s21).max()) + self._sweep.power_dbm > COMPRESSION_DBM:
+            message = f"The analyzer's receiver is overloaded {where}. Lower the power or gain."
+            return Finding("overload", message, (tx,))
+        # Noise alone keeps two true sweeps from being equal.
+        if self._trace is not None and np.array_equal(s21, self._trace):
+            message = f"The analyzer sent its previous trace again {where}. Restart its program."
+            return Finding("repeated-trace", message, (tx,))
+        self._trace = s21.copy()
+
+        seen = _Seen(rx_deg, s21[self._columns])
+        if self._has_dropped(seen):
+            message = f"The signal fell suddenly {where}. Check for a loose antenna cable."
+            return Finding("no-signal", message, (tx,))
+        if self._is_stalled(rx, seen):
+            message = (
+                f"The RX antenna was not turning {where}. "
+                "Check that nothing blocks its arm or catches its cable."
+            )
+            # If it never moved in this pass, it may have stopped late in the one before.
+            passes = (tx,) if self._has_turned else tuple(sorted(self._passes))
+            return Finding("stalled-axis", message, passes)
+        self._previous = seen
+        return None
+
+    def _is_silent(self, s21: Complex, from_tx_deg: float) -> bool:
+        level = float(power(s21))
+        if not 0 < level < np.inf:
+            return True
+        facing = from_tx_deg <= FACING_DEG
+        # In the shadow, a sound rig at low power may well show nothing but noise.
+        if not facing and (level > FAINT or self._sweep.start_hz > SHADOW_HZ):
+            return False
+        if noise.is_dense(self._sweep):
+            return level < 2 * noise.roughness(s21)
+        return level < max(FAINT, noise.floor(self._sweep, noise.QUIET_DBM_PER_HZ + 6))
+
+    def _has_dropped(self, seen: _Seen) -> bool:
+        """A null is narrow in frequency; a bad contact takes the whole band."""
+        before = self._previous
+        if not self._wide or not before or _apart_deg(seen.rx_deg, before.rx_deg) > DROP_STEP_DEG:
+            return False
+        return bool(np.mean(np.abs(seen.values) < DROP * np.abs(before.values)) > 0.9)
+
+    def _is_stalled(self, rx: int, seen: _Seen) -> bool:
+        """Mirror images about the TX look alike too, but those come only in pairs."""
+        anchor = self._anchor
+        if not anchor or path_change_mm(anchor.values, seen.values, self._k) > STILL_MM:
+            self._has_turned = anchor is not None
+            self._anchor, self._alike = seen, {rx}
+            return False
+        self._alike.add(rx)
+        return len(self._alike) >= 3 and _apart_deg(anchor.rx_deg, seen.rx_deg) > self._telling_deg
+
+
+def path_change_mm(before: Complex, after: Complex, k: Real) -> float:
+    """The change of path length that would alter (..., frequency) data as much."""
+    change, per_mm = after - before, before * k
+    return float(np.sqrt(np.vdot(change, change).real / (np.vdot(per_mm, per_mm).real + 1e-60)))
+
+
+def _apart_deg(one: float, other: float) -> float:
+    return abs((one - other + 180) % 360 - 180)

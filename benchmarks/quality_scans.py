@@ -1,0 +1,131 @@
+"""Scans without instruments: the exact field, fed straight to the quality checks."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from acquisition.plan import make_plan, reference_points
+from acquisition.quality.checker import Checker
+from protocols.phantom import Inclusion, Phantom, Skin
+from protocols.rig import REFERENCE_RIG
+from simulators.field import Field
+
+BREATHING_MM = 0.2  # each way
+
+
+@dataclass(frozen=True)
+class Mishap:
+    """From sweep `start` (counted from 0) until `end`, or for good."""
+
+    start: int = 0
+    end: float = np.inf
+    moved_mm: complex = 0
+    tx_slip_deg: float = 0
+    rx_slip_deg: float = 0
+    stalled: str = ""
+    gain: complex = 1
+
+
+NO_MISHAP = Mishap()
+
+
+def random_breast(random):
+    """A cup, and a breast that need not fill it or sit in its middle, with or without skin."""
+    cup_mm = int(random.choice([95, 110, 134]))
+    centre = polar(random.uniform(0, 2 if cup_mm == 134 else 4), random.uniform(0, 360))
+    radius_mm = min(cup_mm / 2 - random.uniform(0, 4), 68 - abs(centre))
+    inclusions = []
+    for _ in range(random.integers(0, 6)):
+        size = random.uniform(2, 9)
+        at = polar((radius_mm - size - 2.6) * np.sqrt(random.random()), random.uniform(0, 360))
+        if all(abs(at - complex(i.x_mm, i.y_mm)) > size + i.radius_mm + 1 for i in inclusions):
+            tissue = _tissue(random, (15, 55), (0.5, 3))
+            inclusions.append(Inclusion(x_mm=at.real, y_mm=at.imag, radius_mm=size, **tissue))
+    skin = Skin(thickness_mm=random.uniform(1, 2.5), **_tissue(random, (30, 42), (1, 4)))
+    permittivity = np.exp(random.uniform(np.log(4), np.log(30)))
+    return cup_mm, Phantom(
+        radius_mm=radius_mm,
+        x_mm=centre.real,
+        y_mm=centre.imag,
+        permittivity=permittivity,
+        conductivity_s_per_m=permittivity * random.uniform(0.02, 0.06),
+        skin=skin if random.random() < 0.5 else None,
+        inclusions=inclusions,
+    )
+
+
+def _tissue(random, permittivity, conductivity):
+    return {
+        "permittivity": random.uniform(*permittivity),
+        "conductivity_s_per_m": random.uniform(*conductivity),
+    }
+
+
+def polar(radius, degrees):
+    return radius * np.exp(1j * np.radians(degrees))
+
+
+class Scanner:
+    """One patient on the reference rig, with her own breathing and the rig's own gain and delay."""
+
+    def __init__(self, protocol, phantom, cup_mm, seed=0, breathing_mm=BREATHING_MM, sweep_s=None):
+        self.plan = make_plan(protocol, REFERENCE_RIG, sweep_s=sweep_s)
+        self.cup_mm = cup_mm
+        self.random = random = np.random.default_rng(seed)
+        sweep = protocol.sweep
+        hz = sweep.frequency_hz
+        self.field = Field(phantom, hz)
+        gain_db = random.uniform(-20, -5) - 0.4e-9 * hz + np.sin(hz / random.uniform(1e8, 5e8))
+        self.gain = 10 ** (gain_db / 20) * np.exp(-2j * np.pi * hz * random.uniform(5e-9, 30e-9))
+        noise_db = np.where(hz > 8e9, -133, -143) - sweep.power_dbm
+        self.noise = np.sqrt(10 ** (noise_db / 10) * sweep.if_bandwidth_hz / 2)
+        self.breath_mm = polar(breathing_mm, random.uniform(0, 360))
+        self.breath_s = random.uniform(2.5, 6)
+
+    def scan(self, mishap=NO_MISHAP, expect_tissue=True):
+        """Findings as (stage, finding), in the sequencer's order and up to where it would stop."""
+        plan = self.plan
+        checker = Checker(
+            plan.protocol, cup_mm=self.cup_mm, expect_tissue=expect_tissue, native=True
+        )
+        cube = np.empty(plan.protocol.shape, complex)
+        self._mishap, self._count, self._pose = mishap, 0, plan.passes[0][0].pose
+        self._now = self.random.uniform(0, 10)
+        done, found = set(), []
+        for points in [*plan.passes, None]:
+            checker.restart()
+            revisit = points is None
+            points = points or reference_points(checker, plan.passes[0])
+            sweeps = []
+            for point in points:
+                sweeps.append(self._measure(point))
+                if finding := checker.check_sweep(point.tx, point.rx, sweeps[-1]):
+                    return [*found, ("sweep", finding)]
+            tx, rx = points[0].tx, [point.rx for point in points]
+            if revisit:
+                indices = [point[:2] for point in points]
+                findings = checker.check_revisit(indices, cube[tx, rx], np.array(sweeps))
+            else:
+                cube[tx, rx] = sweeps
+                done.add(tx)
+                findings = checker.check_pass(tx, lambda i: cube[i] if i in done else None)
+            found += [("revisit" if revisit else "pass", finding) for finding in findings]
+            if any(finding.kind in ("stalled-axis", "empty-cup") for finding in findings):
+                break
+        return found
+
+    def _measure(self, point):
+        mishap = self._mishap if self._mishap.start <= self._count < self._mishap.end else NO_MISHAP
+        self._count += 1
+        self._now += self.plan.seconds[point.tx, point.rx]
+        held = {f"{mishap.stalled}_deg"} & {"tx_deg", "rx_deg"}
+        self._pose = point.pose._replace(**{name: getattr(self._pose, name) for name in held})
+        times = self._now + np.linspace(0, self.plan.sweep_s, len(self.gain))
+        moved = mishap.moved_mm + self.breath_mm * np.sin(2 * np.pi * times / self.breath_s)
+        protocol = self.plan.protocol
+        field = self.field.at(
+            polar(protocol.tx.radius_mm, self._pose.tx_deg + mishap.tx_slip_deg) - moved,
+            polar(protocol.rx.radius_mm, self._pose.rx_deg + mishap.rx_slip_deg) - moved,
+        )
+        noise = self.random.standard_normal(2 * len(field)).view(complex) * self.noise
+        return field * self.gain * mishap.gain + noise
