@@ -1,15 +1,14 @@
 """Plays a wire recording back through the real drivers, with no instruments and no waiting."""
 
 import contextlib
-import inspect
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, TypeAdapter
 
-from drivers import errors
+from drivers.errors import InstrumentError, PassingError, PositionLostError
 from drivers.link import Instrument
 from drivers.recording import FORMAT, failure, summary
 from drivers.registry import ANALYZERS, TURNTABLES
@@ -17,9 +16,23 @@ from protocols.errors import InputError, RotascanError
 from protocols.protocol import Sweep
 from protocols.rig import Rig
 
-_METHODS = {
-    "analyzer": ("connect", "configure", "set_rf", "sweep", "fetch", "close"),
-    "turntable": ("connect", "home", "start_move", "wait", "position", "stop", "close"),
+_Bare = tuple[Literal["connect", "close"]]
+_CALLS: dict[str, TypeAdapter[Any]] = {
+    "analyzer": TypeAdapter(
+        _Bare
+        | tuple[Literal["sweep", "fetch"]]
+        | tuple[Literal["configure"], Sweep]
+        | tuple[Literal["set_rf"], bool]
+    ),
+    "turntable": TypeAdapter(
+        _Bare
+        | tuple[Literal["home", "wait", "position", "stop"]]
+        | tuple[Literal["start_move"], float, float, float | None]
+    ),
+}
+_FAILURE = TypeAdapter(tuple[str, str])
+_ERRORS: dict[str, type[BaseException]] = {
+    error.__name__: error for error in (InstrumentError, PassingError, PositionLostError)
 }
 # No driver waits this often without a byte passing, unless it is waiting for ever.
 MAX_SILENCES = 1000
@@ -99,15 +112,15 @@ def _read_entries(path: Path, instrument: str) -> Generator[_Entry, None, None]:
                 continue
             try:
                 entry = _Entry.model_validate_json(line)
-            except ValidationError:
-                raise _damaged(number) from None
+                if entry.event == "call":
+                    entry.value = _CALLS[entry.on].validate_python(entry.value)
+                elif entry.event in ("raise", "failed", "receive failed"):
+                    _FAILURE.validate_python(entry.value)
+            except ValueError:
+                raise InputError(f"Line {number} of the recording is damaged.") from None
             if entry.on == instrument:
                 entry.line = number
                 yield entry
-
-
-def _damaged(line: int) -> InputError:
-    return InputError(f"Line {line} of the recording is damaged.")
 
 
 class _Tape:
@@ -119,6 +132,8 @@ class _Tape:
         self._now = 0.0
         self._silences = 0
         self._driver: Any = None
+        self._method = ""
+        self._halt_due = self._halting = False
         self._verdict: RotascanError | None = None
 
     def play(self, driver: Any) -> Iterator[Call]:
@@ -132,17 +147,9 @@ class _Tape:
                 raise self._verdict from None
 
     def _repeat(self, call: _Entry) -> Call:
-        try:
-            method, *arguments = call.value
-            if method not in _METHODS[call.on]:
-                raise ValueError
-            if method == "configure":
-                arguments = [Sweep(**arguments[0])]
-            elif method == "sweep":
-                arguments = [self._was_cancelled]
-            inspect.signature(getattr(self._driver, method)).bind(*arguments)
-        except (TypeError, ValueError, IndexError):
-            raise _damaged(call.line) from None
+        method, *arguments = call.value
+        if method == "sweep":
+            arguments = [self._was_cancelled]
         try:
             result = getattr(self._driver, method)(*arguments)
         except _Interrupted:
@@ -168,9 +175,10 @@ class _Tape:
         return self
 
     def send(self, data: bytes) -> None:
-        text = data.decode("latin-1")
-        self._take("send", text, lambda value: value == text)
-        self._fail_if("failed")
+        if not self._halting:
+            text = data.decode("latin-1")
+            self._take("send", text, lambda value: value == text)
+            self._fail_if("failed")
 
     def receive(self, limit_s: float, cancelled: Callable[[], bool] = bool) -> bytes:
         self._fail_if("receive failed")
@@ -200,7 +208,7 @@ class _Tape:
     def _fail_if(self, event: str) -> None:
         if self._next and self._next.event == event:
             name, message = self._take(event).value
-            raise getattr(errors, name, _Interrupted)(message)
+            raise _ERRORS.get(name, _Interrupted)(message)
 
     def _peek(self) -> _Entry:
         if self._next is None:
@@ -219,15 +227,27 @@ class _Tape:
             self._next = None
             raise _Over
         self._now, self._silences = entry.at, 0
+        if event == "call":
+            self._method = entry.value[0]
         self._advance()
         return entry
 
     def _advance(self) -> None:
         try:
-            self._next = next(self._entries, None)
+            while (entry := next(self._entries, None)) and entry.event.startswith("halt"):
+                self._halt_due = self._halt_due or entry.event == "halt"
         except InputError as error:
-            self._next, self._verdict = None, error
-        # A halt came from another thread, in between two of this one's steps.
-        if self._next and (self._next.on, self._next.event) == ("turntable", "halt"):
-            self._advance()
+            entry, self._verdict = None, error
+        self._next = entry
+        if entry and entry.on == "turntable" and self._halt_shows(entry):
+            self._halt_due, self._halting = False, True
             self._driver.halt()
+            self._halting = False
+
+    def _halt_shows(self, entry: _Entry) -> bool:
+        """A halt raced with the driver's thread, so it is repeated only where its effect shows."""
+        if entry.event == "raise":
+            return self._halt_due or entry.value[0] == "HaltedError"
+        stop_begins = entry.event == "call" and entry.value[0] in ("stop", "close")
+        stop_ends = entry.event == "return" and self._method == "stop"
+        return self._halt_due and (stop_begins or stop_ends)

@@ -11,6 +11,7 @@ import logging
 import os
 import threading
 from collections.abc import Callable, Mapping
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -27,6 +28,8 @@ from protocols.rig import Rig
 
 FORMAT = "rotascan wire recording 1"
 _TIMES = ("at", "triggered_at", "finished_at")
+# A halt's bytes fall anywhere among those of the thread that it interrupts, so they are marked.
+_halting = ContextVar("halting", default=False)
 
 T = TypeVar("T")
 
@@ -59,6 +62,7 @@ class Recorder:
             self._file.close()
 
     def note(self, instrument: Instrument, event: str, value: Any = None) -> None:
+        event = f"halt: {event}" if _halting.get() else event
         seconds = round(self._clock.now() - self._started_at, 6)
         self._write({"at": seconds, "on": instrument, "event": event, "value": value})
 
@@ -199,7 +203,11 @@ class RecordedTurntable:
 
     def halt(self) -> None:
         self._recorder.note("turntable", "halt")
-        self._turntable.halt()
+        token = _halting.set(True)
+        try:
+            self._turntable.halt()
+        finally:
+            _halting.reset(token)
 
     def stop(self) -> None:
         self._call(["stop"], self._turntable.stop)

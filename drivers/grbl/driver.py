@@ -5,7 +5,6 @@ behind the move, with no alarm or restart, and then a fresh report of rest on th
 """
 
 import contextlib
-import threading
 from collections.abc import Iterator
 
 from drivers.clock import Clock
@@ -14,9 +13,10 @@ from drivers.grbl import codec
 from drivers.grbl.codec import Alarm, Ok, Refusal, Status
 from drivers.grbl.handshake import Controller, greet
 from drivers.grbl.homing import find_switches, homing_failed
-from drivers.grbl.move import Move, Pair, could_reach, plan_move, same_place
+from drivers.grbl.move import Move, Pair, could_reach, plan_move, same_place, within_reach
 from drivers.grbl.session import REPLY_LIMIT_S, TRIES, Session, silent
 from drivers.grbl.settings import axis_index
+from drivers.halting import HaltLatch
 from drivers.link import OpenLink
 from drivers.travel import braking_limit_s, check_move
 from drivers.turntable import Position, TurntableInfo
@@ -40,12 +40,11 @@ class GrblTurntable:
         self._indices = axis_index(rig.tx), axis_index(rig.rx)
         self._connection: tuple[Session, Controller] | None = None
         self._homed = False
+        self._home_deg: Pair | None = None
         self._move: Move | None = None
         self._due_at = 0.0
         self._last: tuple[Status, Position] | None = None
-        # Orders a halt against the line that starts a motion. A signal handler may re-enter it.
-        self._starting = threading.RLock()
-        self._halted = False
+        self._halt = HaltLatch()
         self._homing = False
 
     @property
@@ -65,8 +64,8 @@ class GrblTurntable:
 
     def home(self) -> None:
         session, controller = self._connected()
-        self._raise_if_halted()
-        self._homed = False
+        self._halt.raise_if_requested()
+        self._homed, self._home_deg = False, None
         self._come_to_rest(session)
         self._check_inputs(session.status()[0], limit_switches="")
         find_switches(
@@ -86,7 +85,7 @@ class GrblTurntable:
     ) -> None:
         check_move(self._rig, tx_deg, rx_deg, rx_speed_deg_per_s)
         with self._tracking() as session:
-            self._raise_if_halted()
+            self._halt.raise_if_requested()
             if self._move:
                 raise InstrumentError("The turntable is still on a move. Wait for it, or stop it.")
             session.catch_up()
@@ -102,8 +101,8 @@ class GrblTurntable:
             targets = {self._rig.rx.channel: rx_deg}
             if tx_deg != here.tx_deg:
                 targets[self._rig.tx.channel] = tx_deg
-            with self._starting:
-                self._raise_if_halted()
+            with self._halt.lock:
+                self._halt.raise_if_requested()
                 self._move, self._due_at = move, self._clock.now() + move.duration_s
                 self._last = status, Position(*start_deg, moving=True, at=self._clock.now())
                 session.send(codec.move_line(targets, move.feed_deg_per_min))
@@ -113,18 +112,18 @@ class GrblTurntable:
 
     def wait(self) -> Position:
         with self._tracking() as session:
-            self._raise_if_halted()
+            self._halt.raise_if_requested()
             if (move := self._move) is None:
                 return self._report(session)[1]
             give_up_at = self._due_at + 0.25 * move.duration_s + 2
             look_at = self._due_at + OVERDUE_POLL_S
             prompt = True
             while True:
-                passed = session.await_acknowledgements(look_at, self._is_halted)
+                passed = session.await_acknowledgements(look_at, self._halt.is_requested)
                 self._raise_if_upset(session)
-                self._raise_if_halted()
+                self._halt.raise_if_requested()
                 status, here = self._report(session)
-                self._raise_if_halted()
+                self._halt.raise_if_requested()
                 self._check_not_held(status)
                 at_rest = status.state == "Idle"
                 arrived = same_place(self._rig, (here.tx_deg, here.rx_deg), move.target_deg)
@@ -149,15 +148,15 @@ class GrblTurntable:
             return self._report(session)[1]
 
     def halt(self) -> None:
-        with self._starting, contextlib.suppress(InstrumentError):
-            self._halted = True
+        with self._halt.lock, contextlib.suppress(InstrumentError):
+            self._halt.requested = True
             if connection := self._connection:
                 # Homing ignores a hold.
                 connection[0].link.send(codec.RESET if self._homing else codec.HOLD)
 
     def stop(self) -> None:
         # Cleared first, so that a halt which comes meanwhile still stands.
-        self._halted = False
+        self._halt.requested = False
         if self._connection is None:
             return
         session = self._connection[0]
@@ -177,7 +176,7 @@ class GrblTurntable:
             with contextlib.suppress(RotascanError):
                 self._come_to_rest(session)
         finally:
-            with self._starting:
+            with self._halt.lock:
                 self._connection, self._homed = None, False
             session.link.close()
 
@@ -191,20 +190,22 @@ class GrblTurntable:
         session.upset = None
         finished = False
         try:
-            with self._starting:
-                self._raise_if_halted()
+            with self._halt.lock:
+                self._halt.raise_if_requested()
                 self._homing = True
                 session.send("$H")
-            finished = session.await_acknowledgements(self._clock.now() + limit_s, self._is_halted)
+            finished = session.await_acknowledgements(
+                self._clock.now() + limit_s, self._halt.is_requested
+            )
         finally:
-            with self._starting:
+            with self._halt.lock:
                 started, self._homing = self._homing, False
             cause = session.upset or session.fault
-            if started and (self._halted or not finished):
+            if started and (self._halt.requested or not finished):
                 finished = False
                 session.reset()
         if not finished:
-            self._raise_if_halted()
+            self._halt.raise_if_requested()
             if cause:
                 raise silent() if isinstance(cause, Ok) else homing_failed(cause)
         return finished
@@ -213,15 +214,15 @@ class GrblTurntable:
         """After homing or a reset: confirm the position, and restore the modes of a move."""
         with self._tracking():
             self._report(session)
-            self._raise_if_halted()
+            self._halt.raise_if_requested()
             session.send(MODES)
             self._await_accepted(session)
 
     def _await_accepted(self, session: Session) -> None:
         deadline = self._clock.now() + REPLY_LIMIT_S
-        if not session.await_acknowledgements(deadline, self._is_halted):
+        if not session.await_acknowledgements(deadline, self._halt.is_requested):
             self._raise_if_upset(session)
-            self._raise_if_halted()
+            self._halt.raise_if_requested()
             self._check_not_held(self._report(session)[0])
             raise silent()
 
@@ -231,13 +232,16 @@ class GrblTurntable:
         for _ in range(2 * TRIES):
             status, asked_at = session.status()
             self._raise_if_upset(session)
-            if self._homed and status.state.startswith("Alarm"):
+            if status.state.startswith("Alarm"):
                 raise self._lost("it is locked by an alarm")
             if not status.machine_deg or len(status.machine_deg) <= max(self._indices):
                 continue
             now_deg = status.machine_deg[self._indices[0]], status.machine_deg[self._indices[1]]
             if self._fits(now_deg) or now_deg == doubted:
-                if self._homed and self._last and not self._move and not self._fits(now_deg):
+                self._home_deg = self._home_deg or now_deg
+                # A relative with no homing lock wakes from a restart "Idle", at zero.
+                strayed = not within_reach(self._rig, self._home_deg, now_deg)
+                if strayed or (self._last and not self._move and not self._fits(now_deg)):
                     raise self._lost("its position changed without a command")
                 moving = status.state in ("Run", "Jog", "Home", "Hold:1", "Door:2", "Door:3")
                 # "Idle" also comes just before a move begins.
@@ -268,14 +272,14 @@ class GrblTurntable:
 
     def _check_not_held(self, status: Status) -> None:
         if status.state.startswith(("Hold", "Door", "Sleep")):
-            self._raise_if_halted()
+            self._halt.raise_if_requested()
             raise InstrumentError(
                 "The turntable was stopped by its hold button or door switch. When it is safe to "
                 f"go on, release that and resume. (It reports {status.state}.)"
             )
 
     def _raise_if_upset(self, session: Session) -> None:
-        if self._homed and session.upset:
+        if session.upset:
             alarm = isinstance(session.upset, Alarm)
             raise self._lost(str(session.upset) if alarm else "the controller restarted")
         if session.fault == Refusal(9):
@@ -294,13 +298,6 @@ class GrblTurntable:
             "in the antennas' way, then home it again."
         )
 
-    def _is_halted(self) -> bool:
-        return self._halted
-
-    def _raise_if_halted(self) -> None:
-        if self._halted:
-            raise HaltedError("The turntable was stopped on request.")
-
     def _connected(self) -> tuple[Session, Controller]:
         if self._connection is None:
             raise InstrumentError("The turntable is not connected.")
@@ -311,7 +308,7 @@ class GrblTurntable:
         """For whatever needs a known position, and may find that it is gone."""
         session, _ = self._connected()
         if not self._homed:
-            self._raise_if_halted()
+            self._halt.raise_if_requested()
             raise PositionLostError("The turntable does not know where it is. Home it first.")
         try:
             yield session

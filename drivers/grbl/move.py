@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from protocols.rig import Rig
+from protocols.rig import Axis, Rig
 
 Pair = tuple[float, float]
 """(tx, rx)"""
@@ -42,10 +42,20 @@ def same_place(rig: Rig, a_deg: Pair, b_deg: Pair) -> bool:
     )
 
 
+def within_reach(rig: Rig, home_deg: Pair, now_deg: Pair) -> bool:
+    """Whether any allowed move could have led here. Homing may end outside the travel."""
+    return all(
+        min(axis.min_deg, home) - _slack_deg(axis)
+        <= now
+        <= max(axis.max_deg, home) + _slack_deg(axis)
+        for axis, home, now in zip((rig.tx, rig.rx), home_deg, now_deg, strict=True)
+    )
+
+
 def could_reach(rig: Rig, move: Move, last_deg: Pair, now_deg: Pair, elapsed_s: float) -> bool:
     """Whether a report fits the move. One that lost a digit on the wire is still well formed."""
     for n, axis in enumerate((rig.tx, rig.rx)):
-        slack_deg = 1 / axis.steps_per_deg + 0.002
+        slack_deg = _slack_deg(axis)
         low, high = sorted((last_deg[n], move.target_deg[n]))
         if not low - slack_deg <= now_deg[n] <= high + slack_deg:
             return False
@@ -54,3 +64,7 @@ def could_reach(rig: Rig, move: Move, last_deg: Pair, now_deg: Pair, elapsed_s: 
         if abs(now_deg[n] - last_deg[n]) > reach_deg + slack_deg:
             return False
     return True
+
+
+def _slack_deg(axis: Axis) -> float:
+    return 1 / axis.steps_per_deg + 0.002

@@ -4,12 +4,12 @@ A stalled axis says IDLE too. Arrival is IDLE, with no warning flag, and the enc
 """
 
 import contextlib
-import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from drivers.clock import Clock
 from drivers.errors import HaltedError, InstrumentError, PassingError, PositionLostError
+from drivers.halting import HaltLatch
 from drivers.link import OpenLink
 from drivers.travel import SettingsError, axes, braking_limit_s, check_move
 from drivers.turntable import Position, TurntableInfo
@@ -23,7 +23,8 @@ from protocols.errors import RotascanError
 from protocols.rig import Rig
 
 ENCODER_TOLERANCE_DEG = 0.05
-SLOW_POLL_S = 0.1
+BRAKING_POLL_S = 0.05
+SLOW_POLL_S = 0.3
 FAST_POLL_S = 0.0005
 SENDING_S = 0.003  # A move takes this much longer than a poll to reach its stage.
 
@@ -49,9 +50,7 @@ class ZaberTurntable:
         self._move: _Move | None = None
         self._resting_deg: tuple[float, float] | None = None
         self._rx_speed: float | None = None
-        # Orders a halt against the line that starts a motion. A signal handler may re-enter it.
-        self._starting = threading.RLock()
-        self._halted = False
+        self._halt = HaltLatch()
         self._braking = False
 
     @property
@@ -85,7 +84,7 @@ class ZaberTurntable:
 
     def home(self) -> None:
         session = self._connected()
-        self._raise_if_halted()
+        self._halt.raise_if_requested()
         self._homed = False
         self._come_to_rest(session)
         self._set_rx_speed(session, self._rig.rx.speed_deg_per_s)
@@ -95,8 +94,10 @@ class ZaberTurntable:
             started = self._start(session, [(stage, "home") for stage in self._stages])
             for stage, reply in zip(self._stages, started, strict=True):
                 stage.require_accepted("home", reply)
-            follow_search(session, self._clock, self._stages, counts, self._is_halted)
-            self._raise_if_halted()
+            follow_search(session, self._clock, self._stages, counts, self._halt.is_requested)
+            self._halt.raise_if_requested()
+        except HaltedError:
+            raise  # The halt has braked already.
         except BaseException:
             self._brake(session)
             raise
@@ -108,7 +109,7 @@ class ZaberTurntable:
     ) -> None:
         check_move(self._rig, tx_deg, rx_deg, rx_speed_deg_per_s)
         with self._tracking() as session:
-            self._raise_if_halted()
+            self._halt.raise_if_requested()
             if self._move:
                 raise InstrumentError("The turntable is still on a move. Wait for it, or stop it.")
             start_deg = self._resting_deg
@@ -142,16 +143,16 @@ class ZaberTurntable:
 
     def wait(self) -> Position:
         with self._tracking() as session:
-            self._raise_if_halted()
+            self._halt.raise_if_requested()
             if (move := self._move) is None:
                 return self._report(session)
             while True:
                 # Rarely while the move has time to run, then often, then ever more rarely.
                 left_s = move.due_at - self._clock.now()
                 session.pause(
-                    min(max(left_s, -left_s / 4, FAST_POLL_S), SLOW_POLL_S), self._is_halted
+                    min(max(left_s, -left_s / 4, FAST_POLL_S), SLOW_POLL_S), self._halt.is_requested
                 )
-                self._raise_if_halted()
+                self._halt.raise_if_requested()
                 # The shortest question finds the moment of arrival. Settling hides the longer one.
                 [reply] = session.ask((move.slowest.address, ""))
                 move.slowest.require_no_flag(reply)
@@ -159,7 +160,7 @@ class ZaberTurntable:
                 if reply.busy and move.due_at - SLOW_POLL_S < at < move.give_up_at:
                     continue
                 here = self._report(session)
-                self._raise_if_halted()
+                self._halt.raise_if_requested()
                 if not (reply.busy or here.moving) and self._on_target(here, move):
                     self._move, self._resting_deg = None, move.target_deg
                     return Position(here.tx_deg, here.rx_deg, moving=False, at=at)
@@ -171,14 +172,14 @@ class ZaberTurntable:
             return self._report(session)
 
     def halt(self) -> None:
-        with self._starting:
-            self._halted = True
+        with self._halt.lock:
+            self._halt.requested = True
             if session := self._session:
                 self._brake(session)
 
     def stop(self) -> None:
         # Cleared first, so that a halt which comes meanwhile still stands.
-        self._halted = False
+        self._halt.requested = False
         if session := self._session:
             was_homed, self._homed = self._homed, False
             errors = [flag_error("", reply.flag) for reply in self._come_to_rest(session)]
@@ -190,14 +191,14 @@ class ZaberTurntable:
                 with contextlib.suppress(RotascanError):
                     self._come_to_rest(session)
             finally:
-                with self._starting:
+                with self._halt.lock:
                     self._session, self._homed = None, False
                 session.link.close()
 
     def _start(self, session: Session, commands: Sequence[tuple[Stage, str]]) -> list[Reply]:
         """Sent once only: a second try could follow a halt."""
-        with self._starting:
-            self._raise_if_halted()
+        with self._halt.lock:
+            self._halt.raise_if_requested()
             self._braking = False
             tickets = session.send([(stage.address, command) for stage, command in commands])
         if (replies := session.collect(tickets)) is None:
@@ -206,7 +207,7 @@ class ZaberTurntable:
 
     def _brake(self, session: Session) -> None:
         """Sent with no IDs, so that the replies cannot be taken for anyone else's."""
-        with self._starting, contextlib.suppress(InstrumentError):
+        with self._halt.lock, contextlib.suppress(InstrumentError):
             # A second stop can cut the ramp short, and lose steps.
             if not self._braking:
                 self._braking = True
@@ -226,7 +227,7 @@ class ZaberTurntable:
                     self._braking = False
                     return replies
                 self._brake(session)
-                session.pause(SLOW_POLL_S / 2)
+                session.pause(BRAKING_POLL_S)
             self._braking = False  # The stop may have been lost on the wire.
         raise InstrumentError("The turntable does not stop. Cut the power to its motors now.")
 
@@ -278,13 +279,6 @@ class ZaberTurntable:
         for stage, reply in zip(self._stages, replies, strict=True):
             stage.require_no_flag(reply)
 
-    def _is_halted(self) -> bool:
-        return self._halted
-
-    def _raise_if_halted(self) -> None:
-        if self._halted:
-            raise HaltedError("The turntable was stopped on request.")
-
     def _connected(self) -> Session:
         if self._session is None:
             raise InstrumentError("The turntable is not connected.")
@@ -295,7 +289,7 @@ class ZaberTurntable:
         """For whatever needs a known position, and may find that it is gone."""
         session = self._connected()
         if not self._homed:
-            self._raise_if_halted()
+            self._halt.raise_if_requested()
             raise PositionLostError("The turntable does not know where it is. Home it first.")
         try:
             yield session

@@ -10,7 +10,7 @@ from drivers.zaber.stage import Stage
 
 MARGIN_DEG = 5.0
 LIMIT_S = 300.0
-POLL_S = 0.1
+POLL_S = 0.1, 0.5  # The shortest pause between two looks, and the longest.
 
 
 def follow_search(
@@ -25,9 +25,10 @@ def follow_search(
     An unhomed count is arbitrary, but its changes tell how far the stage has searched.
     """
     asked_at = started_at = clock.now()
-    searched_deg = dict.fromkeys(stages, 0.0)
+    left_deg = {stage: stage.axis.max_deg - stage.axis.min_deg + MARGIN_DEG for stage in stages}
     while True:
-        session.pause(POLL_S, cancelled)
+        safe_s = min(left_deg[stage] / stage.axis.speed_deg_per_s for stage in stages)
+        session.pause(min(max(safe_s, POLL_S[0]), POLL_S[1]), cancelled)
         if cancelled():
             return
         earlier, earlier_at, asked_at = counts, asked_at, clock.now()
@@ -37,9 +38,8 @@ def follow_search(
         for stage, before, after in zip(stages, earlier, counts, strict=True):
             # The count jumps when the sensor is found.
             reach_deg = stage.axis.speed_deg_per_s * (clock.now() - earlier_at)
-            searched_deg[stage] += min(abs(stage.degrees(after) - stage.degrees(before)), reach_deg)
-            travel_deg = stage.axis.max_deg - stage.axis.min_deg + MARGIN_DEG
-            if after.busy and (searched_deg[stage] > travel_deg or asked_at > started_at + LIMIT_S):
+            left_deg[stage] -= min(abs(stage.degrees(after) - stage.degrees(before)), reach_deg)
+            if after.busy and (left_deg[stage] < 0 or asked_at > started_at + LIMIT_S):
                 raise InstrumentError(
                     f"The {stage.name} axis did not find its home sensor within one full travel, "
                     "and was stopped. Unwind its cable by hand before trying again, and check the "

@@ -14,7 +14,13 @@ from tests.drivers.rigs import ANALYZERS, RIGS
 ANALYZER_RIGS = [f"{analyzer} grbl grbl" for analyzer in ANALYZERS]
 TURNTABLE_RIGS = [f"s2vna grbl {name}" for name in ("grbl", "grbl-usb", "grblhal", "fluidnc")]
 TURNTABLE_RIGS += ["s2vna zaber"]
-SCAN_RIGS = ["s2vna grbl grbl", "pna zaber", "e5080 grbl grblhal", "znb grbl fluidnc", "zna zaber"]
+SCAN_RIGS = [
+    "s2vna grbl grbl",
+    "pna zaber",
+    "e5080 grbl grblhal",
+    "znb grbl fluidnc",
+    "zna grbl grbl-usb",
+]
 SIMULATED = {
     "test_analyzer": ANALYZER_RIGS,
     "test_turntable": TURNTABLE_RIGS,

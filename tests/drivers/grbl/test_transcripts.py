@@ -207,3 +207,10 @@ def test_a_position_that_changed_by_itself_is_lost(homed):
     wire.expect(report("Idle", 0), report("Idle", 0))
     with pytest.raises(PositionLostError, match="without a command"):
         turntable.position()
+
+
+def test_a_restart_whose_banner_was_lost_shows_in_the_position(homed):
+    turntable, wire = homed
+    wire.expect(MOVE, (BARRIER,), report("Idle", 0), report("Idle", 0))
+    with pytest.raises(PositionLostError, match="without a command"):
+        go(turntable)
