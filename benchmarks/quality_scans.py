@@ -77,6 +77,7 @@ class Scanner:
         self.field = Field(phantom, hz)
         gain_db = random.uniform(-20, -5) - 0.4e-9 * hz + np.sin(hz / random.uniform(1e8, 5e8))
         self.gain = 10 ** (gain_db / 20) * np.exp(-2j * np.pi * hz * random.uniform(5e-9, 30e-9))
+        self.gain *= hz**2 / (hz**2 + 0.5e9**2)
         noise_db = np.where(hz > 8e9, -133, -143) - sweep.power_dbm
         self.noise = np.sqrt(10 ** (noise_db / 10) * sweep.if_bandwidth_hz / 2)
         self.breath_mm = polar(breathing_mm, random.uniform(0, 360))

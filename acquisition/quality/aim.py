@@ -15,20 +15,20 @@ MISAIM_DEG = 6.0
 def stood_still(before: View, view: View) -> bool:
     """Whether two passes agree at the RX positions that they share, though the TX has moved."""
     _, old, new = np.intersect1d(_places(before), _places(view), return_indices=True)
-    if len(old) < 3:
-        return False
-    before, view = before.rows(old), view.rows(new)
+    some = spread(len(old), 24)
+    before, view = before.rows(old[some]), view.rows(new[some])
     expected_mm = path_change_mm(incident(before), incident(view), view.k)
     found_mm = path_change_mm(before.data * before.scale, view.data * view.scale, view.k)
-    return expected_mm > STILL_MM and found_mm < min(STILL_MM, 0.2 * expected_mm)
+    # Midway between the two TX positions the field hardly changes, so such points have no vote.
+    alike = (found_mm < np.minimum(STILL_MM, 0.25 * expected_mm))[expected_mm > STILL_MM]
+    return len(alike) >= 2 and bool(alike.mean() > 0.6)
 
 
 def misaim_deg(view: View) -> float | None:
     """How far from its place the TX seems to be, if that is plain. It takes a whole ring."""
-    angles = np.sort(view.from_tx_deg)
-    if np.diff(angles, append=angles[0] + 360).max() > MAX_GAP_DEG:
+    if view.widest_gap_deg > MAX_GAP_DEG or not view.is_wide:
         return None
-    view = view.rows(spread(len(angles), 40)).columns(spread(len(view.k), 8))
+    view = view.rows(spread(len(view.rx_mm), 40)).columns(spread(len(view.k), 8))
 
     def match(turn_deg: float) -> float:
         direct = incident(replace(view, tx_mm=view.tx_mm * np.exp(1j * np.radians(turn_deg))))

@@ -10,7 +10,7 @@ from acquisition.quality.findings import Finding
 from acquisition.quality.revisit import LARGE, Change, find_change
 from acquisition.quality.surface import fit_surface, is_empty
 from acquisition.quality.sweeps import SweepWatch
-from acquisition.quality.trace import largest_jolt
+from acquisition.quality.trace import can_trace, largest_jolt
 from acquisition.quality.view import Complex, View, make_view, power, spread, usable_columns
 from protocols.protocol import Protocol
 
@@ -18,7 +18,6 @@ ReadPass = Callable[[int], Complex | None]
 """The stored (rx, frequency) data of a pass, or None until it is whole."""
 
 PASS_FREQUENCIES, REVISIT_FREQUENCIES = 16, 32
-MIN_RING_POINTS = 8
 REFERENCE_POINTS = 4
 # Facing the TX, RX sees a shift towards the TX; this far round, a shift across.
 REFERENCE_ARC_DEG = 118
@@ -55,7 +54,7 @@ class Checker:
             return [messages.misaimed(tx, turn_deg)]
         if is_empty(view):
             return [messages.empty_cup(tx)] if self._expect_tissue else []
-        if len(view.rx_mm) < MIN_RING_POINTS:
+        if not can_trace(view):
             return []
         jolt = largest_jolt(view, fit_surface(view, self._cup_mm))
         if jolt.size_mm <= self._protocol.movement_tolerance_mm:

@@ -10,10 +10,11 @@ from typing import Literal
 
 import numpy as np
 
-from acquisition.quality.surface import NUDGE, Surface, descend, incident
+from acquisition.quality.surface import LIT_DEG, NUDGE, Surface, descend, incident
 from acquisition.quality.view import Complex, Real, View, best_gain, power
 
 CONVINCING, CERTAIN = 0.3, 0.05  # the part of a change that a cause may leave unexplained
+DOUBT = 1.5  # how far out the millimetres may be from a narrow band, or from the shadow alone
 MIN_DRIFT = 0.012  # 0.1 dB or 0.7 degree, which even a warm analyzer may drift by
 LARGE = 0.15  # of the signal
 STAY = np.zeros(1, dtype=np.complex128)
@@ -36,7 +37,8 @@ def find_change(
         return None
     # Breathing moves each point by an amount of its own, and a fit of one shift to them all can
     # magnify that. So some point must also have moved by more than the tolerance by itself.
-    least_mm = revisit.least_moves_mm()
+    well_seen = view.is_wide and np.sum(np.abs(view.from_tx_deg) <= LIT_DEG) >= 3
+    least_mm = revisit.least_moves_mm() / (1 if well_seen else DOUBT)
     beyond = bool(least_mm.max() > tolerance_mm)
     # The other limits are what a shift of the tolerance does to the data at a typical point.
     limits = {
@@ -45,7 +47,7 @@ def find_change(
         "drift": max(MIN_DRIFT, 0.5 * tolerance_mm * revisit.typical_k),
     }
     left, best = min(revisit.causes(), key=lambda cause: cause[0])
-    if left < (CONVINCING if beyond else CERTAIN):
+    if (beyond and left < CONVINCING) or (well_seen and left < CERTAIN):
         return best if best.size > limits[best.cause] else None
     if least_mm.max() < 1.3 * tolerance_mm:
         return None

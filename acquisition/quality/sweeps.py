@@ -12,7 +12,7 @@ from protocols.protocol import Protocol
 
 COMPRESSION_DBM = 3.0  # receivers start to compress about here
 FAINT = 10 ** (-85 / 10)  # even a breast's shadow lets more through, up to SHADOW_HZ
-SHADOW_HZ = 4e9
+SHADOW_HZ = 2e9
 FACING_DEG = 60
 DROP = 10 ** (-11 / 20)
 DROP_STEP_DEG = 10
@@ -55,7 +55,7 @@ class SweepWatch:
         rx_deg = self._rx_deg[tx, rx]
         where = f"in pass {tx + 1}, with RX at {rx_deg:g} degrees"
         if self._is_silent(s21, _apart_deg(rx_deg, self._tx_deg[tx])):
-            message = f"No signal reaches the analyzer {where}. Check both antenna cables."
+            message = f"No signal reaches the analyzer {where}. Check both cables and the power."
             return Finding("no-signal", message, (tx,))
         if 20 * np.log10(np.abs(s21).max()) + self._sweep.power_dbm > COMPRESSION_DBM:
             message = f"The analyzer's receiver is overloaded {where}. Lower the power or gain."
@@ -111,10 +111,9 @@ class SweepWatch:
         return len(self._alike) >= 3 and _apart_deg(anchor.rx_deg, seen.rx_deg) > self._telling_deg
 
 
-def path_change_mm(before: Complex, after: Complex, k: Real) -> float:
-    """The change of path length that would alter (..., frequency) data as much."""
-    change, per_mm = after - before, before * k
-    return float(np.sqrt(np.vdot(change, change).real / (np.vdot(per_mm, per_mm).real + 1e-60)))
+def path_change_mm(before: Complex, after: Complex, k: Real) -> Real:
+    """The change of path length that would alter each row of (..., frequency) data as much."""
+    return np.sqrt(power(after - before, axis=-1) / (power(before * k, axis=-1) + 1e-60))
 
 
 def _apart_deg(one: float, other: float) -> float:

@@ -32,6 +32,11 @@ class Jolt:
     """Whether a moving breast accounts for it, as against a slipping arm or a bad contact."""
 
 
+def can_trace(view: View) -> bool:
+    """It takes a wide band and half a ring or so to tell movement from what is in the breast."""
+    return view.is_wide and len(view.rx_mm) >= 8 and view.widest_gap_deg < 200
+
+
 def largest_jolt(view: View, surface: Surface) -> Jolt:
     """`view` is in the order of measuring."""
     count = len(view.rx_mm)

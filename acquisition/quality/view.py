@@ -34,6 +34,16 @@ class View:
     def from_tx_deg(self) -> Real:
         return np.degrees(np.angle(self.rx_mm / self.tx_mm))
 
+    @property
+    def is_wide(self) -> bool:
+        """Whether the band can tell the skin's echo from what lies deeper."""
+        return len(self.k) >= 8 and bool(self.k[-1] >= 1.8 * self.k[0])
+
+    @property
+    def widest_gap_deg(self) -> float:
+        angles = np.sort(self.from_tx_deg)
+        return float(np.diff(angles, append=angles[0] + 360).max())
+
     def rows(self, which: Indices) -> Self:
         return replace(self, rx_mm=self.rx_mm[which], data=self.data[which])
 
