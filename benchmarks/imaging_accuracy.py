@@ -85,21 +85,21 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--plain", type=int, default=50, help="how many plain phantoms")
     parser.add_argument("--hard", type=int, default=20, help="how many of each harder kind")
-    counts = parser.parse_args()
+    parser.add_argument("--kinds", nargs="+", choices=KINDS, default=KINDS)
+    asked = parser.parse_args()
     protocol = load_protocol("mammowave")
     protocol = protocol.replace(sweep=protocol.sweep.replace(points=POINTS))
 
     print(f"Simulated phantoms.\n\n| {COLUMNS} |\n{'|---' * len(COLUMNS.split('|'))}|")
-    for kind in KINDS:
+    for kind in asked.kinds:
         trials: dict[str, list[Trial]] = {name: [] for name in METHODS}
-        for seed in range(counts.plain if kind == "plain" else counts.hard):
+        for seed in range(asked.plain if kind == "plain" else asked.hard):
             healthy, phantom = phantom_pair(seed, kind)
             found, clean = (images_of(measure(one, protocol, seed)) for one in (phantom, healthy))
             for name, results in trials.items():
                 results.append(trial(phantom, found[name], clean[name]))
         for name, results in trials.items():
-            if results:
-                print(row(kind, name, results), flush=True)
+            print(row(kind, name, results), flush=True)
 
 
 if __name__ == "__main__":

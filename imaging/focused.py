@@ -74,9 +74,12 @@ def _scatterer(data: Measurement, breast: Breast, place_mm: complex) -> Measurem
     def field(antennas_mm: Complex) -> Complex:
         """(antenna, frequency)"""
         xy_mm = antennas_mm - breast.centre_mm
-        waves = outgoing_waves(data.frequency_hz, np.abs(xy_mm), orders, data.radius_mm)
         turns = np.cos(np.outer(np.angle(xy_mm) - np.angle(place_mm), n))
-        return np.asarray((waves * turns * radial).sum(axis=-1).T)
+        total = np.empty((len(radial), len(xy_mm)), dtype=np.complex128)
+        for band in chunks(len(radial), turns.size):
+            waves = outgoing_waves(data.frequency_hz[band], np.abs(xy_mm), orders, data.radius_mm)
+            total[band] = (waves * turns * radial[band]).sum(axis=-1)
+        return total.T
 
     passes = zip(data.tx_xy_mm, data.rx_xy_mm, strict=True)
     s21 = np.array([field(tx_mm) * field(rx_mm) for tx_mm, rx_mm in passes])

@@ -4,6 +4,7 @@ Cables and antennas multiply each frequency by an unknown complex gain. For any 
 the best gain has a closed form, so only the breast is searched for, and no calibration is needed.
 """
 
+import math
 from dataclasses import asdict, dataclass, replace
 
 import numpy as np
@@ -115,7 +116,9 @@ def _sample(data: Measurement) -> Measurement:
     begun = data.passes
     passes = min(len(begun), max(3, FIT_SWEEPS // data.rx_deg.shape[1]))
     chosen = begun[np.linspace(0, len(begun), passes, endpoint=False).astype(np.intp)]
-    return data.at_frequencies(index).of_passes(chosen)
+    data = data.at_frequencies(index).of_passes(chosen)
+    thinned = slice(None, None, math.ceil(data.rx_deg.size / FIT_SWEEPS))
+    return replace(data, s21=data.s21[:, thinned], rx_deg=data.rx_deg[:, thinned])
 
 
 def _unit_sweeps(data: Measurement) -> Complex:
