@@ -1,7 +1,7 @@
 """Runs a plan into a scan file: what to measure next, and what to do about each finding."""
 
 import queue
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -31,6 +31,7 @@ from protocols.errors import RotascanError
 
 # After one of these there is no sense in keeping the patient on the table.
 _ENDS_THE_SCAN = {"no-signal", "overload", "repeated-trace", "stalled-axis", "empty-cup", "shift"}
+_LAST_POINTS = 8
 
 
 class Sequencer:
@@ -89,6 +90,8 @@ class Sequencer:
         """Make sure that new sweeps belong with the stored ones, before changing the file."""
         again |= {tx for f in self._writer.findings if f.kind in _ENDS_THE_SCAN for tx in f.passes}
         self._require_unmoved(again)
+        if self._writer.status != "complete":
+            again |= self._spoilt_at_the_end(again)
         self._writer.set_status("incomplete")
         self._joined = True
         self._supersede(again)
@@ -101,7 +104,9 @@ class Sequencer:
             if unfinished := self._unfinished():
                 self._measure_pass(unfinished)
             else:
-                self._flag(self._revisit(), ending={"shift", "stalled-axis"})
+                self._flag(
+                    self._revisit(self._reference_points()), ending={"shift", "stalled-axis"}
+                )
                 if self._repeats.empty():
                     return
 
@@ -116,7 +121,9 @@ class Sequencer:
         self._writer.mark_checked(points[0].tx)
         # A twitch costs one pass and a lasting shift costs the scan, so tell them apart now.
         if len(unfinished) > 1 and any(finding.kind == "movement" for finding in findings):
-            self._flag(f for f in self._revisit() if f.kind in _ENDS_THE_SCAN)
+            self._flag(
+                f for f in self._revisit(self._reference_points()) if f.kind in _ENDS_THE_SCAN
+            )
 
     def _unfinished(self) -> list[tuple[Point, ...]]:
         return [points for points in self._plan.passes if not self._writer.is_checked(points[0].tx)]
@@ -132,7 +139,7 @@ class Sequencer:
             self._emit(PassSuperseded(tx, self._recorder.recount()))
 
     def _require_unmoved(self, leaving_out: set[int]) -> None:
-        for finding in self._revisit(leaving_out):
+        for finding in self._revisit(self._reference_points(leaving_out)):
             if self._joined:
                 raise FindingError(finding)
             if finding.kind == "stalled-axis":
@@ -140,18 +147,31 @@ class Sequencer:
             failure = MovedError if finding.kind == "shift" else ScanError
             raise failure(f"New sweeps cannot be joined to the stored ones. {finding.message}")
 
-    def _reference_points(self, leaving_out: Iterable[int] = ()) -> list[Point]:
-        """Points of the first sound pass, or of the first doubtful one if there is no other."""
-        acquired, left_out = self._writer.acquired, set(leaving_out)
-        doubtful = {tx for finding in self._writer.findings for tx in finding.passes}
-        kept = [p for p in self._plan.passes if p[0].tx not in left_out and acquired[p[0].tx].any()]
-        if not kept:
-            return []
-        points = min(kept, key=lambda points: points[0].tx in doubtful)
-        return reference_points(self._checker, tuple(p for p in points if acquired[p.tx, p.rx]))
+    def _spoilt_at_the_end(self, leaving_out: set[int]) -> set[int]:
+        """The last passes, back to one whose last sweeps still agree.
 
-    def _revisit(self, leaving_out: Iterable[int] = ()) -> list[Finding]:
-        points = self._reference_points(leaving_out)
+        No closing check has vouched for them, and whatever ended the scan may have spoilt them
+        and since been put right.
+        """
+        spoilt = set()
+        for points in reversed(self._stored(leaving_out)):
+            if not self._revisit(reference_points(self._checker, points[-_LAST_POINTS:])):
+                break
+            spoilt.add(points[0].tx)
+        return spoilt
+
+    def _stored(self, leaving_out: Collection[int]) -> list[tuple[Point, ...]]:
+        acquired = self._writer.acquired
+        passes = (tuple(p for p in points if acquired[p.tx, p.rx]) for points in self._plan.passes)
+        return [points for points in passes if points and points[0].tx not in leaving_out]
+
+    def _reference_points(self, leaving_out: Collection[int] = ()) -> list[Point]:
+        """Points of the first sound pass, or of the first doubtful one if there is no other."""
+        doubtful = {tx for finding in self._writer.findings for tx in finding.passes}
+        points = min(self._stored(leaving_out), key=lambda p: p[0].tx in doubtful, default=())
+        return reference_points(self._checker, points)
+
+    def _revisit(self, points: list[Point]) -> list[Finding]:
         if not points:
             return []
         self._emit(Revisiting())

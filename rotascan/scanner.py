@@ -250,6 +250,6 @@ class Scanner:
 def connect(rig: Rig | str | Path, *, record: str | Path | None = None) -> Scanner:
     """Take hold of a rig and check both instruments. Nothing moves. Use it in a `with` block.
 
-    `record` names a new file for the traffic with the instruments, which holds no patient data.
+    `record` names a new file for the traffic with the instruments, which holds no identity.
     """
     return Scanner(load_rig(rig), None if record is None else Path(record))

@@ -10,12 +10,6 @@ from hypothesis import settings
 
 import rotascan
 
-pytest_plugins = (
-    ["tests.hardware.plugin"]
-    if Path(__file__).with_name("hardware").joinpath("plugin.py").exists()
-    else []
-)
-
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")

@@ -31,7 +31,7 @@ AllowHoming = Annotated[
 ]
 Record = Annotated[
     Path | None,
-    Option("--record", metavar="FILE", help="Record the wire traffic; it has no patient data."),
+    Option("--record", metavar="FILE", help="Record the wire traffic: raw S21, but no identity."),
 ]
 
 Simulate = Annotated[bool, Option("--simulate", help="Use simulated instruments.")]

@@ -136,3 +136,17 @@ def test_a_lasting_fault_ends_the_scan_and_repair_lets_it_resume(rig_up, exam, e
     scan = scanner.resume(caught.value.path)
     assert (scan.status, scan.verdict) == ("complete", "passed")
     assert error_db(scan, simulator) < -55
+
+
+def test_sweeps_spoilt_by_a_fault_that_has_since_gone_are_measured_again(
+    rig_up, exam, steer, error_db
+):
+    simulator, scanner = rig_up(faults=["patient-shift@80:1.5"])
+    job = steer(100, "abort", lambda: scanner.start_scan(exam, "quick"))
+    with pytest.raises(rotascan.AbortedError):
+        job.wait()
+    simulator.set_scene(rotascan.load_phantom("lesion"))
+    scan = scanner.resume(job.path)
+    assert scan.verdict == "passed"
+    assert error_db(scan, simulator) < -55
+    assert kinds_set_aside(scan).count("superseded") == 20
