@@ -1,0 +1,1 @@
+"""The theme: colour tokens, the style sheet made from them, and icons."""

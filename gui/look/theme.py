@@ -1,0 +1,130 @@
+"""Every colour on screen comes from these tokens."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from string import Template
+from typing import Literal
+
+from PyQt6.QtGui import QColor, QFont, QPalette
+from PyQt6.QtWidgets import QApplication
+
+Tone = Literal["text", "muted", "accent", "good", "warn", "danger"]
+
+_FOLDER = Path(__file__).parent
+_FAMILIES = ["Inter", "Segoe UI", "Helvetica Neue", "Noto Sans"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Theme:
+    name: str
+    ground: str
+    rail: str
+    card: str
+    field: str
+    line: str
+    text: str
+    muted: str
+    faint: str
+    accent: str
+    on_accent: str
+    good: str
+    warn: str
+    danger: str
+    # These mean the same in a bright room and a dark one.
+    stop: str = "#d4281c"
+    simulation: str = "#f7c548"
+    film: str = "#070a0d"
+    on_film: str = "#d3dde6"
+
+    def soft(self, tone: Tone, strength: float = 0.12) -> str:
+        """A wash of a tone, on which that tone and plain text can both be read."""
+        over, under = QColor(getattr(self, tone)).getRgb(), QColor(self.card).getRgb()
+        mixed = (round(u + strength * (o - u)) for o, u in zip(over, under, strict=True))  # type: ignore[operator]
+        return QColor(*mixed).name()
+
+
+DARK = Theme(
+    name="dark",
+    ground="#10161c",
+    rail="#0a0f13",
+    card="#19222b",
+    field="#222e39",
+    line="#334251",
+    text="#ebf1f6",
+    muted="#9fb0be",
+    faint="#5a6b7a",
+    accent="#45cfc6",
+    on_accent="#03211f",
+    good="#68d391",
+    warn="#f6bd55",
+    danger="#ff8b82",
+)
+LIGHT = Theme(
+    name="light",
+    ground="#edf2f6",
+    rail="#ffffff",
+    card="#ffffff",
+    field="#f3f6f9",
+    line="#cdd8e1",
+    text="#13202b",
+    muted="#4f6070",
+    faint="#96a4b1",
+    accent="#076d78",
+    on_accent="#ffffff",
+    good="#176c3c",
+    warn="#865400",
+    danger="#b3231a",
+)
+THEMES = {theme.name: theme for theme in (DARK, LIGHT)}
+
+
+def current() -> Theme:
+    return THEMES.get(_application().property("theme"), DARK)
+
+
+def colour(token: str, alpha: float = 1.0) -> QColor:
+    chosen = QColor(getattr(current(), token))
+    chosen.setAlphaF(alpha)
+    return chosen
+
+
+def font(pixels: float, bold: bool = False) -> QFont:
+    chosen = QFont(_FAMILIES)
+    chosen.setPixelSize(max(round(pixels), 1))
+    chosen.setWeight(QFont.Weight.DemiBold if bold else QFont.Weight.Normal)
+    return chosen
+
+
+def apply(theme: Theme) -> None:
+    application = _application()
+    if application.property("theme") == theme.name:
+        return
+    if application.property("theme") is None:
+        QApplication.setStyle("Fusion")
+        QApplication.setFont(font(15))
+    application.setProperty("theme", theme.name)
+    QApplication.setPalette(_palette(theme))
+    washes = {f"{tone}_soft": theme.soft(tone) for tone in ("accent", "good", "warn", "danger")}  # type: ignore[arg-type]
+    sheet = Template((_FOLDER / "console.qss").read_text(encoding="utf-8"))
+    application.setStyleSheet(sheet.substitute(asdict(theme) | washes, folder=_FOLDER.as_posix()))
+
+
+def _palette(theme: Theme) -> QPalette:
+    """For what the style sheet does not reach, such as Qt's own file chooser."""
+    palette, role = QPalette(QColor(theme.field), QColor(theme.ground)), QPalette.ColorRole
+    for roles, token in (
+        ((role.WindowText, role.Text, role.ButtonText, role.ToolTipText), theme.text),
+        ((role.Base, role.AlternateBase, role.ToolTipBase), theme.card),
+        ((role.Highlight,), theme.accent),
+        ((role.HighlightedText,), theme.on_accent),
+        ((role.PlaceholderText,), theme.muted),
+    ):
+        for each in roles:
+            palette.setColor(each, QColor(token))
+    return palette
+
+
+def _application() -> QApplication:
+    application = QApplication.instance()
+    assert isinstance(application, QApplication)
+    return application

@@ -1,0 +1,116 @@
+"""`rotascan-gui`: opens the console."""
+
+import argparse
+import gc
+import logging
+import signal
+import sys
+from collections.abc import Sequence
+from logging.handlers import RotatingFileHandler
+from pathlib import Path
+from typing import Any
+
+from PyQt6.QtCore import QSettings, QTimer
+from PyQt6.QtWidgets import QApplication
+
+import rotascan
+from gui.look import theme
+from gui.models.dispatch import Dispatcher
+from gui.models.message import explain
+from gui.models.simulation import Simulation
+from gui.models.station import Station
+from gui.models.workflow import Workflow
+from gui.window import Window
+
+_SIMULATOR_OPTIONS = ("phantom", "right_phantom", "speed", "seed", "faults")
+_SIGNAL_POLL_MS = 200
+
+
+def main() -> None:
+    arguments = parse(sys.argv[1:])
+    try:
+        log = RotatingFileHandler(rotascan.home() / "console.log", "a", 1_000_000, 1, "utf-8", True)
+    except rotascan.RotascanError as error:
+        sys.exit(f"Error: {error}")
+    logging.basicConfig(handlers=[log], format="%(asctime)s %(name)s %(message)s")
+    application = QApplication(sys.argv[:1])
+    window = open_window(arguments)
+    sys.excepthook = lambda kind, error, trace: report_fault(window, error)
+    window.finished.connect(application.quit)
+    _leave_on_signals(window)
+    window.resize(1366, 768)
+    window.showMaximized()
+    gc.freeze()  # or each full collection walks every module, and stalls the window
+    sys.exit(application.exec())
+
+
+def parse(words: Sequence[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="rotascan-gui",
+        description="The operator's console. With no rig named, it uses the one set up on this computer.",
+    )
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument("--simulate", action="store_true", help="use simulated instruments")
+    source.add_argument("--rig", type=Path, metavar="RIG.toml", help="the rig to use")
+    parser.add_argument(
+        "--protocol",
+        default=rotascan.DEFAULT_PROTOCOL,
+        metavar="NAME|FILE",
+        help="the protocol that is offered first (default: %(default)s)",
+    )
+    parser.add_argument("--theme", choices=theme.THEMES, help="default: as last chosen, or dark")
+    add = parser.add_argument_group("with --simulate").add_argument
+    add("--phantom", metavar="NAME|FILE", help="lesion (the default), healthy, or a TOML file")
+    add("--right-phantom", metavar="NAME|FILE", help="another one for the right breast")
+    add("--speed", metavar="N|max", help="times real time (default: 1)")
+    add("--seed", type=int, metavar="N", help="makes the noise repeatable")
+    add(
+        "--fault",
+        dest="faults",
+        action="append",
+        metavar="NAME[@SWEEP][:SIZE]",
+        help="inject a fault; `rotascan faults` lists them",
+    )
+    arguments = parser.parse_args(words)
+    if _simulator_options(arguments) and not arguments.simulate:
+        parser.error("--phantom, --right-phantom, --speed, --seed and --fault need --simulate")
+    return arguments
+
+
+def open_window(arguments: argparse.Namespace) -> Window:
+    """The console, already connecting. It is the caller's to show."""
+    settings = QSettings(str(rotascan.home() / "console.ini"), QSettings.Format.IniFormat)
+    theme.apply(theme.THEMES.get(arguments.theme or str(settings.value("theme")), theme.DARK))
+    dispatcher = Dispatcher()
+    flow = Workflow(dispatcher, Station(dispatcher, _source(arguments), arguments.protocol))
+    window = Window(flow, settings)
+    flow.begin()
+    return window
+
+
+def report_fault(window: Window, error: BaseException) -> None:
+    """PyQt would end the program here, with a patient on the table. A scan goes on instead."""
+    detail = explain(error)
+    window.flow.station.note(detail)
+    window.show_fault(detail)
+
+
+def _source(arguments: argparse.Namespace) -> Path | Simulation | None:
+    if arguments.simulate:
+        return Simulation(**_simulator_options(arguments))
+    saved = rotascan.default_rig_path()
+    return arguments.rig or (saved if saved.exists() else None)
+
+
+def _simulator_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    given = {name: getattr(arguments, name) for name in _SIMULATOR_OPTIONS}
+    return {name: value for name, value in given.items() if value is not None}
+
+
+def _leave_on_signals(window: Window) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: window.flow.dispatcher.post(window.leave))
+    # Python sees a signal only while it runs, so the event loop must come back to it.
+    poll = QTimer(window)
+    poll.timeout.connect(lambda: None)
+    poll.start(_SIGNAL_POLL_MS)

@@ -1,0 +1,1 @@
+"""What the console knows and may do next. Nothing here needs a screen."""

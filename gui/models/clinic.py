@@ -1,0 +1,43 @@
+"""The site's worklist and PACS, if it has them, and what waits to be sent."""
+
+import rotascan
+from gui.models.dispatch import Dispatcher, Latest
+from gui.models.message import Message, failure
+from rotascan import ClinicSettings, Send
+
+
+class Clinic:
+    def __init__(self, dispatcher: Dispatcher) -> None:
+        self._reading = Latest(dispatcher)
+        self._delivering = Latest(dispatcher)
+        self._settings = ClinicSettings()
+        self.queue: list[Send] = []
+        self.problem: Message | None = None
+
+    @property
+    def has_worklist(self) -> bool:
+        return self._settings.worklist is not None
+
+    @property
+    def has_pacs(self) -> bool:
+        return self._settings.pacs is not None
+
+    @property
+    def delivering(self) -> bool:
+        return self._delivering.busy
+
+    def refresh(self) -> None:
+        self._reading.run(
+            lambda: (rotascan.clinic_settings(), rotascan.outbox()), self._read, self._failed
+        )
+
+    def deliver(self) -> None:
+        """Nothing waits for this: a PACS that is down only leaves the queue as it was."""
+        self.refresh()
+        self._delivering.run(rotascan.deliver, lambda _: self.refresh(), self._failed)
+
+    def _read(self, found: tuple[ClinicSettings, list[Send]]) -> None:
+        (self._settings, self.queue), self.problem = found, None
+
+    def _failed(self, error: Exception) -> None:
+        self.problem = failure("The worklist and the PACS cannot be used", error)

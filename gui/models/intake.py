@@ -1,0 +1,184 @@
+"""The patient form: what was typed, what is wrong with it, and whom the archive knows."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import rotascan
+from gui.models.dispatch import Dispatcher, Latest
+from gui.models.message import Message, failure, identify
+from rotascan import Clash, Exam, FieldError, Motion, Patient
+
+_IDENTITY = ("id", "name", "birth_date")
+_ORDERED = ("accession_number", "study_instance_uid")
+_EXAM = ("operator", "side", "cup_mm", "study_id", "site_id", "visit_id", "notes", *_ORDERED)
+_REQUIRED = {
+    "id": "Enter the patient's ID.",
+    "operator": "Enter your name.",
+    "consent": "A scan needs her consent.",
+    "side": "Choose the side.",
+    "cup_mm": "Choose the cup.",
+}
+
+
+class Intake:
+    def __init__(self, dispatcher: Dispatcher) -> None:
+        self._dispatcher = dispatcher
+        self._lookup = Latest(dispatcher)
+        self.clear()
+
+    def clear(self) -> None:
+        self._lookup.cancel()
+        self.values: dict[str, Any] = {}
+        self.protocol: str | None = None
+        self.motion: Motion = "stepped"
+        self.locked = False
+        """Once she has been scanned, her identity changes only by a correction."""
+        self.submitted = False
+        self._left: set[str] = set()
+        self._copied = False
+        self._forget_lookup()
+
+    def edit(self, key: str, value: Any) -> None:
+        if key in _IDENTITY and self.locked:
+            return
+        if key == "id" and self._copied:
+            # These came with the other ID, and may be another woman's.
+            for copied in (*_IDENTITY, *_ORDERED):
+                self.values.pop(copied, None)
+            self._copied = False
+        if key in _IDENTITY:
+            self._forget_lookup()
+        self._lookup.cancel()
+        self.values[key] = value
+        self.submitted = False
+        self._dispatcher.notify()
+
+    def choose(self, protocol: str, motion: Motion) -> None:
+        self._lookup.cancel()
+        self.protocol, self.motion = protocol, motion
+        self._dispatcher.notify()
+
+    def leave(self, key: str) -> None:
+        """Half a date is no mistake, and half an ID is someone else's: so only now is it judged."""
+        if self._given(key):
+            self._left.add(key)
+            if key in _IDENTITY:
+                self._look_up()
+        self._dispatcher.notify()
+
+    def copy(self, patient: Patient, **ordered: str | None) -> None:
+        """Fill in from a worklist."""
+        if not self.locked:
+            self.values |= _fields(patient) | dict.fromkeys(_ORDERED) | ordered
+            self._copied = True
+            self._forget_lookup()
+            self._look_up()
+
+    def use_record(self) -> None:
+        known = self.clash.known if self.clash else self.known
+        if known:
+            same_id = known.id == self._given("id")
+            self.copy(known, **{key: self.values.get(key) for key in _ORDERED if same_id})
+
+    def keep_typed(self) -> None:
+        """The record may be the one in error, or she may have changed her name."""
+        self._overruled = True
+        self._dispatcher.notify()
+
+    def adopt(self, exam: Exam) -> None:
+        assert exam.patient is not None
+        self._lookup.cancel()
+        self._forget_lookup()
+        self.values = {key: getattr(exam, key) for key in (*_EXAM, "consent")}
+        self.values |= _fields(exam.patient)
+        self.locked = True
+
+    def submit(self, accepted: Callable[[Exam], object]) -> None:
+        self.submitted = True
+        self._left |= {*_IDENTITY, *_EXAM, *_REQUIRED}
+        if not self.problems and self.locked:
+            accepted(self._exam())
+        elif not self.problems:
+            self._look_up(accepted)
+        self._dispatcher.notify()
+
+    @property
+    def problems(self) -> dict[str, str]:
+        found = {key: text for key, text in _REQUIRED.items() if not self._given(key)}
+        for build in (self._patient, partial(Exam, subject="phantom", **self._texts())):
+            try:
+                build()
+            except FieldError as error:
+                found = {key: _sentence(text) for key, text in error.problems.items()} | found
+        return {key: text for key, text in found.items() if key in self._left}
+
+    @property
+    def unsettled(self) -> bool:
+        """Whether the operator has yet to say that this is the woman on record."""
+        if self.clash:
+            return not self._overruled
+        on_record = _fields(self.known) if self.known else {}
+        return any(value and not self._given(key) for key, value in on_record.items())
+
+    @property
+    def recognition(self) -> Message | None:
+        if self.clash:
+            record = f"On record: {identify(self.clash.known)}."
+            if self._overruled:
+                return Message("accent", "Kept as typed", record)
+            return Message("warn", f"Check the {' and '.join(self.clash.fields)}", record)
+        if self.known:
+            tone = "accent" if self.unsettled else "good"
+            return Message(tone, "Returning patient", f"{identify(self.known)}.")  # type: ignore[arg-type]
+        return self._trouble
+
+    def _look_up(self, accepted: Callable[[Exam], object] | None = None) -> None:
+        if self.locked:
+            return
+        try:
+            patient = self._patient()
+        except FieldError:
+            return
+
+        def found(result: tuple[Patient | None, Clash | None]) -> None:
+            self.known, self.clash = result
+            if accepted and not self.unsettled:
+                accepted(self._exam())
+
+        def failed(error: Exception) -> None:
+            self._trouble = failure("The earlier scans could not be checked", error)
+
+        self._lookup.run(
+            lambda: (rotascan.find_patient(patient.id), rotascan.find_clash(patient)), found, failed
+        )
+
+    def _forget_lookup(self) -> None:
+        self.known: Patient | None = None
+        self.clash: Clash | None = None
+        self._overruled = False
+        self._trouble: Message | None = None
+
+    def _given(self, key: str) -> Any:
+        value = self.values.get(key)
+        return (value.strip() if isinstance(value, str) else value) or None
+
+    def _patient(self) -> Patient:
+        return Patient(**{key: self._given(key) for key in _IDENTITY})
+
+    def _texts(self) -> dict[str, Any]:
+        return {key: self._given(key) for key in _EXAM if key != "side"}
+
+    def _exam(self) -> Exam:
+        return Exam(
+            patient=self._patient(), side=self.values["side"], consent=True, **self._texts()
+        )
+
+
+def _fields(patient: Patient) -> dict[str, str]:
+    return {key: str(getattr(patient, key) or "") for key in _IDENTITY}
+
+
+def _sentence(problem: str) -> str:
+    text = problem.removeprefix("String ")
+    return f"{text[0].upper()}{text[1:]}."

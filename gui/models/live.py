@@ -1,0 +1,119 @@
+"""A scan in progress, as its events tell it."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gui.models.message import Message, passes
+from gui.models.order import Order
+from gui.models.traces import decibels, level_db
+from rotascan import Event, Finding, Pose, events
+
+
+class Live:
+    def __init__(self, order: Order) -> None:
+        protocol = order.protocol
+        self.side = order.side
+        self.tx_deg, self.rx_deg = protocol.tx_deg, protocol.rx_deg
+        self.frequency_hz = protocol.sweep.frequency_hz
+        self.acquired = np.zeros(protocol.shape[:2], dtype=bool)
+        self.level_db = np.full(protocol.shape[:2], np.nan)
+        self.trace_db: NDArray[np.float64] | None = None
+        self.progress: events.Progress | None = None
+        self.state = "running"
+        self.pose: Pose | None = None
+        self.tx = 0
+        self.revisiting = False
+        self.retried = ""
+        self.findings: list[Finding] = list(order.resuming.findings if order.resuming else ())
+        self.repeats_asked: set[int] = set(order.repeat)
+        self._turned_to_deg: float | None = None
+
+    @property
+    def share(self) -> float:
+        return self.progress.acquired / self.progress.total if self.progress else 0.0
+
+    @property
+    def turned(self) -> NDArray[np.bool_]:
+        """The RX points of the present pass that are measured, stored in the cube or not."""
+        done: NDArray[np.bool_] = self.acquired[self.tx]
+        if self._turned_to_deg is None:
+            return done
+        return done | (self.rx_deg[self.tx] % 360 <= self._turned_to_deg)
+
+    @property
+    def doubtful_passes(self) -> set[int]:
+        return {tx for finding in self.findings for tx in finding.passes}
+
+    @property
+    def repeatable(self) -> set[int]:
+        return self.doubtful_passes - self.repeats_asked
+
+    @property
+    def activity(self) -> str:
+        if self.state != "running":
+            words = {"pausing": "Pausing", "paused": "Paused", "aborting": "Stopping"}
+            return words.get(self.state, "Finishing")
+        if self.revisiting:
+            return "Checking for movement"
+        return f"Pass {self.tx + 1} of {len(self.tx_deg)}" if self.pose else "Starting"
+
+    @property
+    def warning(self) -> Message | None:
+        if self.findings:
+            detail = self.findings[-1].message
+            if not self.doubtful_passes:
+                return Message("warn", "Quality warning", detail)
+            if self.repeatable:
+                return Message("warn", f"Quality warning in {passes(self.repeatable)}", detail)
+            again = passes(self.doubtful_passes).capitalize()
+            return Message("accent", f"{again} will be measured again", detail)
+        if self.retried:
+            return Message("accent", "A passing fault: that step is done again", self.retried)
+        return None
+
+    def apply(self, event: Event) -> None:
+        match event:
+            case events.StateChanged():
+                self.state = event.state
+            case events.ScanStarted():
+                self.frequency_hz, self.progress = event.frequency_hz, event.progress
+                self.acquired = event.acquired.copy()
+                self.tx = int(np.argmin(self.acquired.all(axis=1)))
+            case events.SweepStored():
+                self._swept(event)
+                if event.tx != self.tx:
+                    self.retried = ""
+                self.tx, self._turned_to_deg = event.tx, None
+                self.acquired[event.tx, event.rx] = True
+                if event.s21 is not None:
+                    self.level_db[event.tx, event.rx] = level_db(event.s21)
+            case events.Turning():
+                self._swept(event)
+                self.tx = int(np.argmin(np.abs((self.tx_deg - event.tx_deg + 180) % 360 - 180)))
+                self._turned_to_deg = event.rx_deg
+            case events.Revisiting():
+                self.revisiting = True
+            case events.Retried():
+                self.retried = event.message
+            case events.Flagged():
+                self.findings.append(event.finding)
+            case events.PassSuperseded():
+                self._forget_pass(event.tx)
+                self.progress = event.progress
+
+    def _swept(self, event: events.SweepStored | events.Turning) -> None:
+        self.pose, self.progress = Pose(event.tx_deg, event.rx_deg), event.progress
+        self.revisiting = False
+        if event.s21 is not None:
+            self.trace_db = decibels(event.s21)
+
+    def _forget_pass(self, tx: int) -> None:
+        self.acquired[tx], self.level_db[tx] = False, np.nan
+        self.repeats_asked.discard(tx)
+        self.findings = [
+            replace(finding, passes=tuple(each for each in finding.passes if each != tx))
+            for finding in self.findings
+            if finding.passes != (tx,)
+        ]

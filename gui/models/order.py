@@ -1,0 +1,66 @@
+"""The scan that is about to be made, and what may follow one that has ended."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from rotascan import Exam, Listener, Motion, Protocol, Scan, ScanJob, Scanner, Side
+
+
+@dataclass(frozen=True, eq=False)
+class Order:
+    exam: Exam
+    protocol: Protocol
+    motion: Motion
+    resuming: Scan | None = None
+    repeat: tuple[int, ...] = ()
+    replaces: Scan | None = None
+
+    @classmethod
+    def resume(cls, scan: Scan) -> Self:
+        """Measure what the scan lacks or, if it lacks nothing, its doubtful passes."""
+        repeat = scan.doubtful_passes if scan.complete else ()
+        return cls(scan.exam, scan.protocol, scan.header.motion, resuming=scan, repeat=repeat)
+
+    @classmethod
+    def again(cls, scan: Scan) -> Self:
+        return cls(scan.exam, scan.protocol, scan.header.motion, replaces=scan)
+
+    @classmethod
+    def other_breast(cls, scan: Scan) -> Self:
+        exam = scan.exam.replace(side=opposite(scan.exam))
+        return cls(exam, scan.protocol, scan.header.motion)
+
+    @property
+    def side(self) -> Side:
+        assert self.exam.side is not None
+        return self.exam.side
+
+    def check(self, scanner: Scanner) -> None:
+        """Meet any refusal while she is being positioned, not once she is lying still."""
+        if self.resuming:
+            scanner.check_analyzer(self.protocol, self.resuming)
+        else:
+            scanner.check_scan(self.exam, self.protocol, motion=self.motion)
+
+    def start(self, scanner: Scanner, operator: str, listener: Listener) -> ScanJob:
+        if self.resuming:
+            return scanner.start_resume(
+                self.resuming.path, repeat=self.repeat, operator=operator, listeners=[listener]
+            )
+        return scanner.start_scan(
+            self.exam.replace(operator=operator),
+            self.protocol,
+            motion=self.motion,
+            replaces=self.replaces,
+            listeners=[listener],
+        )
+
+
+def opposite(exam: Exam) -> Side:
+    return "right" if exam.side == "left" else "left"
+
+
+def can_add_to(scan: Scan) -> bool:
+    """Whether more sweeps could complete the scan, or clear its findings."""
+    ours = scan.exam.patient is not None and scan.header.source in ("measured", "simulated")
+    return ours and not scan.needs_new_scan and (not scan.complete or bool(scan.doubtful_passes))

@@ -1,0 +1,53 @@
+"""The list of earlier scans."""
+
+from functools import partial
+
+import rotascan
+from gui.models.dispatch import Dispatcher, Latest
+from gui.models.message import Message, failure
+from rotascan import ScanRecord
+
+MAX_ROWS = 200
+
+
+class Records:
+    def __init__(self, dispatcher: Dispatcher) -> None:
+        self._searching = Latest(dispatcher)
+        self.close()
+
+    def close(self) -> None:
+        self._searching.cancel()
+        self.text = ""
+        self.only_patient: str | None = None
+        self.rows: list[ScanRecord] = []
+        self.problem: Message | None = None
+
+    @property
+    def busy(self) -> bool:
+        return self._searching.busy
+
+    def open(self, only_patient: str | None) -> None:
+        """During a visit the list is hers alone, so that no one else's scan can be on screen."""
+        self.only_patient = only_patient
+        self.search(self.text)
+
+    def search(self, text: str) -> None:
+        self.text = text
+        find = partial(rotascan.search_scans, text, patient_id=self.only_patient, limit=MAX_ROWS)
+        self._searching.run(find, self._found, self._failed)
+
+    def _found(self, rows: list[ScanRecord]) -> None:
+        self.rows, self.problem = rows, None
+
+    def _failed(self, error: Exception) -> None:
+        self.rows, self.problem = [], failure("The scans cannot be listed", error)
+
+
+def last_if_interrupted() -> rotascan.Scan | None:
+    """Only the newest scan is worth offering: after any other, someone else lay on the table."""
+    newest = rotascan.search_scans(subject="patient", limit=1)
+    if newest and any(
+        r.path == newest[0].path for r in rotascan.interrupted_scans(newest[0].patient_id)
+    ):
+        return rotascan.open_scan(newest[0].path)
+    return None

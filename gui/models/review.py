@@ -1,0 +1,159 @@
+"""A stored scan to look at: its verdict, its image beside the other breast's, its raw data."""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import rotascan
+from gui.models.dispatch import Dispatcher, Latest
+from gui.models.message import Message, explain, failure, moment, passes
+from gui.models.order import opposite
+from rotascan import Correction, Image, RotascanError, Scan
+
+CONDUCTIVITIES_S_PER_M = (0.01, 0.2, 0.4, 0.6)
+"""The four weightings of the published Huygens images."""
+
+
+@dataclass(frozen=True, eq=False)
+class Hung:
+    """One place on the film. Without an image, the caption says why."""
+
+    title: str
+    caption: str
+    image: Image | None = None
+    taken: str = ""
+    stamps: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Options:
+    method: str | None = None
+    conductivity_s_per_m: float | None = None
+    show_unsound: bool = False
+
+
+class Review:
+    def __init__(self, dispatcher: Dispatcher) -> None:
+        self._dispatcher = dispatcher
+        self._opening = Latest(dispatcher)
+        self._imaging = Latest(dispatcher)
+        self.close()
+
+    def close(self) -> None:
+        self._opening.cancel()
+        self._imaging.cancel()
+        self.scan: Scan | None = None
+        self.other: Scan | None = None
+        self.corrections: tuple[Correction, ...] = ()
+        self.options = Options()
+        self.outline = False
+        self.hung: list[Hung] = []
+        self.image: Image | None = None
+        self._problem: Message | None = None
+
+    def open(self, path: Path) -> None:
+        self.close()
+        self._opening.run(partial(_read, path), self._opened, self._failed)
+
+    def choose(self, options: Options) -> None:
+        if self.scan:
+            self.options = options
+            self._show([_place(scan, "Reconstructing…") for scan in self._scans()])
+            self._imaging.run(partial(_hang, self._scans(), options), self._show, self._failed)
+
+    def show_outline(self, wanted: bool) -> None:
+        self.outline = wanted
+        self._dispatcher.notify()
+
+    @property
+    def busy(self) -> bool:
+        return self._opening.busy or self._imaging.busy
+
+    @property
+    def unsound(self) -> bool:
+        return self.scan is not None and not is_sound(self.scan)
+
+    @property
+    def verdict(self) -> Message | None:
+        return self._problem or (verdict(self.scan) if self.scan else None)
+
+    def _scans(self) -> list[Scan]:
+        return [scan for scan in (self.scan, self.other) if scan]
+
+    def _opened(self, read: tuple[Scan, Scan | None, tuple[Correction, ...]]) -> None:
+        self.scan, self.other, self.corrections = read
+        self.choose(self.options)
+
+    def _failed(self, error: Exception) -> None:
+        self._problem = failure("The scan cannot be shown", error)
+        self.hung, self.image = [], None
+
+    def _show(self, hung: list[Hung]) -> None:
+        assert self.scan is not None
+        self.image, exam = hung[0].image, self.scan.exam
+        if exam.side and not self.other:
+            hung = [
+                *hung,
+                Hung(opposite(exam).capitalize(), "No sound scan of this side on the same day"),
+            ]
+        self.hung = hung[::-1] if exam.side == "left" else hung
+
+
+def is_sound(scan: Scan) -> bool:
+    return scan.complete and scan.verdict != "flagged" and not scan.findings
+
+
+def verdict(scan: Scan) -> Message:
+    what = f"{scan.exam.side} breast" if scan.exam.side else scan.exam.subject
+    findings = " ".join(dict.fromkeys(finding.message for finding in scan.findings[-2:]))
+    stored = f"{scan.acquired.sum()} of {scan.acquired.size} sweeps are stored."
+    if scan.needs_new_scan:
+        return Message("danger", f"Not usable: the {what} moved", findings)
+    if not scan.complete:
+        return Message("warn", f"Unfinished: {what}", f"{stored} {findings}")
+    if not is_sound(scan):
+        where = f", {passes(scan.doubtful_passes)}" if scan.doubtful_passes else ""
+        return Message("warn", f"Quality flagged: {what}{where}", findings)
+    if scan.verdict == "unchecked":
+        return Message("accent", f"Quality not checked: {what}", stored)
+    return Message("good", f"Quality checks passed: {what}")
+
+
+def _read(path: Path) -> tuple[Scan, Scan | None, tuple[Correction, ...]]:
+    scan = rotascan.open_scan(path)
+    scan.s21  # noqa: B018 - read now, so that the raw-data browser never touches the disk
+    return scan, _other_breast(scan), rotascan.corrections(scan)
+
+
+def _other_breast(scan: Scan) -> Scan | None:
+    path = rotascan.other_side(scan)
+    other = rotascan.open_scan(path) if path else None
+    # One ID with another name or birth date may be another woman.
+    return other if other and other.exam.patient == scan.exam.patient else None
+
+
+def _hang(scans: list[Scan], options: Options) -> list[Hung]:
+    hung, method = [], options.method
+    for scan in scans:
+        if not (is_sound(scan) or options.show_unsound):
+            hung.append(_place(scan, "No image: this scan is unfinished or flagged"))
+            continue
+        try:
+            image = rotascan.image(
+                scan, method, conductivity_s_per_m=options.conductivity_s_per_m, allow_flagged=True
+            )
+        except RotascanError as error:
+            hung.append(_place(scan, explain(error)))
+            continue
+        image.region  # noqa: B018 - segmented here, off the event loop
+        method = image.method  # two images share a scale only if they share a method
+        peak = "No peak stands out" if image.quiet else f"Peak: {image.location}"
+        hung.append(_place(scan, peak, image))
+    return hung
+
+
+def _place(scan: Scan, caption: str, image: Image | None = None) -> Hung:
+    stamps = {"SIMULATED": scan.simulated, "UNSOUND": not is_sound(scan)}
+    title = (scan.exam.side or scan.exam.subject).capitalize()
+    shown = tuple(stamp for stamp, applies in stamps.items() if applies)
+    return Hung(title, caption, image, moment(scan.header.start_time), shown)

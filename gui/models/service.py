@@ -1,0 +1,57 @@
+"""An engineer's hand controls: jog, and a single sweep."""
+
+from functools import partial
+
+from gui.models.dispatch import Dispatcher
+from gui.models.station import Station
+from gui.models.traces import Trace, trace
+from rotascan import Measurement, Pose
+
+
+class Service:
+    def __init__(self, dispatcher: Dispatcher, station: Station) -> None:
+        self._dispatcher = dispatcher
+        self._station = station
+        self.close()
+
+    def close(self) -> None:
+        self.table_is_clear = False
+        self.pose: Pose | None = None
+        self.trace: Trace | None = None
+
+    def declare_clear(self, clear: bool) -> None:
+        self.table_is_clear = clear
+        self._dispatcher.notify()
+
+    @property
+    def may_move(self) -> bool:
+        return self.table_is_clear and self._station.ready
+
+    def home(self) -> None:
+        self.pose = None
+        self._station.home(table_is_clear=self.table_is_clear)
+
+    def move(self, to: Pose) -> None:
+        def arrived(pose: Pose) -> None:
+            self.pose = pose
+
+        if self.may_move:
+            failed = partial(self._failed, "The move did not finish")
+            self._station.perform("moving", lambda rig: rig.start_move(*to), arrived, failed)
+
+    def sweep(self, at: Pose) -> None:
+        def swept(sweep: Measurement) -> None:
+            self.pose = Pose(sweep.tx_deg, sweep.rx_deg)
+            self.trace = trace(protocol.sweep.frequency_hz, sweep.s21, "magnitude")
+
+        if self.may_move:
+            protocol = next(iter(self._station.menu.protocols.values()))
+            self.trace = None
+            failed = partial(self._failed, "The sweep did not finish")
+            self._station.perform(
+                "moving", lambda rig: rig.start_sweep(*at, protocol), swept, failed
+            )
+
+    def _failed(self, title: str, error: Exception) -> None:
+        self.pose = None
+        self._station.failing(title)(error)

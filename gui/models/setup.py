@@ -1,0 +1,56 @@
+"""A rig from the set-up dialog's answers, so that nobody has to edit TOML."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import rotascan
+from gui.models.message import Message
+from rotascan import InputError, Rig, SerialPort
+
+Sense = Literal[1, -1]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Answers:
+    name: str
+    address: str
+    port: str
+    turntable: str
+    tx_sense: Sense
+    rx_sense: Sense
+
+
+def survey(source: object) -> tuple[Rig | None, list[SerialPort]]:
+    """The rig to start from, if there is one that can be read, and this computer's ports."""
+    rig = None
+    with suppress(InputError):
+        rig = rotascan.load_rig(source) if isinstance(source, Path) else rotascan.default_rig()
+    return (None if rig and rig.simulation else rig), rotascan.serial_ports()
+
+
+def make_rig(answers: Answers, like: Rig | None) -> Rig:
+    rig = rotascan.new_rig(
+        name=answers.name,
+        analyzer_address=answers.address,
+        port=answers.port,
+        turntable=answers.turntable,
+        like=like,
+    )
+    axes = {}
+    for name, axis, sense in (("tx", rig.tx, answers.tx_sense), ("rx", rig.rx, answers.rx_sense)):
+        if sense != axis.sense:
+            # Mirrored about the middle of the travel, so that a full turn still fits in it.
+            axes[name] = axis.replace(
+                sense=sense, zero_deg=axis.min_deg + axis.max_deg - axis.zero_deg
+            )
+    return rig.replace(**axes)
+
+
+def try_out(answers: Answers, like: Rig | None) -> Message:
+    report = rotascan.check_connection(make_rig(answers, like))
+    if report.passed:
+        return Message("good", "Both instruments answer", "Their settings fit the rig.")
+    first = next(check for check in report.checks if check.outcome == "fail")
+    return Message("danger", f"Failed: {first.name}", f"{first.detail} {first.fix}")

@@ -1,0 +1,39 @@
+"""The simulator behind `--simulate`, and what lies in its cup."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import rotascan
+from gui.models.order import Order
+from rotascan import Phantom, Protocol, Simulator
+
+DRILLS = {
+    "patient-twitch": "The patient twitches",
+    "patient-shift": "The patient shifts and stays",
+    "analyzer-gone": "The analyzer's cable is pulled",
+    "unplugged": "The turntable's cable is pulled",
+}
+"""Faults to practise on."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Simulation:
+    phantom: str = "lesion"
+    right_phantom: str | None = None
+    speed: str = "1"
+    seed: int | None = None
+    faults: Sequence[str] = ()
+
+    def start(self, protocol: Protocol) -> Simulator:
+        return rotascan.simulate(
+            self.phantom, speed=self.speed, seed=self.seed, faults=self.faults, protocol=protocol
+        )
+
+    def phantom_for(self, order: Order) -> Phantom:
+        """One that fills the cup or, for a resumed scan, the one that it began with."""
+        rig = order.resuming.header.rig if order.resuming else None
+        if rig and rig.simulation and rig.simulation.phantom:
+            return rig.simulation.phantom
+        name = (self.right_phantom if order.side == "right" else None) or self.phantom
+        assert order.exam.cup_mm is not None
+        return rotascan.load_phantom(name, order.exam.cup_mm)

@@ -1,0 +1,221 @@
+"""The rig as the console holds it: connected or not, homed or not, and what it is doing."""
+
+import threading
+from collections import deque
+from collections.abc import Callable
+from contextlib import ExitStack
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+import rotascan
+from gui.models.dispatch import Dispatcher, Failed
+from gui.models.menu import Menu, make_menu
+from gui.models.message import Message, explain, failure
+from gui.models.simulation import Simulation
+from rotascan import AbortedError, Job, Phantom, Scanner, Simulator
+
+T = TypeVar("T")
+
+Activity = Literal["connecting", "homing", "checking", "preparing", "scanning", "moving", "closing"]
+_IN_MOTION = ("homing", "checking", "scanning", "moving")
+_LOG_LINES = 500
+
+
+class Station:
+    def __init__(
+        self,
+        dispatcher: Dispatcher,
+        source: Path | Simulation | None,
+        protocol: str = rotascan.DEFAULT_PROTOCOL,
+    ) -> None:
+        """`source` is a rig file, the simulator, or None while no rig is set up."""
+        self._dispatcher = dispatcher
+        self.source = source
+        self._protocol = protocol
+        self.scanner: Scanner | None = None
+        self.simulator: Simulator | None = None
+        self.menu = Menu()
+        self.activity: Activity | None = None
+        self.problem: Message | None = None
+        self.log: deque[str] = deque(maxlen=_LOG_LINES)
+        self.closed = False
+        self.on_connect: Callable[[], object] = lambda: None
+        # A controller with encoders still claims its reference after a stall and a reconnection.
+        self._distrusted = False
+        self._found_simulated = False
+        self._closing = False
+        self._steering = threading.Lock()
+        self._stop_asked = False
+        self.job: Job[Any] | None = None
+
+    @property
+    def simulated(self) -> bool:
+        return isinstance(self.source, Simulation) or self._found_simulated
+
+    @property
+    def homed(self) -> bool:
+        # While a job runs, the driver's own flag flickers as it brakes.
+        if self.scanner is None or self._distrusted or self.activity == "homing":
+            return False
+        return self.activity in _IN_MOTION or self.scanner.homed
+
+    @property
+    def ready(self) -> bool:
+        return self.homed and not self.activity
+
+    @property
+    def in_motion(self) -> bool:
+        return self.activity in _IN_MOTION
+
+    @property
+    def state(self) -> str:
+        if self.activity:
+            return self.activity
+        return "ready" if self.homed else "not homed" if self.scanner else "not connected"
+
+    def note(self, text: str) -> None:
+        self.log.append(f"{datetime.now().astimezone():%H:%M:%S}  {text}")
+
+    def use(self, source: Path | Simulation) -> None:
+        if not self.activity:
+            self.source, self._distrusted, self._found_simulated = source, False, False
+            self.connect(restart_simulator=True)
+
+    def connect(self, restart_simulator: bool = False) -> None:
+        """Let go of the rig, if it is held, and take it afresh. Nothing moves."""
+        if self.activity or self.source is None:
+            return
+        held, self.scanner = self.scanner, None
+        stale = self.simulator if restart_simulator else None
+        if stale:
+            self.simulator = None
+
+        def work() -> tuple[Scanner, Menu]:
+            _close(held, stale)
+            return self._open()
+
+        def connected(opened: tuple[Scanner, Menu]) -> None:
+            self.scanner, self.menu = opened
+            self._found_simulated = self.scanner.simulated
+            self.note(f"Connected to {self.scanner.analyzer_identity}")
+            self.note(f"Connected to {self.scanner.turntable_identity}")
+            self.on_connect()
+
+        self._begin("connecting", work, connected, self.failing("The scanner cannot be reached"))
+
+    def hand_over(self) -> Callable[[], None]:
+        """For a test of the connection. The caller lets go of the rig, on a worker thread."""
+        held, self.scanner = self.scanner, None
+        return partial(_close, held)
+
+    def home(self, *, table_is_clear: bool) -> None:
+        def homed(_: None) -> None:
+            self._distrusted = False
+            self.note("Homed.")
+
+        if table_is_clear:
+            self.perform("homing", Scanner.start_home, homed, self.failing("Homing did not finish"))
+
+    def perform(
+        self,
+        activity: Activity,
+        start: Callable[[Scanner], Job[T]],
+        done: Callable[[T], object],
+        failed: Failed,
+    ) -> None:
+        """Run a job that Stop can reach."""
+        self.work(activity, lambda scanner: self.follow(start(scanner)), done, failed)
+
+    def work(
+        self,
+        activity: Activity,
+        work: Callable[[Scanner], T],
+        done: Callable[[T], object],
+        failed: Failed,
+    ) -> None:
+        if self.scanner and not self.activity:
+            self._begin(activity, partial(work, self.scanner), done, failed)
+
+    def follow(self, job: Job[T]) -> T:
+        """On a worker thread. A Stop that came while the job was being started still counts."""
+        with self._steering:
+            self.job = job
+            if self._stop_asked:
+                job.abort()
+        return job.wait()
+
+    def load_cup(self, scanner: Scanner, phantom: Phantom) -> None:
+        """On a worker thread, for the console's own simulator."""
+        assert self.simulator is not None
+        self.simulator.set_scene(phantom)
+        scanner.note_phantom(phantom)
+
+    def drill(self, fault: str | None) -> None:
+        """Start a simulated fault or, with None, end them all."""
+        if simulator := self.simulator:
+            work = partial(simulator.inject, fault) if fault else simulator.repair
+            self._dispatcher.run(work, id, self.failing("The simulator refused"))
+
+    def stop(self) -> None:
+        with self._steering:
+            self._stop_asked = True
+            if self.job:
+                self.job.abort()
+
+    def close(self) -> None:
+        """Stop, and let go of everything. `closed` follows once the rig is safe."""
+        self._closing = True
+        self.stop()
+        if not self.activity and not self.closed:
+            held = self.scanner, self.simulator
+            self.scanner = self.simulator = None
+            self._begin("closing", partial(_close, *held), self._closed, self._closed)
+
+    def failing(self, title: str) -> Failed:
+        def failed(error: Exception) -> None:
+            stopped = isinstance(error, AbortedError)
+            self.problem = (
+                Message("accent", title, explain(error)) if stopped else failure(title, error)
+            )
+            self.note(f"{title}. {self.problem.detail}")
+
+        return failed
+
+    def _open(self) -> tuple[Scanner, Menu]:
+        protocol = rotascan.load_protocol(self._protocol)
+        if isinstance(self.source, Simulation):
+            self.simulator = self.simulator or self.source.start(protocol)
+            rig = self.simulator.rig
+        else:
+            assert self.source is not None
+            rig = rotascan.load_rig(self.source)
+        with ExitStack() as unless_all_is_well:
+            scanner = unless_all_is_well.enter_context(rotascan.connect(rig))
+            menu = make_menu(scanner, protocol)
+            unless_all_is_well.pop_all()
+        return scanner, menu
+
+    def _begin(
+        self, activity: Activity, work: Callable[[], T], done: Callable[[T], object], failed: Failed
+    ) -> None:
+        self.activity, self.problem, self._stop_asked = activity, None, False
+        self._dispatcher.run(work, partial(self._end, done), partial(self._end, failed))
+
+    def _end(self, deliver: Callable[[Any], object], result: object) -> None:
+        if self.in_motion and self.scanner and not self.scanner.homed:
+            self._distrusted = True
+        was_closing, self.activity, self.job = self.activity == "closing", None, None
+        deliver(result)
+        if self._closing and not was_closing:
+            self.close()
+
+    def _closed(self, _: object) -> None:
+        self.closed = True
+
+
+def _close(scanner: Scanner | None, simulator: Simulator | None = None) -> None:
+    with ExitStack() as stack:
+        for held in filter(None, (simulator, scanner)):
+            stack.callback(held.close)

@@ -1,0 +1,48 @@
+"""Raw S21 as curves to look at."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Complex = NDArray[np.complex128]
+Real = NDArray[np.float64]
+View = Literal["magnitude", "phase", "time"]
+
+VIEWS: dict[View, str] = {"magnitude": "Magnitude", "phase": "Phase", "time": "Time"}
+_FLOOR = 1e-10
+_PADDING = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    x: Real
+    y: Real
+    across: str
+    up: str
+
+
+def decibels(s21: Complex) -> Real:
+    return 20 * np.log10(np.maximum(np.abs(s21), _FLOOR))
+
+
+def level_db(s21: Complex) -> Real:
+    """The mean over the band, which is the last axis."""
+    return np.asarray(decibels(s21).mean(axis=-1))
+
+
+def shown(s21: Complex, view: View) -> Real:
+    return np.angle(s21, deg=True) if view == "phase" else decibels(s21)
+
+
+def trace(frequency_hz: Real, s21: Complex, view: View) -> Trace:
+    if view != "time":
+        up = "Phase (degrees)" if view == "phase" else "S21 (dB)"
+        return Trace(frequency_hz / 1e9, shown(s21, view), "Frequency (GHz)", up)
+    # Hann without its zero ends, so that the edges of the band do not ring like echoes.
+    window = np.hanning(len(s21) + 2)[1:-1]
+    size = _PADDING * len(s21)
+    pulse = np.fft.ifft(s21 * window, size) * size / window.sum()
+    step_hz = np.ptp(frequency_hz) / (len(s21) - 1)
+    return Trace(np.arange(size) / (size * step_hz) * 1e9, decibels(pulse), "Time (ns)", "S21 (dB)")

@@ -1,0 +1,33 @@
+"""What all pages have in common."""
+
+from collections.abc import Callable
+
+from PyQt6.QtWidgets import QWidget
+
+from gui.models.workflow import Workflow
+from gui.sheets.sheet import Question, Sheet
+from gui.widgets.controls import Action
+from gui.widgets.layout import Item, column, fill
+
+OpenSheet = Callable[[Sheet], None]
+
+
+class Page(QWidget):
+    def __init__(self, flow: Workflow, open_sheet: OpenSheet) -> None:
+        super().__init__()
+        self.flow = flow
+        self.open_sheet = open_sheet
+
+    def lay_out(self, *items: Item) -> None:
+        fill(self, column(*items, gap=12), 24, 14)
+
+    def refresh(self) -> None:
+        """Draw the models. Hidden pages do so too, so that none keeps an earlier patient."""
+        raise NotImplementedError
+
+    def focus_target(self) -> QWidget:
+        """Where the keyboard starts. Whenever this changes, the focus follows."""
+        return self
+
+    def ask(self, title: str, detail: str, answer: str, action: Action) -> None:
+        self.open_sheet(Question(self.flow.dispatcher, title, detail, answer, action))

@@ -1,0 +1,81 @@
+"""Review's images, with the choices that shape them."""
+
+from dataclasses import replace
+
+from PyQt6.QtWidgets import QSizePolicy, QWidget
+
+from gui.models.review import CONDUCTIVITIES_S_PER_M, Review
+from gui.widgets.controls import Chooser, Tick
+from gui.widgets.film import Film
+from gui.widgets.layout import STRETCH, card, fill, row, rule, scrolled
+from gui.widgets.text import Facts, Label
+from rotascan import METHODS
+
+_METHOD_NAMES = {"das": "Delay and sum", "dmas": "Delay, multiply, sum"}
+
+
+class Pictures(QWidget):
+    def __init__(self, review: Review) -> None:
+        super().__init__()
+        self._review = review
+        self.film = Film()
+        self.method = Chooser(
+            {name: _METHOD_NAMES.get(name, name.capitalize()) for name in METHODS},
+            lambda name: self._choose(method=name, conductivity_s_per_m=None),
+        )
+        self.conductivity = Chooser(
+            {value: f"{value:g} S/m" for value in (0.0, *CONDUCTIVITIES_S_PER_M)},
+            lambda value: self._choose(method="huygens", conductivity_s_per_m=value),
+        )
+        self.conductivity.setPlaceholderText("For Huygens only")
+        self.method.setAccessibleName("Method")
+        self.conductivity.setAccessibleName("Conductivity")
+        self.outline = Tick("PCNN outline", review.show_outline)
+        self.unsound = Tick("Image it anyway", lambda yes: self._choose(show_unsound=yes))
+        self.facts = Facts()
+        self.remarks = Label(role="caption", wrap=True)
+        side = scrolled(
+            card(
+                self.unsound,
+                Label("Method", "caption"),
+                self.method,
+                Label("Conductivity", "caption"),
+                self.conductivity,
+                self.outline,
+                rule(),
+                self.facts,
+                self.remarks,
+                STRETCH,
+                gap=5,
+            )
+        )
+        side.setFixedWidth(250)
+        side.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Ignored)
+        fill(self, row((self.film, 1), side))
+
+    def refresh(self) -> None:
+        review, image, options = self._review, self._review.image, self._review.options
+        self.film.show_images(review.hung, review.outline)
+        method = options.method or (image.method if image else METHODS[0])
+        self.method.show_value(method)
+        used = image.parameters.get("conductivity_s_per_m") if image else None
+        if method != "huygens":
+            self.conductivity.setCurrentIndex(-1)
+        elif used is not None:
+            self.conductivity.show_value(used)
+        self.outline.setChecked(review.outline)
+        self.unsound.setChecked(options.show_unsound)
+        self.unsound.setVisible(review.unsound)
+
+        imaged = [(one.title, one.image) for one in review.hung if one.image]
+        self.facts.show_facts(
+            (f"Max/Avg, {title.lower()}", f"{image.measures.max_over_mean:.1f}")
+            for title, image in imaged
+        )
+        remarks = [f"{title}: {warning}" for title, image in imaged for warning in image.warnings]
+        if review.outline:
+            remarks.append("The outline marks something in any image, healthy or not.")
+        self.remarks.say("\n".join(remarks))
+
+    def _choose(self, **changes: str | float | bool | None) -> None:
+        self._review.choose(replace(self._review.options, **changes))  # type: ignore[arg-type]

@@ -1,0 +1,110 @@
+"""Review: the verdict first, then the images, and what to do next."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PyQt6.QtWidgets import QStackedWidget, QWidget
+
+from gui.models import particulars
+from gui.models.message import passes
+from gui.models.order import Order, can_add_to
+from gui.models.review import is_sound
+from gui.models.workflow import Workflow
+from gui.pages.page import OpenSheet, Page
+from gui.pages.pictures import Pictures
+from gui.pages.raw_data import RawData
+from gui.sheets.correct import CorrectSheet
+from gui.sheets.export import ExportSheet
+from gui.sheets.send import SendSheet
+from gui.sheets.sheet import Sheet
+from gui.widgets.controls import Button, Offer, OfferRow, Segments
+from gui.widgets.layout import STRETCH, card, panel, row, scrolled
+from gui.widgets.log_view import LogView
+from gui.widgets.notice import Notice
+from gui.widgets.text import Facts, Label
+from rotascan import Scan
+
+
+class ReviewPage(Page):
+    def __init__(self, flow: Workflow, open_sheet: OpenSheet) -> None:
+        super().__init__(flow, open_sheet)
+        self._scan: Scan | None = None
+        self.verdict = Notice()
+        self.pictures = Pictures(flow.review)
+        self.raw = RawData()
+        self.facts = Facts()
+        self.history = LogView("History")
+        details = row(
+            (scrolled(card(self.facts, STRETCH)), 1),
+            (card(Label("History", "strong"), (self.history, 1)), 1),
+        )
+        self._stack = QStackedWidget()
+        for view in (self.pictures, self.raw, panel(details)):
+            self._stack.addWidget(view)
+        names = dict(enumerate(("Images", "Raw data", "Details")))
+        self.tabs = Segments(names, self._stack.setCurrentIndex, "tab")
+        self.tabs.show_value(0)
+        self.export = self._sheet_button("Report or export", ExportSheet)
+        self.send = self._sheet_button("Send to PACS", SendSheet)
+        self.correct = self._sheet_button("Correct", CorrectSheet)
+        self.offers = OfferRow()
+        self.lay_out(
+            self.verdict,
+            row((self.tabs, 1), self.correct, self.export, self.send, gap=8),
+            (self._stack, 1),
+            self.offers,
+        )
+
+    def focus_target(self) -> QWidget:
+        return self.offers.primary if self.flow.review.verdict else self
+
+    def refresh(self) -> None:
+        review = self.flow.review
+        scan = review.scan
+        if scan is not self._scan:
+            self._scan = scan
+            self.tabs.show_value(0)
+            self._stack.setCurrentIndex(0)
+            self.facts.show_facts(particulars.provenance(scan) if scan else ())
+            self.history.show_text(particulars.history(scan, review.corrections) if scan else "")
+        self.verdict.show_message(review.verdict)
+        self.pictures.refresh()
+        self.raw.show_scan(scan)
+        of_patient = scan is not None and scan.exam.patient is not None
+        self.export.setVisible(scan is not None)
+        self.correct.setVisible(of_patient)
+        self.send.setVisible(of_patient and self.flow.clinic.has_pacs)
+        self.offers.show_offers(self._offers(scan) if review.verdict else [("Opening…", None)])
+
+    def _offers(self, scan: Scan | None) -> list[Offer]:
+        """What can come next, the wisest first."""
+        flow = self.flow
+        if flow.screen == "earlier":
+            back: Offer = "Back to the list", partial(flow.open_aside, "scans")
+            return [back, *([] if flow.in_visit or not scan else self._mending(scan))]
+        done: Offer = "Next patient", flow.next_patient
+        if scan is None:
+            return [done]
+        order = Order.other_breast(scan)
+        text = f"Scan her {order.side} again" if flow.review.other else "Scan the other breast"
+        other: Offer = text, partial(flow.take_order, order)
+        if is_sound(scan):
+            return [done, other] if flow.review.other else [other, done]
+        return [*self._mending(scan), self._again(scan), other, done]
+
+    def _mending(self, scan: Scan) -> list[Offer]:
+        if not can_add_to(scan):
+            return []
+        order = Order.resume(scan)
+        text = f"Repeat {passes(order.repeat)}" if order.repeat else "Resume"
+        return [(text, partial(self.flow.take_order, order))]
+
+    def _again(self, scan: Scan) -> Offer:
+        return "Scan this breast again", partial(self.flow.take_order, Order.again(scan))
+
+    def _sheet_button(self, text: str, sheet: Callable[[Workflow, Scan], Sheet]) -> Button:
+        def show() -> None:
+            if scan := self.flow.review.scan:
+                self.open_sheet(sheet(self.flow, scan))
+
+        return Button(text, show)

@@ -1,0 +1,103 @@
+"""Scans: the archive, with search."""
+
+from PyQt6.QtWidgets import QLineEdit, QWidget
+
+from gui.models.message import count, moment
+from gui.models.records import MAX_ROWS
+from gui.models.workflow import Workflow
+from gui.pages.page import OpenSheet, Page
+from gui.sheets.backup import BackupSheet
+from gui.sheets.erase import EraseSheet
+from gui.sheets.export import TableSheet
+from gui.widgets.controls import Button
+from gui.widgets.layout import STRETCH, card, row
+from gui.widgets.notice import Notice
+from gui.widgets.table import Table
+from gui.widgets.text import Label
+from rotascan import Patient, ScanRecord
+
+_COLUMNS = {"Started": 160, "ID": 140, "Name": 0, "Born": 110, "Side": 90, "State": 170, "": 170}
+
+
+class ScansPage(Page):
+    def __init__(self, flow: Workflow, open_sheet: OpenSheet) -> None:
+        super().__init__(flow, open_sheet)
+        self.search = QLineEdit()
+        self.search.setPlaceholderText("Search by name or ID")
+        self.search.setAccessibleName("Search")
+        self.search.setFixedWidth(380)
+        self.search.textEdited.connect(flow.records.search)
+        self.notice = Notice()
+        self.table = Table("Earlier scans", _COLUMNS)
+        self.table.itemSelectionChanged.connect(self._offer)
+        self.table.activated.connect(self._open)
+        self.total = Label(role="caption")
+        self.back_up = Button("Back up", lambda: open_sheet(BackupSheet(flow)), "large")
+        self.tabulate, self.erase = Button(role="large"), Button(role="large")
+        self.open = Button(role="primary")
+        back = Button("Back", flow.close_aside, "large")
+        self.lay_out(
+            row(Label("Earlier scans", "title"), STRETCH, self.search),
+            self.notice,
+            (card(self.table, self.total, gap=4), 1),
+            row(back, STRETCH, self.back_up, self.tabulate, self.erase, self.open, gap=10),
+        )
+
+    def focus_target(self) -> QWidget:
+        return self.search
+
+    def refresh(self) -> None:
+        records = self.flow.records
+        if self.search.text() != records.text or not records.text:
+            self.search.setText(records.text)
+        self.table.show_rows([_cells(record) for record in records.rows])
+        self.notice.show_message(records.problem)
+        total = f"{count(len(records.rows), 'scan')}."
+        if len(records.rows) == MAX_ROWS:
+            total = f"The newest {MAX_ROWS} scans. Search to find others."
+        if records.only_patient:
+            total += " During a visit, only this patient's scans are listed."
+        self.total.setText("Searching…" if records.busy else total)
+        self._offer()
+
+    @property
+    def _selected(self) -> ScanRecord | None:
+        index, rows = self.table.selected, self.flow.records.rows
+        return rows[index] if index is not None and index < len(rows) else None
+
+    def _offer(self) -> None:
+        flow, record = self.flow, self._selected
+        self.open.offer("Open", self._open if record else None)
+        self.tabulate.offer("Export a table", self._tabulate if flow.records.rows else None)
+        erasable = record and record.patient_id and not flow.in_visit
+        self.erase.offer("Erase a participant", self._erase if erasable else None)
+
+    def _open(self) -> None:
+        if record := self._selected:
+            self.flow.open_earlier(record.path)
+
+    def _tabulate(self) -> None:
+        self.open_sheet(TableSheet(self.flow))
+
+    def _erase(self) -> None:
+        if (record := self._selected) and record.patient_id:
+            known = {"name": record.patient_name, "birth_date": record.birth_date}
+            self.open_sheet(EraseSheet(self.flow, Patient(id=record.patient_id, **known)))
+
+
+def _cells(record: ScanRecord) -> list[str]:
+    state = record.status.capitalize()
+    if record.status == "complete":
+        state = {"passed": "Passed", "flagged": "Flagged"}.get(record.quality or "", state)
+    elif record.total:
+        state += f", {100 * (record.acquired or 0) // record.total}%"
+    remarks = {"Simulated": record.simulated, "Corrected": record.corrected}
+    return [
+        moment(record.start_time) if record.start_time else "",
+        record.patient_id or "",
+        record.patient_name or ("" if record.patient_id else record.subject or record.path.name),
+        str(record.birth_date or ""),
+        (record.side or "").capitalize(),
+        state,
+        ", ".join(remark for remark, applies in remarks.items() if applies),
+    ]

@@ -1,0 +1,127 @@
+"""Service: jog, home, a single sweep and the log, out of the clinician's way."""
+
+from functools import partial
+
+from PyQt6.QtWidgets import QDoubleSpinBox
+
+from gui.models.workflow import Workflow
+from gui.pages.page import OpenSheet, Page
+from gui.sheets.daily import DailySheet
+from gui.sheets.setup import SetupSheet
+from gui.widgets.controls import Button, Tick
+from gui.widgets.layout import STRETCH, card, column, row, rule
+from gui.widgets.log_view import LogView
+from gui.widgets.notice import Notice
+from gui.widgets.plots import Curve
+from gui.widgets.text import Facts, Label
+from rotascan import Pose
+
+_JOGS_DEG = (-10, -1, 1, 10)
+
+
+class ServicePage(Page):
+    def __init__(self, flow: Workflow, open_sheet: OpenSheet) -> None:
+        super().__init__(flow, open_sheet)
+        service = flow.service
+        self.notice = Notice()
+        self.clear = Tick("The table is clear: the arms may move", service.declare_clear)
+        self.angles = {name: _angle_box(name) for name in ("TX", "RX")}
+        self.jogs = {
+            (name, step): Button(f"{step:+}°", partial(self._jog, name, step), "segment")
+            for name in self.angles
+            for step in _JOGS_DEG
+        }
+        self.home = Button("Home", service.home)
+        self.go = Button("Go there", lambda: service.move(self._target))
+        self.sweep = Button("Single sweep", lambda: service.sweep(self._target))
+        self.facts = Facts()
+        self.curve = Curve("Single sweep")
+        self.curve.name_axes("Frequency (GHz)", "S21 (dB)")
+        self.log = LogView("Log")
+        self.reconnect = Button("Reconnect", flow.station.connect, "large")
+        self.set_up = Button("Set up the rig", lambda: open_sheet(SetupSheet(flow)), "large")
+        self.baseline = Button(
+            "New daily baseline", lambda: open_sheet(DailySheet(flow, set_baseline=True)), "large"
+        )
+        self.back = Button("Back", flow.close_aside, "large")
+
+        axes = (
+            row(Label(name, "strong"), box, *(self.jogs[name, step] for step in _JOGS_DEG), gap=8)
+            for name, box in self.angles.items()
+        )
+        controls = card(
+            self.clear,
+            *axes,
+            row(self.home, self.go, self.sweep, gap=8),
+            rule(),
+            self.facts,
+            STRETCH,
+        )
+        controls.setFixedWidth(480)
+        views = column(
+            (card(Label("Single sweep", "strong"), (self.curve, 1), gap=2), 3),
+            (card(Label("Log, newest first", "strong"), (self.log, 1), gap=2), 2),
+        )
+        self.lay_out(
+            Label("Service", "title"),
+            self.notice,
+            (row(controls, (views, 1)), 1),
+            row(self.back, STRETCH, self.baseline, self.set_up, self.reconnect, gap=10),
+        )
+
+    def refresh(self) -> None:
+        station, service = self.flow.station, self.flow.service
+        scanner, pose, idle = station.scanner, service.pose, not station.activity
+        self.notice.show_message(station.problem)
+        self.clear.setChecked(service.table_is_clear)
+        # They stay enabled during a move, or each jog would cost the keyboard its place.
+        for button in (self.go, self.sweep):
+            button.setEnabled(service.table_is_clear and station.homed)
+        for button in self.jogs.values():
+            button.setEnabled(self.go.isEnabled() and pose is not None)
+        self.home.setEnabled(service.table_is_clear and scanner is not None)
+        self.reconnect.setEnabled(idle and station.source is not None)
+        self.set_up.setEnabled(idle and not self.flow.in_visit)
+        self.baseline.setEnabled(station.ready and not self.flow.in_visit)
+        self.back.setEnabled(idle)
+        self.facts.show_facts(
+            [
+                ("State", station.state),
+                (
+                    "Position",
+                    f"TX {pose.tx_deg:z.2f}°, RX {pose.rx_deg:z.2f}°"
+                    if pose
+                    else "Go to a position, then jog from it.",
+                ),
+                ("Rig", scanner.rig.name if scanner else ""),
+                ("Analyzer", scanner.analyzer_identity if scanner else ""),
+                ("Turntable", scanner.turntable_identity if scanner else ""),
+            ]
+        )
+        if service.trace:
+            self.curve.show_curve(service.trace.x, service.trace.y)
+        else:
+            self.curve.clear()
+        self.log.show_text("\n".join(reversed(station.log)))
+
+    @property
+    def _target(self) -> Pose:
+        return Pose(*(box.value() for box in self.angles.values()))
+
+    def _jog(self, name: str, step_deg: float) -> None:
+        service = self.flow.service
+        if service.may_move and service.pose:
+            for (each, box), angle_deg in zip(self.angles.items(), service.pose, strict=True):
+                box.setValue(angle_deg + step_deg * (each == name))
+            service.move(self._target)
+
+
+def _angle_box(name: str) -> QDoubleSpinBox:
+    box = QDoubleSpinBox()
+    box.setAccessibleName(f"{name} angle")
+    box.setRange(-360, 360)
+    box.setDecimals(1)
+    box.setSuffix("°")
+    box.setButtonSymbols(QDoubleSpinBox.ButtonSymbols.NoButtons)
+    box.setFixedWidth(100)
+    return box

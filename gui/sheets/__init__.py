@@ -1,0 +1,1 @@
+"""Questions and short forms, shown over a page."""

@@ -1,0 +1,36 @@
+"""Copies the archive to another folder, and checks the copy."""
+
+from functools import partial
+
+import rotascan
+from gui.models.message import Message, count
+from gui.models.workflow import Workflow
+from gui.sheets.signed import SignedSheet
+from gui.widgets.folder import FolderField
+from gui.widgets.text import Label
+
+
+class BackupSheet(SignedSheet):
+    def __init__(self, flow: Workflow) -> None:
+        super().__init__(flow, "Back up the archive")
+        self.folder = FolderField("Folder on another disk", self.changed)
+        self.setFocusProxy(self.folder)
+        advice = "The copy holds the patients' names, so keep it as safe as this computer."
+        self.lay_out(Label(advice, wrap=True), self.folder, self.operator)
+
+    def refresh(self) -> None:
+        super().refresh()
+        self.offer("Back up", self._back_up, self.folder.path)
+
+    def _back_up(self) -> None:
+        if folder := self.folder.path:
+            work = partial(rotascan.back_up, folder, operator=self.operator.text)
+            self.errand.run(work, _report, "The backup failed")
+
+
+def _report(backup: rotascan.Backup) -> Message:
+    if not backup.ok:
+        title = f"The backup has {count(len(backup.problems), 'problem')}"
+        return Message("danger", title, " ".join(backup.problems[:3]))
+    done = f"{count(backup.copied, 'scan')} copied, {backup.unchanged} already there."
+    return Message("good", "Backed up and checked", " ".join([done, *backup.notes[:2]]))

@@ -1,0 +1,87 @@
+"""Sending an image to the PACS, and the queue of those that have not arrived."""
+
+from functools import partial
+
+import rotascan
+from gui.models.message import Message, moment
+from gui.models.review import is_sound
+from gui.models.workflow import Workflow
+from gui.sheets.sheet import Sheet
+from gui.sheets.signed import SignedSheet
+from gui.widgets.controls import Button
+from gui.widgets.table import Table
+from gui.widgets.text import Label
+from rotascan import Scan, Send
+
+
+class SendSheet(SignedSheet):
+    def __init__(self, flow: Workflow, scan: Scan) -> None:
+        super().__init__(flow, "Send to PACS")
+        self._scan = scan
+        self._queued = False
+        self.setFocusProxy(self.operator)
+        what = f"The image of her {scan.exam.side} breast goes to the PACS under her name and ID."
+        if not is_sound(scan):
+            what += " The scan is unfinished or flagged, and the image will say so."
+        self.lay_out(Label(what, wrap=True), self.operator)
+
+    def refresh(self) -> None:
+        super().refresh()
+        text = "Send" if is_sound(self._scan) else "Send it, marked unsound"
+        self.offer("" if self._queued else text, self._send, complete=True)
+
+    def _send(self) -> None:
+        def queued(_: Send) -> Message:
+            self._queued = True
+            self.flow.clinic.deliver()
+            return Message("good", "Queued", "It stays in the PACS queue until the PACS has it.")
+
+        work = partial(
+            rotascan.queue_send,
+            self._scan.path,
+            operator=self.operator.text,
+            allow_flagged=not is_sound(self._scan),
+        )
+        self.errand.run(work, queued, "Not queued")
+
+
+class QueueSheet(Sheet):
+    """It names nobody, so it may be opened during any visit."""
+
+    def __init__(self, flow: Workflow) -> None:
+        super().__init__(flow.dispatcher, "PACS queue", 860)
+        self._clinic = flow.clinic
+        self.table = Table(
+            "Waiting to be sent", {"Queued": 160, "State": 100, "Tries": 70, "Why": 0}
+        )
+        self.table.setFixedHeight(200)
+        self.table.itemSelectionChanged.connect(self.changed)
+        self.remove = Button(role="large")
+        self.cancel.setText("Close")
+        self.lay_out(self.table, extra=self.remove)
+        self._clinic.refresh()
+
+    def refresh(self) -> None:
+        super().refresh()
+        clinic = self._clinic
+        self.table.show_rows(
+            [
+                [moment(send.queued_at), send.state.capitalize(), str(send.attempts), send.message]
+                for send in clinic.queue
+            ]
+        )
+        selected = None if self.table.selected is None else clinic.queue[self.table.selected]
+        if shown := selected or next(iter(clinic.queue), None):
+            status = Message("warn", "Not sent yet", shown.message)
+        else:
+            status = Message("good", "Nothing is waiting")
+        self.notice.show_message(clinic.problem or self.errand.message or status)
+        self.remove.offer("Take out of the queue", selected and partial(self._remove, selected))
+        idle = clinic.queue and not clinic.delivering
+        self.confirm.offer(
+            "Trying…" if clinic.delivering else "Try now", clinic.deliver if idle else None
+        )
+
+    def _remove(self, send: Send) -> None:
+        work = partial(rotascan.cancel_send, send.scan_id)
+        self.errand.run(work, lambda _: self._clinic.refresh(), "It is still in the queue")

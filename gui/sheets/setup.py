@@ -1,0 +1,106 @@
+"""Sets up the site's rig: address, serial port, axis directions, and a test of the connection."""
+
+from functools import partial
+from pathlib import Path
+
+import rotascan
+from gui.models import setup
+from gui.models.message import Message
+from gui.models.workflow import Workflow
+from gui.sheets.sheet import Sheet
+from gui.widgets.controls import Button, Chooser
+from gui.widgets.field import Field, TextField
+from gui.widgets.layout import row
+from gui.widgets.text import Label
+from rotascan import REFERENCE_RIG, Rig, SerialPort
+
+_CONTROLLERS = {"grbl": "GRBL", "zaber": "Zaber"}
+# The patient frame is seen from below the table, and so is mirrored from above.
+_SENSES: dict[setup.Sense, str] = {-1: "Anticlockwise from above", 1: "Clockwise from above"}
+
+
+class SetupSheet(Sheet):
+    def __init__(self, flow: Workflow) -> None:
+        super().__init__(flow.dispatcher, "Set up the scanner", 860)
+        self._station = flow.station
+        self._like: Rig | None = None
+        self.name = TextField("Name of this scanner", self.changed, "Room 1")
+        self.address = TextField("Analyzer's address", self.changed, "127.0.0.1:5025")
+        self.port: Chooser[str] = Chooser({})
+        self.port.setEditable(True)
+        self.port.editTextChanged.connect(self.changed)
+        self.turntable = Chooser(_CONTROLLERS)
+        self.tx, self.rx = Chooser(_SENSES), Chooser(_SENSES)
+        self.test = Button(role="large")
+        self.setFocusProxy(self.name)
+        self.lay_out(
+            row(
+                (self.name, 1), (self.address, 1), (Field("Turntable's serial port", self.port), 1)
+            ),
+            row(
+                (Field("Controller", self.turntable), 1),
+                (Field("As it counts up, TX turns", self.tx), 1),
+                (Field("As it counts up, RX turns", self.rx), 1),
+            ),
+            Label(
+                "A wrong direction or zero would put a finding in the wrong quadrant. Have an "
+                "engineer confirm both with “rotascan doctor” before the first patient.",
+                "muted",
+                wrap=True,
+            ),
+            extra=self.test,
+        )
+        self.errand.run(
+            partial(setup.survey, flow.station.source), self._fill, "Cannot list the ports"
+        )
+
+    def refresh(self) -> None:
+        super().refresh()
+        answers = self._answers()
+        ready = answers.name and answers.address and answers.port and not self.errand.busy
+        self.test.offer("Test connection", self._test if ready else None)
+        self.confirm.offer("Save and connect", self._save if ready else None)
+
+    def _fill(self, found: tuple[Rig | None, list[SerialPort]]) -> None:
+        self._like, ports = found
+        self.port.show_choices({port.device: port.device for port in ports})
+        self.port.setEditText(self._like.turntable.port if self._like else "")
+        rig = self._like or REFERENCE_RIG
+        self.tx.show_value(rig.tx.sense)
+        self.rx.show_value(rig.rx.sense)
+        if self._like:
+            self.name.show_text(rig.name)
+            self.address.show_text(rig.analyzer.address)
+            self.turntable.show_choices({rig.turntable.driver: rig.turntable.driver} | _CONTROLLERS)
+            self.turntable.show_value(rig.turntable.driver)
+
+    def _answers(self) -> setup.Answers:
+        return setup.Answers(
+            name=self.name.text,
+            address=self.address.text,
+            port=self.port.currentText().strip(),
+            turntable=self.turntable.value,
+            tx_sense=self.tx.value,
+            rx_sense=self.rx.value,
+        )
+
+    def _test(self) -> None:
+        let_go, answers = self._station.hand_over(), self._answers()
+
+        def test() -> Message:
+            let_go()
+            return setup.try_out(answers, self._like)
+
+        self.errand.run(test, lambda message: message, "The test could not be made")
+
+    def _save(self) -> None:
+        def saved(path: Path) -> None:
+            self.dismiss()
+            self._station.use(path)
+
+        answers = self._answers()
+        self.errand.run(
+            lambda: rotascan.save_default_rig(setup.make_rig(answers, self._like)),
+            saved,
+            "Not saved",
+        )

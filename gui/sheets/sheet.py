@@ -1,0 +1,123 @@
+"""A dialog inside the window. A modal window would put Stop out of reach."""
+
+from PyQt6.QtCore import Qt
+from PyQt6.QtWidgets import QFrame, QWidget
+
+from gui.models.dispatch import Dispatcher
+from gui.models.errand import Errand
+from gui.widgets.controls import Action, Button
+from gui.widgets.layout import STRETCH, Item, column, fill, row
+from gui.widgets.notice import Notice
+from gui.widgets.text import Label
+
+
+class Sheet(QFrame):
+    def __init__(self, dispatcher: Dispatcher, title: str, width: int = 600) -> None:
+        super().__init__()
+        self.setProperty("role", "sheet")
+        self.setFixedWidth(width)
+        self._dispatcher = dispatcher
+        self.dismissed = False
+        self.errand = Errand(dispatcher)
+        self.title = Label(title, "title", wrap=True)
+        self.notice = Notice()
+        self.cancel = Button("Cancel", self.dismiss, "large")
+        self.confirm = Button(role="primary")
+        self.confirm.setParent(self)  # shown without a parent, it would be a window of its own
+        self.confirm.hide()
+        self.setFocusProxy(self.cancel)
+
+    def lay_out(self, *body: Item, extra: Item = STRETCH) -> None:
+        buttons = row(extra, STRETCH, self.cancel, self.confirm, gap=10)
+        fill(self, column(self.title, *body, self.notice, 4, buttons, gap=10), 28, 22)
+
+    def dismiss(self) -> None:
+        if self.may_dismiss():
+            self.dismissed = True
+            self._dispatcher.notify()
+
+    def may_dismiss(self) -> bool:
+        return not self.errand.busy  # or a failure would go unseen
+
+    def changed(self, _: object = None) -> None:
+        self._dispatcher.notify()
+
+    def refresh(self) -> None:
+        self.notice.show_message(self.errand.message)
+        self.cancel.setEnabled(self.may_dismiss())
+
+    def focusNextPrevChild(self, next: bool) -> bool:
+        """Tab stays inside the sheet."""
+        start = widget = self.focusWidget() or self
+        while True:
+            following = widget.nextInFocusChain() if next else widget.previousInFocusChain()
+            if following is None or following is start:
+                return True
+            widget = following
+            takes_tab = widget.focusPolicy().value & Qt.FocusPolicy.TabFocus.value
+            usable = widget.isVisible() and widget.isEnabled() and not widget.focusProxy()
+            if takes_tab and usable and self.isAncestorOf(widget):
+                widget.setFocus(Qt.FocusReason.TabFocusReason)
+                return True
+
+
+class Question(Sheet):
+    """The focus starts on the answer that does nothing."""
+
+    def __init__(
+        self,
+        dispatcher: Dispatcher,
+        title: str,
+        detail: str,
+        answer: str,
+        action: Action,
+        role: str = "primary",
+    ) -> None:
+        super().__init__(dispatcher, title)
+
+        def answered() -> None:
+            self.dismiss()
+            action()
+
+        self.confirm.offer(answer, answered, role)
+        self.lay_out(Label(detail, wrap=True))
+
+
+class SheetHost(QFrame):
+    """Dims the page, and shows one sheet over it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setProperty("role", "scrim")
+        self.sheet: Sheet | None = None
+        self._came_from: QWidget | None = None
+        self._middle = row(STRETCH, STRETCH)
+        fill(self, column(STRETCH, self._middle, STRETCH, gap=0))
+        self.hide()
+
+    def open(self, sheet: Sheet) -> None:
+        self.drop()
+        window = self.window()
+        self.sheet, self._came_from = sheet, window.focusWidget() if window else None
+        self._middle.insertWidget(1, sheet)
+        self.show()
+        self.raise_()
+        sheet.show()
+        sheet.changed()
+        sheet.setFocus()
+
+    def drop(self) -> None:
+        if sheet := self.sheet:
+            self.sheet = None
+            self.hide()
+            sheet.hide()
+            self._middle.removeWidget(sheet)
+            sheet.deleteLater()
+            if self._came_from:
+                self._came_from.setFocus()
+
+    def refresh(self) -> None:
+        if self.sheet and self.sheet.dismissed:
+            self.drop()
+        elif self.sheet:
+            self.sheet.refresh()

@@ -1,0 +1,20 @@
+"""The base of the sheets whose work goes into the audit trail under the operator's name."""
+
+from gui.models.workflow import Workflow
+from gui.sheets.sheet import Sheet
+from gui.widgets.controls import Action
+from gui.widgets.field import TextField
+
+
+class SignedSheet(Sheet):
+    def __init__(self, flow: Workflow, title: str, width: int = 640) -> None:
+        super().__init__(flow.dispatcher, title, width)
+        self.flow = flow
+        self.operator = TextField("Operator", self.changed)
+        self.operator.show_text(flow.intake.values.get("operator") or "")
+
+    def offer(self, text: str, action: Action, complete: object, role: str = "primary") -> None:
+        ready = complete and self.operator.text and not self.errand.busy
+        self.confirm.offer(text, action if ready else None, role)
+        message = self.errand.message
+        self.cancel.setText("Close" if message and message.tone == "good" else "Cancel")

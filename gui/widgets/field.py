@@ -1,0 +1,44 @@
+"""A captioned control with room beneath it for what is wrong."""
+
+from collections.abc import Callable
+
+from PyQt6.QtWidgets import QLineEdit, QWidget
+
+from gui.widgets.layout import STRETCH, column, fill, restyle
+from gui.widgets.text import Label
+
+
+class Field(QWidget):
+    def __init__(self, caption: str, control: QWidget) -> None:
+        super().__init__()
+        self._control = control
+        control.setAccessibleName(caption)
+        self.setFocusProxy(control)
+        # The room is kept, so that the form does not jump under the pointer.
+        self.problem = Label(role="problem", wrap=True)
+        self.problem.setMinimumHeight(18)
+        fill(self, column(Label(caption, "caption"), control, self.problem, STRETCH, gap=2))
+
+    def show_problem(self, problem: str) -> None:
+        self.problem.setText(problem)
+        self._control.setAccessibleDescription(problem)
+        restyle(self._control, "invalid", bool(problem))
+
+
+class TextField(Field):
+    def __init__(
+        self, caption: str, edited: Callable[[str], object] = id, placeholder: str = ""
+    ) -> None:
+        self.edit = QLineEdit()
+        super().__init__(caption, self.edit)
+        self.edit.setPlaceholderText(placeholder)
+        self.edit.textEdited.connect(edited)
+
+    @property
+    def text(self) -> str:
+        return self.edit.text().strip()
+
+    def show_text(self, text: str) -> None:
+        # Setting the text also empties the undo history, which could bring back the last patient.
+        if text != self.edit.text() or not text:
+            self.edit.setText(text)

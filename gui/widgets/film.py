@@ -1,0 +1,138 @@
+"""Images as a radiologist hangs them: facing the patient, her right breast on the viewer's left."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyqtgraph as pg
+from numpy.typing import NDArray
+from PyQt6.QtCore import QLineF, QPointF, QRectF, Qt
+from PyQt6.QtGui import QColor, QImage, QPainter, QPainterPath, QPen
+
+from gui.look import theme
+from gui.models.review import Hung
+from gui.widgets.canvas import Canvas, disc, pen, write
+from rotascan import COLOUR_MAP, Image, display_range
+
+_BAR_WIDTH, _HEAD, _FOOT, _SIDE = 66, 40, 54, 48
+_COLOURS = pg.colormap.get(COLOUR_MAP).getLookupTable(nPts=256, alpha=True)
+
+
+class Film(Canvas):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setMinimumSize(420, 250)
+        self.setAccessibleName("Images")
+        self.hung: Sequence[Hung] = ()
+        self._outline = False
+
+    def show_images(self, hung: Sequence[Hung], outline: bool) -> None:
+        self.hung, self._outline = hung, outline
+        self.setAccessibleDescription(" ".join(f"{one.title}: {one.caption}." for one in hung))
+        self.update()
+
+    def circle(self, index: int) -> tuple[QPointF, float]:
+        """The centre and the radius of an image on screen. All share one scale of length."""
+        box = self._box(index).adjusted(_SIDE, _HEAD, -_SIDE, -_FOOT)
+        radii = [one.image.radius_mm for one in self.hung if one.image]
+        image = self.hung[index].image
+        share = image.radius_mm / max(radii) if image else 1
+        return box.center(), share * min(box.width(), box.height()) / 2
+
+    def draw(self, painter: QPainter) -> None:
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(theme.colour("film"))
+        painter.drawRoundedRect(QRectF(self.rect()), 12, 12)
+        images = [one.image for one in self.hung if one.image]
+        top = display_range(*images)[1] if images else 1.0
+        for index, one in enumerate(self.hung):
+            centre, radius = self.circle(index)
+            if one.image:
+                self._draw_image(painter, one.image, centre, radius, top)
+                _draw_marks(painter, one.image, centre, radius)
+            else:
+                disc(painter, centre, radius, None, pen("on_film", 1, 0.25))
+            box = self._box(index)
+            _draw_words(painter, one, box, centre)
+            if index:
+                painter.setPen(pen("on_film", 1, 0.15))
+                painter.drawLine(box.topLeft(), box.bottomLeft())
+        if images:
+            self._draw_bar(painter, top)
+
+    def _box(self, index: int) -> QRectF:
+        width = (self.width() - _BAR_WIDTH) / len(self.hung)
+        return QRectF(index * width, 0, width, self.height())
+
+    def _draw_image(
+        self, painter: QPainter, image: Image, centre: QPointF, radius: float, top: float
+    ) -> None:
+        scale = radius / image.radius_mm
+        cup = QPainterPath()
+        cup.addEllipse(centre, radius - scale, radius - scale)
+        edge = scale * (image.x_mm[-1] + (image.x_mm[1] - image.x_mm[0]) / 2)
+        box = QRectF(centre.x() - edge, centre.y() - edge, 2 * edge, 2 * edge)
+        painter.save()
+        painter.setClipPath(cup)
+        painter.drawImage(box, _coloured(image.values[::-1] / top))
+        painter.restore()
+        disc(painter, centre, radius - scale, None, QPen(QColor("#5b6b79"), 2))
+        if self._outline:
+            painter.setPen(QPen(QColor("white"), 1.5))
+            painter.drawLines(_edges(image.region[::-1], box))
+        if not image.quiet:
+            peak = centre + scale * QPointF(image.peak_x_mm, -image.peak_y_mm)
+            painter.setPen(QPen(QColor("white"), 2))
+            for way in (QPointF(1, 0), QPointF(-1, 0), QPointF(0, 1), QPointF(0, -1)):
+                painter.drawLine(peak + 14 * way, peak + 22 * way)
+
+    def _draw_bar(self, painter: QPainter, top: float) -> None:
+        bar = QRectF(self.width() - _BAR_WIDTH / 2 - 10, 76, 12, self.height() - 140)
+        painter.drawImage(bar, _coloured(np.linspace(1, 0, 256)[:, None]))
+        middle = bar.center().x()
+        write(painter, QPointF(middle, 30), "Relative\nintensity", 12, "on_film")
+        write(painter, QPointF(middle, bar.top() - 12), f"{top:.2g}", 12, "on_film")
+        write(painter, QPointF(middle, bar.bottom() + 12), "0", 12, "on_film")
+
+
+def _draw_marks(painter: QPainter, image: Image, centre: QPointF, radius: float) -> None:
+    nine, three = ("inner", "outer") if image.side == "left" else ("outer", "inner")
+    marks = ["12 head", f"3\n{three}", "6 feet", f"9\n{nine}"]
+    offsets = [(0, -radius - 11), (radius + 21, 0), (0, radius + 11), (-radius - 21, 0)]
+    for mark, offset in zip(marks, offsets, strict=True):
+        text = mark if image.side else mark.split()[0]
+        write(painter, centre + QPointF(*offset), text, 13, "on_film")
+
+
+def _draw_words(painter: QPainter, one: Hung, box: QRectF, centre: QPointF) -> None:
+    inside, align = box.adjusted(16, 8, -4, -8), Qt.AlignmentFlag
+    painter.setPen(theme.colour("on_film"))
+    painter.setFont(theme.font(20, bold=True))
+    painter.drawText(inside, align.AlignLeft, one.title)
+    painter.setFont(theme.font(12))
+    painter.drawText(inside.adjusted(0, 28, 0, 0), align.AlignLeft, one.taken)
+    painter.setFont(theme.font(14))
+    if one.image:
+        painter.drawText(inside, align.AlignBottom | align.AlignHCenter, one.caption)
+    else:
+        room = QRectF(centre.x() - 105, inside.top(), 210, inside.height())
+        painter.drawText(room, align.AlignCenter | Qt.TextFlag.TextWordWrap, one.caption)
+    painter.setPen(theme.colour("simulation"))
+    painter.setFont(theme.font(13, bold=True))
+    painter.drawText(inside.adjusted(0, 0, 0, -24), align.AlignBottom, "\n".join(one.stamps))
+
+
+def _coloured(shares: NDArray[np.float64]) -> QImage:
+    pixels = _COLOURS[(255 * np.clip(np.nan_to_num(shares), 0, 1)).astype(np.uint8)]
+    height, width = shares.shape
+    return QImage(pixels.tobytes(), width, height, QImage.Format.Format_RGBA8888).copy()
+
+
+def _edges(region: NDArray[np.bool_], box: QRectF) -> list[QLineF]:
+    """The sides of the pixels that part the region from the rest."""
+    size, padded = box.width() / len(region), np.pad(region, 1)
+    upright = [(x, y, x, y + 1) for y, x in np.argwhere(np.diff(padded[1:-1], axis=1))]
+    level = [(x, y, x + 1, y) for y, x in np.argwhere(np.diff(padded[:, 1:-1], axis=0))]
+    return [
+        QLineF(*(float(size * end) for end in ends)).translated(box.topLeft())
+        for ends in upright + level
+    ]

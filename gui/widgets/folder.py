@@ -1,0 +1,31 @@
+"""A folder, typed or browsed for."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PyQt6.QtWidgets import QFileDialog, QWidget
+
+from gui.widgets.controls import Button
+from gui.widgets.field import TextField
+from gui.widgets.layout import column, fill, row
+
+
+class FolderField(QWidget):
+    def __init__(self, caption: str, edited: Callable[[str], object]) -> None:
+        super().__init__()
+        self._edited = edited
+        self.field = TextField(caption, edited)
+        self.setFocusProxy(self.field)
+        fill(
+            self,
+            row((self.field, 1), column(20, Button("Browse", self._browse), None, gap=0), gap=8),
+        )
+
+    @property
+    def path(self) -> Path | None:
+        return Path(self.field.text).expanduser() if self.field.text else None
+
+    def _browse(self) -> None:
+        if chosen := QFileDialog.getExistingDirectory(self, "Choose a folder", self.field.text):
+            self.field.show_text(chosen)
+            self._edited(chosen)

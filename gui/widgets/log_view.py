@@ -1,0 +1,21 @@
+"""Lines of plain text that can be read and copied."""
+
+from PyQt6.QtWidgets import QPlainTextEdit
+
+from gui.widgets.layout import elastic
+
+
+class LogView(QPlainTextEdit):
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.setAccessibleName(name)
+        self.setReadOnly(True)
+        self.setTabChangesFocus(True)
+        self.setMinimumHeight(60)
+        elastic(self)
+        self._shown = ""
+
+    def show_text(self, text: str) -> None:
+        if text != self._shown:
+            self._shown = text
+            self.setPlainText(text)

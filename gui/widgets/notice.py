@@ -1,0 +1,29 @@
+"""A message in a box: what happened, what to do next, and a button that does it."""
+
+from PyQt6.QtWidgets import QFrame
+
+from gui.models.message import Message
+from gui.widgets.canvas import Symbol
+from gui.widgets.controls import Button
+from gui.widgets.layout import column, fill, restyle, row
+from gui.widgets.text import Label
+
+
+class Notice(QFrame):
+    def __init__(self, *buttons: Button) -> None:
+        super().__init__()
+        self.setProperty("role", "notice")
+        self._symbol = Symbol("accent", size=28)
+        self._title = Label(role="heading", wrap=True)
+        self._detail = Label(wrap=True)
+        words = column(self._title, self._detail, gap=0)
+        fill(self, row(self._symbol, (words, 1), *buttons, gap=12), 16, 8)
+        self.hide()
+
+    def show_message(self, message: Message | None) -> None:
+        self._title.say(message.title if message else "")
+        self._detail.say(message.detail if message else "")
+        self.setVisible(message is not None)
+        if message:
+            self._symbol.show_icon(message.tone, message.tone)
+            restyle(self, "tone", message.tone)

@@ -1,0 +1,39 @@
+"""Whose scan is on screen, and of which breast."""
+
+from PyQt6.QtWidgets import QFrame
+
+from gui.widgets.canvas import Symbol
+from gui.widgets.layout import STRETCH, fill, row
+from gui.widgets.text import Label, Line
+from rotascan import Exam
+
+
+class PatientBar(QFrame):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setProperty("role", "bar")
+        self.setFixedHeight(52)
+        self.name, self.id, self.born = (
+            Line(role="heading"),
+            Line(role="heading"),
+            Label(role="heading"),
+        )
+        self._born = Label("Born", "muted")
+        self._id = Label("ID", "muted")
+        self.remark = Label(role="muted")
+        self.side = Label(role="badge")
+        self.side.setFixedHeight(34)
+        parts = self.name, 14, self._id, self.id, 14, self._born, self.born
+        fill(self, row(Symbol("patient"), *parts, STRETCH, self.remark, self.side, gap=8), 24)
+
+    def show_exam(self, exam: Exam | None, remark: str) -> None:
+        patient = exam.patient if exam else None
+        nameless = "No name given" if patient else f"No patient: {exam.subject}" if exam else ""
+        self.name.setText((patient and patient.name) or nameless)
+        self.id.say(patient.id if patient else "")
+        self.born.say(str(patient.birth_date or "") if patient else "")
+        self._id.setVisible(patient is not None)
+        self._born.setVisible(bool(self.born.text()))
+        self.side.say(f"{exam.side.upper()} BREAST" if exam and exam.side else "")
+        self.remark.say(remark)
+        self.setVisible(exam is not None)

@@ -1,0 +1,98 @@
+"""The left edge of the window: where the visit stands, the side doors, and Stop."""
+
+from functools import partial
+from typing import get_args
+
+from PyQt6.QtCore import QPointF, QRectF, QSize, Qt
+from PyQt6.QtGui import QPainter
+from PyQt6.QtWidgets import QFrame
+
+from gui.look import theme
+from gui.look.icons import icon, paint_icon
+from gui.models.workflow import Step, Workflow
+from gui.widgets.canvas import Canvas, Symbol, disc, pen, write
+from gui.widgets.controls import Action, Button
+from gui.widgets.layout import STRETCH, column, fill, restyle, row
+from gui.widgets.text import Label
+
+_STEPS: tuple[Step, ...] = get_args(Step)
+_PITCH = 46
+
+
+class Rail(QFrame):
+    def __init__(self, flow: Workflow, show_queue: Action, switch_theme: Action) -> None:
+        super().__init__()
+        self._flow = flow
+        self.setProperty("role", "rail")
+        self.setFixedWidth(204)
+        self._steps = _Steps()
+        self.doors = {
+            "scans": Button("", partial(flow.open_aside, "scans"), "nav"),
+            "send": Button("", show_queue, "nav"),
+            "service": Button("", partial(flow.open_aside, "service"), "nav"),
+            "theme": Button("", switch_theme, "nav"),
+        }
+        for name in ("scans", "service"):
+            self.doors[name].setCheckable(True)
+        self.stop = Button("STOP", flow.station.stop, "stop")
+        self.stop.setAccessibleDescription("Stops the arms and the signal. The key is Escape.")
+        key = Label("or press Esc", "caption")
+        brand = row(6, Symbol("brand", "accent", 30), Label("rotascan", "heading"), gap=8)
+        doors = column(*self.doors.values(), gap=2)
+        parts = brand, 12, self._steps, STRETCH, doors, 6, self.stop, row(STRETCH, key, STRETCH)
+        fill(self, column(*parts, gap=4), 14, 14)
+        self._drawn_in = ""
+
+    def refresh(self, sheet_open: bool) -> None:
+        flow, doors = self._flow, self.doors
+        self._steps.show_step(flow.step, flow.aside is None)
+        waiting = len(flow.clinic.queue)
+        texts = {
+            "scans": "Earlier scans",
+            "send": f"PACS: {waiting} waiting" if waiting else "PACS queue",
+            "service": "Service",
+            "theme": "Light theme" if theme.current() is theme.DARK else "Dark theme",
+        }
+        for name, door in doors.items():
+            door.setText(f"  {texts[name]}")
+            # A new theme restyles every widget, which is no work to start in mid-scan.
+            door.setEnabled(not (sheet_open or flow.engaged))
+            if self._drawn_in != theme.current().name:
+                door.setIcon(icon(name, theme.colour("muted")))
+                door.setIconSize(QSize(20, 20))
+        self._drawn_in = theme.current().name
+        doors["send"].setVisible(flow.clinic.has_pacs or waiting > 0)
+        doors["scans"].setChecked(flow.aside in ("scans", "earlier"))
+        doors["service"].setChecked(flow.aside == "service")
+        restyle(self.stop, "armed", flow.station.in_motion)
+
+
+class _Steps(Canvas):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setFixedHeight(_PITCH * len(_STEPS))
+        self._at, self._in_view = 0, True
+
+    def show_step(self, step: Step, in_view: bool) -> None:
+        self._at, self._in_view = _STEPS.index(step), in_view
+        self.setAccessibleName(f"Step {self._at + 1} of {len(_STEPS)}: {step}")
+        self.update()
+
+    def draw(self, painter: QPainter) -> None:
+        for index, step in enumerate(_STEPS):
+            at, current = QPointF(25, _PITCH * (index + 0.5)), index == self._at
+            if index:
+                painter.setPen(pen("accent" if index <= self._at else "line", 2))
+                painter.drawLine(at - QPointF(0, _PITCH - 18), at - QPointF(0, 18))
+            if index < self._at:
+                box = QRectF(at.x() - 14, at.y() - 14, 28, 28)
+                paint_icon(painter, "good", theme.colour("accent"), box)
+            else:
+                filled = current and self._in_view
+                edge = pen("accent" if current else "line", 2)
+                disc(painter, at, 13, "accent" if filled else None, edge)
+                write(painter, at, str(index + 1), 14, "on_accent" if filled else "muted", True)
+            painter.setFont(theme.font(17, bold=current))
+            painter.setPen(theme.colour("text" if current else "muted"))
+            room = QRectF(52, _PITCH * index, 120, _PITCH)
+            painter.drawText(room, Qt.AlignmentFlag.AlignVCenter, step.capitalize())

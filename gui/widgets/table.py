@@ -1,0 +1,47 @@
+"""A read-only list with columns."""
+
+from collections.abc import Sequence
+
+from PyQt6.QtCore import Qt
+from PyQt6.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem
+
+
+class Table(QTableWidget):
+    def __init__(self, name: str, widths: dict[str, int]) -> None:
+        """`widths` is by heading. Columns of width 0 share what room is left."""
+        super().__init__(0, len(widths))
+        self._rows: list[Sequence[str]] = []
+        self.setAccessibleName(name)
+        self.setHorizontalHeaderLabels(widths)
+        self.setShowGrid(False)
+        self.setWordWrap(False)
+        self.setTabKeyNavigation(False)
+        self.setEditTriggers(self.EditTrigger.NoEditTriggers)
+        self.setSelectionBehavior(self.SelectionBehavior.SelectRows)
+        self.setSelectionMode(self.SelectionMode.SingleSelection)
+        across, down = self.horizontalHeader(), self.verticalHeader()
+        assert across is not None
+        assert down is not None
+        down.hide()
+        down.setDefaultSectionSize(38)
+        across.setHighlightSections(False)
+        across.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
+        for index, width in enumerate(widths.values()):
+            across.resizeSection(index, width)
+            if not width:
+                across.setSectionResizeMode(index, QHeaderView.ResizeMode.Stretch)
+
+    @property
+    def selected(self) -> int | None:
+        return next((index.row() for index in self.selectedIndexes()), None)
+
+    def show_rows(self, rows: list[Sequence[str]]) -> None:
+        if rows == self._rows:
+            return
+        self._rows = rows
+        # Emptied first, or the selection would pass to whoever now stands in that row.
+        self.setRowCount(0)
+        self.setRowCount(len(rows))
+        for down, cells in enumerate(rows):
+            for across, text in enumerate(cells):
+                self.setItem(down, across, QTableWidgetItem(text))

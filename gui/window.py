@@ -1,0 +1,172 @@
+"""The one window: the rail, the banners and the page that the workflow is on."""
+
+from PyQt6.QtCore import QSettings, Qt, pyqtSignal
+from PyQt6.QtGui import QCloseEvent, QKeySequence, QShortcut
+from PyQt6.QtWidgets import QFrame, QGridLayout, QWidget
+
+from gui.look import theme
+from gui.look.icons import icon
+from gui.models.message import Message
+from gui.models.workflow import Workflow
+from gui.pages.page import Page
+from gui.pages.patient import PatientPage
+from gui.pages.position import PositionPage
+from gui.pages.review import ReviewPage
+from gui.pages.scan import ScanPage
+from gui.pages.scans import ScansPage
+from gui.pages.service import ServicePage
+from gui.pages.start import StartPage
+from gui.sheets.drills import DrillsSheet
+from gui.sheets.send import QueueSheet
+from gui.sheets.sheet import Question, SheetHost
+from gui.widgets.controls import Button
+from gui.widgets.layout import STRETCH, column, fill, panel, row, scrolled
+from gui.widgets.notice import Notice
+from gui.widgets.patient_bar import PatientBar
+from gui.widgets.rail import Rail
+from gui.widgets.text import Label, Line
+
+RESEARCH_USE = "For research use only. This software gives no diagnosis."
+
+
+class Window(QFrame):
+    finished = pyqtSignal()
+    """The rig is safe and let go of, and no work is left."""
+
+    def __init__(self, flow: Workflow, settings: QSettings) -> None:
+        super().__init__()
+        self.flow = flow
+        self._settings = settings
+        self._leaving = False
+        self._shown: tuple[str, QWidget | None] = "", None
+        self.setWindowTitle("rotascan")  # never the patient: task bars and screen shares show it
+        self.setWindowIcon(icon("brand", theme.colour("accent")))
+        self.setProperty("role", "window")
+        self.sheets = SheetHost()
+        self._make_pages()
+        self.rail = Rail(flow, lambda: self.sheets.open(QueueSheet(flow)), self._switch_theme)
+        self.bar = PatientBar()
+        self._make_strips()
+        self._lay_out()
+
+        escape = QShortcut(QKeySequence(Qt.Key.Key_Escape), self)
+        escape.setContext(Qt.ShortcutContext.ApplicationShortcut)
+        escape.activated.connect(self._escape)
+        flow.dispatcher.changed.connect(self.refresh)
+        self.refresh()
+
+    @property
+    def page(self) -> Page:
+        return self._pages[self.flow.screen]
+
+    def refresh(self) -> None:
+        flow, station = self.flow, self.flow.station
+        if flow.screen != self._shown[0]:
+            self.sheets.drop()
+        for page in dict.fromkeys(self._pages.values()):
+            page.refresh()
+            page.setVisible(page is self.page)
+        self.sheets.refresh()
+        self.rail.refresh(sheet_open=self.sheets.sheet is not None)
+        self.bar.show_exam(flow.exam, "Earlier scan" if flow.screen == "earlier" else "")
+        self.banner.setVisible(station.simulated)
+        self.drills.setVisible(station.simulator is not None)
+        self.drills.setEnabled(self.sheets.sheet is None)
+        self.status.setText(
+            " · ".join(filter(None, (f"Scanner: {station.state}", flow.daily.alert)))
+        )
+        self._follow_focus()
+        if self._leaving and station.closed:
+            self.hide()  # a backup, or a PACS that is slow to answer, may finish unseen
+            if flow.dispatcher.idle:
+                self.finished.emit()
+
+    def show_fault(self, detail: str) -> None:
+        """It draws nothing from the models, since drawing them may be what failed."""
+        self.fault.show_message(Message("danger", "Something went wrong", detail))
+
+    def leave(self) -> None:
+        """Stop whatever runs, and close once the rig is safe."""
+        if not self._leaving:
+            self._leaving = True
+            self.flow.close()
+            self.setEnabled(False)
+
+    def closeEvent(self, event: QCloseEvent | None) -> None:
+        assert event is not None
+        station = self.flow.station
+        event.setAccepted(station.closed)
+        if station.in_motion and not self._leaving:
+            detail = "The scanner is at work. What it has stored is kept, and can be resumed."
+            self.sheets.open(
+                Question(
+                    self.flow.dispatcher,
+                    "Stop and close?",
+                    detail,
+                    "Stop and close",
+                    self.leave,
+                    "grave",
+                )
+            )
+        else:
+            self.leave()
+
+    def _make_pages(self) -> None:
+        made = self.flow, self.sheets.open
+        self.start = StartPage(*made)
+        self.patient = PatientPage(*made)
+        self.position = PositionPage(*made)
+        self.scan = ScanPage(*made)
+        self.review = ReviewPage(*made)
+        self.scans = ScansPage(*made)
+        self.service = ServicePage(*made)
+        self._pages: dict[str, Page] = {
+            "start": self.start,
+            "patient": self.patient,
+            "position": self.position,
+            "scan": self.scan,
+            "review": self.review,
+            "scans": self.scans,
+            "earlier": self.review,
+            "service": self.service,
+        }
+
+    def _make_strips(self) -> None:
+        self.drills = Button(
+            "Practise a fault", lambda: self.sheets.open(DrillsSheet(self.flow)), "banner"
+        )
+        words = (
+            Label("SIMULATION", "strong"),
+            Label("No real scanner is in use. Nobody is measured."),
+        )
+        self.banner = panel(row(*words, STRETCH, self.drills), "simulation", 24)
+        self.banner.setFixedHeight(30)
+        self.status = Line(role="caption")
+        self.fault = Notice(Button("Dismiss", lambda: self.fault.show_message(None)))
+
+    def _lay_out(self) -> None:
+        stage = QGridLayout()
+        pages = column(*dict.fromkeys(self._pages.values()), gap=0)
+        self.scroller = scrolled(panel(pages))
+        stage.addWidget(self.scroller, 0, 0)
+        stage.addWidget(self.sheets, 0, 0)
+        foot = panel(row(self.status, STRETCH, Label(RESEARCH_USE, "caption")), "foot", 24, 3)
+        main = column(self.banner, self.bar, self.fault, (stage, 1), foot, gap=0)
+        fill(self, row(self.rail, (main, 1), gap=0))
+
+    def _follow_focus(self) -> None:
+        shown = self.flow.screen, self.page.focus_target()
+        if shown != self._shown and not self.sheets.sheet:
+            self._shown = shown
+            shown[1].setFocus()
+
+    def _escape(self) -> None:
+        self.flow.station.stop()
+        if self.sheets.sheet:
+            self.sheets.sheet.dismiss()
+
+    def _switch_theme(self) -> None:
+        chosen = theme.LIGHT if theme.current() is theme.DARK else theme.DARK
+        theme.apply(chosen)
+        self._settings.setValue("theme", chosen.name)
+        self.refresh()

@@ -1,0 +1,118 @@
+import gc
+import threading
+from functools import cache
+
+import pytest
+from PyQt6.QtCore import QEvent
+
+import rotascan
+from acquisition.recorder import Recorder
+from acquisition.scanfile.header import Header
+from acquisition.scanfile.writer import write_imported
+from rotascan.evaluation.phantoms import measure
+from rotascan.folders import new_scan_path
+from tests.gui.robot import Robot
+from tests.rotascan.clinic.quadrants import CASES, PROTOCOL, phantom_of
+
+SIMULATED = ("--simulate", "--speed", "max", "--seed", "1")
+
+
+@pytest.fixture
+def open_console(qtbot, qapp):
+    """Opens the real window with these command-line words."""
+    robots = []
+
+    def open_(*words):
+        robots.append(Robot(*words))
+        return robots[-1]
+
+    yield open_
+    for robot in robots:
+        robot.close()
+        robot.window.deleteLater()
+    qapp.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    robots.clear()
+    gc.collect()  # here, since Qt's objects must not be collected on another test's thread
+
+
+@pytest.fixture
+def tiny_file(tiny, tmp_path):
+    """3 passes of 24 sweeps."""
+    path = tmp_path / "tiny.toml"
+    path.write_text(tiny.to_toml())
+    return path
+
+
+@pytest.fixture
+def simulated(open_console, tiny_file):
+    return lambda *words: open_console(*SIMULATED, "--protocol", tiny_file, *words)
+
+
+@pytest.fixture
+def homed(simulated):
+
+    def open_(*words):
+        robot = simulated(*words)
+        robot.home()
+        return robot
+
+    return open_
+
+
+class Gate:
+    """Holds the sequencer once it has stored so many sweeps, whatever the machine's speed."""
+
+    def __init__(self):
+        self.at = None
+        self.stored = 0
+        self.opened = threading.Event()
+
+    def run_to(self, robot, sweeps):
+        self.at = sweeps
+        robot.start(settle=False)
+        robot.until(lambda: robot.flow.scanning.live.acquired.sum() == sweeps)
+
+    def release(self):
+        self.opened.set()
+
+
+@pytest.fixture
+def gate(open_console, monkeypatch):
+    gate, accept = Gate(), Recorder.accept
+
+    def held(self, *arguments):
+        accept(self, *arguments)
+        gate.stored += 1
+        if gate.stored == gate.at:
+            gate.opened.wait()
+
+    monkeypatch.setattr(Recorder, "accept", held)
+    yield gate
+    gate.release()
+
+
+@pytest.fixture
+def scans():
+    """The archive's scans as they are now, newest first."""
+    return lambda: [rotascan.open_scan(record.path) for record in rotascan.search_scans()]
+
+
+@pytest.fixture
+def on_record():
+    """on_record(ADA, "left") puts a measured scan in the archive, without scanning."""
+
+    def store(typed, side, case=CASES[0]):
+        fields = dict(zip(("id", "name", "birth_date"), typed.values(), strict=True))
+        exam = rotascan.Exam(
+            patient=rotascan.Patient(**fields), side=side, cup_mm=110, operator="Demo Operator"
+        )
+        path, header = new_scan_path(), Header(exam=exam, protocol=PROTOCOL, source="measured")
+        write_imported(path, header, PROTOCOL.sweep.frequency_hz, _measured(case))
+        return path
+
+    return store
+
+
+@cache
+def _measured(case):
+    return measure(phantom_of(case), PROTOCOL, seed=0)

@@ -1,0 +1,121 @@
+"""Earlier scans, through the real window."""
+
+import pytest
+
+import rotascan
+from tests.gui.robot import ADA, BEA
+
+
+@pytest.fixture
+def robot(homed, on_record):
+    """The console at Start, with Ada's left and Bea's right breast in the archive."""
+    on_record(ADA, "left")
+    on_record(BEA, "right")
+    return homed()
+
+
+def find(robot, text):
+    robot.press("Earlier scans")
+    robot.fill({"Search": text})
+    robot.window.scans.table.selectRow(0)
+
+
+def test_search_opens_a_scan_and_a_visit_sees_only_its_own_patient(robot):
+    find(robot, "testw")
+    assert "Bea" not in robot.text()
+    robot.press("Open")
+    assert (robot.window.bar.name.text(), robot.window.bar.remark.text()) == (
+        "Ada Testwell",
+        "Earlier scan",
+    )
+    assert robot.flow.review.image.side == "left"
+    assert "Scan the other breast" not in robot.buttons()
+    robot.press("Back to the list")
+    robot.press("Back")
+    assert "testw" not in robot.text(hidden_too=True).lower()
+
+    robot.admit(BEA, "Left")
+    robot.press("Her left breast")
+    robot.press("Earlier scans")
+    assert robot.window.scans.table.rowCount() == 1
+    assert "Ada" not in robot.text(hidden_too=True)
+    robot.window.scans.table.selectRow(0)
+    assert "Erase a participant" not in robot.buttons()
+    robot.press("Back")
+    assert robot.flow.screen == "position"
+    assert "Start scan" not in robot.buttons()
+
+
+def test_a_correction_needs_a_reason_and_carries_into_the_rest_of_the_visit(homed, scans):
+    robot = homed()
+    robot.admit(side="Left")
+    robot.start()
+    robot.press("Correct")
+    robot.fill({"Patient ID": "T-0010"})
+    robot.press("Right")
+    assert "Correct" not in robot.buttons()
+    robot.fill({"Reason": "Typed in haste"})
+    robot.press("Correct")
+    assert "RIGHT BREAST" in robot.text()
+    robot.press("Details")
+    assert "Typed in haste" in robot.text()
+    assert {(c.old, c.new) for c in rotascan.corrections(scans()[0])} == {
+        ("T-0001", "T-0010"),
+        ("left", "right"),
+    }
+
+    robot.press("Scan the other breast")
+    exam = robot.flow.scanning.order.exam
+    assert (exam.patient.id, exam.side) == ("T-0010", "left")
+
+
+def test_exports_backup_and_erasure(robot, scans, tmp_path):
+    out, copy = tmp_path / "out", tmp_path / "copy"
+    out.mkdir()
+    signed = {"Operator": "Demo Operator"}
+    find(robot, "T-0001")
+    robot.press("Open")
+    robot.press("Report or export")
+    robot.fill({"Folder": tmp_path} | signed)
+    robot.press("Save")
+    assert "Saved, with identity" in robot.text()
+    assert next(tmp_path.glob("report-*.pdf")).read_bytes().startswith(b"%PDF")
+    robot.press("HDF5")
+    robot.fill({"Folder": out})
+    robot.press("Save")
+    assert "Saved, without identity" in robot.text()
+    robot.press("Save")
+    assert "Not saved" in robot.text(), "nothing is overwritten"
+    robot.press("Cancel")
+    robot.press("Back to the list")
+    robot.press("Export a table")
+    robot.fill({"Folder": out} | signed)
+    robot.press("Save")
+    robot.press("Close")
+    assert sorted(file.suffix for file in out.iterdir()) == [".csv", ".h5"]
+    assert not any(b"Testwell" in file.read_bytes() for file in out.iterdir())
+
+    robot.press("Back up")
+    robot.fill({"Folder on another disk": copy} | signed)
+    robot.press("Back up")
+    assert "2 scans copied" in robot.text()
+    robot.press("Close")
+
+    robot.window.scans.table.selectRow(0)
+    robot.press("Erase a participant")
+    robot.fill({"Type her ID to confirm": "T-0002"} | signed)
+    assert "Erase for good" not in robot.buttons()
+    robot.fill({"Type her ID to confirm": "T-0001"})
+    robot.press("Erase for good")
+    assert [scan.exam.patient.id for scan in scans()] == ["T-0002"]
+    assert "Testwell" not in robot.text(hidden_too=True)
+
+
+def test_a_damaged_file_is_listed_and_explained(open_console):
+    (rotascan.scans_folder() / "scan-broken.h5").write_bytes(b"not a scan")
+    robot = open_console()
+    find(robot, "")
+    assert "Unreadable" in robot.text()
+    robot.press("Open")
+    assert "The scan cannot be shown" in robot.text()
+    assert "Back to the list" in robot.buttons()

@@ -1,0 +1,149 @@
+"""The models alone, with no widget."""
+
+import threading
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+import rotascan
+from gui.models.dispatch import Dispatcher, Latest
+from gui.models.intake import Intake
+from gui.models.live import Live
+from gui.models.order import Order
+from gui.models.simulation import Simulation
+from gui.models.station import Station
+from gui.models.traces import trace
+from gui.models.workflow import Workflow
+from rotascan import Finding, Patient, events
+from tests.gui.robot import ADA
+
+
+@pytest.fixture
+def dispatcher(qapp):
+    return Dispatcher()
+
+
+@pytest.fixture
+def settle(qtbot, dispatcher):
+    return lambda: qtbot.waitUntil(lambda: dispatcher.idle, timeout=120_000)
+
+
+@pytest.fixture
+def flow(dispatcher, settle, tiny_file):
+    flow = Workflow(dispatcher, Station(dispatcher, Simulation(speed="max"), str(tiny_file)))
+    flow.begin()
+    settle()
+    yield flow
+    flow.close()
+    settle()
+
+
+def test_only_the_newest_request_is_answered(dispatcher, settle):
+    latest, go, heard = Latest(dispatcher), threading.Event(), []
+    latest.run(lambda: go.wait() and "first patient", heard.append, heard.append)
+    latest.run(lambda: "second patient", heard.append, heard.append)
+    latest.run(lambda: "third patient", heard.append, heard.append)
+    go.set()
+    settle()
+    assert heard == ["third patient"]
+
+
+def test_a_review_that_was_left_while_loading_never_appears(flow, settle, on_record):
+    flow.open_aside("scans")
+    flow.open_earlier(on_record(ADA, "left"))
+    flow.close_aside()
+    settle()
+    assert (flow.review.scan, flow.review.hung, flow.records.rows, flow.exam) == (
+        None,
+        [],
+        [],
+        None,
+    )
+
+
+def test_editing_a_copied_id_drops_all_that_came_with_it(dispatcher, settle):
+    intake = Intake(dispatcher)
+    intake.copy(Patient(id="W-1", name="Zoë Fictional"), accession_number="A-77")
+    intake.edit("id", "W-2")
+    settle()
+    assert intake.values == {"id": "W-2"}
+
+
+def test_a_known_id_alone_is_not_enough_and_an_overruled_clash_lapses(
+    dispatcher, settle, on_record
+):
+    on_record(ADA, "left")
+    intake, accepted = Intake(dispatcher), []
+
+    def submit(**values):
+        for key, value in values.items():
+            intake.edit(key, value)
+        intake.submit(accepted.append)
+        settle()
+        return [exam.patient.name for exam in accepted]
+
+    assert submit(id="t-0001", operator="Demo", consent=True, side="left", cup_mm=95) == []
+    assert intake.recognition.title == "Returning patient"
+    assert submit(name="Ada Newname") == []
+    intake.keep_typed()
+    assert submit() == ["Ada Newname"]
+    assert submit(name="Cleo Madeup") == ["Ada Newname"]
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    st.dictionaries(st.sampled_from(["id", "name", "birth_date", "operator", "notes"]), st.text())
+)
+def test_whatever_is_typed_either_has_a_problem_or_makes_an_exam(typed):
+    silent = SimpleNamespace(notify=lambda: None)
+    intake, accepted = Intake(silent), []
+    intake.values = typed | {"side": "left", "cup_mm": 110, "consent": True}
+    intake.locked = True  # so that the archive is not asked
+    intake.submit(accepted.append)
+    assert bool(intake.problems) != bool(accepted)
+
+
+def test_nothing_homes_without_the_word_and_nothing_scans_unhomed(flow, settle, exam, tiny):
+    flow.station.home(table_is_clear=False)
+    flow.new_patient()
+    flow.take_order(Order(exam, tiny, "stepped"))
+    flow.scanning.mark(exam.side)
+    flow.start_scan()
+    settle()
+    assert (flow.step, flow.station.scanner.homed, rotascan.search_scans()) == ("start", False, [])
+
+
+def test_a_stop_that_comes_before_the_job_exists_still_counts(flow, settle):
+    go, ended = threading.Event(), []
+    station = flow.station
+
+    def start(scanner):
+        go.wait()
+        return scanner._start(lambda steps, emit: [steps.run(int) for _ in iter(int, 1)])
+
+    station.perform("moving", start, ended.append, ended.append)
+    station.stop()
+    go.set()
+    settle()
+    assert isinstance(ended[0], rotascan.AbortedError)
+
+
+def test_a_repeated_pass_closes_only_its_own_part_of_a_warning(exam, tiny):
+    live, progress = Live(Order(exam, tiny, "stepped")), events.Progress(1, 72, 9)
+    live.apply(events.SweepStored(1, 0, 4.5, 0, np.full(21, 0.1 + 0j), progress))
+    live.apply(events.SweepStored(1, 1, 4.5, 15, None, progress))
+    assert live.level_db[1, 0] == pytest.approx(-20)
+    live.apply(events.Flagged(Finding("movement", "It moved.", (0, 1))))
+    live.apply(events.PassSuperseded(1, progress))
+    assert (live.repeatable, live.acquired.any()) == ({0}, False)
+    live.apply(events.PassSuperseded(0, progress))
+    assert live.warning is None
+
+
+def test_the_time_view_peaks_at_the_delay_with_its_level():
+    frequency_hz = np.linspace(1e9, 9e9, 1601)
+    shown = trace(frequency_hz, 0.1 * np.exp(-2j * np.pi * frequency_hz * 12e-9), "time")
+    assert (shown.x[shown.y.argmax()], shown.y.max()) == pytest.approx((12, -20), abs=0.05)

@@ -1,0 +1,112 @@
+"""Getting a rig ready, and the Service screen, through the real window."""
+
+import pytest
+
+import rotascan
+from gui.main import parse, report_fault
+
+
+def test_with_no_rig_the_simulator_is_offered_and_never_assumed(open_console):
+    robot = open_console()
+    assert "No scanner is set up" in robot.text()
+    assert "SIMULATION" not in robot.text()
+    robot.press("Use the simulator")
+    assert "SIMULATION" in robot.text()
+    assert "Home the arms" in robot.buttons()
+
+
+def test_the_set_up_sheet_makes_a_rig_that_neither_homes_unasked_nor_turns_continuously(
+    open_console,
+):
+    with rotascan.simulate(transport="socket") as simulator:
+        served, rest = simulator.rig, simulator.angles_deg
+        robot = open_console()
+        robot.press("Set up the scanner")
+        robot.fill({"Name of this scanner": "Room 1", "Analyzer's address": "not an address"})
+        robot.sheet.port.setEditText(served.turntable.port)
+        robot.press("Save and connect")
+        assert "is not an analyzer's address" in robot.text()
+
+        robot.fill({"Analyzer's address": served.analyzer.address})
+        robot.choose(robot.sheet.rx, "Clockwise from above")
+        robot.press("Test connection")
+        assert "Both instruments answer" in robot.text()
+        robot.press("Save and connect")
+        rig = rotascan.default_rig()
+        assert (rig.name, rig.tx.sense, rig.rx.sense, rig.simulation) == ("Room 1", -1, 1, None)
+        assert robot.flow.station.menu.motions("mammowave") == ["stepped"]
+
+        robot.press("Home the arms")
+        robot.press("Cancel")
+        assert "New patient" not in robot.buttons()
+        assert simulator.angles_deg == pytest.approx(rest, abs=0.01)
+        robot.close()
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["--rig", "missing.toml"], "Cannot read the rig file"),
+        (["--simulate", "--speed", "max", "--fault", "server-off"], "analyzer"),
+        (["--simulate", "--speed", "brisk"], "The speed must be"),
+    ],
+)
+def test_a_rig_that_cannot_be_had_is_explained(open_console, words, cause):
+    robot = open_console(*words)
+    assert cause in robot.flow.station.problem.detail
+    assert cause in robot.text()
+    assert "Connect" in robot.buttons()
+
+
+def test_simulator_options_are_refused_for_a_rig(capsys):
+    with pytest.raises(SystemExit):
+        parse(["--rig", "rig.toml", "--speed", "2"])
+    assert "need --simulate" in capsys.readouterr().err
+
+
+def test_the_daily_check_is_shown_when_missing_or_failed_and_run_from_start(homed):
+    robot = homed()
+    assert "Daily check: missing" in robot.text()
+    robot.press("Run the daily check")
+    robot.press("Take the baseline")
+    assert "Daily check passed" in robot.text()
+    assert "The scanner is ready" in robot.text()
+
+    robot.flow.station.simulator.inject("loose-cable")
+    robot.press("Run the daily check")
+    robot.press("Run the check")
+    assert "Daily check failed" in robot.text()
+    robot.press("New patient")
+    assert robot.flow.screen == "start"
+    robot.press("Scan all the same")
+    assert robot.flow.screen == "patient"
+    assert "Daily check: failed" in robot.text()
+
+
+def test_service_moves_only_while_the_table_is_declared_clear(homed):
+    robot = homed()
+    page, simulator = robot.window.service, robot.flow.station.simulator
+    robot.press("Service")
+    assert not {"Home", "Go there", "Single sweep", "+1°"} & robot.buttons().keys()
+    robot.press("The table is clear: the arms may move")
+    page.angles["RX"].setValue(90)
+    robot.press("Single sweep")
+    assert page.curve.points[1].shape == (21,)
+    robot.click(page.jogs["TX", 10])
+    robot.settle()
+    assert robot.flow.service.pose == pytest.approx((10, 90))
+    assert simulator.angles_deg == pytest.approx((10, 90), abs=0.5)
+    assert not simulator.rf_on
+    assert "Homed." in robot.text()
+
+    robot.press("Back")
+    robot.press("Service")
+    assert "Go there" not in robot.buttons()
+
+
+def test_a_fault_in_the_software_shows_no_traceback_and_logs_no_identity(open_console, caplog):
+    robot = open_console()
+    report_fault(robot.window, KeyError("Ada Testwell"))
+    assert "Something went wrong" in robot.text()
+    assert "KeyError" in caplog.text
+    assert "Testwell" not in caplog.text + robot.text(hidden_too=True)
