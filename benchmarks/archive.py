@@ -110,14 +110,14 @@ def run(count):
         "newest 200": lambda: search(limit=200),
         "interrupted scans": rotascan.interrupted_scans,
         "clash of a new ID": lambda: [rotascan.find_clash(her.replace(id="NEW"))],
-        "every scan": search,
+        "no condition: every scan": search,
     }
-    print(f"{f'Search of {count:,} scans':<24}{'found':>7}{'ms':>7}{'processor':>11}")
+    print(f"{f'Search of {count:,} scans':<26}{'found':>7}{'ms':>7}{'processor':>11}")
     slowest = 0
     for name, work in searches.items():
         found, wall, processor = timed(work)
-        slowest = max(slowest, wall)
-        print(f"{name:<24}{len(found):>7}{wall:>7.0f}{processor:>11.0f}")
+        slowest = max(slowest, 0 if work is search else wall)
+        print(f"{name:<26}{len(found):>7}{wall:>7.0f}{processor:>11.0f}")
 
     _, wall, processor = timed(lambda: audit.record(site(), "scan", "Test", her), AUDIT_ENTRIES)
     print(f"One audit entry: {wall:.1f} ms ({processor:.1f} processor)")

@@ -102,7 +102,9 @@ class _Run:
         self._problems: list[str] = []
         self._notes: list[str] = []
         try:
-            self.stamps: dict[str, list[str]] = dict(json.loads(_stamps(target).read_bytes()))
+            self.stamps: dict[str, tuple[int | None, str]] = dict(
+                json.loads(_stamps(target).read_bytes())
+            )
         except (ValueError, TypeError):  # it only saves reading the scans again
             self.stamps = {}
 
@@ -125,9 +127,9 @@ class _Run:
 
     def _copy(self, record: ScanRecord) -> Outcome:
         source, stamp = record.path, places.stamp(record.path)
-        settled = places.settled(stamp)
+        settled = places.settled(source)
         key = hashlib.sha256(os.fsencode(source)).hexdigest()  # the path may name the patient
-        known_stamp, name = self.stamps.get(key, ("", ""))
+        known_stamp, name = self.stamps.get(key, (None, ""))
         if stamp != known_stamp or not _COPY.fullmatch(name):
             name = f"{record.scan_id or 'unreadable'}_{_digest(source)}.h5"
         copy = self._target.scans / name
@@ -137,10 +139,10 @@ class _Run:
         outcome = "unchanged" if copy.exists() else self._transfer(source, stamp, name)
         if outcome in ("unchanged", "copied"):
             self._current.add(copy)
-            self.stamps[key] = [stamp if settled else "", name]
+            self.stamps[key] = stamp if settled else None, name
         return outcome
 
-    def _transfer(self, source: Path, stamp: str, name: str) -> Outcome:
+    def _transfer(self, source: Path, stamp: int, name: str) -> Outcome:
         """A running scan is not locked out; a copy that it has overtaken is thrown away."""
         arrival = self._target.folder / "arriving.h5"
         arrival.unlink(missing_ok=True)

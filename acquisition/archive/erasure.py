@@ -47,20 +47,17 @@ def plan_erasure(site: Site, patient_id: str) -> Erasure:
     hers = [r for r in everything if r.patient_id is not None and id_key(r.patient_id) == key]
     others = [r for r in formerly(site, patient_id) if r.status != "unreadable"]
     readable = {r.scan_id for r in everything if r.status != "unreadable"}
-    lost = _on_record(entries, pseudonym) - readable
+    outside = places.elsewhere(site)
+    lost = _on_record(entries, pseudonym, set(outside.values())) - readable
     ids = lost | {r.scan_id for r in hers if r.scan_id}
     # Outside our own folder, an unreadable file may by now be something else altogether.
     scans = [r.path for r in hers if r.status != "unreadable" or _ours(site, r)]
-    listed = {Path(path) for path, scan_id in places.elsewhere(site).items() if scan_id in ids}
+    listed = {Path(path) for path, scan_id in outside.items() if scan_id in ids}
     missing = sorted(listed - {r.path for r in everything if r.status != "unreadable"} - {*scans})
     if not (ids or others):
         raise InputError("The archive has no scan with this patient ID.")
 
     copies = [path for scan_id in sorted(ids) for path in _outgoing(site, scan_id)]
-    for record in others:
-        put_right = max(c.time for c in corrections(record.path) if c.field == "patient_id")
-        waiting = _outgoing(site, record.scan_id or "")
-        copies += [path for path in waiting if path.stat().st_mtime <= put_right.timestamp()]
     unknown = [r.path for r in everything if r.scan_id is None and r.path not in missing]
     gone = lost - {r.scan_id for r in hers if r.path in scans}
     names = {name_key(r.patient_name) for r in hers if r.patient_name}
@@ -88,6 +85,7 @@ def erase(site: Site, patient_id: str, operator: str) -> Erasure:
     """If it is cut short, running it again finishes it."""
     plan = plan_erasure(site, patient_id)
     patient = find_patient(site, patient_id) or Patient(id=patient_id)
+    _clear_drafts(site)
     with ExitStack() as held:
         for path in (*plan.scans, *plan.redacted):
             held.enter_context(sole_writer(path))
@@ -96,7 +94,6 @@ def erase(site: Site, patient_id: str, operator: str) -> Erasure:
             _redact(site, path, patient_id, operator)
         for path in (*plan.copies, *plan.scans):
             _remove(path)
-    _clear_drafts(site)
     for path in (*plan.scans, *plan.missing):
         # The lock's name repeats the file's, which the user chose.
         _remove(path.with_name(f".{path.name}.lock"))
@@ -109,10 +106,13 @@ def _ours(site: Site, record: ScanRecord) -> bool:
     return places.in_scans_folder(site, record.path)
 
 
-def _on_record(entries: Sequence[AuditEntry], pseudonym: str) -> set[str]:
-    """The scans that are hers by the audit trail, which remembers files that have gone."""
+def _on_record(entries: Sequence[AuditEntry], pseudonym: str, listed: set[str]) -> set[str]:
+    """The scans that are hers by the audit trail, which remembers files that have gone.
+
+    An erased one counts while it is still `listed`, for then its erasure was cut short.
+    """
     owner = {
-        scan_id: None if entry.action == "erase" else entry.pseudonym
+        scan_id: None if entry.action == "erase" and scan_id not in listed else entry.pseudonym
         for entry in entries
         if entry.action in ("scan", "add", "correct", "erase")
         for scan_id in entry.scans

@@ -19,6 +19,7 @@ from acquisition.scanfile.reader import Scan, open_scan
 
 T = TypeVar("T")
 Progress = Callable[[int, int], None]
+Functions = Mapping[str, Callable[[str], bool]]
 
 # Paths are stored as bytes, since a file's name need not be valid text.
 _COLUMNS = (
@@ -36,22 +37,31 @@ class _DiscardedError(StorageError):
 
 
 def query(
-    site: Site, sql: str, values: Sequence[Any] = (), budget_s: float = math.inf
+    site: Site,
+    sql: str,
+    values: Sequence[Any] = (),
+    budget_s: float = math.inf,
+    functions: Functions | None = None,
 ) -> list[Any]:
     """Ask about the files as they are now. `budget_s` limits the time spent catching up."""
     deadline = time.monotonic() + budget_s
-    try:
+
+    def ask(index: sqlite3.Connection) -> list[Any]:
+        for name, function in (functions or {}).items():
+            index.create_function(name, 1, function, deterministic=True)
+        return index.execute(sql, values).fetchall()
+
+    with suppress(_DiscardedError):
         _refresh(site, deadline)
-        return _fetch(site, sql, values)
-    except _DiscardedError:
-        _refresh(site, deadline)
-        return _fetch(site, sql, values)
+        return _using(site, ask)
+    _refresh(site, deadline)
+    return _using(site, ask)
 
 
 def note(site: Site, path: Path) -> None:
     """Index one file now."""
     with suppress(_DiscardedError):  # the next query reads every file
-        _store(site, [_read(str(path.resolve()), places.stamp(path))])
+        _store(site, [_read(bytes(path.resolve()), places.stamp(path))])
 
 
 def rebuild(site: Site, progress: Progress | None = None) -> int:
@@ -69,9 +79,11 @@ def purge(site: Site) -> None:
 
 def _refresh(site: Site, deadline: float = math.inf, progress: Progress | None = None) -> None:
     # The index is read first, or a scan indexed in between would be taken for a deleted one.
-    known = {os.fsdecode(p): stamp for p, stamp in _fetch(site, "SELECT path, stamp FROM scans")}
+    known = dict(_fetch(site, "SELECT path, stamp FROM scans"))
     present = places.stamps(site)
-    if gone := [(os.fsencode(path),) for path in known.keys() - present.keys()]:
+    if known == present:
+        return
+    if gone := [(path,) for path in known.keys() - present.keys()]:
         _using(site, lambda index: index.executemany("DELETE FROM scans WHERE path = ?", gone))
     changed = [path for path, stamp in present.items() if known.get(path) != stamp]
     rows = []
@@ -87,18 +99,19 @@ def _refresh(site: Site, deadline: float = math.inf, progress: Progress | None =
             progress(done, len(changed))
 
 
-def _fetch(site: Site, sql: str, values: Sequence[Any] = ()) -> list[Any]:
-    return _using(site, lambda index: index.execute(sql, values).fetchall())
+def _fetch(site: Site, sql: str) -> list[Any]:
+    return _using(site, lambda index: index.execute(sql).fetchall())
 
 
-def _read(path: str, stamp: str) -> dict[str, Any]:
+def _read(path: bytes, stamp: int) -> dict[str, Any]:
+    file = Path(os.fsdecode(path))
     try:
-        facts = _facts(open_scan(path)) | {"stamp": stamp if places.settled(stamp) else None}
+        facts = {"stamp": stamp if places.settled(file) else None} | _facts(open_scan(file))
     except ScanFileError:
         # What was known stays, so that it is found under its patient. With no stamp, it is
         # tried again next time.
         facts = {"status": "unreadable", "resumable": False, "stamp": None}
-    return {"path": os.fsencode(path), **facts}
+    return {"path": path, **facts}
 
 
 def _facts(scan: Scan) -> dict[str, Any]:
@@ -158,6 +171,7 @@ def _using(site: Site, work: Callable[[sqlite3.Connection], T]) -> T:
                 schema = index.execute("SELECT sql FROM sqlite_master").fetchone()
                 if schema is None:
                     index.execute(_SCHEMA)
+                    index.execute("CREATE INDEX by_patient ON scans(id_key)")
                 elif schema != (_SCHEMA,):
                     raise sqlite3.DatabaseError("it is of another version")
                 return work(index)

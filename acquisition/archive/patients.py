@@ -1,6 +1,7 @@
 """Recognises a returning patient, and an ID that does not fit her name or birth date."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from acquisition.archive import index
@@ -9,7 +10,7 @@ from acquisition.archive.site import Site
 from acquisition.exam import Patient
 from protocols.errors import InputError
 
-_SELECT = "SELECT patient_id, patient_name, birth_date FROM scans"
+_IDENTITY = "patient_id, patient_name, birth_date"
 
 
 @dataclass(frozen=True)
@@ -32,27 +33,32 @@ class ClashError(InputError):
         self.clash = clash
 
 
-def find_patient(site: Site, patient_id: str, budget_s: float = math.inf) -> Patient | None:
-    """Her latest name and birth date, from whichever scans give them."""
+def find_patient(site: Site, patient_id: str) -> Patient | None:
     key = id_key(patient_id).encode(errors="replace").decode()
-    sql = f"{_SELECT} WHERE id_key = ? ORDER BY started DESC"
-    if not (rows := index.query(site, sql, [key], budget_s)):
-        return None
-    known_id, name, born = (next(filter(None, column), None) for column in zip(*rows, strict=True))
-    return Patient(id=known_id, name=name, birth_date=born)
+    sql = f"SELECT {_IDENTITY} FROM scans WHERE id_key = ? ORDER BY started DESC"
+    return _latest(index.query(site, sql, [key]))
 
 
 def find_clash(site: Site, patient: Patient, budget_s: float = math.inf) -> Clash | None:
-    name, born = patient.name and name_key(patient.name), patient.birth_date
-    if known := find_patient(site, patient.id, budget_s):
+    key, born = id_key(patient.id), patient.birth_date
+    name = patient.name and name_key(patient.name)
+    sql = f"""SELECT id_key, {_IDENTITY} FROM scans
+        WHERE id_key = ? OR (name_key = ? AND birth_date = ?) ORDER BY started DESC"""
+    rows = index.query(site, sql, [key, name, born and born.isoformat()], budget_s)
+    if known := _latest([row[1:] for row in rows if row[0] == key]):
         differs = {
             "name": name and known.name and name != name_key(known.name),
             "birth date": born and known.birth_date and born != known.birth_date,
         }
         fields = tuple(field for field, different in differs.items() if different)
         return Clash(known, fields) if fields else None
-    if name and born:
-        sql = f"{_SELECT} WHERE name_key = ? AND birth_date = ? ORDER BY started DESC LIMIT 1"
-        for other_id, spelt, _ in index.query(site, sql, [name, born.isoformat()], budget_s):
-            return Clash(Patient(id=other_id, name=spelt, birth_date=born), ("ID",))
-    return None
+    namesake = _latest([row[1:] for row in rows])
+    return Clash(namesake, ("ID",)) if namesake else None
+
+
+def _latest(rows: Sequence[Sequence[str | None]]) -> Patient | None:
+    """Each value from the newest scan that gives it."""
+    if not rows:
+        return None
+    known_id, name, born = (next(filter(None, column), None) for column in zip(*rows, strict=True))
+    return Patient(id=known_id, name=name, birth_date=born)

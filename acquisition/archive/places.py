@@ -3,8 +3,7 @@
 import json
 import os
 import time
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from acquisition.archive.names import scan_key
@@ -15,40 +14,46 @@ from acquisition.errors import StorageError
 _TICK_NS = 2_000_000_000
 
 
-def stamps(site: Site) -> dict[str, str]:
-    """Every scan file that is within reach, with its stamp."""
+def stamps(site: Site) -> dict[bytes, int]:
+    """Every scan file within reach, with its stamp. This is most of a search's time."""
     found = {}
-    for path in (*files_under(str(site.scans.resolve())), *elsewhere(site)):
-        with suppress(OSError):
+    for path in (*files_under(bytes(site.scans.resolve())), *map(os.fsencode, elsewhere(site))):
+        try:
             found[path] = stamp(path)
+        except OSError:
+            continue
     return found
 
 
-def stamp(path: str | Path) -> str:
+def stamp(path: bytes | Path) -> int:
     """Changes whenever the file does, once it is `settled`."""
-    s = os.stat(path)  # noqa: PTH116 (making a Path for each file would double a search's time)
-    return f"{s.st_mtime_ns} {s.st_ctime_ns} {s.st_size} {s.st_ino}"
+    s = os.stat(path)  # noqa: PTH116 (making a Path for each file would double the time)
+    return hash((s.st_mtime_ns, s.st_ctime_ns, s.st_size, s.st_ino))
 
 
-def settled(stamp: str) -> bool:
+def settled(path: Path) -> bool:
     """False while a further write could still fall in the same tick, and so go unseen."""
-    return abs(time.time_ns() - int(stamp.partition(" ")[0])) > _TICK_NS
-
-
-def files_under(folder: str) -> Iterator[str]:
     try:
-        with os.scandir(folder) as entries:
-            for entry in entries:
-                if entry.name.startswith("."):
-                    continue
-                if entry.is_dir(follow_symlinks=False):
-                    yield from files_under(entry.path)
-                elif entry.name.lower().endswith(".h5") and entry.is_file():
-                    yield str(Path(entry.path).resolve()) if entry.is_symlink() else entry.path
+        return abs(time.time_ns() - path.stat().st_mtime_ns) > _TICK_NS
+    except OSError:
+        return False
+
+
+def files_under(folder: bytes) -> list[bytes]:
+    try:
+        with os.scandir(folder) as listing:
+            entries = [entry for entry in listing if entry.name[:1] != b"."]
     except FileNotFoundError:
-        return
+        return []
     except OSError as error:
-        raise StorageError(f"Cannot read the folder {folder}: {error.strerror}.") from None
+        raise StorageError(f"Cannot read {os.fsdecode(folder)}: {error.strerror}.") from None
+    found = []
+    for entry in entries:
+        if entry.is_dir(follow_symlinks=False):
+            found += files_under(entry.path)
+        elif entry.name.endswith((b".h5", b".H5")) and entry.is_file():
+            found.append(os.path.realpath(entry.path) if entry.is_symlink() else entry.path)
+    return found
 
 
 def elsewhere(site: Site) -> dict[str, str]:

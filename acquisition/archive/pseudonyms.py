@@ -5,6 +5,7 @@ import hmac
 import re
 import secrets
 import uuid
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import timedelta
 
@@ -24,6 +25,11 @@ class Pseudonyms:
 
     def patient(self, patient_id: str) -> str:
         return self.code("RS", patient_id)
+
+    def recogniser(self, pseudonym: str) -> Callable[[str], bool]:
+        """A quick test of whether an `id_key` is the one behind a pseudonym."""
+        start = base64.b32decode(f"{pseudonym[3:]}AAAA")[:7]
+        return lambda key: self._digest("RS", key)[:7] == start and self.patient(key) == pseudonym
 
     def code(self, kind: str, label: str) -> str:
         digest = self._digest(kind, id_key(label))

@@ -1,11 +1,9 @@
 """Finds scans in the index."""
 
-import json
 import os
-from dataclasses import dataclass, fields
 from datetime import date, datetime
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 from acquisition.archive import index
 from acquisition.archive.names import id_key, words
@@ -27,11 +25,10 @@ _CHOICES = {
 }
 
 
-@dataclass(frozen=True, repr=False)
-class ScanRecord:
+class ScanRecord(NamedTuple):
     """What the index knows of one file. Of an unreadable one, that may be its path alone."""
 
-    path: Path
+    path_bytes: bytes
     start_time: datetime | None
     birth_date: date | None
     corrected: bool
@@ -57,11 +54,15 @@ class ScanRecord:
         return f"<ScanRecord {self.path}: {self.status}, {self.quality}>"
 
     @property
+    def path(self) -> Path:
+        return Path(os.fsdecode(self.path_bytes))
+
+    @property
     def simulated(self) -> bool:
         return self.source in ("simulated", "replayed")
 
 
-_SELECT = f"SELECT {', '.join(field.name for field in fields(ScanRecord))} FROM scans AS scan"
+_SELECT = f"SELECT path, {', '.join(ScanRecord._fields[1:])} FROM scans AS scan"
 
 
 def search(
@@ -78,8 +79,9 @@ def search(
     """Newest first. `choices` are side, status, quality and subject."""
     if since and until and _day(since) > _day(until):
         raise InputError("The first day of the search is after its last.")
+    text_terms, functions = _text_terms(site, text)
     terms = [
-        *_text_terms(site, text),
+        *text_terms,
         ("id_key = ?", None if patient_id is None else id_key(patient_id)),
         ("day >= ?", _day(since) if since else None),
         ("day <= ?", _day(until) if until else None),
@@ -88,7 +90,7 @@ def search(
     ]
     given = [(sql, _storable(value)) for sql, value in terms if value is not None]
     where = " AND ".join(sql for sql, _ in given) or "1"
-    return _records(site, where, [value for _, value in given], limit)
+    return _records(site, where, [value for _, value in given], limit, functions)
 
 
 def interrupted(site: Site, patient_id: str | None = None) -> list[ScanRecord]:
@@ -100,7 +102,8 @@ def interrupted(site: Site, patient_id: str | None = None) -> list[ScanRecord]:
             WHERE (later.id_key, later.side, later.source) = (scan.id_key, scan.side, scan.source)
             AND later.status = 'complete' AND later.started > scan.started)"""
     key = None if patient_id is None else _storable(id_key(patient_id))
-    return [record for record in _records(site, where, [key, key]) if _is_free(record.path)]
+    records = _records(site, where, [key, key])
+    return [r for r in records if r.status != "incomplete" or _is_free(r.path)]
 
 
 def formerly(site: Site, patient_id: str) -> list[ScanRecord]:
@@ -110,13 +113,17 @@ def formerly(site: Site, patient_id: str) -> list[ScanRecord]:
 
 
 def _records(
-    site: Site, where: str, values: list[Any], limit: int | None = None
+    site: Site,
+    where: str,
+    values: list[Any],
+    limit: int | None = None,
+    functions: index.Functions | None = None,
 ) -> list[ScanRecord]:
     sql = f"{_SELECT} WHERE {where} ORDER BY started DESC, path LIMIT ?"
-    rows = index.query(site, sql, [*values, -1 if limit is None else limit])
+    rows = index.query(site, sql, [*values, -1 if limit is None else limit], functions=functions)
     return [
         ScanRecord(
-            Path(os.fsdecode(path)),
+            path,
             started and datetime.fromisoformat(started),
             born and date.fromisoformat(born),
             bool(corrected),
@@ -126,17 +133,17 @@ def _records(
     ]
 
 
-def _text_terms(site: Site, text: str) -> list[tuple[str, str]]:
+def _text_terms(site: Site, text: str) -> tuple[list[tuple[str, str]], index.Functions]:
     if PSEUDONYM.fullmatch(code := text.strip().upper()):
-        pseudonyms = load_pseudonyms(site)
-        keys = index.query(site, "SELECT DISTINCT id_key FROM scans WHERE id_key IS NOT NULL")
-        hers = [key for (key,) in keys if code in (key.upper(), pseudonyms.patient(key))]
-        return [("id_key IN (SELECT value FROM json_each(?))", json.dumps(hers))]
+        # The pseudonym is itself the ID in an export that was added to the archive.
+        sql = """id_key IN (SELECT id_key FROM scans WHERE id_key IS NOT NULL
+            GROUP BY id_key HAVING max(id_key) = ? OR is_hers(max(id_key)))"""
+        return [(sql, id_key(code))], {"is_hers": load_pseudonyms(site).recogniser(code)}
     if len(text) > 300:
         raise InputError("The search text is longer than any name.")
     if text.strip() and not words(text):
-        return [("instr(id_key, ?)", text.strip())]
-    return [("instr(searchable, ?)", word) for word in words(text)]
+        return [("instr(id_key, ?)", text.strip())], {}
+    return [("instr(searchable, ?)", word) for word in words(text)], {}
 
 
 def _choice(name: str, value: str) -> str:

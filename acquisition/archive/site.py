@@ -23,7 +23,7 @@ class Site:
 
     @property
     def outbox(self) -> Path:
-        """What waits to be sent. Each name begins with a scan's ID, so erasure can find it."""
+        """The send queue. Each name begins with a scan's ID, so that erasure can find it."""
         return self.folder / "outbox"
 
     @property

@@ -108,7 +108,7 @@ def add(
     paths: Annotated[list[Path], Argument(metavar="SCAN.h5|FOLDER...", show_default=False)],
     operator: options.Operator = None,
 ) -> None:
-    """Take scan files that were moved or made elsewhere into the archive."""
+    """Take in scan files that lie elsewhere."""
     typer.echo(f"Scans added: {len(rotascan.add_scans(paths, operator=operator))}.")
 
 

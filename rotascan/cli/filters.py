@@ -9,7 +9,7 @@ _DAYS = ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d"]
 
 Text = Annotated[
     str,
-    Argument(metavar="[TEXT]", show_default=False, help="Part of an ID or name, or a pseudonym."),
+    Argument(metavar="TEXT", show_default=False, help="Part of an ID or name, or a pseudonym."),
 ]
 PatientId = Annotated[str | None, Option("--patient-id", metavar="ID")]
 Since = Annotated[datetime | None, Option("--since", formats=_DAYS, metavar="YYYY-MM-DD")]

@@ -78,7 +78,7 @@ def backup(
     operator: options.Operator = None,
     as_json: options.Json = False,
 ) -> None:
-    """Copy scans, audit trail and site secret to a folder, and verify the copy."""
+    """Copy the archive to a folder, and verify the copy."""
     with counting("Backing up") as advance:
         result = rotascan.back_up(
             folder, operator=operator, quick=quick, drop_erased=drop_erased, progress=advance

@@ -1,9 +1,11 @@
 import os
 import shutil
+import sys
 
 import pytest
 
 import rotascan
+from acquisition.archive import erasure, places
 from acquisition.files import sole_writer
 from rotascan.archive import site
 from tests.acquisition.stored_scans import ADA, BEA, identity, store, traces
@@ -20,7 +22,6 @@ def queue(path, text):
     copy = site().outbox / "waiting" / f"{rotascan.open_scan(path).header.scan_id}.dcm"
     copy.parent.mkdir(parents=True, exist_ok=True)
     copy.write_text(text, encoding="utf-8")
-    os.utime(copy, (1e9, 1e9))
     return copy
 
 
@@ -58,13 +59,13 @@ def test_nothing_of_an_erased_participant_is_left_but_her_pseudonym(data_folder,
 def test_a_scan_once_filed_under_her_id_stays_but_loses_her_details(data_folder):
     store()
     other = store()
-    stale = queue(other, ADA.name)
+    waiting = queue(other, "to be sent")
     rotascan.correct(other, side="right", reason=f"asked {ADA.name}", **SIGNED)
     rotascan.correct(other, **AS_BEA, reason=f"not {ADA.name}", **SIGNED)
 
     done = erase()
 
-    assert (done.redacted, done.copies) == ((other,), (stale,))
+    assert (done.redacted, waiting.exists()) == ((other,), True)
     assert traces(identity(ADA), data_folder) == []
     assert rotascan.verify(other).ok
     assert rotascan.open_scan(other).exam.patient == BEA
@@ -72,6 +73,19 @@ def test_a_scan_once_filed_under_her_id_stays_but_loses_her_details(data_folder)
         ("left", "right"),
         ("(erased)", BEA.id),
     ]
+
+
+@pytest.mark.parametrize(("owner", "step"), [(erasure, "_remove"), (places, "forget")])
+def test_an_erasure_that_was_cut_short_is_finished_by_the_next(
+    owner, step, data_folder, tmp_path, monkeypatch
+):
+    rotascan.add_scans([store(path=tmp_path / f"{ADA.id}.h5")])
+    with monkeypatch.context() as patch:
+        patch.setattr(owner, step, lambda *_: sys.exit())
+        with pytest.raises(SystemExit):
+            erase()
+    erase()
+    assert traces(identity(ADA), data_folder, tmp_path) == []
 
 
 def test_erasure_says_what_it_cannot_reach(tmp_path):

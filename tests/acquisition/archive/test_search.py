@@ -95,7 +95,7 @@ def test_only_changed_files_are_read_again(monkeypatch, settled):
         kept: "complete",
         changed: "failed",
     }
-    assert read == [str(changed)]
+    assert read == [changed]
 
 
 def test_a_file_that_turns_unreadable_is_still_listed_under_its_patient():
