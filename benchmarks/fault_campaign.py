@@ -41,10 +41,10 @@ from simulators.scpi.dialects import DIALECTS
 PROTOCOL = Protocol(
     name="campaign",
     sweep={"start_hz": 1e9, "stop_hz": 2.5e9, "points": 41, "if_bandwidth_hz": 1e3},
-    tx={"radius_mm": 300, "angles_deg": [0, 18, 126]},
-    rx={"radius_mm": 70, "step_deg": 18, "count": 20},
+    tx={"radius_mm": 300, "angles_deg": [0, 15, 120]},
+    rx={"radius_mm": 70, "step_deg": 15, "count": 24},
 )
-SWEEPS = 3 * 20
+SWEEPS = 3 * 24
 _BRISK = {"speed_deg_per_s": 180, "acceleration_deg_per_s2": 1440}
 RIG = REFERENCE_RIG.replace(
     tx=REFERENCE_RIG.tx.replace(**_BRISK), rx=REFERENCE_RIG.rx.replace(**_BRISK)
@@ -226,22 +226,24 @@ def _judge_file(sim, path, ending, result):
         return
     if rotascan.verify(path).problems:
         result.violations.append("a passed scan does not verify")
-    truth = np.array(
-        [
-            [sim.truth(tx_deg, rx_deg, PROTOCOL.sweep.frequency_hz) for rx_deg in row]
-            for tx_deg, row in zip(PROTOCOL.tx_deg, PROTOCOL.rx_deg, strict=True)
-        ]
-    )
     allowed_db = MATCH_DB[result.trial.motion]
     if result.trial.names & BY_DEGREE:
         allowed_db = _tolerated_db(result.trial.phantom)
-    errors_db = _errors_db(scan.s21, truth)
+    # If the breast moved early and every sweep was taken again since, that is a true scan too.
+    places = (False, True) if "patient-shift" in result.trial.names else (False,)
+    errors_db = min((_errors_db(scan.s21, _truth(sim, shifted)) for shifted in places), key=np.max)
     if not errors_db.max() <= allowed_db:
         wrong = np.argwhere(~(errors_db <= allowed_db))
-        result.violations.append(
-            f"silently wrong: {len(wrong)} sweeps from {wrong[0]}, by up to {errors_db.max():.1f} dB"
-            f" ({allowed_db:.1f} allowed)"
-        )
+        size = f"by up to {errors_db.max():.1f} dB ({allowed_db:.1f} allowed)"
+        result.violations.append(f"silently wrong: {len(wrong)} sweeps from {wrong[0]}, {size}")
+
+
+def _truth(sim, shifted):
+    hz = PROTOCOL.sweep.frequency_hz
+    passes = zip(PROTOCOL.tx_deg, PROTOCOL.rx_deg, strict=True)
+    return np.array(
+        [[sim.truth(tx, rx, hz, shifted=shifted) for rx in ring] for tx, ring in passes]
+    )
 
 
 def _errors_db(s21, truth):
@@ -297,7 +299,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--scans", type=int, default=1000)
     parser.add_argument("--first", type=int, default=0, help="the first seed")
-    parser.add_argument("--jobs", type=int, default=4, help="processes")
+    parser.add_argument("--jobs", type=int, default=2, help="processes")
     parser.add_argument("--each", action="store_true", help="run every fault alone instead")
     parser.add_argument("--verbose", action="store_true", help="print every scan")
     options = parser.parse_args()
@@ -321,9 +323,8 @@ def main():
     for endings, count in Counter(", then ".join(r.endings) for r in results).most_common():
         print(f"{count:6}  {endings}")
     faults = [name for result in results for name in result.trial.names]
-    print(
-        f"{len(faults)} faults of {len(set(faults))} kinds, {sum(r.retries for r in results)} retries"
-    )
+    retries = sum(result.retries for result in results)
+    print(f"{len(faults)} faults of {len(set(faults))} kinds, {retries} retries")
     print("asked for:", dict(Counter(a for r in results for a, _ in r.trial.interruptions)))
     if overruns := [result.overrun_deg for result in results if result.overrun_deg]:
         print(

@@ -137,10 +137,13 @@ class Bench:
         self._loop.call(lambda: self._world.set_scene(scene))
 
     def truth(
-        self, tx_deg: float, rx_deg: float, frequency_hz: ArrayLike
+        self, tx_deg: float, rx_deg: float, frequency_hz: ArrayLike, *, shifted: bool = False
     ) -> NDArray[np.complex128]:
-        """S21 at these patient angles, with no noise, fault or movement."""
-        return self._world.truth(tx_deg, rx_deg, frequency_hz)
+        """S21 at these patient angles, with no noise or fault.
+
+        The breast is where it first lay, or if `shifted`, where its lasting shifts have left it.
+        """
+        return self._world.truth(tx_deg, rx_deg, frequency_hz, shifted)
 
     @property
     def now(self) -> float:

@@ -130,10 +130,13 @@ class World:
         sense = -1 if f"reversed-{name}" in self._faults else 1
         return sense * angle + self._faults.get(f"offset-{name}", 0.0)
 
-    def truth(self, tx_deg: float, rx_deg: float, frequency_hz: ArrayLike) -> Complex:
-        """S21 with no noise and no fault, and the patient where she first lay."""
+    def truth(
+        self, tx_deg: float, rx_deg: float, frequency_hz: ArrayLike, shifted: bool = False
+    ) -> Complex:
+        """S21 with no noise and no fault."""
         hz = np.atleast_1d(np.asarray(frequency_hz, dtype=np.float64))
-        return self._signal(self.scene, np.array([tx_deg]), np.array([rx_deg]), hz, 0j)
+        moved_mm = self._shift_mm if shifted else 0j
+        return self._signal(self.scene, np.array([tx_deg]), np.array([rx_deg]), hz, moved_mm)
 
     def observe(
         self, hz: Real, times: Real, if_bandwidth_hz: float, power_dbm: float | None
