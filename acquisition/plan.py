@@ -223,8 +223,8 @@ def check_sweep(sweep: Sweep, rig: Rig) -> None:
     raise InputError(f"The protocol's sweep.{problem}.")
 
 
-def check_clearance(exam: Exam, rig: Rig) -> None:
-    radius_mm = min(rig.tx.radius_mm, rig.rx.radius_mm)
+def check_clearance(exam: Exam, rings: Rig | Protocol) -> None:
+    radius_mm = min(rings.tx.radius_mm, rings.rx.radius_mm)
     if exam.cup_mm and exam.cup_mm / 2 >= radius_mm:
         raise InputError(
             f"The {exam.cup_mm} mm cup does not clear the antenna ring of radius {radius_mm:g} mm."

@@ -6,12 +6,13 @@ from pathlib import Path
 from acquisition.exam import Exam
 from acquisition.files import check_new
 from acquisition.fresnel import read_fresnel
+from acquisition.plan import check_clearance
 from acquisition.scanfile.header import Header
 from acquisition.scanfile.reader import Scan, open_scan
 from acquisition.scanfile.writer import write_imported
 from acquisition.touchstone import read_touchstone_folder
-from protocols.errors import InputError
 from protocols.protocol import Protocol, load_protocol
+from rotascan.archive import add_scans
 
 
 def import_fresnel(source: str | Path, path: str | Path) -> Scan:
@@ -35,9 +36,7 @@ def import_touchstone(
     called with the number of files read and their total.
     """
     protocol = load_protocol(protocol)
-    nearest_mm = min(protocol.tx.radius_mm, protocol.rx.radius_mm)
-    if exam.cup_mm and exam.cup_mm / 2 >= nearest_mm:
-        raise InputError(f"A {exam.cup_mm} mm cup does not clear an antenna at {nearest_mm:g} mm.")
+    check_clearance(exam, protocol)
     check_new(Path(path))
     data = read_touchstone_folder(Path(folder), protocol, progress)
     # A simulated scan stays marked on its way out and back in.
@@ -45,4 +44,6 @@ def import_touchstone(
         exam=exam, protocol=data.protocol, source="simulated" if data.simulated else "imported"
     )
     write_imported(Path(path), header, data.frequency_hz, data.s21)
+    if exam.patient:  # wherever the file lies, search, backup and erasure must find her
+        add_scans([path], operator=exam.operator)
     return open_scan(path)

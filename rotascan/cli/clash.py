@@ -12,7 +12,7 @@ AllowClash = Annotated[
 ]
 
 
-def check_identity(patient: rotascan.Patient) -> None:
+def check_identity(patient: rotascan.Patient, simulated: bool) -> None:
     if not (clash := rotascan.find_clash(patient)):
         return
     if has_terminal():
@@ -20,7 +20,8 @@ def check_identity(patient: rotascan.Patient) -> None:
         on_record = ", ".join(str(p) for p in (known.id, known.name, known.birth_date) if p)
         if not ask(f"{clash.message} On record: {on_record}. Scan as typed?"):
             raise rotascan.ClashError(clash, "Nothing was measured.")
-    elif clash.fields == ("ID",):  # she may well have enrolled again under a new ID
+    # A simulation has nobody to mistake, and a patient may well enrol again under a new ID.
+    elif simulated or clash.fields == ("ID",):
         say(f"Warning: {clash.message}")
     else:
         raise rotascan.ClashError(clash, "Check what was typed, or give --allow-clash.")

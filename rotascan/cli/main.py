@@ -14,10 +14,12 @@ from rotascan.cli import (
     clinic,
     daily,
     doctor,
+    evaluate,
     export,
     image,
     imports,
     inspect,
+    resume,
     rig,
     scan,
     simulate,
@@ -33,6 +35,7 @@ app = typer.Typer(
 )
 for commands in (
     scan,
+    resume,
     simulate,
     inspect,
     image,
@@ -44,6 +47,7 @@ for commands in (
     audit,
     doctor,
     clinic,
+    evaluate,
 ):
     app.add_typer(commands.app)
 

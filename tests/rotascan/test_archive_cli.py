@@ -77,14 +77,16 @@ def test_erasing_at_a_terminal_asks_for_her_id(monkeypatch):
 def test_a_scan_whose_id_clashes_starts_only_on_the_operators_word(tmp_path, tiny, monkeypatch):
     store()
     (tmp_path / "tiny.toml").write_text(tiny.to_toml())
-    scan = "scan", "--simulate", "--speed", "max", "--protocol", tmp_path / "tiny.toml", *SIGNED
+    (tmp_path / "rig.toml").write_text(rotascan.REFERENCE_RIG.to_toml())
+    scan = "scan", "--protocol", tmp_path / "tiny.toml", *SIGNED
     scan += "--patient-id", ADA.id, "--patient-name", BEA.name, "--side", "left", "--cup", 110
     with pytest.raises(rotascan.ClashError, match="another name") as refusal:
-        run(*scan)
+        run(*scan, "--rig", tmp_path / "rig.toml")
+    scan += "--simulate", "--speed", "max"
     assert not any(text in str(refusal.value) for text in identity(ADA) + identity(BEA))
     with monkeypatch.context() as patch:
         patch.setattr(clash, "has_terminal", lambda: True)
         with pytest.raises(rotascan.ClashError, match="Nothing was measured"):
             run(*scan, typed="\n")
-    assert len(rotascan.search_scans()) == 1
-    assert as_json(*scan, "--seed", 1, "--allow-clash")["status"] == "complete"
+        assert len(rotascan.search_scans()) == 1
+        assert as_json(*scan, "--seed", 1, "--allow-clash")["status"] == "complete"

@@ -1,0 +1,100 @@
+"""Commands that add to a stored scan: `resume` and `repeat`."""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Option
+
+import rotascan
+from acquisition.resume import check_file
+from rotascan import InputError, Scan
+from rotascan.cli import options
+from rotascan.cli.attend import attend, await_position
+from rotascan.cli.inspect import patient_line
+from rotascan.cli.output import ask, has_terminal
+from rotascan.cli.rigs import check_choice, chosen_rig, home
+
+app = typer.Typer()
+
+Text = str | None
+
+
+@app.command()
+def resume(
+    path: options.ScanFile,
+    simulate: options.Simulate = False,
+    rig: options.RigFile = None,
+    protocol: Annotated[
+        Text, Option(metavar="NAME|FILE", help="Refuse unless the scan has this protocol.")
+    ] = None,
+    operator: options.Operator = None,
+    allow_homing: options.AllowHoming = False,
+    record: options.Record = None,
+    phantom: Annotated[
+        Text, Option(metavar="NAME|FILE", help="Simulator: by default, the scan's own.")
+    ] = None,
+    speed: options.Speed = None,
+    seed: options.Seed = None,
+    fault: options.Faults = None,
+    as_json: options.Json = False,
+) -> None:
+    """Continue an interrupted scan, measuring only what is missing."""
+    check_choice(simulate, rig, phantom=phantom, speed=speed, seed=seed, fault=fault)
+    stored = rotascan.open_scan(path)
+    if protocol and rotascan.load_protocol(protocol) != stored.protocol:
+        raise InputError(f"{path} was begun with another protocol, {stored.protocol.name}.")
+    simulation = {"phantom": phantom, "speed": speed or 1, "seed": seed, "faults": fault or ()}
+    _take_up(stored, (), rig, operator, allow_homing, record, as_json, **simulation)
+
+
+@app.command("repeat")
+def repeat_passes(
+    path: options.ScanFile,
+    passes: Annotated[
+        list[int] | None,
+        Option("--pass", min=1, help="Counted from 1. Default: the doubtful passes."),
+    ] = None,
+    simulate: options.Simulate = False,
+    rig: options.RigFile = None,
+    operator: options.Operator = None,
+    allow_homing: options.AllowHoming = False,
+    record: options.Record = None,
+    speed: options.Speed = None,
+    as_json: options.Json = False,
+) -> None:
+    """Measure doubtful passes again, if the breast has not moved."""
+    check_choice(simulate, rig, speed=speed)
+    stored = rotascan.open_scan(path)
+    again = tuple(number - 1 for number in passes or ()) or stored.doubtful_passes
+    if not again:
+        raise InputError(f"{path} has no doubtful pass. Name one with --pass.")
+    _take_up(stored, again, rig, operator, allow_homing, record, as_json, speed=speed or 1)
+
+
+def _take_up(
+    stored: Scan,
+    again: tuple[int, ...],
+    rig: Path | None,
+    operator: Text,
+    allow_homing: bool,
+    record: Path | None,
+    as_json: bool,
+    **simulation: Any,
+) -> None:
+    check_file(stored, again)
+    exam = stored.exam
+    question = f"Is this {patient_line(exam)}, {exam.side} breast?"
+    if exam.patient and has_terminal() and not ask(question):
+        raise InputError("The patient and side were not confirmed, so nothing was measured.")
+    with (
+        chosen_rig(rig, like=stored, **simulation) as chosen,
+        rotascan.connect(chosen, record=record) as scanner,
+    ):
+        scanner.check_analyzer(stored.protocol, resuming=stored)
+        home(scanner, allow_homing)
+        await_position(scanner, exam, "She must lie just as she did.")
+        attend(
+            scanner, partial(scanner.start_resume, stored, repeat=again, operator=operator), as_json
+        )
