@@ -84,40 +84,50 @@ class Scanner:
         self.breath_s = random.uniform(2.5, 6)
 
     def scan(self, mishap=NO_MISHAP, expect_tissue=True):
-        """Findings as (stage, finding), in the sequencer's order and up to where it would stop."""
+        """The findings, up to where the sequencer would stop.
+
+        To save time, a mishap's scan is only the first pass, those around the mishap and the
+        revisit. That can lose a finding, but not add one.
+        """
         plan = self.plan
-        checker = Checker(
+        passes, ring, _ = plan.protocol.shape
+        struck = mishap.start // ring
+        self._checker = Checker(
             plan.protocol, cup_mm=self.cup_mm, expect_tissue=expect_tissue, native=True
         )
-        cube = np.empty(plan.protocol.shape, complex)
-        self._mishap, self._count, self._pose = mishap, 0, plan.passes[0][0].pose
+        self._mishap, self._pose, self._stored = mishap, plan.passes[0][0].pose, {}
         self._now = self.random.uniform(0, 10)
-        done, found = set(), []
-        for points in [*plan.passes, None]:
-            checker.restart()
-            revisit = points is None
-            points = points or reference_points(checker, plan.passes[0])
-            sweeps = []
-            for point in points:
-                sweeps.append(self._measure(point))
-                if finding := checker.check_sweep(point.tx, point.rx, sweeps[-1]):
-                    return [*found, ("sweep", finding)]
-            tx, rx = points[0].tx, [point.rx for point in points]
-            if revisit:
-                indices = [point[:2] for point in points]
-                findings = checker.check_revisit(indices, cube[tx, rx], np.array(sweeps))
-            else:
-                cube[tx, rx] = sweeps
-                done.add(tx)
-                findings = checker.check_pass(tx, lambda i: cube[i] if i in done else None)
-            found += [("revisit" if revisit else "pass", finding) for finding in findings]
-            if any(finding.kind in ("stalled-axis", "empty-cup") for finding in findings):
-                break
-        return found
+        found = []
+        for number, points in enumerate(plan.passes):
+            after = 2 if mishap.stalled else 0
+            if mishap is NO_MISHAP or number == 0 or struck - after / 2 <= number <= struck + after:
+                sweeps = self._sweeps(points, number * ring, found)
+                if sweeps is None:
+                    return found
+                self._stored[points[0].tx] = sweeps[np.argsort([point.rx for point in points])]
+                found += self._checker.check_pass(points[0].tx, self._stored.get)
+                if any(f.kind in ("stalled-axis", "empty-cup", "no-signal") for f in found):
+                    return found
+        points = reference_points(self._checker, plan.passes[0])
+        fresh = self._sweeps(points, passes * ring, found)
+        if fresh is None:
+            return found
+        stored = self._stored[points[0].tx][[point.rx for point in points]]
+        return found + self._checker.check_revisit([point[:2] for point in points], stored, fresh)
 
-    def _measure(self, point):
-        mishap = self._mishap if self._mishap.start <= self._count < self._mishap.end else NO_MISHAP
-        self._count += 1
+    def _sweeps(self, points, first, found):
+        self._checker.restart()
+        self._now += self.random.uniform(0, 6)
+        sweeps = []
+        for count, point in enumerate(points, first):
+            active = self._mishap.start <= count < self._mishap.end
+            sweeps.append(self._measure(point, self._mishap if active else NO_MISHAP))
+            if finding := self._checker.check_sweep(point.tx, point.rx, sweeps[-1]):
+                found.append(finding)
+                return None
+        return np.array(sweeps)
+
+    def _measure(self, point, mishap):
         self._now += self.plan.seconds[point.tx, point.rx]
         held = {f"{mishap.stalled}_deg"} & {"tx_deg", "rx_deg"}
         self._pose = point.pose._replace(**{name: getattr(self._pose, name) for name in held})

@@ -8,7 +8,7 @@ from acquisition.quality import messages, noise
 from acquisition.quality.aim import misaim_deg, stood_still
 from acquisition.quality.findings import Finding
 from acquisition.quality.revisit import LARGE, Change, find_change
-from acquisition.quality.surface import fit_surface, is_empty
+from acquisition.quality.surface import best_surface, fit_surface, is_empty
 from acquisition.quality.sweeps import SweepWatch
 from acquisition.quality.trace import can_trace, largest_jolt
 from acquisition.quality.view import Complex, View, make_view, power, spread, usable_columns
@@ -56,10 +56,9 @@ class Checker:
             return [messages.empty_cup(tx)] if self._expect_tissue else []
         if not can_trace(view):
             return []
-        jolt = largest_jolt(view, fit_surface(view, self._cup_mm))
-        if jolt.size_mm <= self._protocol.movement_tolerance_mm:
-            return []
-        return [messages.jolted(tx, jolt)]
+        surface = fit_surface(view, self._cup_mm)
+        jolt = largest_jolt(view, surface, self._protocol.movement_tolerance_mm)
+        return [messages.jolted(tx, jolt)] if jolt else []
 
     def reference_points(self, candidates: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
         """A few stored points of one pass, both in the order of measuring, to measure again.
@@ -89,7 +88,7 @@ class Checker:
             return [messages.changed(Change("unknown"), tx, every_pass)] if differs else []
 
         view = make_view(protocol, tx, rx, columns, stored[:, columns], noise_power)
-        surface = None if is_empty(view) else fit_surface(view, self._cup_mm)
+        surface = None if is_empty(view) else best_surface(view, self._cup_mm)
         change = find_change(
             view, fresh[:, columns] / view.scale, surface, protocol.movement_tolerance_mm
         )

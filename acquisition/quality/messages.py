@@ -28,7 +28,10 @@ def empty_cup(tx: int) -> Finding:
 
 def jolted(tx: int, jolt: Jolt) -> Finding:
     where = f"in pass {tx + 1}, with RX near {jolt.rx_deg:.0f} degrees"
-    if not jolt.explained:
+    if jolt.cause == "cable":
+        message = f"The signal wavered {where}. Check for a loose antenna cable."
+        return Finding("no-signal", message, (tx,))
+    if jolt.cause == "unknown":
         message = f"The data jumped {where}: the breast, an arm or a cable moved."
         return Finding("movement", message, (tx,))
     message = f"The breast moved by {jolt.size_mm:.1f} mm or more {where}."

@@ -19,7 +19,7 @@ def is_dense(sweep: Sweep) -> bool:
     return sweep.points >= 32 and (sweep.stop_hz - sweep.start_hz) / (sweep.points - 1) <= 50e6
 
 
-def roughness(trace: Complex) -> float:
+def _roughness(trace: Complex) -> float:
     """The power that is not smooth once the cables' delay is out: in a dense sweep, the noise."""
     turn = np.exp(1j * np.angle(np.vdot(trace[:-1], trace[1:])))
     for _ in range(4):
@@ -31,4 +31,4 @@ def noise_in(sweep: Sweep, traces: Complex) -> float:
     """The noise power in whole traces, erring high if they are too coarse to show it."""
     if not is_dense(sweep):
         return floor(sweep, QUIET_DBM_PER_HZ + 10)
-    return min(map(roughness, traces))
+    return min(map(_roughness, traces))

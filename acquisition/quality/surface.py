@@ -1,7 +1,7 @@
 """How much a millimetre changes the data, from a simple model of the breast fitted to them.
 
 What moves the data most is the echo from the skin. So the model is an opaque cylinder with a
-radius, a centre and a surface impedance, seen through an unknown gain at each frequency. It only
+radius, a centre, a skin and a tissue, seen through an unknown gain at each frequency. It only
 sets the scale: whether anything has changed is always judged from measured differences.
 """
 
@@ -17,9 +17,12 @@ from acquisition.quality.view import Complex, Indices, Real, View, best_gain, po
 LIT_DEG = 130  # further round, waves that came through the breast take over
 FIT_POINTS, FIT_FREQUENCIES = 14, 16
 NUDGE = 1e-3
-# Radius, x and y in mm; then the logarithm of the tissue's complex refractive index.
-SPREAD = np.array([4.0, 3.0, 3.0, 0.45, 0.25])
-TYPICAL_INDEX = (math.log(5.5), -0.15)
+# Radius, x and y in mm, then the logarithm of the tissue's complex refractive index.
+SPREAD = (4.0, 3.0, 3.0, 0.4, 0.12)
+TYPICAL = (0, 0, math.log(3.3), -0.12)  # all but the radius, which is the cup's
+# The skin's typical thickness and its spread, in mm. A patient has one; a phantom may not.
+ANY_SKIN, THICK_SKIN, NO_SKIN = (0.8, 0.8), (1.6, 0.5), (0.0, 0.05)
+SKIN_INDEX = 6 - 0.7j
 STAGES = ((0.3, 4), (1, 10))  # the share of the frequencies used, and the most steps taken
 MISFIT = 0.1  # what one value counts for against SPREAD, as a part of the signal
 
@@ -29,6 +32,7 @@ class Surface:
     radius_mm: float
     centre_mm: complex
     index: complex
+    skin_mm: float
 
     def field(self, view: View, moved_mm: Complex) -> Complex:
         """(move, rx, frequency), with the breast moved by each of `moved_mm`."""
@@ -45,7 +49,9 @@ class Surface:
         x = k * self.radius_mm
         n = np.arange((orders or self.orders(k)) + 1)[:, None]
         bessel, hankel = special.jv(n, x), _hankels(x, len(n))
-        slope = n[:-1] / x - 1j * self.index
+        across = 1j * np.tan(k * SKIN_INDEX * self.skin_mm)  # the skin as a transmission line
+        index = SKIN_INDEX * (self.index + SKIN_INDEX * across) / (SKIN_INDEX + self.index * across)
+        slope = n[:-1] / x - 1j * index
         return np.asarray((bessel[1:] - slope * bessel[:-1]) / (slope * hankel[:-1] - hankel[1:]))
 
 
@@ -63,35 +69,43 @@ def response(surface: Surface, view: View) -> tuple[Complex, Complex]:
     return fields[0], (fields[1:] - fields[0]) / NUDGE
 
 
-def fit_surface(view: View, cup_mm: float | None) -> Surface:
+def best_surface(view: View, cup_mm: float | None) -> Surface:
+    """Twice the work of one fit, and much better where the breast nearly touches the ring."""
+    fits = [fit_surface(view, cup_mm, skin_mm) for skin_mm in (THICK_SKIN, NO_SKIN)]
+    return min(fits, key=lambda fit: float(power(response(fit, view)[0] - view.data)))
+
+
+def fit_surface(
+    view: View, cup_mm: float | None, skin_mm: tuple[float, float] = ANY_SKIN
+) -> Surface:
     lit = lit_rows(view)
     view = view.rows(lit[spread(len(lit), FIT_POINTS)])
     view = view.columns(spread(len(view.k), FIT_FREQUENCIES))
     ring_mm = min(abs(view.tx_mm), abs(view.rx_mm[0]))
-    typical = np.array([min((cup_mm or 110) / 2 - 1, 0.97 * ring_mm), 0, 0, *TYPICAL_INDEX])
+    typical = np.array([min((cup_mm or 110) / 2 - 1, 0.97 * ring_mm), *TYPICAL, skin_mm[0]])
 
     def surface(values: Real) -> Surface:
         centre = complex(values[1], values[2])
         centre /= max(1, 2 * abs(centre) / ring_mm)
         radius = np.clip(values[0], 0.1 * typical[0], 0.99 * ring_mm - abs(centre))
         index = complex(np.clip(values[3], 0.5, 3), np.clip(values[4], -0.8, 0.4))
-        return Surface(float(radius), centre, np.exp(index))
+        return Surface(float(radius), centre, np.exp(index), float(np.clip(values[5], -0.3, 4)))
 
     def misfits(part: View, values: Real) -> Complex:
-        nudged = [surface(values + NUDGE * step) for step in np.eye(6, 5, -1)]
+        nudged = [surface(values + NUDGE * step) for step in np.eye(7, 6, -1)]
         centres = np.array([[one.centre_mm] for one in nudged[1:4]])
         waves = _waves(part, centres, nudged[0])
         reflections = [one.reflection(part.k, len(waves)) for one in nudged]
         fields = incident(part) + np.array(
             [
                 np.einsum("nf,nrf->rf", reflection, waves[:, centre])
-                for reflection, centre in zip(reflections, (0, 0, 1, 2, 0, 0), strict=True)
+                for reflection, centre in zip(reflections, (0, 0, 1, 2, 0, 0, 0), strict=True)
             ]
         )
         misfit = fields * best_gain(fields, part.data) - part.data
         return np.asarray(misfit / np.sqrt(MISFIT**2 + part.noise))
 
-    return surface(descend(misfits, view, typical, SPREAD))
+    return surface(descend(misfits, view, typical, np.array([*SPREAD, skin_mm[1]])))
 
 
 def descend(

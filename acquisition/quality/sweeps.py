@@ -7,7 +7,7 @@ import numpy as np
 
 from acquisition.quality import noise
 from acquisition.quality.findings import Finding
-from acquisition.quality.view import Complex, Real, power, spread, wavenumbers
+from acquisition.quality.view import Complex, Real, spread, wavenumbers
 from protocols.protocol import Protocol
 
 COMPRESSION_DBM = 3.0  # receivers start to compress about here
@@ -34,6 +34,7 @@ class SweepWatch:
         self._tx_deg, self._rx_deg = protocol.tx_deg, protocol.rx_deg
         self._columns = spread(sweep.points, 32)
         self._k = wavenumbers(protocol)[self._columns]
+        self._ceiling = 10 ** ((COMPRESSION_DBM - sweep.power_dbm) / 20)
         self._wide = sweep.stop_hz >= 2 * sweep.start_hz and sweep.points >= 16
         # The field changes least across the point that faces the TX, and even there by TURNED_MM.
         radius_mm = max(min(protocol.tx.radius_mm, protocol.rx.radius_mm), TURNED_MM)
@@ -52,21 +53,20 @@ class SweepWatch:
         if self._passes[-1:] != (tx,):
             self.restart()
             self._passes = (*self._passes[-1:], tx)
-        rx_deg = self._rx_deg[tx, rx]
+        rx_deg = float(self._rx_deg[tx, rx])
         where = f"in pass {tx + 1}, with RX at {rx_deg:g} degrees"
         if self._is_silent(s21, _apart_deg(rx_deg, self._tx_deg[tx])):
             message = f"No signal reaches the analyzer {where}. Check both cables and the power."
             return Finding("no-signal", message, (tx,))
-        if 20 * np.log10(np.abs(s21).max()) + self._sweep.power_dbm > COMPRESSION_DBM:
+        seen = _Seen(rx_deg, s21[self._columns])
+        if np.abs(seen.values).max() > self._ceiling:
             message = f"The analyzer's receiver is overloaded {where}. Lower the power or gain."
             return Finding("overload", message, (tx,))
         # Noise alone keeps two true sweeps from being equal.
-        if self._trace is not None and np.array_equal(s21, self._trace):
+        if self._trace is not None and (seen.values == self._trace).all():
             message = f"The analyzer sent its previous trace again {where}. Restart its program."
             return Finding("repeated-trace", message, (tx,))
-        self._trace = s21.copy()
-
-        seen = _Seen(rx_deg, s21[self._columns])
+        self._trace = seen.values
         if self._has_dropped(seen):
             message = f"The signal fell suddenly {where}. Check for a loose antenna cable."
             return Finding("no-signal", message, (tx,))
@@ -82,7 +82,7 @@ class SweepWatch:
         return None
 
     def _is_silent(self, s21: Complex, from_tx_deg: float) -> bool:
-        level = float(power(s21))
+        level = np.vdot(s21, s21).real / len(s21)
         if not 0 < level < np.inf:
             return True
         facing = from_tx_deg <= FACING_DEG
@@ -90,15 +90,17 @@ class SweepWatch:
         if not facing and (level > FAINT or self._sweep.start_hz > SHADOW_HZ):
             return False
         if noise.is_dense(self._sweep):
-            return level < 2 * noise.roughness(s21)
-        return level < max(FAINT, noise.floor(self._sweep, noise.QUIET_DBM_PER_HZ + 6))
+            # A signal carries over from one frequency to the next, and noise does not.
+            return bool(abs(np.vdot(s21[:-1], s21[1:])) < 0.5 * level * len(s21))
+        return bool(level < max(FAINT, noise.floor(self._sweep, noise.QUIET_DBM_PER_HZ + 6)))
 
     def _has_dropped(self, seen: _Seen) -> bool:
         """A null is narrow in frequency; a bad contact takes the whole band."""
         before = self._previous
         if not self._wide or not before or _apart_deg(seen.rx_deg, before.rx_deg) > DROP_STEP_DEG:
             return False
-        return bool(np.mean(np.abs(seen.values) < DROP * np.abs(before.values)) > 0.9)
+        fallen = np.count_nonzero(np.abs(seen.values) < DROP * np.abs(before.values))
+        return bool(fallen > 0.9 * len(seen.values))
 
     def _is_stalled(self, rx: int, seen: _Seen) -> bool:
         """Mirror images about the TX look alike too, but those come only in pairs."""
@@ -113,7 +115,10 @@ class SweepWatch:
 
 def path_change_mm(before: Complex, after: Complex, k: Real) -> Real:
     """The change of path length that would alter each row of (..., frequency) data as much."""
-    return np.sqrt(power(after - before, axis=-1) / (power(before * k, axis=-1) + 1e-60))
+    change, per_mm = after - before, before * k
+    return np.asarray(
+        np.sqrt(np.vecdot(change, change).real / (np.vecdot(per_mm, per_mm).real + 1e-60))
+    )
 
 
 def _apart_deg(one: float, other: float) -> float:

@@ -8,28 +8,31 @@ as zero, and so does movement slow enough to pass for the breast's shape.
 
 import math
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from acquisition.quality.surface import Surface, response
-from acquisition.quality.view import Complex, Real, View
+from acquisition.quality.view import Complex, Real, View, power
 
-ARC_POINTS = 96  # the work grows with the cube of this, so longer rings go arc by arc
-EXPECTED_MM = 0.5
-UNMODELLED = 0.4  # of the signal: the inside of the breast, its shape, the antennas' patterns
-SHADOW_SENSITIVITY = 0.4  # relative change of the data per radian of k * movement
+ARC_POINTS, ARC_OVERLAP = 96, 16  # work grows with the cube of this, so long rings go in arcs
+EXPECTED_MM = 0.7
+# The breast's inside and shape, and the antennas' patterns, as a part of the signal. It is taken
+# as a multiple of the model's misfit, within bounds.
+UNMODELLED, MISFITS = (0.08, 0.5), 3.5
+JITTER = 0.003  # of the signal, at any harmonic
+LEAST_SENSITIVITY = 0.4  # relative change of the data per radian of k times the movement
 # Tissue just under the skin also roughens the ring, but not in movement's pattern. So a size
 # counts in full only where movement explains most of the roughness.
 TRUST = ((0.5, 0.85), (0.25, 1.0))
-JITTER = 0.003  # of the signal, at any harmonic
+WAVER = 0.03  # of the signal
 
 
 @dataclass(frozen=True)
 class Jolt:
     size_mm: float
     rx_deg: float
-    explained: bool
-    """Whether a moving breast accounts for it, as against a slipping arm or a bad contact."""
+    cause: Literal["breast", "cable", "unknown"]
 
 
 def can_trace(view: View) -> bool:
@@ -37,63 +40,82 @@ def can_trace(view: View) -> bool:
     return view.is_wide and len(view.rx_mm) >= 8 and view.widest_gap_deg < 200
 
 
-def largest_jolt(view: View, surface: Surface) -> Jolt:
-    """`view` is in the order of measuring."""
+def largest_jolt(view: View, surface: Surface, tolerance_mm: float) -> Jolt | None:
+    """The worst movement beyond the tolerance. `view` is in the order of measuring."""
     count = len(view.rx_mm)
-    arcs = 1 if count <= ARC_POINTS else math.ceil((count - ARC_POINTS) / (ARC_POINTS - 16)) + 1
+    spare = max(0, count - ARC_POINTS)
+    arcs = math.ceil(spare / (ARC_POINTS - ARC_OVERLAP)) + 1
     model, slopes = response(surface, view)
     jolts = []
-    for start in np.linspace(0, max(0, count - ARC_POINTS), arcs).round().astype(int):
+    for start in np.linspace(0, spare, arcs).round().astype(int):
         rows = np.arange(start, min(count, start + ARC_POINTS))
-        arc = view.rows(rows)
-        moved_mm, explained = _displacements(arc, surface, arc.data - model[rows], slopes[:, rows])
-        sizes_mm = _sizes_mm(moved_mm) * np.interp(explained, *TRUST)
-        worst = int(sizes_mm.argmax())
-        rx_deg = float(np.degrees(np.angle(arc.rx_mm[worst])) % 360)
-        jolts.append(Jolt(float(sizes_mm[worst]), rx_deg, bool(explained[worst] > 0.75)))
-    return max(jolts, key=lambda jolt: jolt.size_mm)
+        arc = _Arc(view.rows(rows), surface, model[rows])
+        jolts.append(arc.jolt(slopes[:, rows], tolerance_mm))
+    return max(filter(None, jolts), key=lambda jolt: jolt.size_mm, default=None)
+
+
+class _Arc:
+    def __init__(self, view: View, surface: Surface, model: Complex) -> None:
+        self._view = view
+        self._unmodelled = view.data - model
+        misfit = math.sqrt(max(power(self._unmodelled) - view.noise.mean(), 0))
+        unmodelled = float(np.clip(MISFITS * misfit, *UNMODELLED))
+        self._weights = np.linalg.inv(_covariance(view, surface, unmodelled))
+
+    def jolt(self, slopes: Complex, tolerance_mm: float) -> Jolt | None:
+        moved_mm, left = self._fit(slopes, EXPECTED_MM)
+        explained = 1 - left / np.maximum(self._roughness(self._unmodelled), 1e-9)
+        sizes_mm = _sizes_mm(self._well_seen(moved_mm, slopes)) * np.interp(explained, *TRUST)
+        worst = sizes_mm.argmax()
+        if sizes_mm[worst] <= tolerance_mm:
+            return None
+        view = self._view
+        size_mm, rx_deg = float(sizes_mm[worst]), float(np.angle(view.rx_mm[worst], deg=True) % 360)
+        # A bad contact gives sweep after sweep a gain and a delay of its own.
+        (gains, _), cable_left = self._fit(np.stack([view.data, 10j * view.k * view.data]), 0.3)
+        if cable_left.sum() < 0.2 * left.sum() and np.mean(np.abs(gains) > WAVER) > 0.25:
+            return Jolt(size_mm, rx_deg, "cable")
+        return Jolt(size_mm, rx_deg, "breast" if explained[worst] > 0.75 else "unknown")
+
+    def _fit(self, slopes: Complex, expected: float) -> tuple[Real, Real]:
+        """How much of each of two patterns each sweep holds, and the roughness that remains."""
+        count = len(self._unmodelled)
+        pull = (slopes.conj() * self._weigh(self._unmodelled)).real.sum(axis=2)
+        parts = np.stack([slopes.real, slopes.imag], axis=-1).reshape(2 * count, -1, 2)
+        stiffness = np.eye(2 * count).reshape(2, count, 2, count) / (2 * expected**2)
+        for weight, part in zip(self._weights, parts.swapaxes(0, 1).copy(), strict=True):
+            stiffness += (part @ part.T).reshape(stiffness.shape) * weight[:, None]
+        amounts = np.linalg.solve(stiffness.reshape(2 * count, -1), pull.ravel()).reshape(2, -1)
+        fitted = (amounts[..., None] * slopes).sum(axis=0)
+        return amounts, self._roughness(self._unmodelled - fitted)
+
+    def _weigh(self, values: Complex) -> Complex:
+        pairs = np.stack([values.real.T, values.imag.T], axis=-1)
+        return np.asarray((self._weights @ pairs).view(np.complex128)[..., 0].T)
+
+    def _roughness(self, values: Complex) -> Real:
+        """How badly its neighbours predict each point, summed over the few points around it."""
+        diagonal = np.einsum("fii->if", self._weights)
+        surprise = np.abs(self._weigh(values)) ** 2 / diagonal - self._view.noise * diagonal
+        return np.asarray(np.convolve(surprise.sum(axis=1), np.ones(5), "same"), dtype=np.float64)
+
+    def _well_seen(self, moved_mm: Real, slopes: Complex) -> Complex:
+        """Each point sees mainly one direction of movement. The other is mostly guesswork."""
+        sight = np.einsum("aif,bif->iab", slopes.conj(), slopes).real
+        # Where waves come through the breast, the data is more sensitive than an opaque model.
+        least = (np.abs(LEAST_SENSITIVITY * self._view.data * self._view.k) ** 2).sum(axis=1)
+        x, y = np.einsum("iab,bi->ai", sight, moved_mm)
+        return np.asarray((x + 1j * y) / np.maximum(np.linalg.eigvalsh(sight)[:, 1], least + 1e-60))
 
 
 def _sizes_mm(moved_mm: Complex) -> Real:
-    """A jump counts by how far it exceeds the pass's usual ones, which are her breathing."""
+    """A jump is marked down by the pass's usual ones, which are her breathing."""
     jumps = np.abs(np.diff(moved_mm, prepend=moved_mm[0]))
-    return np.asarray(np.maximum(np.abs(moved_mm), jumps - 0.5 * np.quantile(jumps, 0.75)))
+    usual = np.sort(jumps)[len(jumps) * 3 // 4]
+    return np.asarray(np.maximum(np.abs(moved_mm), jumps - usual / 2))
 
 
-def _displacements(
-    view: View, surface: Surface, unmodelled: Complex, slopes: Complex
-) -> tuple[Complex, Real]:
-    count = len(view.rx_mm)
-    weights = np.linalg.inv(_covariance(view, surface))
-    weighted = np.einsum("fij,jf->if", weights, unmodelled)
-    pull = np.einsum("aif,if->ai", slopes.conj(), weighted).real.ravel()
-    stiffness = np.eye(2 * count) / (2 * EXPECTED_MM**2)
-    for weight, slope in zip(weights, slopes.reshape(2 * count, -1).T, strict=True):
-        parts = np.stack([slope.real, slope.imag])
-        stiffness += (parts.T @ parts) * np.tile(weight, (2, 2))
-    moved = np.linalg.solve(stiffness, pull)
-    moved = moved.reshape(2, count)
-
-    def roughness(values: Complex) -> Real:
-        """How badly its neighbours predict each point, summed over the few points around it."""
-        diagonal = np.einsum("fii->if", weights)
-        surprise = np.abs(np.einsum("fij,jf->if", weights, values)) ** 2 / diagonal
-        return np.convolve((surprise - view.noise * diagonal).sum(axis=1), np.ones(5), "same")
-
-    left = roughness(unmodelled - np.einsum("ai,aif->if", moved, slopes))
-    return _well_seen(moved, slopes, view), 1 - left / np.maximum(roughness(unmodelled), 1e-9)
-
-
-def _well_seen(moved_mm: Real, slopes: Complex, view: View) -> Complex:
-    """Each point sees mainly one direction of movement. The other is mostly guesswork."""
-    sight = np.einsum("aif,bif->iab", slopes.conj(), slopes).real
-    # Where waves come through the breast, the data is more sensitive than an opaque model.
-    least = SHADOW_SENSITIVITY**2 * (np.abs(view.data * view.k) ** 2).sum(axis=1)
-    x, y = np.einsum("iab,bi->ai", sight, moved_mm)
-    return np.asarray((x + 1j * y) / np.maximum(np.linalg.eigvalsh(sight)[:, 1], least + 1e-60))
-
-
-def _covariance(view: View, surface: Surface) -> Real:
+def _covariance(view: View, surface: Surface, unmodelled: float) -> Real:
     """(frequency, rx, rx): how a still breast's data may differ from the model's."""
     ring_mm = abs(view.rx_mm[0])
     size = view.k[:, None] * ring_mm
@@ -102,8 +124,9 @@ def _covariance(view: View, surface: Surface) -> Real:
     beyond = np.maximum(n - size, 0)
     reach = (surface.radius_mm + abs(surface.centre_mm)) / ring_mm
     spectrum = reach ** (2 * beyond) / (1 + beyond / np.cbrt(size + 1)) ** 2.5
-    spectrum *= UNMODELLED**2 / spectrum.sum(axis=1, keepdims=True)
-    phase = np.angle(view.rx_mm)[:, None] * n
-    basis = np.concatenate([np.cos(phase), np.sin(phase)], axis=1)
-    smooth = (basis * np.tile(spectrum, 2)[:, None, :]) @ basis.T
-    return np.asarray(smooth + np.eye(len(phase)) * (JITTER**2 + view.noise)[:, None, None])
+    spectrum *= unmodelled**2 / spectrum.sum(axis=1, keepdims=True)
+    angle_deg = view.from_tx_deg
+    apart_deg = np.abs(angle_deg[:, None] - angle_deg).round(9)
+    distinct_deg, which = np.unique(apart_deg, return_inverse=True)
+    smooth = (spectrum @ np.cos(n[:, None] * np.radians(distinct_deg)))[:, which]
+    return np.asarray(smooth + np.eye(len(angle_deg)) * (JITTER**2 + view.noise)[:, None, None])
