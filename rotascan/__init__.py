@@ -68,6 +68,9 @@ from rotascan.daily.history import DailyResult, daily_history
 from rotascan.daily.status import DailyStatus, daily_status
 from rotascan.doctor.examination import check_connection, diagnose
 from rotascan.doctor.report import Check, Report
+from rotascan.evaluation.cohort import make_cohort
+from rotascan.evaluation.plot import save_roc
+from rotascan.evaluation.study import Evaluation, evaluate
 from rotascan.exports import export, export_name, export_table
 from rotascan.folders import home, scans_folder
 from rotascan.images import (
@@ -117,6 +120,7 @@ __all__ = [
     "DailyResult",
     "DailyStatus",
     "Erasure",
+    "Evaluation",
     "Event",
     "Exam",
     "FieldError",
@@ -188,6 +192,7 @@ __all__ = [
     "display_range",
     "draw_image",
     "erase",
+    "evaluate",
     "events",
     "export",
     "export_dicom",
@@ -204,6 +209,7 @@ __all__ = [
     "load_phantom",
     "load_protocol",
     "load_rig",
+    "make_cohort",
     "new_rig",
     "open_scan",
     "other_side",
@@ -217,6 +223,7 @@ __all__ = [
     "rebuild_index",
     "save_default_rig",
     "save_image",
+    "save_roc",
     "scans_folder",
     "search_scans",
     "serial_ports",

@@ -1,5 +1,7 @@
 """One short conversation with a DICOM peer. No wait in it is without a limit."""
 
+import socket
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -24,22 +26,30 @@ def associated(own_title: str, peer: Peer, service: UID) -> Iterator[Association
     entity = AE(own_title)
     entity.connection_timeout = entity.acse_timeout = entity.dimse_timeout = peer.timeout_s
     entity.add_requested_context(service, [ExplicitVRLittleEndian, ImplicitVRLittleEndian])
-    sockets = []
+    sockets: list[socket.socket] = []
+    connected = threading.Event()
+
+    def requested(event: evt.Event) -> None:
+        # pynetdicom does not close the socket of a connection that failed.
+        if (link := event.assoc.dul.socket) and link.socket and not sockets:
+            sockets.append(link.socket)
 
     def opened(event: evt.Event) -> None:
-        # pynetdicom's socket blocks for ever on a peer that stops in the middle of a message.
-        assert event.assoc.dul.socket and event.assoc.dul.socket.socket
-        sockets.append(event.assoc.dul.socket.socket)
+        # It would also block for ever on a peer that stops in the middle of a message.
         sockets[0].settimeout(peer.timeout_s)
+        connected.set()
 
     try:
         association = entity.associate(
-            peer.host, peer.port, ae_title=peer.ae_title, evt_handlers=[(evt.EVT_CONN_OPEN, opened)]
+            peer.host,
+            peer.port,
+            ae_title=peer.ae_title,
+            evt_handlers=[(evt.EVT_ACSE_SENT, requested), (evt.EVT_CONN_OPEN, opened)],
         )
     except (OSError, UnicodeError):
         raise PeerError(f"Cannot find the host of {peer}.") from None
     try:
-        if not sockets:
+        if not connected.is_set():
             raise PeerError(f"Cannot connect to {peer}.")
         if association.is_rejected:
             raise PeerError(f"{peer} turned {own_title} away. Check both AE titles.")
@@ -54,8 +64,8 @@ def associated(own_title: str, peer: Peer, service: UID) -> Iterator[Association
         raise _silence(peer) from None
     finally:
         association.release()
-        for socket in sockets:
-            socket.close()
+        for used in sockets:
+            used.close()
 
 
 def check_status(status: Dataset, peer: Peer) -> None:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from acquisition.archive.names import id_key
+from acquisition.archive.names import id_key, name_key
 from acquisition.files import check_new, new_file
 from acquisition.scanfile.reader import Scan, open_scan
 from protocols.errors import InputError
@@ -68,8 +68,9 @@ def _pair(one: Scan, other: Scan) -> list[Scan]:
     a, b = one.exam.patient, other.exam.patient
     if not (a and b and id_key(a.id) == id_key(b.id)):
         raise InputError("The two scans are not of the same patient, so they share no report.")
-    if a.birth_date and b.birth_date and a.birth_date != b.birth_date:
-        raise InputError("The two scans have one patient ID but two birth dates. Correct one.")
+    names = {name_key(patient.name) for patient in (a, b) if patient.name}
+    if len(names) > 1 or len({a.birth_date, b.birth_date} - {None}) > 1:
+        raise InputError("The two scans have one ID but differ in name or birth date. Correct one.")
     if one.exam.side == other.exam.side:
         raise InputError(f"Both scans are of the {one.exam.side} breast.")
     if one.simulated != other.simulated:

@@ -37,7 +37,7 @@ class Sheet:
     ) -> float:
         """Wrap, then shrink, and only then cut short with an ellipsis. Gives the height used."""
         text, families = self._spelled(text)
-        font = FontProperties(families, size=points, weight=style.pop("weight", "normal"))
+        font = FontProperties(family=families, size=points, weight=style.pop("weight", "normal"))
         while True:
             room = max(int(height / (_LEADING * points)), 1)
             lines = _wrapped(text, font, width, room + 1)

@@ -21,7 +21,7 @@ _WIDTH, _HEIGHT, _MARGIN, _GAP = 595.3, 841.9, 40.0, 18.0
 _FULL = _WIDTH - 2 * _MARGIN
 _LABEL = 66.0
 _GREY = "0.35"
-_PICTURES_TOP, _PICTURES_BOTTOM = 196.0, 504.0
+_PICTURES_TOP, _PICTURES_BOTTOM = 192.0, 492.0
 
 Row = tuple[str, str, float]
 """A label, its value and the height that it may take."""
@@ -29,7 +29,8 @@ Row = tuple[str, str, float]
 
 def write_page(path: Path, shown: Sequence[tuple[Scan, Image]]) -> None:
     """One scan, or the two breasts of one patient from the viewer's left to right."""
-    with rc_context({"font.size": 9 if len(shown) == 1 else 7.5, "pdf.fonttype": 42}):
+    # Type 3 embeds outlines, whatever kind of font they come from, so every viewer draws them.
+    with rc_context({"font.size": 9 if len(shown) == 1 else 7.5, "pdf.fonttype": 3}):
         sheet = Sheet(Figure(figsize=(_WIDTH / 72, _HEIGHT / 72)))
         _heading(sheet, [scan for scan, _ in shown])
         width = (_FULL - _GAP * (len(shown) - 1)) / len(shown)
@@ -51,7 +52,7 @@ def _heading(sheet: Sheet, scans: Sequence[Scan]) -> None:
         sheet.write("SIMULATED", _WIDTH - _MARGIN, 36, 200, 24, 17, weight="bold", **alarm)
         sheet.write("Not measured on a person.", _WIDTH - _MARGIN, 60, 200, 14, 10, **alarm)
     _rule(sheet, 80)
-    exam, patient = scans[0].exam, scans[0].exam.patient
+    patient = scans[0].exam.patient
     rows = [("Subject", f"{wording.subject(scans[0])}: no patient", 26.0)]
     if patient:
         age = scans[0].header.age_years
@@ -60,15 +61,18 @@ def _heading(sheet: Sheet, scans: Sequence[Scan]) -> None:
             "de-identified; dates are shifted" if scans[0].header.deidentified else "not given"
         )
         rows = [
-            ("Patient", patient.name or unnamed, 32),
+            ("Patient", patient.name or unnamed, 38),
             ("Patient ID", patient.id, 18),
             ("Born", str(born), 18),
         ]
     _rows(sheet, rows, _MARGIN, 90, 0.6 * _FULL, 11)
-    labels = {"Study": exam.study_id, "Site": exam.site_id, "Visit": exam.visit_id}
-    rows = [(label, value, 24) for label, value in labels.items() if value]
+    rows = []
+    for label in ("Study", "Site", "Visit"):
+        ids = dict.fromkeys(getattr(scan.exam, f"{label.lower()}_id") for scan in scans)
+        if any(ids):
+            rows.append((label, ", ".join(filter(None, ids)), 23))
     _rows(sheet, rows, _MARGIN + 0.63 * _FULL, 90, 0.37 * _FULL, 9)
-    _rule(sheet, 166)
+    _rule(sheet, 168)
 
 
 def _picture(

@@ -45,7 +45,7 @@ def _patient(scan: Scan) -> Attributes:
         }
     if not fits(single(patient.id), 64):  # cut short, it could be someone else's
         raise InputError(f"The patient ID of {scan.path} is longer than DICOM's 64 bytes.")
-    name = person_name(patient.name or "")
+    name = person_name(patient.name or "", from_worklist=bool(scan.exam.study_instance_uid))
     attributes |= {"PatientID": single(patient.id), "PatientName": name}
     if patient.birth_date:
         attributes["PatientBirthDate"] = f"{patient.birth_date:%Y%m%d}"
@@ -65,7 +65,7 @@ def _patient(scan: Scan) -> Attributes:
 
 
 def _accession(scan: Scan) -> str:
-    """None where it is too long: a part of it could be another order's."""
+    """Empty where it is too long: a part of it could be another order's."""
     number = single(scan.exam.accession_number or "")
     return number if fits(number, 16) else ""
 

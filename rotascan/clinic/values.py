@@ -1,4 +1,4 @@
-"""Fits people's text into DICOM values, whose length is limited and whose backslash is a comma."""
+"""Fits people's text into DICOM values, whose length is limited, and which a backslash would split."""
 
 import unicodedata
 
@@ -24,10 +24,16 @@ def shortened(text: str, limit: int = 64) -> str:
     return text.encode()[: limit - len(_CUT)].decode(errors="ignore") + _CUT
 
 
-def person_name(name: str) -> str:
-    """Up to three spellings, parted by =, of up to five parts, parted by ^."""
-    spellings = _at_most(name, "=", 3).split("=")
-    return "=".join(shortened(_at_most(spelling, "^", 5)) for spelling in spellings)
+def person_name(name: str, from_worklist: bool = False) -> str:
+    """Up to three spellings, parted by =, of up to five parts, parted by ^.
+
+    The hospital's own name for her stays whole as far as the standard allows, since the PACS
+    compares it.
+    """
+    spellings = [_at_most(one, "^", 5) for one in _at_most(single(name), "=", 3).split("=")]
+    if from_worklist and max(map(len, spellings)) <= 64:
+        return "=".join(spellings)
+    return shortened("=".join(spellings))
 
 
 def _at_most(text: str, separator: str, parts: int) -> str:
