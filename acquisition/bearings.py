@@ -47,14 +47,14 @@ class Rings:
     rx_radius_mm: float
     frequency_hz: Real
 
-    def turn_ratio(self, angle_deg: Real, sweeps: Complex) -> Match:
+    def turn_ratio(self, angle_deg: Real, sweeps: Complex, among: Real = _RATIOS) -> Match:
         """True degrees for each commanded one, as one antenna turned and the other stood."""
         direct = self._direct(np.arange(360.0))
-        turned_deg = _RATIOS[:, None] * (angle_deg - angle_deg.mean())
+        turned_deg = among[:, None] * (angle_deg - angle_deg.mean())
         apart = np.round(turned_deg[:, None] + np.arange(0, 360, 6)[:, None]).astype(int) % 360
         data = _levelled(sweeps)
         shares = np.array([_share(direct[row], data).max() for row in apart])
-        return Match(float(_RATIOS[shares.argmax()]), float(shares.max()))
+        return Match(float(among[shares.argmax()]), float(shares.max()))
 
     def facing_deg(self, rx_deg: Real, sweeps: Complex) -> float:
         """The RX angle that is nearest to the TX, from sweeps round the ring."""

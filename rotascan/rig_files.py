@@ -1,5 +1,6 @@
 """Makes rig files, and changes them without losing what their owner wrote in them."""
 
+import hashlib
 import re
 import shutil
 from collections.abc import Callable, Iterator, Mapping
@@ -56,6 +57,13 @@ def write_rig(rig: Rig, path: str | Path) -> None:
             document[name] = value
     with new_file(Path(path)) as draft:
         draft.write_text(tomlkit.dumps(document), encoding="utf-8")
+
+
+def rig_folder(rig: Rig, simulated: bool) -> Path:
+    """What is kept about a rig, by its name. A simulated one never shares a real one's folder."""
+    kind = "simulated-rigs" if simulated or rig.simulation else "rigs"
+    readable = re.sub(r"[^a-z0-9]+", "-", rig.name.lower())
+    return home() / kind / f"{readable}-{hashlib.sha256(rig.name.encode()).hexdigest()[:8]}"
 
 
 def default_rig_path() -> Path:

@@ -63,7 +63,7 @@ def daily_check(
             ) as chosen,
             rotascan.connect(chosen, record=record) as scanner,
         ):
-            _run(scanner, set_baseline, subject and subject.value, operator, allow_homing)
+            _run(scanner, set_baseline, subject.value if subject else None, operator, allow_homing)
             simulated, standing = scanner.simulated, scanner.daily_status()
 
     history = rotascan.daily_history(chosen, simulated=simulated)

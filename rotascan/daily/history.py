@@ -5,14 +5,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AwareDatetime, StringConstraints, ValidationError
 
 from acquisition.files import new_file
 from protocols.model import Model
 from protocols.rig import Rig, load_rig
-from rotascan.folders import home
+from rotascan.rig_files import rig_folder
 
 Subject = Literal["empty", "phantom"]
 ScanName = Annotated[str, StringConstraints(pattern=r"^[\w-]+\.h5$")]
@@ -70,10 +70,7 @@ class History:
 
 
 def history_of(rig: Rig, simulated: bool = False) -> History:
-    """A rig is known by its name. A simulated one is kept apart from a real one of that name."""
-    kind = "simulated" if simulated or rig.simulation else "rigs"
-    readable = re.sub(r"[^a-z0-9]+", "-", rig.name.lower())
-    return History(home() / "daily" / kind / f"{readable}-{_digest(rig.name)}")
+    return History(rig_folder(rig, simulated) / "daily")
 
 
 def daily_history(rig: Rig | str | Path, *, simulated: bool = False) -> list[DailyResult]:
@@ -84,11 +81,7 @@ def daily_history(rig: Rig | str | Path, *, simulated: bool = False) -> list[Dai
 
 def rig_digest(rig: Rig, simulated: bool) -> str:
     """Changes with anything in the rig file that a check vouches for."""
-    left_out: dict[str, bool | set[str]] = {"continuous": True, "simulation": True}
+    left_out: dict[str, Any] = {"continuous": True, "simulation": True}
     if simulated:  # A simulator gets new ports at every start.
         left_out |= {"analyzer": {"address"}, "turntable": {"port"}}
-    return _digest(rig.model_dump_json(exclude=left_out))  # type: ignore[arg-type]
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:12]
+    return hashlib.sha256(rig.model_dump_json(exclude=left_out).encode()).hexdigest()

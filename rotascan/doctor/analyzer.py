@@ -7,7 +7,7 @@ import numpy as np
 from acquisition.instruments import Instruments
 from acquisition.quality import noise
 from acquisition.quality.sweeps import COMPRESSION_DBM
-from acquisition.quality.view import Complex, power
+from acquisition.quality.view import Complex, Real, power
 from acquisition.steps import Steps
 from protocols.protocol import Sweep
 from rotascan.daily.check import daily_protocol
@@ -21,7 +21,8 @@ _SLOWEST_TRANSFER_S = 0.5
 _LEAST_SIGNAL_DB = 6.0
 _WATCH_S = 5.0
 _MOST_CHANGE_DB = -45.0
-_LEAST_POINTS = 201  # enough to judge noise by
+# Noise is what is not smooth from one frequency to the next, which takes a dense sweep.
+_NOISE_STEP_HZ, _LEAST_POINTS = 20e6, 201
 
 
 def check_settings(checklist: Checklist, sweep: Sweep) -> None:
@@ -39,7 +40,8 @@ def check_sweeps(checklist: Checklist, sweep: Sweep) -> None:
     instruments = checklist.instruments
     checklist.run("transfer format", partial(_transfer, instruments, sweep), SETTINGS)
     checklist.run("sweep time", partial(_sweep_time, instruments, sweep), SETTINGS)
-    ample = sweep.replace(points=max(sweep.points, _LEAST_POINTS))
+    points = int((sweep.stop_hz - sweep.start_hz) / _NOISE_STEP_HZ) + 1
+    ample = sweep.replace(points=max(points, _LEAST_POINTS))
     checklist.run(NOISE, partial(_noise_floor, instruments, ample), SETTINGS)
     checklist.run(SIGNAL, partial(_signal, instruments, ample), SETTINGS)
     checklist.run(STABILITY, partial(_stability, instruments, ample), SETTINGS, SIGNAL)
@@ -115,7 +117,7 @@ def _sweep_time(instruments: Instruments, sweep: Sweep, steps: Steps) -> Result:
 
 def _noise_floor(instruments: Instruments, sweep: Sweep, steps: Steps) -> Result:
     # With RF off, S21 is a ratio of two noises. So the floor is found between two sweeps.
-    noise_power = _noise_in(*_pair(instruments, sweep, steps))
+    noise_power = _noise_in(sweep, *_pair(instruments, sweep, steps))
     dbm_per_hz = _db(noise_power / noise.floor(sweep, 0))
     fix = "Check the cables' shields, and look for a transmitter nearby or an attenuator left on."
     return Result(
@@ -133,7 +135,7 @@ def _signal(instruments: Instruments, sweep: Sweep, steps: Steps) -> Result:
             "Check that the analyzer is not in demo mode, and restart its program.",
         )
     level_db = _db(power(first))
-    margin_db = level_db - _db(_noise_in(first, second))
+    margin_db = level_db - _db(_noise_in(sweep, first, second))
     values = {"level_db": level_db, "above_noise_db": margin_db}
     if margin_db < _LEAST_SIGNAL_DB:
         fix = "Connect the TX antenna to port 1 and the RX to port 2, and tighten the connectors."
@@ -148,7 +150,7 @@ def _stability(instruments: Instruments, sweep: Sweep, steps: Steps) -> Result:
     first, second = _pair(instruments, sweep, steps, apart_s=_WATCH_S)
     change, signal = power(second - first), power(first)
     # Noise has a check of its own.
-    allowed = signal * 10 ** (_MOST_CHANGE_DB / 10) + 4 * _noise_in(first, second)
+    allowed = signal * 10 ** (_MOST_CHANGE_DB / 10) + 4 * _noise_in(sweep, first, second)
     fix = "Tighten the RF connectors, let the analyzer warm up, and keep clear of the antennas."
     return Result(
         f"At rest, the signal changed by {_db(change / signal):.0f} dB in {_WATCH_S:g} s "
@@ -188,11 +190,11 @@ def _pair(
     return first, steps.run(take)
 
 
-def _noise_in(first: Complex, second: Complex) -> float:
-    return noise.roughness(second - first) / 2
+def _noise_in(sweep: Sweep, first: Complex, second: Complex) -> float:
+    return noise.noise_in(sweep, (second - first)[None]) / 2
 
 
-def _db(ratio: float | np.ndarray) -> float:
+def _db(ratio: float | Real) -> float:
     return round(float(10 * np.log10(ratio + 1e-30)), 1)
 
 

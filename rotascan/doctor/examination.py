@@ -22,7 +22,7 @@ CONTINUOUS, LINKS = "continuous motion", "communication"
 
 _CONSENT = (
     "The arms will home blindly, and then turn through their whole travel. "
-    "Is the table clear, with the cup empty or a phantom centred in it?"
+    "Is the table clear, and the cup empty?"
 )
 _OFFER = "Check each axis's zero and sense now? It takes a metal rod, about 10 mm thick."
 
@@ -159,7 +159,7 @@ def _check_orientation(checklist: Checklist, checks: motion.MotionChecks, wishes
         if ask is None or len(stated) == 1:
             return True
         place = orientation.placing_words(bearing_deg)
-        return ask(f"Stand the target about 30 mm from the centre, {place}. Hands clear?")
+        return ask(f"Stand the rod in the empty cup, 30 mm from the centre, {place}. Hands clear?")
 
     if not checks.can_orient:
         checklist.ready(ORIENTATION, motion.ALIGNMENT)
@@ -194,7 +194,7 @@ def _check_continuous(checklist: Checklist, wishes: _Wishes) -> None:
 def _check_links(checklist: Checklist) -> None:
     if retries := checklist.retries:
         result = Result(
-            f"{len(retries)} of the exchanges had to be repeated. The first: {retries[0]}",
+            f"Exchanges had to be repeated, {len(retries)} in all. {retries[0]}",
             "Check the USB and network cables, and that no other program uses the instruments.",
         )
         checklist.add(result.named(LINKS))

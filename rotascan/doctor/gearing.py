@@ -15,8 +15,9 @@ MAX_TURN_ERROR_DEG = 1.0
 
 _STEP_DEG = 15
 _KNOWN_DEG = np.arange(0.0, 13, 2)
-_CLEAN = 0.95  # The direct wave explains this much of the data, or more, if the cup is empty.
+_CLEAN = 0.9  # The direct wave explains this much of the data, or more, if the cup is empty.
 _SAME = 0.99
+_STILL = 1e-3
 
 
 def check_gearing(probe: Probe, name: AxisName) -> Result:
@@ -38,12 +39,11 @@ def check_gearing(probe: Probe, name: AxisName) -> Result:
     sweeps = known[:1]
     for count in range(2, len(turn_deg) + 1):
         sweeps = np.concatenate([sweeps, measure(turn_deg[count - 1 : count])])
-        so_far_deg = turn_deg[:count]
-        if count in (5, 7, 9, 13, 17, 21):
-            if power(sweeps - sweeps.mean(axis=0)) < 1e-3 * power(sweeps):
-                return _not_turning(name)
-            ratio = probe.rings.turn_ratio(so_far_deg, sweeps)
-            if (ratio.value - 1) * so_far_deg[-1] > _slack_deg(ratio):
+        if count >= 5 and power(sweeps[-4:] - sweeps[-1]) < _STILL * power(sweeps[-4:]):
+            return _not_turning(name)
+        if count >= 5 and count % 2:
+            ratio = probe.rings.turn_ratio(turn_deg[:count], sweeps)
+            if ratio.value > 1 and _is_plainly_wrong(probe, ratio, turn_deg[:count], sweeps):
                 return _roughly(probe, name, ratio)
 
     # After a whole turn the data repeats, whatever is in the cup.
@@ -51,7 +51,7 @@ def check_gearing(probe: Probe, name: AxisName) -> Result:
     if whole_deg > 355 and again.share > _SAME and -5 < again.value < 15:
         return _closely(probe, name, (360 + again.value) / whole_deg)
     ratio = probe.rings.turn_ratio(turn_deg, sweeps)
-    if whole_deg > 355 or abs(ratio.value - 1) * whole_deg > _slack_deg(ratio):
+    if whole_deg > 355 or _is_plainly_wrong(probe, ratio, turn_deg, sweeps):
         return _roughly(probe, name, ratio)
     return Result(
         "It turns roughly as told. A close check needs a whole turn of travel.",
@@ -59,9 +59,13 @@ def check_gearing(probe: Probe, name: AxisName) -> Result:
     )
 
 
-def _slack_deg(ratio: Match) -> float:
-    """How far wrong the rough ratio can put the arm. A phantom bends the direct wave."""
-    return 30 if ratio.share > _CLEAN else 100
+def _is_plainly_wrong(probe: Probe, ratio: Match, turn_deg: Real, sweeps: Complex) -> bool:
+    astray_deg = abs(ratio.value - 1) * float(turn_deg[-1])
+    if ratio.share > _CLEAN:
+        return astray_deg > 30
+    # A phantom slows the wave, so that its shadow side passes for a faster turn.
+    as_told = probe.rings.turn_ratio(turn_deg, sweeps, among=np.ones(1))
+    return astray_deg > 100 and as_told.share < 0.65 * ratio.share
 
 
 def _closely(probe: Probe, name: AxisName, ratio: float) -> Result:
@@ -84,9 +88,15 @@ def _roughly(probe: Probe, name: AxisName, ratio: Match) -> Result:
             f"Check that nothing in or near the cup moves, that the shaft does not slip, and "
             f"{name}.steps_per_deg. {_set(name)}",
         )
-    hint = "" if ratio.share > _CLEAN else " An empty cup gives a closer figure."
+    if ratio.share <= _CLEAN:
+        return Result(
+            f"The antenna turns {'further' if ratio.value > 1 else 'less far'} than it is told.",
+            f"Unless the shaft slips, {name}.steps_per_deg is too "
+            f"{'high' if ratio.value > 1 else 'low'}; with an empty cup, this check gives a "
+            f"figure. {_set(name)}",
+        )
     return Result(
-        f"The antenna turns about {ratio.value:.2g} degrees for each one commanded.{hint}",
+        f"The antenna turns about {ratio.value:.2g} degrees for each one commanded.",
         f"Unless the shaft slips, {name}.steps_per_deg should be about {steps_per_deg:.3g}. "
         f"{_set(name)}",
         {"ratio": round(ratio.value, 2), "steps_per_deg": round(steps_per_deg, 1)},
@@ -96,7 +106,7 @@ def _roughly(probe: Probe, name: AxisName, ratio: Match) -> Result:
 def _not_turning(name: AxisName) -> Result:
     return Result(
         f"The data hardly changes as the {name.upper()} axis turns.",
-        f"Check that the arm is tight on its shaft, and {name}.channel and {name}.steps_per_deg.",
+        f"Check that the arm is free, and tight on its shaft, and then {name}.steps_per_deg.",
     )
 
 

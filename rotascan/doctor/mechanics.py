@@ -48,7 +48,7 @@ class Gauge:
 def check_backlash(probe: Probe, gauge: Gauge, name: AxisName, run_up_deg: float) -> Result:
     above = turned(gauge.pose, name, angle_of(gauge.pose, name) + _RUN_UP_DEG)
     backlash_deg = gauge.error_deg(probe, _below(gauge.pose), above)
-    enough_deg = min(math.ceil(1.5 * backlash_deg), _MOST_RUN_UP_DEG)
+    enough_deg = min(math.ceil(1.5 * round(backlash_deg, 1) + 0.01), _MOST_RUN_UP_DEG)
     fix = f"Tighten the belt or gears, or set {name}.run_up_deg = {enough_deg}."
     return Result(
         f"{backlash_deg:.2f} degrees, against a run-up of {run_up_deg:g}.",

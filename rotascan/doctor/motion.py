@@ -14,6 +14,8 @@ from rotascan.doctor.gearing import check_gearing
 from rotascan.doctor.mechanics import Gauge
 from rotascan.doctor.probe import AxisName, Probe
 from rotascan.doctor.report import ORIENTATION, Result, failure
+from rotascan.doctor.unsettled import UnsettledPlace
+from rotascan.rig_files import rig_folder
 
 HOMING, REPEATABILITY, ALIGNMENT = "homing", "repeatability", "axis alignment"
 
@@ -57,22 +59,14 @@ class MotionChecks:
     def check_orientation(
         self, targets_deg: Sequence[float], placed: Callable[[float], bool]
     ) -> None:
-        checklist, rx, seen_deg = self._checklist, self._rx, []
-        assert rx is not None
-
-        def sight(steps: Steps) -> float:
-            return orientation.sight_target(Probe(self._instruments, self._sweep, steps), rx)
-
         try:
-            for bearing_deg in targets_deg:
-                if not placed(bearing_deg):
-                    checklist.skip(ORIENTATION, "The target was not placed.")
-                    return
-                seen_deg.append(checklist.do(sight))
-            result = orientation.judge_orientation(self._instruments.rig, rx, seen_deg, targets_deg)
+            result = self._orientation(targets_deg, placed)
         except RotascanError as error:
             result = failure(error)
-        checklist.add(result.named(ORIENTATION))
+        if result:
+            self._checklist.add(result.named(ORIENTATION))
+        else:
+            self._checklist.skip(ORIENTATION, "The target was not placed.")
 
     def _run_direct(self, name: str, check: Callable[[Probe], Result], *needs: str) -> None:
         def work(steps: Steps) -> Result:
@@ -110,3 +104,31 @@ class MotionChecks:
     def _alignment(self, steps: Steps) -> Result:
         self._rx = orientation.find_rx_mounting(Probe(self._instruments, self._sweep, steps))
         return orientation.judge_alignment(self._instruments.rig, self._rx)
+
+    def _orientation(
+        self, targets_deg: Sequence[float], placed: Callable[[float], bool]
+    ) -> Result | None:
+        instruments, rx, seen_deg = self._instruments, self._rx, []
+        assert rx is not None
+
+        def sight(steps: Steps) -> float:
+            return orientation.sight_target(Probe(instruments, self._sweep, steps), rx)
+
+        for bearing_deg in targets_deg:
+            if not placed(bearing_deg):
+                return None
+            seen_deg.append(self._checklist.do(sight))
+        wrong = orientation.find_errors(rx, seen_deg, targets_deg)
+
+        folder = rig_folder(instruments.rig, instruments.simulated)
+        unsettled = UnsettledPlace(folder / "doctor" / "unsettled.toml")
+        if orientation.is_guess(wrong, len(targets_deg)):
+            unsettled.note(targets_deg[0])
+        elif not wrong and (used_deg := unsettled.read_deg()) is not None:
+            if all(orientation.in_line(one, used_deg) for one in targets_deg):
+                return Result(
+                    "The zeros were worked out from this place, so it cannot show a mirror.",
+                    orientation.ask_for_another_place(used_deg),
+                )
+            unsettled.settle()
+        return orientation.judge_orientation(instruments.rig, wrong, seen_deg, targets_deg)

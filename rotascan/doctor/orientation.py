@@ -26,6 +26,7 @@ GUIDED_TARGETS_DEG = (90.0, 0.0)
 _TELLING_DEG = 15
 _MAX_SCATTER_DEG = 8
 _LEAST_SHARE = 0.25
+_NAMES: tuple[AxisName, ...] = ("tx", "rx")
 _SENSES: tuple[Literal[1, -1], ...] = (1, -1)
 
 
@@ -51,12 +52,12 @@ def check_targets(targets_deg: Sequence[float]) -> None:
     """Refuse places from which a mirror could not be told."""
     if not np.isfinite(targets_deg).all():
         raise InputError("A target's bearing must be a number of degrees.")
-    if len(targets_deg) == 1 and _in_line(targets_deg[0], 0):
+    if len(targets_deg) == 1 and in_line(targets_deg[0], 0):
         raise InputError(
             f"A target within {_TELLING_DEG} degrees of the patient's left-right line looks the "
             "same on a mirrored rig. Place it elsewhere, such as at 45 degrees."
         )
-    if len(targets_deg) > 1 and all(_in_line(one, targets_deg[0]) for one in targets_deg):
+    if len(targets_deg) > 1 and all(in_line(one, targets_deg[0]) for one in targets_deg):
         raise InputError("The target's places must not all lie on one line through the centre.")
 
 
@@ -81,7 +82,7 @@ def judge_alignment(rig: Rig, rx: Mounting) -> Result:
         return Result(f"They turn the same way. {apart} (limit {MAX_APART_DEG}).", "", values)
     options = (
         f"{_assignments(_corrected(rig, {name: mounting}))} if it is the {name.upper()}"
-        for name, mounting in {"rx": rx, "tx": rx.inverse()}.items()  # type: ignore[misc]
+        for name, mounting in zip(_NAMES, (rx.inverse(), rx), strict=True)
     )
     return Result(
         "One axis is reversed: TX and RX turn opposite ways." if rx.sense < 0 else f"{apart}.",
@@ -107,55 +108,73 @@ def sight_target(probe: Probe, rx: Mounting) -> float:
     return seen.value
 
 
-def judge_orientation(
-    rig: Rig, rx: Mounting, seen_deg: Sequence[float], stated_deg: Sequence[float]
-) -> Result:
-    sightings = "; ".join(
-        f"at {stated % 360:g} degrees it was seen at {seen:.0f}"
-        for seen, stated in zip(seen_deg, stated_deg, strict=True)
-    )
-    sightings = f"With the target {sightings}."
-    if len(seen_deg) > 1:
-        tx = _fit(seen_deg, stated_deg)
-    else:
-        # One place fits either sense. Take the one that needs no coincidence among the zeros.
+def find_errors(
+    rx: Mounting, seen_deg: Sequence[float], stated_deg: Sequence[float]
+) -> dict[AxisName, Mounting]:
+    """The true mounting of each axis that the rig file has wrong."""
+    if len(seen_deg) == 1:
+        # One place fits either sense. Take the one that leaves more of the zeros right.
         both = [Mounting(s, wrap_deg(stated_deg[0] - s * seen_deg[0])) for s in _SENSES]
-        tx = min(both, key=lambda tx: (-sum(_near_zero(m) for m in (tx, rx.then(tx))), -tx.sense))
-    if tx is None:
-        fix = "Check its places and that nothing else is near the antennas, and try again."
-        return Result(f"{sightings} No zero and sense fit that.", fix)
-
+        tx = max(both, key=lambda tx: _near_zero(tx) + _near_zero(rx.then(tx)))
+    elif fitted := _fit(seen_deg, stated_deg):
+        tx = fitted
+    else:
+        raise InstrumentError(
+            f"{_sightings(seen_deg, stated_deg)[:-1]}, which fits no zero and sense. Check its "
+            "places, and that nothing else is near the antennas."
+        )
     # A hand-placed target is less exact than the direct wave, so a zero that it bears out stays.
     if _near_zero(tx) and abs(tx.offset_deg) <= abs(rx.then(tx).offset_deg) + MAX_APART_DEG:
         tx = Mounting(tx.sense)
     elif _near_zero(rx.then(tx)):
         tx = rx.inverse().then(Mounting(rx.then(tx).sense))
-    both_axes: dict[AxisName, Mounting] = {"tx": tx, "rx": rx.then(tx)}
-    wrong = {
-        name: Mounting(m.sense, m.offset_deg if abs(m.offset_deg) > MAX_APART_DEG else 0)
-        for name, m in both_axes.items()
-        if m.sense < 0 or abs(m.offset_deg) > MAX_APART_DEG
+    return {
+        name: Mounting(one.sense, one.offset_deg if abs(one.offset_deg) > MAX_APART_DEG else 0)
+        for name, one in zip(_NAMES, (tx, rx.then(tx)), strict=True)
+        if one.sense < 0 or abs(one.offset_deg) > MAX_APART_DEG
     }
-    doubt = (
-        " One place cannot tell a mirror from a turn of both zeros: after any change of zero, "
-        "check again with the target a quarter turn further on."
-        if len(seen_deg) == 1
-        else ""
-    )
+
+
+def is_guess(wrong: dict[AxisName, Mounting], places: int) -> bool:
+    """With both zeros wrong, nothing tells a turned rig from a mirrored one but a second place."""
+    return places == 1 and sum(bool(one.offset_deg) for one in wrong.values()) == 2
+
+
+def judge_orientation(
+    rig: Rig,
+    wrong: dict[AxisName, Mounting],
+    seen_deg: Sequence[float],
+    stated_deg: Sequence[float],
+) -> Result:
+    sightings = _sightings(seen_deg, stated_deg)
     if not wrong:
-        return Result(f"{sightings}{doubt}")
+        return Result(sightings)
     corrected = _corrected(rig, wrong)
-    return Result(
-        f"{_diagnosis(wrong)} {sightings}",
-        f"In the rig file, set {_assignments(corrected)}.{doubt}",
-        corrected,
-    )
+    fix = f"In the rig file, set {_assignments(corrected)}."
+    if is_guess(wrong, len(seen_deg)):
+        fix += f" It may be mirrored as well. {ask_for_another_place(stated_deg[0])}"
+    return Result(f"{_diagnosis(wrong)} {sightings}", fix, corrected)
+
+
+def ask_for_another_place(used_deg: float) -> str:
+    other_deg = 135 if abs(wrap_deg(2 * (used_deg - 45))) < 90 else 45
+    return f"Check again with the target at {other_deg} degrees."
+
+
+def in_line(one_deg: float, other_deg: float) -> bool:
+    """Whether two places lie on much the same line through the centre."""
+    return abs(wrap_deg(2 * (one_deg - other_deg))) < 2 * _TELLING_DEG
 
 
 def placing_words(bearing_deg: float) -> str:
-    sides = {0: "her left side", 90: "her head", 180: "her right side", 270: "her feet"}
-    if side := sides.get(bearing_deg % 360):  # type: ignore[call-overload]
-        return f"toward where a patient has {side}"
+    sides: dict[float, str] = {
+        0: "her left side",
+        90: "her head",
+        180: "her right side",
+        270: "her feet",
+    }
+    if side := sides.get(bearing_deg % 360):
+        return f"toward {side}, were a patient lying face down"
     return f"at {bearing_deg % 360:g} degrees, where 0 is a patient's left side and 90 her head"
 
 
@@ -193,8 +212,9 @@ def _assignments(values: dict[str, float]) -> str:
 def _fit(angles_deg: Sequence[float], true_deg: Sequence[float]) -> Mounting | None:
     def fitted(sense: Literal[1, -1]) -> tuple[float, Mounting]:
         offsets = np.exp(1j * np.radians(np.array(true_deg) - sense * np.array(angles_deg)))
-        scatter_deg = np.abs(np.angle(offsets * offsets.mean().conj(), deg=True)).max()
-        return scatter_deg, Mounting(sense, float(np.angle(offsets.mean(), deg=True)))
+        mean_deg = float(np.angle(offsets.mean(), deg=True))
+        scatter_deg = max(abs(wrap_deg(one - mean_deg)) for one in np.angle(offsets, deg=True))
+        return scatter_deg, Mounting(sense, mean_deg)
 
     scatter_deg, mounting = min(map(fitted, _SENSES), key=lambda fit: fit[0])
     return mounting if scatter_deg <= _MAX_SCATTER_DEG else None
@@ -204,8 +224,10 @@ def _near_zero(mounting: Mounting) -> bool:
     return abs(mounting.offset_deg) <= MAX_ZERO_ERROR_DEG
 
 
-def _in_line(one_deg: float, other_deg: float) -> bool:
-    return abs(wrap_deg(2 * (one_deg - other_deg))) < 2 * _TELLING_DEG
+def _sightings(seen_deg: Sequence[float], stated_deg: Sequence[float]) -> str:
+    stated = " and ".join(f"{angle % 360:g}" for angle in stated_deg)
+    seen = " and ".join(str(round(angle) % 360) for angle in seen_deg)
+    return f"The target stood at {stated} degrees, and was seen at {seen}."
 
 
 def _round_the_ring(axis: Axis, count: int) -> Real:

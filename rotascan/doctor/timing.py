@@ -21,9 +21,9 @@ from protocols.errors import RotascanError
 from protocols.protocol import Protocol, Ring
 from protocols.rig import ContinuousTiming, Rig
 from rotascan.doctor.report import Result, failure
-from rotascan.folders import home, new_scan_path
+from rotascan.folders import new_scan_path
 from rotascan.planning import Order
-from rotascan.rig_files import record_timing
+from rotascan.rig_files import record_timing, rig_folder
 from rotascan.scan_jobs import NewScanJob
 
 AGREEMENT_LIMIT_DB = -45.0
@@ -79,7 +79,7 @@ def _scan(
 ) -> Scan:
     # The order is made here because `make_order` holds the very gate that this check opens.
     plan = make_plan(trial, instruments.rig, motion)
-    path = home() / "doctor" / new_scan_path().name
+    path = rig_folder(instruments.rig, instruments.simulated) / "doctor" / new_scan_path().name
     check_new(path)
     order = Order(Exam(subject="phantom"), plan, path, replaces=None, replayed=None)
     scan = NewScanJob(instruments, order, listeners).wait()
