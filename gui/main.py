@@ -47,7 +47,7 @@ def main() -> None:
 def parse(words: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="rotascan-gui",
-        description="The operator's console. With no rig named, it uses the one set up on this computer.",
+        description="The operator's console. By default it uses this computer's saved rig.",
     )
     source = parser.add_mutually_exclusive_group()
     source.add_argument("--simulate", action="store_true", help="use simulated instruments")

@@ -1,4 +1,4 @@
-"""Line icons on a 24-unit grid. Each tone has a shape of its own, so colour is never the only cue."""
+"""Line icons on a 24-unit grid. Each tone has its own shape, so colour is never the only cue."""
 
 from PyQt6.QtCore import QRectF, Qt
 from PyQt6.QtGui import QColor, QIcon, QPainter, QPixmap

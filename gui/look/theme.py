@@ -39,7 +39,7 @@ class Theme:
     def soft(self, tone: Tone, strength: float = 0.12) -> str:
         """A wash of a tone, on which that tone and plain text can both be read."""
         over, under = QColor(getattr(self, tone)).getRgb(), QColor(self.card).getRgb()
-        mixed = (round(u + strength * (o - u)) for o, u in zip(over, under, strict=True))  # type: ignore[operator]
+        mixed = (round(u + strength * (o - u)) for o, u in zip(over, under, strict=True))
         return QColor(*mixed).name()
 
 
@@ -104,7 +104,7 @@ def apply(theme: Theme) -> None:
         QApplication.setFont(font(15))
     application.setProperty("theme", theme.name)
     QApplication.setPalette(_palette(theme))
-    washes = {f"{tone}_soft": theme.soft(tone) for tone in ("accent", "good", "warn", "danger")}  # type: ignore[arg-type]
+    washes = {f"{tone}_soft": theme.soft(tone) for tone in ("accent", "good", "warn", "danger")}
     sheet = Template((_FOLDER / "console.qss").read_text(encoding="utf-8"))
     application.setStyleSheet(sheet.substitute(asdict(theme) | washes, folder=_FOLDER.as_posix()))
 

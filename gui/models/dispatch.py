@@ -24,7 +24,7 @@ class Dispatcher(QObject):
     def __init__(self) -> None:
         super().__init__()
         self._running = 0
-        self._posted.connect(self._call, Qt.ConnectionType.QueuedConnection)  # type: ignore[call-arg]
+        self._posted.connect(self._call, Qt.ConnectionType.QueuedConnection)
 
     @property
     def idle(self) -> bool:

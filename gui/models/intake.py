@@ -39,6 +39,12 @@ class Intake:
         self._copied = False
         self._forget_lookup()
 
+    def _forget_lookup(self) -> None:
+        self.known: Patient | None = None
+        self.clash: Clash | None = None
+        self._overruled = False
+        self._trouble: Message | None = None
+
     def edit(self, key: str, value: Any) -> None:
         if key in _IDENTITY and self.locked:
             return
@@ -152,12 +158,6 @@ class Intake:
         self._lookup.run(
             lambda: (rotascan.find_patient(patient.id), rotascan.find_clash(patient)), found, failed
         )
-
-    def _forget_lookup(self) -> None:
-        self.known: Patient | None = None
-        self.clash: Clash | None = None
-        self._overruled = False
-        self._trouble: Message | None = None
 
     def _given(self, key: str) -> Any:
         value = self.values.get(key)

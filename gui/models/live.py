@@ -40,7 +40,7 @@ class Live:
         done: NDArray[np.bool_] = self.acquired[self.tx]
         if self._turned_to_deg is None:
             return done
-        return done | (self.rx_deg[self.tx] % 360 <= self._turned_to_deg)
+        return np.where(self.rx_deg[self.tx] % 360 <= self._turned_to_deg, True, done)
 
     @property
     def doubtful_passes(self) -> set[int]:

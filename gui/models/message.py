@@ -64,6 +64,6 @@ def identify(patient: Patient) -> str:
     parts = (
         patient.name and isolated(patient.name),
         f"ID {isolated(patient.id)}",
-        patient.birth_date and f"born {patient.birth_date}",
+        f"born {patient.birth_date}" if patient.birth_date else None,
     )
     return "\N{LEFT-TO-RIGHT MARK}" + ", ".join(filter(None, parts))

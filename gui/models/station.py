@@ -217,5 +217,6 @@ class Station:
 
 def _close(scanner: Scanner | None, simulator: Simulator | None = None) -> None:
     with ExitStack() as stack:
-        for held in filter(None, (simulator, scanner)):
-            stack.callback(held.close)
+        for held in (simulator, scanner):
+            if held:
+                stack.callback(held.close)

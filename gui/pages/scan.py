@@ -72,7 +72,7 @@ class ScanPage(Page):
         scanning = self.flow.scanning
         self.ring.show_live(scanning.live if scanning else None)
         self._show_data(scanning.live if scanning else None)
-        self.notice.show_message(scanning and (scanning.outcome or scanning.live.warning))
+        self.notice.show_message((scanning.outcome or scanning.live.warning) if scanning else None)
         if scanning is None:
             return
         self._show_progress(scanning.live, ended=scanning.ending is not None)

@@ -13,7 +13,7 @@ class DailySheet(Sheet):
         super().__init__(flow.dispatcher, "Take a baseline" if baseline else "Daily check")
         self.operator = TextField("Operator (optional)")
         purpose = (
-            "Later checks are compared with this scan. Take it only when the rig is known to be sound."
+            "Later checks are compared with this scan. Take it only on a rig known to be sound."
             if baseline
             else "A short scan is compared with this rig's baseline."
         )

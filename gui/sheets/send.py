@@ -76,7 +76,9 @@ class QueueSheet(Sheet):
         else:
             status = Message("good", "Nothing is waiting")
         self.notice.show_message(clinic.problem or self.errand.message or status)
-        self.remove.offer("Take out of the queue", selected and partial(self._remove, selected))
+        self.remove.offer(
+            "Take out of the queue", partial(self._remove, selected) if selected else None
+        )
         idle = clinic.queue and not clinic.delivering
         self.confirm.offer(
             "Trying…" if clinic.delivering else "Try now", clinic.deliver if idle else None

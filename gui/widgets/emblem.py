@@ -1,4 +1,4 @@
-"""Start's dial: one arc for each item of the checklist, closing into a ring as the rig gets ready."""
+"""Start's dial: an arc for each item of the checklist, so that a ready rig shows a ring."""
 
 from collections.abc import Sequence
 

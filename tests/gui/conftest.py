@@ -115,4 +115,4 @@ def on_record():
 
 @cache
 def _measured(case):
-    return measure(phantom_of(case), PROTOCOL, seed=0)
+    return measure(phantom_of(case), PROTOCOL, seed=0).s21
