@@ -18,14 +18,15 @@ def das(data: Measurement, permittivity: float) -> Intensity:
 
 def dmas(data: Measurement, permittivity: float) -> Intensity:
     """The square of the mean product of two echoes, each taken to its square root in size."""
-    total, alone = np.zeros((2, len(disc_mm(data.radius_mm))), dtype=np.complex128)
+    alone = np.zeros(len(disc_mm(data.radius_mm)))
+    total = alone.astype(np.complex128)
     for echoes in _echoes(data, permittivity):
         size = np.abs(echoes)
         total += (echoes / np.sqrt(size + np.float32(1e-30))).sum(axis=0)
         alone += size.sum(axis=0)
     # The sum over all pairs is the square of the sum, less each echo's product with itself.
     count = int(data.acquired.sum())
-    pairs = (np.abs(total) ** 2 - alone.real) / max(1, count * (count - 1))
+    pairs = (np.abs(total) ** 2 - alone) / max(1, count * (count - 1))
     return fill_disc(pairs.clip(0) ** 2, data.radius_mm)
 
 

@@ -21,7 +21,7 @@ PATIENT = rotascan.Patient(id="TEST-0001", name="Zoë Fictional")
 @pytest.fixture(scope="module")
 def protocol():
     quick = rotascan.load_protocol("quick")
-    return quick.replace(sweep=quick.sweep.replace(points=11))
+    return quick.replace(sweep=quick.sweep.replace(points=41))
 
 
 @pytest.fixture(scope="module")
@@ -157,7 +157,7 @@ def test_a_touchstone_folder_images_like_the_scan_it_came_from(scans, images, tm
         skrf.Network(frequency=frequency, s=s).write_touchstone(tmp_path / f"tx{tx}_rx{rx}.s2p")
     path = tmp_path / "imported.h5"
     options = ["--protocol", "quick", "--cup", 110, "-o", path]
-    assert "4 TX x 40 RX x 11" in run("import", "touchstone", tmp_path, *options).stdout
+    assert "4 TX x 40 RX x 41" in run("import", "touchstone", tmp_path, *options).stdout
     assert rotascan.verify(path).ok
     assert f"x {images[0].peak_x_mm:g} mm, y {images[0].peak_y_mm:g}" in run("image", path).stdout
 
