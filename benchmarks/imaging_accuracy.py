@@ -10,13 +10,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from benchmarks.imaging_phantoms import KINDS, lesion_mm, measure, phantom_pair
+from benchmarks.imaging_phantoms import KINDS, lesion_mm, phantom_pair
 from imaging import measures
 from imaging.grid import Intensity
 from imaging.measurement import Measurement
 from imaging.methods import FULL_SCALE, reconstruct
 from protocols.phantom import Phantom
 from protocols.protocol import load_protocol
+from rotascan.evaluation.phantoms import measure
 from rotascan.images import QUIET_SHARE
 
 POINTS = 81

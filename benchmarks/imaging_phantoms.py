@@ -1,4 +1,4 @@
-"""Seeded random phantoms, and scans of them through cables of unknown delay and gain."""
+"""Seeded random phantoms for the imaging benchmarks."""
 
 from pathlib import Path
 
@@ -10,11 +10,8 @@ from acquisition.scanfile.writer import write_imported
 from imaging.measurement import Measurement
 from protocols.phantom import CUPS_MM, Inclusion, Phantom, Skin
 from protocols.protocol import Protocol
-from simulators.field import Field
 
 KINDS = ("plain", "skin", "clutter", "off-centre", "all three")
-NOISE_DB = -60
-"""Against the scan's own mean power at each frequency."""
 
 
 def phantom_pair(seed: int, kind: str = "plain") -> tuple[Phantom, Phantom]:
@@ -68,38 +65,6 @@ def lesion_mm(phantom: Phantom) -> complex:
     """The first inclusion's centre in the patient frame."""
     lesion = phantom.inclusions[0]
     return complex(phantom.x_mm + lesion.x_mm, phantom.y_mm + lesion.y_mm)
-
-
-def measure(
-    phantom: Phantom, protocol: Protocol, seed: int, noise_db: float = NOISE_DB
-) -> Measurement:
-    """Scans with the same seed go through the same cables."""
-    frequency_hz = protocol.sweep.frequency_hz
-    field = Field(phantom, frequency_hz)
-    tx = protocol.tx.radius_mm * np.exp(1j * np.radians(protocol.tx_deg))
-    rx = protocol.rx.radius_mm * np.exp(1j * np.radians(protocol.rx_deg))
-    s21 = np.array([[field.at(t, r) for r in ring] for t, ring in zip(tx, rx, strict=True)])
-
-    noise = (
-        np.random.default_rng([seed, len(phantom.inclusions), 1])
-        .normal(size=(*s21.shape, 2))
-        .view(complex)[..., 0]
-    )
-    s21 += noise * 10 ** (noise_db / 20) * np.sqrt(np.mean(np.abs(s21) ** 2, axis=(0, 1)) / 2)
-    random, ghz = np.random.default_rng([seed, 2]), frequency_hz / 1e9
-    ripple_db = 3 * np.sin(ghz * random.uniform(1, 6) + random.uniform(0, 7))
-    gain_db = random.uniform(-40, -10) - random.uniform(0, 1.5) * ghz + ripple_db
-    delay_ns = random.uniform(2, 30)
-    s21 *= 10 ** (gain_db / 20) * np.exp(-2j * np.pi * (ghz * delay_ns + random.random()))
-    return Measurement(
-        s21,
-        frequency_hz,
-        protocol.tx_deg,
-        protocol.rx_deg,
-        protocol.tx.radius_mm,
-        protocol.rx.radius_mm,
-        2 * phantom.radius_mm,
-    )
 
 
 def write_scan(path: Path, data: Measurement, protocol: Protocol, exam: Exam | None = None) -> Path:

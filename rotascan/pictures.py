@@ -2,7 +2,7 @@
 
 import textwrap
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from acquisition.files import new_file
 from protocols.errors import InputError
@@ -104,20 +104,23 @@ def _mark_orientation(image: Image, axes: "Axes") -> None:
 
 
 def _mark_doubts(image: Image, axes: "Axes") -> None:
-    """Inside the frame, so that no crop of the picture can lose them."""
-    common = {"color": WARNING_COLOUR, "fontweight": "bold", "fontsize": "small"}
+    """Stamps go in the frame's corners, where no crop loses them and they hide no pixel."""
+    style: dict[str, Any] = {"color": WARNING_COLOUR, "fontweight": "bold", "fontsize": "small"}
     if image.simulated:
-        axes.text(0.015, 0.985, "SIMULATED", common, va="top", transform=axes.transAxes)
-    if image.warnings:
-        lines = [textwrap.fill(warning, 44) for warning in image.warnings]
+        axes.text(0.015, 0.985, "SIMULATED", va="top", transform=axes.transAxes, **style)
+    if not image.sound:
         axes.text(
-            0.5,
-            0.08,
-            "\n".join(lines if image.sound else ["UNSOUND SCAN", *lines]),
-            common,
+            0.985, 0.985, "UNSOUND SCAN", ha="right", va="top", transform=axes.transAxes, **style
+        )
+    if image.warnings:
+        axes.annotate(
+            "\n".join(textwrap.fill(warning, 50) for warning in image.warnings),
+            xy=(0.5, 0),
+            xycoords=axes.xaxis.label,
+            xytext=(0, -4),
+            textcoords="offset points",
             ha="center",
-            va="bottom",
-            transform=axes.transAxes,
+            va="top",
             parse_math=False,
-            bbox={"facecolor": "white", "edgecolor": WARNING_COLOUR, "alpha": 0.85},
+            **style,
         )

@@ -1,8 +1,8 @@
 import pytest
 
-from benchmarks.imaging_phantoms import measure
 from protocols.phantom import load_phantom
 from protocols.protocol import load_protocol
+from rotascan.evaluation.phantoms import measure
 
 
 @pytest.fixture(scope="session")

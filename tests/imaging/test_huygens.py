@@ -3,7 +3,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.imaging_phantoms import measure
 from benchmarks.imaging_speed import direct_sum
 from imaging.artefacts import doublet_differences
 from imaging.huygens import polar_intensity
@@ -12,6 +11,7 @@ from imaging.methods import reconstruct
 from protocols.errors import InputError
 from protocols.phantom import Inclusion, Phantom, load_phantom
 from protocols.protocol import Protocol, Ring, RxRing, Sweep
+from rotascan.evaluation.phantoms import measure
 from simulators.field import Field
 
 PLASTIC = {"radius_mm": 15, "permittivity": 3, "conductivity_s_per_m": 0}

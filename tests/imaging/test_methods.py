@@ -3,11 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.imaging_phantoms import measure
 from imaging.choices import METHODS
 from imaging.methods import FULL_SCALE, reconstruct
 from protocols.errors import InputError
 from protocols.phantom import load_phantom
+from rotascan.evaluation.phantoms import measure
 
 
 @pytest.mark.parametrize("method", ["das", "dmas"])

@@ -3,12 +3,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from benchmarks.imaging_phantoms import measure
 from imaging.cylinder import Cylinder, total_field
 from imaging.measurement import Measurement
 from imaging.tissue import calibrate, fit_breast, usable_band
 from protocols.errors import InputError
 from protocols.phantom import Phantom, Skin
+from rotascan.evaluation.phantoms import measure
 
 REFERENCE_FIELDS = Path(__file__).parents[1] / "simulators" / "field" / "reference-fields.csv"
 SKINNED = Phantom(

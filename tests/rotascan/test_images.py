@@ -12,8 +12,9 @@ from typer.testing import CliRunner
 
 import rotascan
 from acquisition.scanfile.writer import ScanWriter
-from benchmarks.imaging_phantoms import measure, write_scan
+from benchmarks.imaging_phantoms import write_scan
 from rotascan.cli.main import app
+from rotascan.evaluation.phantoms import measure
 
 PATIENT = rotascan.Patient(id="TEST-0001", name="Zoë Fictional")
 
@@ -112,7 +113,7 @@ def test_an_unsound_scan_is_refused_or_marked(scans, copy, spoil, reason):
     image = rotascan.image(copy, "huygens", allow_flagged=True)
     assert image.summary()["sound"] is False
     assert reason in image.summary()["warnings"][0]
-    assert any(text.startswith("UNSOUND SCAN") for text in drawn(image))
+    assert {"UNSOUND SCAN", image.warnings[0]} <= drawn(image).keys()
 
 
 def test_a_damaged_scan_is_never_imaged(copy):
