@@ -109,9 +109,7 @@ def _mark_doubts(image: Image, axes: "Axes") -> None:
     if image.simulated:
         axes.text(0.015, 0.985, "SIMULATED", va="top", transform=axes.transAxes, **style)
     if not image.sound:
-        axes.text(
-            0.985, 0.985, "UNSOUND SCAN", ha="right", va="top", transform=axes.transAxes, **style
-        )
+        axes.text(0.985, 0.985, "UNSOUND", ha="right", va="top", transform=axes.transAxes, **style)
     if image.warnings:
         axes.annotate(
             "\n".join(textwrap.fill(warning, 50) for warning in image.warnings),
