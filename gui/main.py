@@ -3,6 +3,7 @@
 import argparse
 import gc
 import logging
+import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -23,11 +24,14 @@ from gui.models.workflow import Workflow
 from gui.window import Window
 
 _SIMULATOR_OPTIONS = ("phantom", "right_phantom", "speed", "seed", "faults")
+_SCREEN_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
 _SIGNAL_POLL_MS = 200
 
 
 def main() -> None:
     arguments = parse(sys.argv[1:])
+    if sys.platform == "linux" and not any(map(os.environ.get, _SCREEN_VARIABLES)):
+        sys.exit("Error: The console needs a screen, and there is none. `rotascan scan` does not.")
     try:
         log = RotatingFileHandler(rotascan.home() / "console.log", "a", 1_000_000, 1, "utf-8", True)
     except rotascan.RotascanError as error:

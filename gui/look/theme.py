@@ -38,7 +38,9 @@ class Theme:
 
     def soft(self, tone: Tone, strength: float = 0.12) -> str:
         """A wash of a tone, on which that tone and plain text can both be read."""
-        over, under = QColor(getattr(self, tone)).getRgb(), QColor(self.card).getRgb()
+        # The light theme's warning ink is dark enough to read, and so would wash to brown.
+        ink = self.simulation if tone == "warn" else getattr(self, tone)
+        over, under = QColor(ink).getRgb(), QColor(self.card).getRgb()
         mixed = (round(u + strength * (o - u)) for o, u in zip(over, under, strict=True))
         return QColor(*mixed).name()
 

@@ -94,7 +94,7 @@ class Review:
         if exam.side and not self.other:
             hung = [
                 *hung,
-                Hung(opposite(exam).capitalize(), "No sound scan of this side on the same day"),
+                Hung(opposite(exam).capitalize(), "No usable scan of this side on the same day"),
             ]
         self.hung = hung[::-1] if exam.side == "left" else hung
 

@@ -12,7 +12,7 @@ from gui.models.order import Order, can_add_to
 from gui.models.simulation import Simulation
 from gui.models.station import Station
 from gui.models.traces import level_db
-from rotascan import AbortedError, Event, MovedError, ScanJob, Scanner, Side, events
+from rotascan import AbortedError, Event, FieldError, MovedError, ScanJob, Scanner, Side, events
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +62,9 @@ class Scanning:
             return "The sides do not agree." if self.marked else "Mark the side on the diagram."
         if self.order.resuming and not self.identified:
             return "Confirm who she is."
-        if not self.operator.strip():
+        try:
+            self.order.exam.replace(operator=self.operator)
+        except FieldError:
             return "Enter your name."
         if not (self.prepared and self._station.ready):
             return "The scanner is not ready." if self.refusal else "Checking the scanner…"
@@ -75,6 +77,9 @@ class Scanning:
     def prepare(self) -> None:
         def prepared(_: None) -> None:
             self.prepared = True
+            if not self._station.homed:
+                detail = "Check the turntable's cable and power. The arms must be homed again."
+                self.refusal = Message("danger", "The arms have lost their position", detail)
 
         def refused(error: Exception) -> None:
             self.refusal = failure("The scan cannot start", error)

@@ -1,5 +1,6 @@
 """The guided path from Start to Review, and the one patient whom it is about."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -38,6 +39,7 @@ class Workflow:
         self.scanning: Scanning | None = None
         self.last: Path | None = None
         """The newest scan of this visit."""
+        self._operator: str | None = None
         self._interrupted: Scan | None = None
         self._looking = Latest(dispatcher)
         station.on_connect = self.daily.refresh
@@ -92,6 +94,7 @@ class Workflow:
             before = self.scanning.order if self.scanning else None
             replaces = before.replaces if before and before.side == exam.side else None
             if self.screen == "patient":
+                self._operator = exam.operator
                 self.take_order(Order(exam, menu.protocols[name], motion, replaces=replaces))
 
         self.intake.submit(accepted)
@@ -100,6 +103,8 @@ class Workflow:
         """Every scan, new or resumed, comes this way, and so passes through Position."""
         if self.station.activity:
             return
+        if self._operator:  # after a resume, not the one who is named in the earlier file
+            order = replace(order, exam=order.exam.replace(operator=self._operator))
         if order.resuming or order.replaces or self.last:
             self.intake.adopt(order.exam)
         self.intake.protocol, self.intake.motion = order.protocol.name, order.motion
@@ -129,6 +134,7 @@ class Workflow:
 
     def start_scan(self) -> None:
         if self.step == "position" and self.scanning and self.scanning.can_start:
+            self._operator = self.scanning.operator
             self.scanning.start(self._ended)
             self._go("scan")
 
@@ -140,7 +146,7 @@ class Workflow:
         if self.station.in_motion:
             return
         self.intake.clear()
-        self.scanning = self.last = None
+        self.scanning = self.last = self._operator = None
         self._go("start")
         self._look_for_interrupted()
 
@@ -179,7 +185,8 @@ class Workflow:
     def corrected(self, scan: Scan) -> None:
         """What comes next in a visit follows the corrected scan, not what was first typed."""
         self.clinic.deliver()
-        if self.last == scan.path:
+        resuming = self.scanning.order.resuming if self.scanning else None
+        if scan.path in (self.last, resuming and resuming.path):
             self.intake.adopt(scan.exam)
             self.scanning = None
             self._review(scan.path)

@@ -107,7 +107,7 @@ class ScanPage(Page):
             self.map.clear()
         else:
             doubtful = live.doubtful_passes
-            rows = [f"{'! ' * (tx in doubtful)}{tx + 1}" for tx in range(len(live.tx_deg))]
+            rows = [f"{'(!) ' * (tx in doubtful)}{tx + 1}" for tx in range(len(live.tx_deg))]
             self.map.show_map(live.level_db, rows)
 
     def _offer_controls(self, scanning: Scanning) -> None:

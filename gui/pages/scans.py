@@ -1,6 +1,6 @@
 """Scans: the archive, with search."""
 
-from PyQt6.QtWidgets import QLineEdit, QWidget
+from PyQt6.QtWidgets import QWidget
 
 from gui.models.message import count, moment
 from gui.models.records import MAX_ROWS
@@ -10,6 +10,7 @@ from gui.sheets.backup import BackupSheet
 from gui.sheets.erase import EraseSheet
 from gui.sheets.export import TableSheet
 from gui.widgets.controls import Button
+from gui.widgets.field import Edit
 from gui.widgets.layout import STRETCH, card, row
 from gui.widgets.notice import Notice
 from gui.widgets.table import Table
@@ -22,11 +23,9 @@ _COLUMNS = {"Started": 160, "ID": 140, "Name": 0, "Born": 110, "Side": 90, "Stat
 class ScansPage(Page):
     def __init__(self, flow: Workflow, open_sheet: OpenSheet) -> None:
         super().__init__(flow, open_sheet)
-        self.search = QLineEdit()
-        self.search.setPlaceholderText("Search by name or ID")
+        self.search = Edit(flow.records.search, "Search by name or ID")
         self.search.setAccessibleName("Search")
         self.search.setFixedWidth(380)
-        self.search.textEdited.connect(flow.records.search)
         self.notice = Notice()
         self.table = Table("Earlier scans", _COLUMNS)
         self.table.itemSelectionChanged.connect(self._offer)
@@ -48,8 +47,7 @@ class ScansPage(Page):
 
     def refresh(self) -> None:
         records = self.flow.records
-        if self.search.text() != records.text or not records.text:
-            self.search.setText(records.text)
+        self.search.show_text(records.text)
         self.table.show_rows([_cells(record) for record in records.rows])
         self.notice.show_message(records.problem)
         total = f"{count(len(records.rows), 'scan')}."

@@ -6,7 +6,7 @@ from PyQt6.QtWidgets import QFrame, QWidget
 from gui.models.dispatch import Dispatcher
 from gui.models.errand import Errand
 from gui.widgets.controls import Action, Button
-from gui.widgets.layout import STRETCH, Item, column, fill, row
+from gui.widgets.layout import STRETCH, Item, column, elastic, fill, row
 from gui.widgets.notice import Notice
 from gui.widgets.text import Label
 
@@ -15,7 +15,7 @@ class Sheet(QFrame):
     def __init__(self, dispatcher: Dispatcher, title: str, width: int = 600) -> None:
         super().__init__()
         self.setProperty("role", "sheet")
-        self.setFixedWidth(width)
+        self.setMaximumWidth(width)
         self._dispatcher = dispatcher
         self.dismissed = False
         self.errand = Errand(dispatcher)
@@ -92,14 +92,15 @@ class SheetHost(QFrame):
         self.sheet: Sheet | None = None
         self._came_from: QWidget | None = None
         self._middle = row(STRETCH, STRETCH)
-        fill(self, column(STRETCH, self._middle, STRETCH, gap=0))
+        fill(self, column(STRETCH, self._middle, STRETCH, gap=0), 12)
+        elastic(self)
         self.hide()
 
     def open(self, sheet: Sheet) -> None:
         self.drop()
         window = self.window()
         self.sheet, self._came_from = sheet, window.focusWidget() if window else None
-        self._middle.insertWidget(1, sheet)
+        self._middle.insertWidget(1, sheet, 100)
         self.show()
         self.raise_()
         sheet.show()

@@ -8,6 +8,20 @@ from gui.widgets.layout import STRETCH, column, fill, restyle
 from gui.widgets.text import Label
 
 
+class Edit(QLineEdit):
+    def __init__(self, edited: Callable[[str], object], placeholder: str) -> None:
+        super().__init__()
+        self.setPlaceholderText(placeholder)
+        self.textEdited.connect(edited)
+
+    def show_text(self, text: str) -> None:
+        # Setting it empties the undo history, which could bring back the last patient. It also
+        # breaks off an input method's half-made character, so it is done only when needed.
+        history = self.isUndoAvailable() or self.isRedoAvailable()
+        if text != self.text() or (history and not text):
+            self.setText(text)
+
+
 class Field(QWidget):
     def __init__(self, caption: str, control: QWidget) -> None:
         super().__init__()
@@ -29,16 +43,12 @@ class TextField(Field):
     def __init__(
         self, caption: str, edited: Callable[[str], object] = id, placeholder: str = ""
     ) -> None:
-        self.edit = QLineEdit()
+        self.edit = Edit(edited, placeholder)
         super().__init__(caption, self.edit)
-        self.edit.setPlaceholderText(placeholder)
-        self.edit.textEdited.connect(edited)
 
     @property
     def text(self) -> str:
         return self.edit.text().strip()
 
     def show_text(self, text: str) -> None:
-        # Setting the text also empties the undo history, which could bring back the last patient.
-        if text != self.edit.text() or not text:
-            self.edit.setText(text)
+        self.edit.show_text(text)

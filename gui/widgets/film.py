@@ -13,7 +13,7 @@ from gui.models.review import Hung
 from gui.widgets.canvas import Canvas, disc, pen, write
 from rotascan import COLOUR_MAP, Image, display_range
 
-_BAR_WIDTH, _HEAD, _FOOT, _SIDE = 66, 40, 54, 48
+_BAR_WIDTH, _HEAD, _FOOT, _SIDE = 66, 46, 62, 46
 _COLOURS = pg.colormap.get(COLOUR_MAP).getLookupTable(nPts=256, alpha=True)
 
 
@@ -52,7 +52,7 @@ class Film(Canvas):
             else:
                 disc(painter, centre, radius, None, pen("on_film", 1, 0.25))
             box = self._box(index)
-            _draw_words(painter, one, box, centre)
+            _draw_words(painter, one, box)
             if index:
                 painter.setPen(pen("on_film", 1, 0.15))
                 painter.drawLine(box.topLeft(), box.bottomLeft())
@@ -103,22 +103,22 @@ def _draw_marks(painter: QPainter, image: Image, centre: QPointF, radius: float)
         write(painter, centre + QPointF(*offset), text, 13, "on_film")
 
 
-def _draw_words(painter: QPainter, one: Hung, box: QRectF, centre: QPointF) -> None:
-    inside, align = box.adjusted(16, 8, -4, -8), Qt.AlignmentFlag
+def _draw_words(painter: QPainter, one: Hung, box: QRectF) -> None:
+    inside, align = box.adjusted(14, 8, -14, -8), Qt.AlignmentFlag
     painter.setPen(theme.colour("on_film"))
     painter.setFont(theme.font(20, bold=True))
     painter.drawText(inside, align.AlignLeft, one.title)
     painter.setFont(theme.font(12))
-    painter.drawText(inside.adjusted(0, 28, 0, 0), align.AlignLeft, one.taken)
+    painter.drawText(inside.adjusted(0, 27, 0, 0), align.AlignLeft, one.taken)
     painter.setFont(theme.font(14))
     if one.image:
-        painter.drawText(inside, align.AlignBottom | align.AlignHCenter, one.caption)
+        room = QRectF(box.left() + 6, box.bottom() - _FOOT + 20, box.width() - 12, _FOOT - 22)
     else:
-        room = QRectF(centre.x() - 105, inside.top(), 210, inside.height())
-        painter.drawText(room, align.AlignCenter | Qt.TextFlag.TextWordWrap, one.caption)
+        room = QRectF(box.center().x() - 105, box.top(), 210, box.height())
+    painter.drawText(room, align.AlignCenter | Qt.TextFlag.TextWordWrap, one.caption)
     painter.setPen(theme.colour("simulation"))
     painter.setFont(theme.font(13, bold=True))
-    painter.drawText(inside.adjusted(0, 0, 0, -24), align.AlignBottom, "\n".join(one.stamps))
+    painter.drawText(inside.adjusted(0, 5, 0, 0), align.AlignRight, "\n".join(one.stamps))
 
 
 def _coloured(shares: NDArray[np.float64]) -> QImage:

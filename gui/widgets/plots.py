@@ -83,7 +83,7 @@ class Curve(_Plot):
 
     def _recolour(self) -> None:
         super()._recolour()
-        self._curve.setPen(theme.colour("accent"), width=2)
+        self._curve.setPen(theme.colour("accent"), width=1.6 * self.devicePixelRatioF())
 
 
 class Map(_Plot):

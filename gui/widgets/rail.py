@@ -16,7 +16,7 @@ from gui.widgets.layout import STRETCH, column, fill, restyle, row
 from gui.widgets.text import Label
 
 _STEPS: tuple[Step, ...] = get_args(Step)
-_PITCH = 46
+_LEAST_PITCH, _MOST_PITCH = 30, 48
 
 
 class Rail(QFrame):
@@ -39,7 +39,16 @@ class Rail(QFrame):
         key = Label("or press Esc", "caption")
         brand = row(6, Symbol("brand", "accent", 30), Label("rotascan", "heading"), gap=8)
         doors = column(*self.doors.values(), gap=2)
-        parts = brand, 12, self._steps, STRETCH, doors, 6, self.stop, row(STRETCH, key, STRETCH)
+        parts = (
+            brand,
+            12,
+            (self._steps, 100),
+            STRETCH,
+            doors,
+            6,
+            self.stop,
+            row(STRETCH, key, STRETCH),
+        )
         fill(self, column(*parts, gap=4), 14, 14)
         self._drawn_in = ""
 
@@ -70,7 +79,9 @@ class Rail(QFrame):
 class _Steps(Canvas):
     def __init__(self) -> None:
         super().__init__()
-        self.setFixedHeight(_PITCH * len(_STEPS))
+        # On a short screen these give way, so that Stop stays on it.
+        self.setMinimumHeight(_LEAST_PITCH * len(_STEPS))
+        self.setMaximumHeight(_MOST_PITCH * len(_STEPS))
         self._at, self._in_view = 0, True
 
     def show_step(self, step: Step, in_view: bool) -> None:
@@ -79,11 +90,12 @@ class _Steps(Canvas):
         self.update()
 
     def draw(self, painter: QPainter) -> None:
+        pitch = self.height() / len(_STEPS)
         for index, step in enumerate(_STEPS):
-            at, current = QPointF(25, _PITCH * (index + 0.5)), index == self._at
-            if index:
+            at, current = QPointF(25, pitch * (index + 0.5)), index == self._at
+            if index and pitch > 38:
                 painter.setPen(pen("accent" if index <= self._at else "line", 2))
-                painter.drawLine(at - QPointF(0, _PITCH - 18), at - QPointF(0, 18))
+                painter.drawLine(at - QPointF(0, pitch - 18), at - QPointF(0, 18))
             if index < self._at:
                 box = QRectF(at.x() - 14, at.y() - 14, 28, 28)
                 paint_icon(painter, "good", theme.colour("accent"), box)
@@ -94,5 +106,5 @@ class _Steps(Canvas):
                 write(painter, at, str(index + 1), 14, "on_accent" if filled else "muted", True)
             painter.setFont(theme.font(17, bold=current))
             painter.setPen(theme.colour("text" if current else "muted"))
-            room = QRectF(52, _PITCH * index, 120, _PITCH)
+            room = QRectF(52, pitch * index, 120, pitch)
             painter.drawText(room, Qt.AlignmentFlag.AlignVCenter, step.capitalize())

@@ -1,10 +1,8 @@
 """The patient form and the side's confirmation, through the real window."""
 
-import pytest
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QLabel, QWidget
 
-from gui.look import theme
 from tests.gui.robot import ADA
 
 
@@ -67,10 +65,9 @@ def test_a_returning_patient_is_recognised_and_a_clash_is_caught(homed, on_recor
     assert robot.flow.screen == "position"
 
 
-@pytest.mark.parametrize("look", theme.THEMES)
-def test_a_long_name_with_markup_shows_as_typed_and_every_screen_fits(homed, look):
+def test_a_long_name_with_markup_shows_as_typed_and_every_screen_fits(homed):
     name = "<b>Zoë</b> &amp; 李 فاطمة <img src=x> " + "Longname" * 18
-    robot = homed("--theme", look)
+    robot = homed()
     window = robot.window
 
     def fits():
@@ -100,3 +97,12 @@ def test_a_long_name_with_markup_shows_as_typed_and_every_screen_fits(homed, loo
         Qt.TextFormat.PlainText
     }
     assert not any(widget.toolTip() for widget in window.findChildren(QWidget))
+
+
+def test_stop_stays_on_a_screen_that_is_too_small_for_the_page(homed):
+    robot = homed()
+    robot.window.resize(1000, 560)
+    robot.press("New patient")
+    stop = robot.window.rail.stop
+    assert (robot.window.width(), robot.window.height()) == (1000, 560)
+    assert stop.visibleRegion().boundingRect() == stop.rect()

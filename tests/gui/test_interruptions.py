@@ -199,6 +199,8 @@ def test_a_killed_console_offers_its_scan_at_the_next_start(homed, scans, tiny_f
     (scan,) = scans()
     assert (scan.status, scan.verdict, scan.exam.side) == ("complete", "passed", "right")
     assert robot.flow.review.image.quiet, "the healthy phantom that it began with"
+    robot.press("Scan the other breast")
+    assert robot.flow.scanning.operator == "Second Operator"
 
 
 def test_an_interrupted_scan_is_not_offered_once_someone_else_was_scanned(homed, gate):
@@ -217,3 +219,15 @@ def test_an_interrupted_scan_is_not_offered_once_someone_else_was_scanned(homed,
     robot.start()
     robot.press("Next patient")
     assert "Resume it" not in robot.buttons()
+
+
+def test_a_cable_pulled_between_scans_is_met_at_position(homed, scans):
+    robot = homed()
+    robot.flow.station.simulator.inject("unplugged")
+    robot.admit()
+    robot.press("Her left breast")
+    assert "Start scan" not in robot.buttons()
+    robot.press("Try again")
+    assert robot.flow.screen == "start"
+    assert "Her scan is waiting" in robot.text()
+    assert scans() == []

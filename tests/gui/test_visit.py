@@ -14,7 +14,7 @@ def test_a_two_breast_visit_ends_with_both_images_and_leaves_nothing_behind(home
     robot.admit(side="Left", cup="95 mm")
     robot.start()
     assert "Quality checks passed: left breast" in robot.text()
-    assert "No sound scan of this side" in robot.text()
+    assert "No usable scan of this side" in robot.text()
 
     robot.press("Scan the other breast")
     assert "RIGHT BREAST" in robot.text()
