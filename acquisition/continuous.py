@@ -67,13 +67,16 @@ class ContinuousPasses:
         self._plan = recorder.plan
         self._writer = recorder.writer
         self._cycle_s = 0.0
+        self._latency_s: float | None = None
+        self._first_at_rest: Complex | None = None
 
     def first_pose(self, points: tuple[Point, ...]) -> Pose:
         return self._plan.turn(points, self._cycle_s).start
 
     def measure(self, points: tuple[Point, ...], then: Pose | None) -> list[Finding]:
         """Turn through a pass, and regrid and check it while the antennas make for `then`."""
-        tx = points[0].tx
+        tx, known_latency_s = points[0].tx, self._latency_s
+        self._first_at_rest = None
         for tries_left in reversed(range(_TRIES_PER_PASS)):
             if self._writer.acquired[tx].all():
                 break
@@ -85,23 +88,28 @@ class ContinuousPasses:
                     advice = "Check that she is lying still, or scan with stepped motion."
                     raise FindingError(Finding("timing", f"{problem} {advice}", (tx,))) from None
                 self._steps.report("retry", f"{problem} It is measured again.")
-        return self._checker.check_pass(tx, self._writer.read_pass)
+        findings = self._checker.check_pass(tx, self._writer.read_pass)
+        if findings:  # a doubtful pass is no measure of the latency
+            self._latency_s = known_latency_s
+        return findings
 
     def _measure_once(self, points: tuple[Point, ...], then: Pose | None) -> None:
-        # No timing on the host can show the latency, so the data must: sweeps at rest, once.
+        # No timing on the host can show the latency, so the data must: a few sweeps at rest.
         anchors = reference_points(self._checker, points)
-        at_rest = self._stepped.check_sweeps(anchors) if np.isnan(self._writer.latency_s) else None
+        at_rest = self._sweeps_at_rest(anchors) if self._latency_s is None else None
         turn = self._plan.turn(points, self._cycle_s)
         raw = self._steps.run(partial(self._turn, points, turn, then))
         self._cycle_s = raw.cycle_s
         fit = self._fit(raw, turn)
         speed = fit.speed_deg_per_s
-        if at_rest is not None:
+        if self._latency_s is None:
+            assert at_rest is not None
             anchor_deg = np.array([point.pose.rx_deg for point in anchors])
             offset = harmonics.offset_deg(fit.field, anchor_deg, at_rest, speed * _MAX_LATENCY_S)
-            self._writer.set_latency(offset / speed)
+            self._latency_s = offset / speed
+            self._writer.set_latency(self._latency_s)
 
-        offset_deg = speed * self._writer.latency_s
+        offset_deg = speed * self._latency_s
         start_deg = fit.start_deg + offset_deg
         first_deg, last_deg = self._lag_deg(speed)[[0, -1]]
         self._writer.fill_in(
@@ -115,6 +123,17 @@ class ContinuousPasses:
         for point, s21, at in zip(points, fit.field.at(grid_deg - offset_deg), times, strict=True):
             if not self._writer.acquired[point.tx, point.rx]:
                 self._recorder.accept(point, Measurement(s21, at, raw.tx_deg, point.pose.rx_deg))
+
+    def _sweeps_at_rest(self, anchors: list[Point]) -> Complex:
+        """On a second try they must match the first, or whatever spoilt that one has stayed."""
+        fresh = self._stepped.check_sweeps(anchors)
+        if self._first_at_rest is None:
+            self._first_at_rest = fresh
+        indices = [point[:2] for point in anchors]
+        for finding in self._checker.check_revisit(indices, self._first_at_rest, fresh):
+            if finding.kind in ("stalled-axis", "shift"):
+                raise FindingError(finding)
+        return fresh
 
     def _turn(self, points: tuple[Point, ...], turn: Turn, then: Pose | None) -> _RawPass:
         instruments, clock, writer = self._instruments, self._instruments.clock, self._writer

@@ -143,11 +143,6 @@ class ScanWriter:
     def verdict(self) -> Verdict:
         return cast(Verdict, self._slots.read(layout.VERDICT).item().decode())
 
-    @property
-    def latency_s(self) -> float:
-        """The timing offset of a continuous scan. NaN until it is known."""
-        return float(self._slots.read(layout.LATENCY))
-
     def set_latency(self, latency_s: float) -> None:
         with self._synced() as slots:
             slots.write(layout.LATENCY, latency_s)

@@ -80,3 +80,12 @@ def test_sweeps_fast_enough_for_top_speed_leave_no_gap(rig_up, exam, turntable):
     scan = scanner.scan(exam, "quick", motion="continuous")
     assert (scan.verdict, scan.log) == ("passed", ())
     assert overall_db(scan, simulator) < -55
+
+
+def test_steps_lost_in_the_first_turn_are_not_taken_for_latency(rig_up, exam):
+    simulator, scanner = rig_up(faults=["lost-steps@30"])
+    with pytest.raises(rotascan.ScanError) as caught:
+        scanner.scan(exam, PROTOCOL, motion="continuous")
+    assert not scanner.homed
+    simulator.repair()
+    assert overall_db(scanner.resume(caught.value.path), simulator) < -55
