@@ -60,6 +60,8 @@ BY_DEGREE = {"breathing", "drift", "high-noise", "idle-delay", "backlash", "disp
 FOR_DOCTOR = {"reversed-tx", "reversed-rx", "offset-tx", "offset-rx"}
 """These give a sound scan of a mirrored or turned breast. Only a known target shows them."""
 UNREACHABLE = {"server-off", "analyzer-gone"}
+SEARCH_TRAVELS = 1.2
+"""A search is cut off after one travel and the time that a found switch would still need."""
 SWITCH_DEG = 3
 """The home switch lies this far outside the travel, at most."""
 
@@ -274,12 +276,8 @@ def _judge_safety(sim, result, in_force):
         axis, (low, high) = getattr(sim.rig, name), sim.extent_deg(name)
         beyond = max(axis.min_deg - low, high - axis.max_deg)
         # Homing is blind: without its switch an axis can only be cut off after one full travel.
-        blind = "dead-switch" in result.trial.names
-        if (
-            beyond > SWITCH_DEG
-            and blind
-            and high - low <= axis.max_deg - axis.min_deg + 2 * SWITCH_DEG
-        ):
+        one_search = high - low <= SEARCH_TRAVELS * (axis.max_deg - axis.min_deg)
+        if beyond > SWITCH_DEG and "dead-switch" in result.trial.names and one_search:
             result.overrun_deg = max(result.overrun_deg, beyond)
         elif beyond > SWITCH_DEG:
             result.violations.append(f"past the travel: {name} by {beyond:.1f} degrees")

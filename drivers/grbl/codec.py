@@ -111,7 +111,7 @@ def parse(line: str) -> Event:
         return Refusal(int(match[1]))
     if match := re.fullmatch(r"\[(\w+):([^\[\]]*)\]", line):
         return Message(match[1], match[2])
-    if match := re.fullmatch(r"(\$N?\d+)=(.*)", line):
+    if match := re.fullmatch(r"(\$N?\d+|\$/[\w/]+)=(.*)", line):
         return Setting(match[1], match[2])
     # Bad news counts even when it has run into another line.
     if match := re.search(r"ALARM:(\d{1,4})", line):

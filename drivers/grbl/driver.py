@@ -185,7 +185,7 @@ class GrblTurntable:
         session.reset()
         self._move = self._last = None
 
-    def _homing_cycle(self, limit_s: float) -> bool:
+    def _homing_cycle(self, command: str, limit_s: float) -> bool:
         session, _ = self._connected()
         session.upset = None
         finished = False
@@ -193,7 +193,7 @@ class GrblTurntable:
             with self._halt.lock:
                 self._halt.raise_if_requested()
                 self._homing = True
-                session.send("$H")
+                session.send(command)
             finished = session.await_acknowledgements(
                 self._clock.now() + limit_s, self._halt.is_requested
             )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from drivers.errors import InstrumentError
 from drivers.grbl.codec import Message, Setting
 from drivers.grbl.session import TRIES, Session
-from drivers.grbl.settings import mismatches
+from drivers.grbl.settings import mismatches, seek_rate_key
 from drivers.travel import SettingsError, axes, braking_limit_s
 from protocols.rig import Rig
 
@@ -34,11 +34,14 @@ def greet(session: Session, rig: Rig) -> Controller:
         raise InstrumentError(f"The turntable runs {identity}. Update it to GRBL 1.1.")
     # A line damaged on the wire looks like a wrong setting, but not the same one every time.
     for _ in range(TRIES):
-        settings = _read_settings(session)
+        settings = _read_settings(session, ["$$", "$N"])
         if not (wrong := mismatches(rig, settings, stock=stock)):
             break
     else:
         raise SettingsError(wrong)
+    if "fluidnc" in identity.lower():
+        # Its `$$` leaves the homing rate out, and without that a search cannot be cut off in time.
+        settings |= _read_settings(session, [seek_rate_key(axis) for axis in axes(rig).values()])
     for name, axis in axes(rig).items():
         if stock and axis.max_deg >= 0:
             raise InstrumentError(
@@ -59,8 +62,8 @@ def _build_information(session: Session) -> list[Message]:
     return lines
 
 
-def _read_settings(session: Session) -> dict[str, str | float]:
-    listed = [*(session.query("$$") or []), *(session.query("$N") or [])]
+def _read_settings(session: Session, queries: list[str]) -> dict[str, str | float]:
+    listed = [line for query in queries for line in session.query(query) or []]
     return {
         s.name: float(s.value) if re.fullmatch(r"-?\d{1,12}(\.\d+)?", s.value) else s.value
         for s in listed

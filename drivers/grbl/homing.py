@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping
 from drivers.errors import InstrumentError
 from drivers.grbl.codec import Alarm, Banner, Refusal
 from drivers.grbl.session import Session
-from drivers.grbl.settings import axis_index
+from drivers.grbl.settings import axis_index, seek_rate_key
 from drivers.travel import axes
 from protocols.rig import Axis, Rig
 
@@ -24,21 +24,30 @@ _Z_FIRST = (
 )
 
 
+class RefusedError(InstrumentError):
+    """The controller did not take the homing command."""
+
+
 def find_switches(
     session: Session,
     rig: Rig,
     settings: Mapping[str, str | float],
-    run_cycle: Callable[[float], bool],
+    run_cycle: Callable[[str, float], bool],
     *,
     stock: bool,
 ) -> None:
-    """`run_cycle(limit_s)` sends `$H`, and says whether it finished or had to be cut off."""
+    """`run_cycle(command, limit_s)` says whether the command finished or had to be cut off."""
     timing = {name: _Timing(axis, settings) for name, axis in axes(rig).items()}
     locate_s = max(t.locate_s for t in timing.values())
     if not stock:
-        # What the relatives count during homing is their own affair, so they get one allowance.
-        if not run_cycle(sum(t.search_s(0) + 2 * locate_s for t in timing.values())):
-            raise _not_found("An axis")
+        # What the relatives count during homing is their own affair, but they can home one axis.
+        try:
+            for name, axis in sorted(timing.items(), key=lambda item: item[1].index):
+                if not run_cycle(f"$H{axes(rig)[name].channel}", axis.search_s(0) + locate_s):
+                    raise _not_found(f"The {name} axis")
+        except RefusedError:  # grblHAL does so only with bit 1 of $22 set
+            if not run_cycle("$H", sum(t.search_s(0) + 2 * locate_s for t in timing.values())):
+                raise _not_found("An axis") from None
         return
 
     searched_deg = dict.fromkeys(timing, 0.0)
@@ -48,7 +57,7 @@ def find_switches(
         else:
             search_s = locate_s
         before = session.status()[0].machine_deg or ()
-        if run_cycle(switches_proven * locate_s + search_s):
+        if run_cycle("$H", switches_proven * locate_s + search_s):
             return
         after = session.status()[0].machine_deg or ()
         moved = {n for n, (a, b) in enumerate(zip(before, after, strict=False)) if a != b}
@@ -66,7 +75,8 @@ def homing_failed(cause: Alarm | Banner | Refusal) -> InstrumentError:
     reason = "the controller restarted" if isinstance(cause, Banner) else str(cause)
     advice = "Check the homing switches and their wiring, and that no cable is wound up."
     hint = f" If nothing moved: {_Z_FIRST}" if cause == Alarm(9) else ""
-    return InstrumentError(f"Homing failed: {reason}. {advice}{hint}")
+    failure = RefusedError if isinstance(cause, Refusal) else InstrumentError
+    return failure(f"Homing failed: {reason}. {advice}{hint}")
 
 
 def _not_found(subject: str) -> InstrumentError:
@@ -88,7 +98,7 @@ class _Timing:
         self.index = axis_index(axis)
         self._acceleration = axis.acceleration_deg_per_s2
         top_speed = setting(f"$11{self.index}", 60 * axis.speed_deg_per_s) / 60
-        self._speed = min(setting("$25", 600) / 60, top_speed)
+        self._speed = min(setting("$25", setting(seek_rate_key(axis), 600)) / 60, top_speed)
         pull_off_deg = setting("$27", 2)
         limit_deg = setting(f"$13{self.index}", axis.max_deg - axis.min_deg)
         self._toward = -1 if int(setting("$23", 0)) >> self.index & 1 else 1

@@ -23,6 +23,11 @@ class Requirement:
         return f"{self.setting}={round(self.value, 3):.10g}"
 
 
+def seek_rate_key(axis: Axis) -> str:
+    """FluidNC's name for `$25`."""
+    return f"$/axes/{axis.channel.lower()}/homing/seek_mm_per_min"
+
+
 def axis_index(axis: Axis) -> int:
     if len(axis.channel) != 1 or axis.channel not in AXIS_LETTERS:
         raise InstrumentError(

@@ -11,6 +11,8 @@ from simulators.grbl.motion import run_gcode, run_jog
 from simulators.grbl.realtime import drain
 from simulators.grbl.settings import AXES, DEFAULTS, ORIGIN
 
+_SEEK_RATE = re.compile("AXES([XYZ])HOMINGSEEK_MM_PER_MIN")  # the slashes have been dropped
+
 
 def run_command(board: Board, command: str) -> Task:
     """`command` is the line without its `$`."""
@@ -72,6 +74,9 @@ def _run_at_rest(board: Board, command: str) -> Task:
     elif firmware.reports_unasked and (match := re.fullmatch(r"RI=([0-9]+)", command)):
         milliseconds = int(match[1])
         board.report_interval_s = max(milliseconds, 50) / 1000 if milliseconds else 0.0
+    elif firmware.configured_by_file and (match := _SEEK_RATE.fullmatch(command)):
+        rate = eeprom[settings.SEEK_RATE]
+        yield from board.send(f"$/axes/{match[1].lower()}/homing/seek_mm_per_min={rate:.3f}")
     elif firmware.configured_by_file and command in ("MD", "ME"):
         pass  # motors off and on, which a balanced arm does not notice
     else:

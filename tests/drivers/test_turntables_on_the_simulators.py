@@ -1,5 +1,6 @@
 import contextlib
 import sys
+from dataclasses import replace
 
 import pytest
 
@@ -8,6 +9,7 @@ from drivers.registry import make_turntable
 from drivers.serial_link import SerialLink
 from drivers.travel import SettingsError
 from simulators.fault import Fault
+from simulators.grbl import FIRMWARES
 from tests.drivers.rigs import RIGS
 
 both = pytest.mark.parametrize("family", RIGS)
@@ -143,6 +145,24 @@ def test_a_dead_switch_is_searched_for_over_one_travel_only(serve, family):
     served.clock.sleep(5)
     low_deg, high_deg = served.bench.extent_deg("rx")
     assert 363 < high_deg - low_deg < 385
+
+
+@pytest.mark.parametrize("firmware", ["grblhal", "fluidnc"])
+def test_a_relative_of_grbl_also_searches_over_one_travel_only(serve, firmware):
+    served = serve(firmware=firmware, faults=["dead-switch"])
+    with pytest.raises(InstrumentError, match="RX axis did not find"):
+        home(served)
+    low_deg, high_deg = served.bench.extent_deg("rx")
+    assert 363 < high_deg - low_deg < 1.2 * 363  # a found switch is allowed time to be located
+
+
+def test_a_relative_that_will_not_home_one_axis_homes_both(serve, monkeypatch):
+    monkeypatch.setitem(
+        FIRMWARES, "grblhal", replace(FIRMWARES["grblhal"], homes_single_axes=False)
+    )
+    served = serve(firmware="grblhal")
+    home(served)
+    assert served.turntable.homed
 
 
 @pytest.mark.parametrize(
