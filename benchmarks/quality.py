@@ -63,7 +63,9 @@ def through_drivers(protocol, number, motion):
     at = int(random.integers(10, 0.8 * protocol.shape[0] * protocol.shape[1]))
     stall = ("stall-tx", "stall-rx")[number % 2]
     cases = {"clean": [], "1 mm shift": [f"patient-shift@{at}:1"], stall: [f"{stall}@{at}"]}
-    exam = rotascan.Exam(patient_id="BENCHMARK", side="left", cup_mm=cup_mm, operator="benchmark")
+    exam = rotascan.Exam(
+        patient=rotascan.Patient(id="BENCHMARK"), side="left", cup_mm=cup_mm, operator="benchmark"
+    )
     for name, faults in cases.items():
         with (
             tempfile.TemporaryDirectory() as folder,

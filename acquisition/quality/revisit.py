@@ -14,8 +14,11 @@ from acquisition.quality.surface import LIT_DEG, NUDGE, Surface, descend, incide
 from acquisition.quality.view import Complex, Real, View, best_gain, power
 
 CONVINCING, CERTAIN = 0.3, 0.05  # the part of a change that a cause may leave unexplained
-DOUBT = 1.5  # how far out the millimetres may be from a narrow band, or from the shadow alone
+# How far out the millimetres may be with a narrow band, the shadow alone, or a model that misses
+# the stored data by POOR_FIT, as it may with directive antennas.
+DOUBT, POOR_FIT = 1.5, (0.12, 0.22)
 MIN_DRIFT = 0.012  # 0.1 dB or 0.7 degree, which even a warm analyzer may drift by
+BREATH_MM = 0.5  # the most that a quiet breath moves the breast between two sweeps
 LARGE = 0.15  # of the signal
 STAY = np.zeros(1, dtype=np.complex128)
 NUDGES = np.array([0, NUDGE, 1j * NUDGE])
@@ -38,15 +41,23 @@ def find_change(
     # Breathing moves each point by an amount of its own, and a fit of one shift to them all can
     # magnify that. So some point must also have moved by more than the tolerance by itself.
     well_seen = view.is_wide and np.sum(np.abs(view.from_tx_deg) <= LIT_DEG) >= 3
-    least_mm = revisit.least_moves_mm() / (1 if well_seen else DOUBT)
+    doubt = np.interp(revisit.misfit, POOR_FIT, (1, DOUBT)) if well_seen else DOUBT
+    least_mm = revisit.least_moves_mm(fresh - view.data) / doubt
     beyond = bool(least_mm.max() > tolerance_mm)
     # The other limits are what a shift of the tolerance does to the data at a typical point.
     limits = {
         "shift": tolerance_mm if beyond else math.inf,
+        "some-points": tolerance_mm if beyond else math.inf,
         "slip": math.degrees(0.5 * tolerance_mm / abs(view.rx_mm[0])),
         "drift": max(MIN_DRIFT, 0.5 * tolerance_mm * revisit.typical_k),
     }
-    left, best = min(revisit.causes(), key=lambda cause: cause[0])
+    causes = sorted(revisit.causes(), key=lambda cause: cause[0])
+    left, best = causes[0]
+    # Where the skin nearly touches the ring, a shift looks much like a change of gain.
+    if best.cause == "drift" and left > CERTAIN:
+        for rival_left, rival in causes:
+            if rival.cause == "shift" and rival_left < CONVINCING and rival.size > limits["shift"]:
+                return rival
     if (beyond and left < CONVINCING) or (well_seen and left < CERTAIN):
         return best if best.size > limits[best.cause] else None
     if least_mm.max() < 1.3 * tolerance_mm:
@@ -65,13 +76,15 @@ class _Revisit:
         self._noise = 2 * float(self._weight @ view.noise)
         self._still = self._field(view, STAY)[0]
         self._gain = best_gain(self._still, view.data)
+        misfit = self._weight @ power(self._still * self._gain - view.data, axis=0)
+        self.misfit = math.sqrt(max(misfit - self._noise / 2, 0))
         self.typical_k = math.sqrt(self._weight @ view.k**2)
         self.total = self._excess(self._change)
         self.above_noise = self.total > self._noise * (0.5 + 8 / math.sqrt(fresh.size))
 
-    def least_moves_mm(self) -> Real:
+    def least_moves_mm(self, change: Complex) -> Real:
         """For each point, the smallest move of the breast that would change it as much."""
-        excess = np.maximum(np.abs(self._change) ** 2 @ self._weight - 2 * self._noise, 0)
+        excess = np.maximum(np.abs(change) ** 2 @ self._weight - 2 * self._noise, 0)
         # No point counts as less sensitive than the flank of a small breast.
         per_mm = (0.3 * np.abs(self._view.data * self._view.k)) ** 2 @ self._weight
         slopes = self._modelled(self._view, self._field(self._view, NUDGES))[1:] / NUDGE
@@ -86,11 +99,10 @@ class _Revisit:
         if len(self._fresh) > 1:
             causes.append(self._drift())
         losses = np.sqrt(power(self._fresh, axis=1) / (power(self._view.data, axis=1) + 1e-60))
-        if len(self._view.k) >= 4 and np.abs(losses - 1).max() > LARGE:
+        if len(self._view.k) >= 4 and (losses.max() < 1 - LARGE or losses.min() > 1 + LARGE):
             # A bad contact gives each sweep a loss and a delay of its own.
-            left = 10 * self._left(np.abs(self._fresh) - losses[:, None] * np.abs(self._view.data))
-            if np.abs(losses - 1).mean() ** 2 > 0.3 * self.total:
-                causes.append((left, Change("drift", float(np.abs(losses - 1).max()))))
+            left = 30 * self._left(np.abs(self._fresh) - losses[:, None] * np.abs(self._view.data))
+            causes.append((left, Change("drift", float(np.abs(losses - 1).max()))))
         return causes
 
     def _drift(self) -> tuple[float, Change]:
@@ -105,8 +117,12 @@ class _Revisit:
             return self._misfit(part, self._field(part, complex(*moved_mm) + NUDGES))
 
         moved_mm = descend(misfits, self._view, np.zeros(2), np.full(2, 3.0))
-        left = self._left(misfits(self._view, moved_mm)[0] * self._error)
-        return left, Change("shift", math.hypot(*moved_mm))
+        misfit = misfits(self._view, moved_mm)[0] * self._error
+        # A twitch at one sensitive point can pass for a shift, until its neighbours are asked.
+        due_mm, found_mm = map(self.least_moves_mm, (self._change + misfit, self._change))
+        if np.any(found_mm < np.minimum(due_mm / 2, due_mm - BREATH_MM)):
+            return self._left(misfit), Change("some-points", math.hypot(*moved_mm))
+        return self._left(misfit), Change("shift", math.hypot(*moved_mm))
 
     def _slip(self) -> tuple[float, Change]:
         """To the data, a slip of the TX one way is much like a slip of the RX the other way."""

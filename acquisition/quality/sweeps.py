@@ -34,6 +34,8 @@ class SweepWatch:
         self._tx_deg, self._rx_deg = protocol.tx_deg, protocol.rx_deg
         self._columns = spread(sweep.points, 32)
         self._k = wavenumbers(protocol)[self._columns]
+        quiet = noise.floor(sweep, noise.QUIET_DBM_PER_HZ + 10) < FAINT
+        self._hears_shadow = quiet and sweep.start_hz <= SHADOW_HZ
         self._ceiling = 10 ** ((COMPRESSION_DBM - sweep.power_dbm) / 20)
         self._wide = sweep.stop_hz >= 2 * sweep.start_hz and sweep.points >= 16
         # The field changes least across the point that faces the TX, and even there by TURNED_MM.
@@ -87,7 +89,7 @@ class SweepWatch:
             return True
         facing = from_tx_deg <= FACING_DEG
         # In the shadow, a sound rig at low power may well show nothing but noise.
-        if not facing and (level > FAINT or self._sweep.start_hz > SHADOW_HZ):
+        if not facing and (level > FAINT or not self._hears_shadow):
             return False
         if noise.is_dense(self._sweep):
             # A signal carries over from one frequency to the next, and noise does not.

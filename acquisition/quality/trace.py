@@ -17,6 +17,10 @@ from acquisition.quality.view import Complex, Real, View, power
 
 ARC_POINTS, ARC_OVERLAP = 96, 16  # work grows with the cube of this, so long rings go in arcs
 EXPECTED_MM = 0.7
+# A breast that is not round looks like one that moves slowly as the RX goes round, and so does a
+# small error in an axis's zero. The oval expected is this many times the path that the model
+# misses by at a typical point, and finer lobes are smaller.
+OVALS = 6
 # The breast's inside and shape, and the antennas' patterns, as a part of the signal. It is taken
 # as a multiple of the model's misfit, within bounds.
 UNMODELLED, MISFITS = (0.08, 0.5), 3.5
@@ -25,7 +29,8 @@ LEAST_SENSITIVITY = 0.4  # relative change of the data per radian of k times the
 # Tissue just under the skin also roughens the ring, but not in movement's pattern. So a size
 # counts in full only where movement explains most of the roughness.
 TRUST = ((0.5, 0.85), (0.25, 1.0))
-WAVER = 0.03  # of the signal
+MODEL_TRUST = ((0.15, 0.4), (1.0, 0.5))  # and only where the model roughly fits
+WAVER = 0.04  # of the signal, from one sweep to the next
 
 
 @dataclass(frozen=True)
@@ -61,11 +66,18 @@ class _Arc:
         misfit = math.sqrt(max(power(self._unmodelled) - view.noise.mean(), 0))
         unmodelled = float(np.clip(MISFITS * misfit, *UNMODELLED))
         self._weights = np.linalg.inv(_covariance(view, surface, unmodelled))
+        lobes = np.maximum(np.arange(24), 2) / 2
+        typical = math.sqrt(max(np.median(power(self._unmodelled, axis=1)) - view.noise.mean(), 0))
+        oval_mm = OVALS * typical / math.sqrt(np.mean(view.k**2))
+        shape = _on_ring(view, (oval_mm / EXPECTED_MM / lobes**3) ** 2)
+        self._trust = np.interp(typical, *MODEL_TRUST)
+        self._unsteady = np.linalg.inv(np.eye(len(shape)) + shape)
 
     def jolt(self, slopes: Complex, tolerance_mm: float) -> Jolt | None:
         moved_mm, left = self._fit(slopes, EXPECTED_MM)
         explained = 1 - left / np.maximum(self._roughness(self._unmodelled), 1e-9)
         sizes_mm = _sizes_mm(self._well_seen(moved_mm, slopes)) * np.interp(explained, *TRUST)
+        sizes_mm *= self._trust
         worst = sizes_mm.argmax()
         if sizes_mm[worst] <= tolerance_mm:
             return None
@@ -73,21 +85,24 @@ class _Arc:
         size_mm, rx_deg = float(sizes_mm[worst]), float(np.angle(view.rx_mm[worst], deg=True) % 360)
         # A bad contact gives sweep after sweep a gain and a delay of its own.
         (gains, _), cable_left = self._fit(np.stack([view.data, 10j * view.k * view.data]), 0.3)
-        if cable_left.sum() < 0.2 * left.sum() and np.mean(np.abs(gains) > WAVER) > 0.25:
+        wavers = np.mean(np.abs(np.diff(gains)) > WAVER) > 0.25
+        if wavers and cable_left.sum() < 0.2 * left.sum():
             return Jolt(size_mm, rx_deg, "cable")
         return Jolt(size_mm, rx_deg, "breast" if explained[worst] > 0.75 else "unknown")
 
     def _fit(self, slopes: Complex, expected: float) -> tuple[Real, Real]:
-        """How much of each of two patterns each sweep holds, and the roughness that remains."""
+        """The unsteady amount of two patterns in each sweep, and the roughness that remains."""
         count = len(self._unmodelled)
         pull = (slopes.conj() * self._weigh(self._unmodelled)).real.sum(axis=2)
         parts = np.stack([slopes.real, slopes.imag], axis=-1).reshape(2 * count, -1, 2)
-        stiffness = np.eye(2 * count).reshape(2, count, 2, count) / (2 * expected**2)
+        stiffness = np.kron(np.eye(2), self._unsteady).reshape(2, count, 2, count) / (
+            2 * expected**2
+        )
         for weight, part in zip(self._weights, parts.swapaxes(0, 1).copy(), strict=True):
             stiffness += (part @ part.T).reshape(stiffness.shape) * weight[:, None]
         amounts = np.linalg.solve(stiffness.reshape(2 * count, -1), pull.ravel()).reshape(2, -1)
         fitted = (amounts[..., None] * slopes).sum(axis=0)
-        return amounts, self._roughness(self._unmodelled - fitted)
+        return amounts @ self._unsteady, self._roughness(self._unmodelled - fitted)
 
     def _weigh(self, values: Complex) -> Complex:
         pairs = np.stack([values.real.T, values.imag.T], axis=-1)
@@ -125,8 +140,14 @@ def _covariance(view: View, surface: Surface, unmodelled: float) -> Real:
     reach = (surface.radius_mm + abs(surface.centre_mm)) / ring_mm
     spectrum = reach ** (2 * beyond) / (1 + beyond / np.cbrt(size + 1)) ** 2.5
     spectrum *= unmodelled**2 / spectrum.sum(axis=1, keepdims=True)
+    white = np.eye(len(view.rx_mm)) * (JITTER**2 + view.noise)[:, None, None]
+    return np.asarray(_on_ring(view, spectrum) + white)
+
+
+def _on_ring(view: View, spectrum: Real) -> Real:
+    """(..., rx, rx): the covariance of something with this power in each (..., harmonic)."""
     angle_deg = view.from_tx_deg
     apart_deg = np.abs(angle_deg[:, None] - angle_deg).round(9)
     distinct_deg, which = np.unique(apart_deg, return_inverse=True)
-    smooth = (spectrum @ np.cos(n[:, None] * np.radians(distinct_deg)))[:, which]
-    return np.asarray(smooth + np.eye(len(angle_deg)) * (JITTER**2 + view.noise)[:, None, None])
+    phase = np.arange(spectrum.shape[-1])[:, None] * np.radians(distinct_deg)
+    return np.asarray((spectrum @ np.cos(phase))[..., which])

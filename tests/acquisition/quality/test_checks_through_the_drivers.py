@@ -1,0 +1,75 @@
+"""Whole scans on the simulated instruments, with a fault that only the data can show."""
+
+from contextlib import suppress
+
+import pytest
+
+import rotascan
+from protocols.protocol import load_protocol
+
+QUICK = load_protocol("quick")
+DOUBLET = QUICK.replace(tx=QUICK.tx.replace(angles_deg=(-4.5, 4.5)))
+PATIENT = rotascan.Exam(
+    patient=rotascan.Patient(id="TEST-1"), side="left", cup_mm=110, operator="test"
+)
+
+
+@pytest.fixture
+def scan(tmp_path):
+    def run(*faults, phantom="lesion", protocol=DOUBLET, motion="stepped"):
+        path = tmp_path / "scan.h5"
+        with (
+            rotascan.simulate(phantom, speed="max", seed=1, faults=faults, breathing_mm=0.2) as sim,
+            rotascan.connect(sim.rig) as scanner,
+            suppress(rotascan.ScanError),
+        ):
+            scanner.scan(PATIENT, protocol, path, motion=motion)
+        return rotascan.open_scan(path)
+
+    return run
+
+
+@pytest.mark.parametrize("motion", ["stepped", "continuous"])
+def test_a_breathing_patient_passes(scan, motion):
+    stored = scan(protocol=QUICK, motion=motion)
+    assert (stored.status, stored.verdict, stored.findings) == ("complete", "passed", ())
+
+
+@pytest.mark.parametrize(
+    ("fault", "status", "kind", "passes"),
+    [
+        ("no-signal@20", "failed", "no-signal", (0,)),
+        ("loose-cable@10", "failed", "no-signal", (0,)),
+        ("loose-cable@0:3", "failed", "no-signal", (0,)),
+        ("overload@3", "failed", "overload", (0,)),
+        ("stall-rx@10", "failed", "stalled-axis", (0,)),
+        ("reversed-rx", "failed", "stalled-axis", (0,)),
+        ("lost-steps@60", "failed", "stalled-axis", (0, 1)),
+        ("patient-shift@40:1", "abandoned", "shift", ()),
+        ("patient-twitch@50", "complete", "movement", (1,)),
+        ("drift", "complete", "drift", (0, 1)),
+        ("high-noise", "complete", "noise", (0, 1)),
+    ],
+)
+def test_a_fault_is_named(scan, fault, status, kind, passes):
+    stored = scan(fault)
+    last = stored.findings[-1]
+    assert (stored.status, last.kind, last.passes) == (status, kind, passes)
+
+
+def test_a_stalled_tx_ends_the_scan(scan):
+    stored = scan("stall-tx@50", protocol=QUICK)
+    assert (stored.status, stored.findings[-1].kind) == ("failed", "stalled-axis")
+    assert 2 in stored.findings[-1].passes
+
+
+def test_an_empty_cup_ends_the_scan_after_one_pass(scan):
+    stored = scan(phantom="empty")
+    assert [finding.kind for finding in stored.findings] == ["empty-cup"]
+    assert stored.acquired.sum() == 40
+
+
+def test_a_repeated_trace_is_measured_again(scan):
+    stored = scan("repeated-trace@7")
+    assert stored.verdict == "passed"
+    assert len({sweep.tobytes() for sweep in stored.s21[0]}) == 40
