@@ -11,6 +11,11 @@ class HaltLatch:
         self.lock = threading.RLock()
         """Orders a halt against the line that starts a motion. A signal handler may re-enter it."""
 
+    def clear(self) -> None:
+        """Waits for a halt that is on its way, which would else reach the controller afterwards."""
+        with self.lock:
+            self.requested = False
+
     def is_requested(self) -> bool:
         return self.requested
 

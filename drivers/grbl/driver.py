@@ -156,7 +156,7 @@ class GrblTurntable:
 
     def stop(self) -> None:
         # Cleared first, so that a halt which comes meanwhile still stands.
-        self._halt.requested = False
+        self._halt.clear()
         if self._connection is None:
             return
         session = self._connection[0]

@@ -179,7 +179,7 @@ class ZaberTurntable:
 
     def stop(self) -> None:
         # Cleared first, so that a halt which comes meanwhile still stands.
-        self._halt.requested = False
+        self._halt.clear()
         if session := self._session:
             was_homed, self._homed = self._homed, False
             errors = [flag_error("", reply.flag) for reply in self._come_to_rest(session)]

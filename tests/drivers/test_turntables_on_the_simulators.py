@@ -1,5 +1,6 @@
 import contextlib
 import sys
+import threading
 from dataclasses import replace
 
 import pytest
@@ -194,6 +195,27 @@ def test_a_halt_at_any_moment_of_a_move_keeps_the_position(serve, family):
         served.turntable.stop()
         assert served.turntable.homed
         assert_arrives(served, -310, -310)
+
+
+@both
+def test_a_slow_halt_cannot_land_after_the_stop_that_answers_it(serve, family, monkeypatch):
+    served = home(serve(family))
+    halting = threading.Thread(target=served.turntable.halt)
+    send, begun, stopped = SerialLink.send, threading.Event(), threading.Event()
+
+    def slow(link, data):
+        if threading.current_thread() is halting:
+            begun.set()
+            stopped.wait(0.3)
+        send(link, data)
+
+    monkeypatch.setattr(SerialLink, "send", slow)
+    halting.start()
+    begun.wait()
+    served.turntable.stop()
+    stopped.set()
+    halting.join()
+    assert_arrives(served, -100, -100)
 
 
 @both
