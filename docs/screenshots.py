@@ -7,7 +7,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from PIL import ImageQt
+from PIL import Image, ImageQt
 from PyQt6.QtWidgets import QApplication
 
 from tests.gui.robot import Robot
@@ -20,6 +20,7 @@ def save(robot, name):
     robot.window.page.setFocus()
     robot.until(lambda: True, every_ms=200)  # for the layout to come to rest
     picture = ImageQt.fromqpixmap(robot.window.grab()).convert("RGB")
+    picture = picture.quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=1)  # a third of the size
     picture.save(FOLDER / f"console-{name}.png", optimize=True)
 
 

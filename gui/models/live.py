@@ -99,6 +99,10 @@ class Live:
                 self.retried = event.message
             case events.Flagged():
                 self.findings.append(event.finding)
+            case events.ScanEnded() if self.progress:
+                # A continuous pass that was cut short had been counted, but is not kept.
+                self.progress = replace(self.progress, acquired=int(self.acquired.sum()))
+                self._turned_to_deg = None
             case events.PassSuperseded():
                 self._forget_pass(event.tx)
                 self.progress = event.progress

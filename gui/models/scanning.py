@@ -153,4 +153,4 @@ def _outcome(ending: Ending) -> Message | None:
         kept = f"{scan.acquired.sum()} of {scan.acquired.size} sweeps are safely stored."
     if isinstance(error, AbortedError):
         return Message("warn", "The scan was stopped", kept)
-    return Message("danger", "The scan was interrupted", f"{explain(error)} {kept}")
+    return Message("danger", "The scan was interrupted", f"{kept} {explain(error)}")

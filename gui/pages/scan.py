@@ -118,7 +118,8 @@ class ScanPage(Page):
         self.leave.offer()
         self.again.offer()
         if live.state in ("pausing", "paused"):
-            self.hint.say("The arms are at rest and the signal is off. She must stay as she is.")
+            rest = "are at rest and the signal is off" if live.state == "paused" else "are braking"
+            self.hint.say(f"The arms {rest}. She must stay as she is.")
             self.onward.offer("Continue", scanning.toggle_pause, "primary")
         else:
             self.hint.say("She must lie still. Escape stops the scan at once.")

@@ -28,7 +28,7 @@ class Ring(Canvas):
         live = self._live
         if live is None:
             return
-        scale = min(self.width(), self.height()) / (2 * _EXTENT)
+        scale = min(self.width() / (2 * _EXTENT + 40), self.height() / (2 * _EXTENT))
         painter.translate(self.width() / 2, self.height() / 2)
         painter.scale(scale, scale)
         disc(painter, QPointF(), _TX, None, pen("line", 1.5))
@@ -36,11 +36,10 @@ class Ring(Canvas):
             _draw_beam(painter, live.pose.tx_deg)
         disc(painter, QPointF(), _CUP, "field", pen("line", 2))
         write(painter, QPointF(), live.side[0].upper(), 44, "text", bold=True)
-        write(painter, QPointF(0, 1 - _EXTENT + 8), "Head", 15, "muted")
+        write(painter, QPointF(0, 9 - _EXTENT), "Head", 15, "muted")
         write(painter, QPointF(0, _EXTENT - 9), "Feet", 15, "muted")
-        if self.width() / scale > 2 * _EXTENT + 40:
-            write(painter, QPointF(_EXTENT + 2, 0), "Her\nleft", 15, "muted")
-            write(painter, QPointF(-_EXTENT - 2, 0), "Her\nright", 15, "muted")
+        write(painter, QPointF(_EXTENT + 2, 0), "Her\nleft", 15, "muted")
+        write(painter, QPointF(-_EXTENT - 2, 0), "Her\nright", 15, "muted")
 
         for rx_deg, done in zip(live.rx_deg[live.tx], live.turned, strict=True):
             disc(painter, _at(rx_deg, _RX), 2.8 if done else 1.4, "accent" if done else "muted")
