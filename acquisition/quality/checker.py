@@ -18,6 +18,7 @@ ReadPass = Callable[[int], Complex | None]
 """The stored (rx, frequency) data of a pass, or None until it is whole."""
 
 PASS_FREQUENCIES, REVISIT_FREQUENCIES = 16, 32
+HARMLESS_NOISE = 10 ** (-40 / 10)  # of the signal
 REFERENCE_POINTS = 4
 # Facing the TX, RX sees a shift towards the TX; this far round, a shift across.
 REFERENCE_ARC_DEG = 118
@@ -70,8 +71,8 @@ class Checker:
         tx, rx = np.array(candidates).T
         steps_deg = np.diff(self._protocol.rx_deg[tx, rx]) % 360
         along_deg = np.concatenate([[0], np.cumsum(steps_deg)])
-        within = max(np.searchsorted(along_deg, REFERENCE_ARC_DEG), min(3, len(candidates)))
-        return [candidates[i] for i in spread(int(within), REFERENCE_POINTS)]
+        within = max(int(np.searchsorted(along_deg, REFERENCE_ARC_DEG)), min(3, len(candidates)))
+        return [candidates[i] for i in spread(within, REFERENCE_POINTS)]
 
     def check_revisit(
         self, points: Sequence[tuple[int, int]], stored: Complex, fresh: Complex
@@ -93,7 +94,8 @@ class Checker:
             view, fresh[:, columns] / view.scale, surface, protocol.movement_tolerance_mm
         )
         findings = [messages.changed(change, tx, every_pass)] if change else []
-        if noise_power > max(noise.floor(sweep, noise.NOISY_DBM_PER_HZ), 1e-4 * power(stored)):
+        harmless = HARMLESS_NOISE * float(power(stored))
+        if noise_power > max(noise.floor(sweep, noise.NOISY_DBM_PER_HZ), harmless):
             findings.append(messages.noisy(every_pass))
         return findings
 

@@ -89,7 +89,8 @@ class _Revisit:
         per_mm = (0.3 * np.abs(self._view.data * self._view.k)) ** 2 @ self._weight
         slopes = self._modelled(self._view, self._field(self._view, NUDGES))[1:] / NUDGE
         sight = np.einsum("aif,bif,f->iab", slopes.conj(), slopes, self._weight).real
-        return np.sqrt(excess / np.maximum(np.linalg.eigvalsh(sight)[:, 1], per_mm + 1e-60))
+        per_mm = np.maximum(np.linalg.eigvalsh(sight)[:, 1], per_mm + 1e-60)
+        return np.asarray(np.sqrt(excess / per_mm))
 
     def causes(self) -> list[tuple[float, Change]]:
         """Each with the part of the change that it leaves, raised if it has more ways to fit."""

@@ -41,7 +41,7 @@ class Surface:
         return np.asarray(incident(view) + echo)
 
     def orders(self, k: Real) -> int:
-        size = k[-1] * self.radius_mm
+        size = float(k[-1]) * self.radius_mm
         return math.ceil(size + 2 * math.cbrt(size) + 3)
 
     def reflection(self, k: Real, orders: int | None = None) -> Complex:
