@@ -145,11 +145,11 @@ def _report(sends: Sequence[Send], as_json: bool) -> None:
 def _described(entry: WorklistEntry) -> dict[str, str | None]:
     born = entry.patient.birth_date
     return {
-        "scheduled": entry.scheduled and entry.scheduled.isoformat(),
+        "scheduled": entry.scheduled.isoformat() if entry.scheduled else None,
         "accession_number": entry.accession_number,
         "patient_id": entry.patient.id,
         "patient_name": entry.patient.name,
-        "birth_date": born and born.isoformat(),
+        "birth_date": born.isoformat() if born else None,
         "study_instance_uid": entry.study_instance_uid,
         "description": entry.description,
     }

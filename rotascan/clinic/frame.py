@@ -15,7 +15,7 @@ from rotascan.images import Image, display_range
 
 WHITE = 4095
 _LEAST_WIDTH = 560  # in pixels, of the image proper
-_MARGIN = 90
+_MARGIN = 110
 _LETTERING = 0.45  # of white, so that it does not outshine the image
 
 
@@ -29,7 +29,7 @@ def frame(scan: Scan, image: Image) -> NDArray[np.uint16]:
     grey = np.nan_to_num(image.values[::-1]) / top
     grey = np.pad(grey.repeat(zoom, axis=0).repeat(zoom, axis=1), _MARGIN)
     lettering = _lettering(scan, image, len(grey), zoom * image.radius_mm, top)
-    return np.rint(WHITE * np.maximum(grey, _LETTERING * lettering)).astype(np.uint16)
+    return np.asarray(np.rint(WHITE * np.maximum(grey, _LETTERING * lettering)), dtype=np.uint16)
 
 
 def _lettering(
@@ -62,4 +62,4 @@ def _lettering(
     doubts = textwrap.shorten(" ".join(image.warnings), 105, placeholder=" …")
     write(0.02, 0.928, doubts, 13, "left")
     canvas.draw()  # type: ignore[no-untyped-call]
-    return np.asarray(canvas.buffer_rgba())[..., 0] / 255  # type: ignore[no-untyped-call]
+    return np.asarray(canvas.buffer_rgba(), dtype=np.float64)[..., 0] / 255  # type: ignore[no-untyped-call]

@@ -1,6 +1,7 @@
 """The report's one page. Every text has a box of its own, so nothing can push anything off it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -38,7 +39,7 @@ def write_page(path: Path, shown: Sequence[tuple[Scan, Image]]) -> None:
         for column, (scan, image) in enumerate(shown):
             x = _MARGIN + column * (width + _GAP)
             _picture(sheet, scan, image, scale, x, width)
-            _rows(sheet, _facts(scan, image), x, _PICTURES_BOTTOM + 8, width, 8)
+            _rows(sheet, _facts(scan, image), x, _PICTURES_BOTTOM + 2, width, 8)
         _footer(sheet)
         metadata = {"Title": "Microwave breast scan report", "Creator": "rotascan"}
         sheet.figure.savefig(path, format="pdf", metadata=metadata)
@@ -87,7 +88,8 @@ def _picture(
     left = x + (width - size) / 2 - 7
     bottom = (_PICTURES_TOP + _PICTURES_BOTTOM + size) / 2 - 18
     box = left / _WIDTH, 1 - bottom / _HEIGHT, size / _WIDTH, size / _HEIGHT
-    draw_image(image, sheet.figure.add_axes(box), scale)
+    # The warnings have a row of their own. The stamp on an unsound image stays.
+    draw_image(replace(image, warnings=()), sheet.figure.add_axes(box), scale)
 
 
 def _facts(scan: Scan, image: Image) -> list[Row]:
@@ -99,7 +101,8 @@ def _facts(scan: Scan, image: Image) -> list[Row]:
     corrected = dict.fromkeys(c.field.replace("_", " ") for c in corrections(scan))
     rows: list[tuple[str, str | None, float]] = [
         ("Quality", wording.quality(scan), 13),
-        ("Findings", " ".join(finding.message for finding in scan.findings), 32),
+        ("Findings", " ".join(finding.message for finding in scan.findings), 24),
+        ("Warnings", " ".join(image.warnings), 24),
         ("Status", f"{scan.status if scan.complete else scan.status.upper()}, {stored}", 13),
         ("Max/Avg", f"{image.measures.max_over_mean:.2f}", 13),
         ("Scanned", f"{header.start_time:%Y-%m-%d %H:%M %z}{cup}", 13),
@@ -108,13 +111,13 @@ def _facts(scan: Scan, image: Image) -> list[Row]:
         ("Protocol", f"{scan.protocol.name}, {header.motion}", 13),
         ("Band", band, 13),
         ("Source", header.source + (f", on rig {header.rig.name}" if header.rig else ""), 13),
-        ("Analyzer", header.analyzer and header.analyzer.identity, 16),
-        ("Turntable", header.turntable and header.turntable.identity, 16),
-        ("Daily check", check and check.state, 13),
+        ("Analyzer", header.analyzer.identity if header.analyzer else None, 16),
+        ("Turntable", header.turntable.identity if header.turntable else None, 16),
+        ("Daily check", check.state if check else None, 13),
         ("Software", f"rotascan {header.software_version}", 13),
         ("Scan ID", header.scan_id, 13),
         ("Corrected", ", ".join(corrected), 16),
-        ("Notes", exam.notes, 32),
+        ("Notes", exam.notes, 24),
     ]
     return [(label, value, height) for label, value, height in rows if value]
 
@@ -123,7 +126,8 @@ def _rows(
     sheet: Sheet, rows: Sequence[Row], x: float, y: float, width: float, points: float
 ) -> None:
     for label, value, height in rows:
-        colour = WARNING_COLOUR if label == "Quality" and value != "Passed" else "black"
+        doubt = label in ("Quality", "Warnings") and value != "Passed"
+        colour = WARNING_COLOUR if doubt else "black"
         sheet.write(label, x, y, _LABEL, height, points, color=_GREY)
         used = sheet.write(value, x + _LABEL, y, width - _LABEL, height, points, color=colour)
         y += max(used, 1.25 * points) + 3

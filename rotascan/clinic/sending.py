@@ -66,6 +66,7 @@ def deliver(scan_ids: Iterable[str] | None = None) -> list[Send]:
 
 def _round(sends: list[Send]) -> list[Send]:
     results, outage = [], None
+    outcome: dict[str, object]
     # In turn, so that an image on which the PACS hangs cannot keep the others waiting.
     for send in sorted(sends, key=lambda send: (send.attempts > 0, send.tried_at)):
         tried = {"attempts": send.attempts + 1, "tried_at": datetime.now(UTC)}

@@ -1,4 +1,4 @@
-"""Fits people's text into DICOM values, whose length is limited, and which a backslash would split."""
+"""Fits people's text into DICOM values, which are short, and which a backslash would split."""
 
 import unicodedata
 

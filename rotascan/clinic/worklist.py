@@ -98,7 +98,7 @@ def _entry(answer: "Dataset | None", server: WorklistServer) -> WorklistEntry:
         born = f"{born[:4]}-{born[4:6]}-{born[6:]}"
     if not (patient_id := text("PatientID")):
         raise InputError("it has no patient ID")
-    patient = Patient(id=patient_id, name=text("PatientName"), birth_date=born)  # type: ignore[arg-type]
+    patient = Patient(id=patient_id, name=text("PatientName"), birth_date=born)
     # Refused here, what an exam cannot hold does not surface with the patient on the table.
     order = Exam(
         subject="phantom",

@@ -52,7 +52,7 @@ class Sample:
 
 def proportion(hit: Mask, sample: Sample) -> Estimate:
     value = float(np.average(hit, weights=sample.weight))
-    influence = _influence(hit - value, sample)
+    influence = _influence(hit.astype(np.float64) - value, sample)
     variance = float(np.sum(np.bincount(sample.patient, influence) ** 2))
     return _interval(value, variance, sample.patients, most=sample.weight.sum())
 

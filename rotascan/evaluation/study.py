@@ -76,7 +76,7 @@ def evaluate(
     seed: int = 0,
     progress: Progress | None = None,
 ) -> Evaluation:
-    """`scans` are files or folders of them, and `findings` is a CSV file. See docs/evaluation.md."""
+    """`scans` are files or folders of them, and `findings` is a CSV file."""
     if find_spec("sklearn") is None:
         raise InputError("Evaluation needs scikit-learn: pip install 'rotascan[evaluate]'.")
     method = check_choices(method, None, False, None)[0] or method

@@ -77,6 +77,8 @@ def _rows(text: str, labels: Sequence[str]) -> Iterator[Row]:
             raise InputError(f"line {line} is not UTF-8. Save the table as CSV UTF-8")
         if (side := _SIDES.get(plain(cell.pop("side")))) is None:
             raise InputError(f"the side on line {line} is not left, right or both")
+        if not side and plain(cell["patient"] + cell["scan"]) in ("", "total", "sum"):
+            cell["label"] = ""  # a sum under the column is nobody's finding
         yield Row(line=line, side=side, **cell)
 
 

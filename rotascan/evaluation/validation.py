@@ -1,4 +1,4 @@
-"""Cross-validation grouped by patient: nothing that judges a scan was fitted on any scan of hers."""
+"""Cross-validation grouped by patient: nothing that judges her was fitted on a scan of hers."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass

@@ -14,6 +14,7 @@ from pynetdicom.sop_class import SecondaryCaptureImageStorage, Verification
 import rotascan
 from acquisition.scanfile.header import Header
 from acquisition.scanfile.writer import ScanWriter, write_imported
+from imaging.methods import reconstruct
 from rotascan.evaluation.phantoms import measure
 from rotascan.folders import new_scan_path
 from tests.rotascan.clinic.quadrants import CASES, PROTOCOL, phantom_of
@@ -22,6 +23,21 @@ from tests.rotascan.clinic.quadrants import CASES, PROTOCOL, phantom_of
 @cache
 def _s21():
     return measure(phantom_of(CASES[0]), PROTOCOL, seed=0).s21
+
+
+_IMAGES = {}
+
+
+@pytest.fixture(autouse=True)
+def image_once(monkeypatch):
+    """Most of these tests image the same numbers, under different names."""
+
+    def remembered(data, *choices):
+        if (key := (data.s21.tobytes(), choices)) not in _IMAGES:
+            _IMAGES[key] = reconstruct(data, *choices)
+        return _IMAGES[key]
+
+    monkeypatch.setattr("imaging.methods.reconstruct", remembered)
 
 
 @pytest.fixture

@@ -91,6 +91,18 @@ def test_a_peer_that_hangs_or_babbles_is_given_up_on(configure, stored, said):
     assert "no answer in 0.3 s" in send.message
 
 
+def test_a_pacs_that_hangs_on_one_image_does_not_starve_the_next(pacs, configure, stored):
+    configure(pacs={"port": pacs.port, "timeout_s": 1})
+    given_up = threading.Event()
+    pacs.answer = lambda image: (given_up.wait(), 0xA700)[1] if image.Laterality == "L" else 0
+    for side in ("left", "right"):
+        rotascan.queue_send(stored(side=side))
+    assert states(rotascan.deliver()) == ["waiting"] * 2
+    given_up.set()
+    configure(pacs={"port": pacs.port})
+    assert states(rotascan.deliver()) == ["sent", "waiting"]
+
+
 def test_a_wrong_title_is_named(pacs, configure, stored):
     configure(pacs={"port": pacs.port, "ae_title": "WRONG"})
     rotascan.queue_send(stored())

@@ -57,8 +57,9 @@ def test_ids_pseudonyms_and_the_study_table_all_find_originals_and_exports(
     expected = ({paths[0]: False, paths[1]: True}, {})
     for who in ("T1", rotascan.pseudonym("T1")):
         assert matched(paths, "patient,visit,label", f"{who},v1,0", f"{who},V2,1") == expected
-    extended = [f"{line},{cell}" for line, cell in zip(table, ("finding", 0, 1), strict=True)]
-    assert matched(paths, *extended) == expected
+    second = load_pseudonyms(site()).code("VISIT", "V2")
+    rows = [f"{line},{second in line}" for line in table[1:]]
+    assert matched(paths, f"{table[0]},finding", *rows) == expected
 
 
 def test_an_original_and_its_export_are_one_scan(matched, tmp_path):

@@ -1,13 +1,16 @@
 import json
 import shutil
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from matplotlib.image import imread
 
 import rotascan
+from imaging.measures import Measures
 from rotascan import InputError
+from rotascan.evaluation import study
 from rotascan.evaluation.phantoms import breasts
 from tests.acquisition.stored_scans import damage, store
 
@@ -40,6 +43,22 @@ def test_a_cohort_is_evaluated_from_the_command_line(findings, cli, tmp_path):
         assert all(0 <= f["low"] <= f["value"] <= f["high"] <= 1 for f in figures.values())
     assert imread(tmp_path / "roc.png").std() > 0
     assert "SIM1-" not in done.stdout + done.stderr
+
+
+def test_shuffled_labels_give_chance_from_files_to_figures(monkeypatch, tmp_path):
+    """Each image is a fingerprint of its patient, which a leak would let a model recognise."""
+    random, rows, fingerprints = np.random.default_rng(0), ["patient,side,label"], {}
+    for number, label in enumerate(random.permutation(30) % 2):
+        patient, hers = rotascan.Patient(id=f"TEST-{number}"), random.normal(size=12)
+        rows.append(f"{patient.id},both,{label}")
+        for repeat, side in enumerate(("left", "right", "left")):
+            path = store(patient, tmp_path / f"{repeat}-{number}.h5", side=side)
+            measures = Measures(*np.exp(hers + random.normal(0, 0.01, 12)))
+            fingerprints[path] = SimpleNamespace(measures=measures, warnings=())
+    (table := tmp_path / "findings.csv").write_text("\n".join(rows))
+    monkeypatch.setattr(study, "image", lambda path, method: fingerprints[path])
+    for result in rotascan.evaluate(tmp_path, table).results:
+        assert result.auc.low < 0.5 < result.auc.high, result.name
 
 
 def test_the_label_is_the_phantoms():

@@ -69,6 +69,10 @@ def test_what_is_ambiguous_is_refused_without_naming_anyone(read, content, cause
     assert "SECRET" not in str(refusal.value)
 
 
+def test_a_total_under_the_table_is_no_finding(read):
+    assert read("patient,side,label\nA1,l,1\nA2,r,1\nTotal,,2\n")[-1] == ("Total", "", None)
+
+
 def test_the_column_and_its_values_can_be_named(read):
     content = "patient,BI-RADS,label\nA1,1,x\nA2,5,x\nA3,n/a,x\n"
     found = read(content, "bi rads", positive=["5"], negative=["1"])

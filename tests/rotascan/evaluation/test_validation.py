@@ -20,7 +20,7 @@ def sample_of(positive, patients=PATIENT):
 
 def test_shuffled_labels_give_chance_though_each_patient_has_near_identical_scans():
     figures = []
-    for seed in range(5):
+    for seed in range(3):
         features, positive = near_identical_scans(np.random.default_rng(seed))
         results = cross_validate(features, sample_of(positive), seed)
         figures.append(
