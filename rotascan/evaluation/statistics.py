@@ -1,7 +1,7 @@
 """Sensitivity, specificity and AUC, with intervals that take the patient as the unit.
 
 Each is a weighted mean over scans, whose variance comes from the sums over each patient's scans
-(for the AUC this is Obuchowski's method, Biometrics 1997). That variance gives an effective number
+(for the AUC this is Obuchowski's method for clusters). That variance gives an effective number
 of observations, and Wilson's interval for that number stays within 0 and 1.
 """
 

@@ -1,13 +1,22 @@
+import os
 import re
 import subprocess
 from itertools import combinations
 
 import pytest
 from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
 
 import rotascan
 from rotascan import InputError, Patient
 from rotascan.clinic.lettering import Sheet
+
+
+@pytest.fixture
+def noto():
+    names = {font.name for font in fontManager.ttflist}
+    if not {"Noto Sans CJK JP", "Noto Sans Thai"} <= names and not os.environ.get("CI"):
+        pytest.skip("needs the Noto fonts")
 
 
 @pytest.fixture
@@ -24,8 +33,7 @@ def report(tmp_path, program):
     return text
 
 
-def test_it_has_the_patient_as_typed_the_verdict_and_the_provenance(stored, report, program):
-    program("fc-list")
+def test_it_has_the_patient_as_typed_the_verdict_and_the_provenance(stored, report, noto):
     name = r"Zoë $x^2$ <b>试验</b> \n &amp; Иванова"
     scan = stored(patient=Patient(id="TEST-1_%", name=name, birth_date="1970-03-04"))
     text = report(scan, operator="Test Clerk")
@@ -38,8 +46,7 @@ def test_it_has_the_patient_as_typed_the_verdict_and_the_provenance(stored, repo
 
 
 @pytest.mark.parametrize("name", ["فاطمة", "שרה", "प्रिया", "สมหญิง", "김민지", "ሰላም", "Nguyễn"])
-def test_each_script_finds_a_font(name, program, tmp_path):
-    program("fc-list")
+def test_each_script_finds_a_font(name, noto, tmp_path):
     sheet = Sheet(Figure())
     sheet.write(name, 0, 0, 300, 20, 10)
     sheet.figure.savefig(tmp_path / "name.pdf")  # a missing glyph would warn, and so fail

@@ -7,8 +7,10 @@ from datetime import date, datetime
 import pydicom
 import pytest
 from pydicom.dataset import Dataset
+from typer.testing import CliRunner
 
 import rotascan
+from rotascan.cli.clinic import app
 from tests.rotascan.clinic.quadrants import PROTOCOL
 
 DAY = date(2024, 5, 6)
@@ -108,6 +110,25 @@ def test_a_name_is_intact_or_left_out_never_garbled(
     found = rotascan.worklist(DAY)
     assert [entry.patient.name for entry in found.entries] == ["Fictional^Zoë Müller"] * intact
     assert ["Set `encoding`" in problem for problem in found.problems] == [True] * (not intact)
+
+
+def test_the_commands_list_the_day_and_say_which_peer_is_down(
+    schedule, dcmtk, configure, closed_port, tmp_path
+):
+    schedule()
+    configure(worklist={"port": dcmtk("wlmscpfs", "-dfp", tmp_path)}, pacs={"port": closed_port})
+    listed = CliRunner().invoke(app, ["worklist", "--date", str(DAY)])
+    assert listed.stdout.splitlines()[1].split()[:5] == [
+        "09:30",
+        "A-1",
+        "TEST-0001",
+        NAME,
+        "1970-03-04",
+    ]
+    checked = CliRunner().invoke(app, ["pacs", "check"])
+    worklist, pacs = checked.stdout.splitlines()
+    assert (checked.exit_code, worklist[-8:]) == (1, "answers.")
+    assert pacs.startswith("PACS: Cannot connect")
 
 
 @pytest.mark.parametrize("fault", ["--refuse", "--abort-during", "--abort-after"])
