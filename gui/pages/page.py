@@ -7,9 +7,10 @@ from PyQt6.QtWidgets import QWidget
 from gui.models.workflow import Workflow
 from gui.sheets.sheet import Question, Sheet
 from gui.widgets.controls import Action
-from gui.widgets.layout import Item, column, fill
+from gui.widgets.layout import STRETCH, Item, column, fill, panel, row
 
 OpenSheet = Callable[[Sheet], None]
+_NEARLY_ALL = 1000
 
 
 class Page(QWidget):
@@ -20,6 +21,13 @@ class Page(QWidget):
 
     def lay_out(self, *items: Item) -> None:
         fill(self, column(*items, gap=12), 24, 14)
+
+    def lay_out_form(self, *items: Item) -> None:
+        """For a page that gains nothing from a large screen, and so stays in the middle of it."""
+        form = panel(column(*items, gap=12))
+        form.setMaximumSize(1240, 720)
+        across = row(STRETCH, (form, _NEARLY_ALL), STRETCH, gap=0)
+        self.lay_out(column(STRETCH, (across, _NEARLY_ALL), STRETCH, gap=0))
 
     def refresh(self) -> None:
         """Draw the models. Hidden pages do so too, so that none keeps an earlier patient."""

@@ -73,7 +73,7 @@ class PatientPage(Page):
             row(Label("Expected time", "muted"), STRETCH, self.duration, Label("min", "muted")),
             gap=2,
         )
-        self.lay_out(
+        self.lay_out_form(
             row(Label("Patient", "title"), STRETCH, self.worklist),
             self.notice,
             (row((who, 3), (what, 2)), 1),

@@ -37,7 +37,7 @@ class PositionPage(Page):
             gap=4,
         )
         details = card(self.facts, rule(), self.advice, STRETCH, self.operator, self.identified)
-        self.lay_out(
+        self.lay_out_form(
             self.title,
             (row((diagram, 3), (column((details, 1), self.notice), 2)), 1),
             row(self.back, STRETCH, self.hint, self.start),

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 from PyQt6.QtCore import QTimer
+from PyQt6.QtGui import QResizeEvent
 from PyQt6.QtWidgets import QProgressBar, QWidget
 
 from gui.models.live import Live
@@ -14,20 +15,20 @@ from gui.models.scanning import Ending, Scanning
 from gui.models.workflow import Workflow
 from gui.pages.page import OpenSheet, Page
 from gui.widgets.controls import Button
-from gui.widgets.layout import STRETCH, card, column, panel, row
+from gui.widgets.layout import STRETCH, card, column, panel, restyle, row
 from gui.widgets.notice import Notice
 from gui.widgets.plots import Curve, Map
 from gui.widgets.ring import Ring
 from gui.widgets.text import Label
 
 _REDRAW_MS = 100
+_TALL = 850
 
 
 class ScanPage(Page):
     def __init__(self, flow: Workflow, open_sheet: OpenSheet) -> None:
         super().__init__(flow, open_sheet)
         self.remaining = Label(role="giant")
-        self.remaining.setFixedHeight(92)
         self.activity = Label(role="title")
         self.sweeps = Label(role="muted")
         self.percent = Label(role="figure")
@@ -52,17 +53,27 @@ class ScanPage(Page):
         self._redraw.timeout.connect(self.refresh)
         flow.dispatcher.advanced.connect(self._redraw_soon)
 
-        words = row(column(STRETCH, self.activity, self.sweeps, gap=0), STRETCH, self.percent)
+        words = row(
+            column(STRETCH, self.activity, self.sweeps, gap=0),
+            STRETCH,
+            column(STRETCH, self.percent),
+        )
         time = column(self.remaining, Label("minutes left", "muted"), gap=0)
-        self.remaining.setMinimumWidth(230)
         progress = row(time, (column((words, 1), self.bar, 8, gap=10), 1), gap=20)
         views = (("Antennas", self.ring), ("Signal", self.trace), ("Data so far", self.map))
         self.lay_out(
             panel(progress, "card", 24, 10),
             self.notice,
             (row(*((card(Label(name, "strong"), (view, 1), gap=2), 1) for name, view in views)), 1),
-            row(self.leave, self.hint, STRETCH, self.again, self.onward, gap=10),
+            row(self.leave, (self.hint, 1), self.again, self.onward, gap=10),
         )
+
+    def resizeEvent(self, event: QResizeEvent | None) -> None:
+        tall = self.height() > _TALL
+        restyle(self.remaining, "tall", tall)
+        self.remaining.setFixedHeight(190 if tall else 92)
+        # Room to spare, or the bar beside it would jump as the digits change.
+        self.remaining.setMinimumWidth(500 if tall else 230)
 
     def focus_target(self) -> QWidget:
         scanning = self.flow.scanning
@@ -119,17 +130,17 @@ class ScanPage(Page):
         self.again.offer()
         if live.state in ("pausing", "paused"):
             rest = "are at rest and the signal is off" if live.state == "paused" else "are braking"
-            self.hint.say(f"The arms {rest}. She must stay as she is.")
+            self.hint.setText(f"The arms {rest}. She must stay as she is.")
             self.onward.offer("Continue", scanning.toggle_pause, "primary")
         else:
-            self.hint.say("She must lie still. Escape stops the scan at once.")
+            self.hint.setText("She must lie still. Escape stops the scan at once.")
             running = live.state == "running"
             self.onward.offer("Pause", scanning.toggle_pause if running else None, "primary")
 
     def _offer_recovery(self, ending: Ending) -> None:
         flow, scan = self.flow, ending.scan
         self.repeat.offer()
-        self.hint.say("")
+        self.hint.setText("")
         if flow.last:
             self.leave.offer("Go to Review", flow.review_last)
         else:

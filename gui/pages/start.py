@@ -33,7 +33,7 @@ class StartPage(Page):
         self.offers = OfferRow()
         first, second, third = ((item, 1) for item in self.items)
         listed = column(STRETCH, first, rule(), second, rule(), third, STRETCH, gap=8)
-        self.lay_out(
+        self.lay_out_form(
             self.title,
             self.problem,
             self.waiting,
