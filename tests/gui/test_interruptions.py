@@ -8,6 +8,9 @@ from PyQt6.QtCore import Qt
 
 from tests.gui.robot import ADA, BEA
 
+# The tiny protocol's ring is too coarse to show a twitch.
+TWITCH = ("--protocol", "quick", "--fault", "patient-twitch@55:4")
+
 KILLED = """
 import os, signal, sys
 from PyQt6.QtWidgets import QApplication
@@ -126,19 +129,19 @@ def test_a_lost_analyzer_is_met_before_the_resume_starts_and_needs_no_homing(hom
 
 
 def test_a_twitch_is_shown_at_once_and_its_pass_is_repeated(homed, gate, scans):
-    robot = homed("--fault", "patient-twitch@30")
+    robot = homed(*TWITCH)
     robot.admit()
-    gate.run_to(robot, 55)
+    gate.run_to(robot, 90)
     assert "Quality warning in pass 2" in robot.text()
     robot.press("Repeat this pass", settle=False)
     assert "Pass 2 will be measured again" in robot.text()
     gate.release()
     robot.settle()
-    assert (scans()[0].verdict, gate.stored) == ("passed", 96)
+    assert (scans()[0].verdict, gate.stored) == ("passed", 200)
 
 
 def test_a_twitch_that_was_left_withholds_the_image_until_review_repeats_it(homed, scans):
-    robot = homed("--fault", "patient-twitch@30")
+    robot = homed(*TWITCH)
     robot.admit()
     robot.start()
     assert "Quality flagged: left breast, pass 2" in robot.text()
