@@ -25,7 +25,7 @@ SMALL_SHIFTS_MM = (0.4, 0.6, 0.8)
 
 
 def mishaps(random, number, protocol):
-    """A clean scan, the two kinds of 1 mm shift, and two of the other faults in turn."""
+    """A clean scan, the two kinds of 1 mm shift, a smaller one, and one of the other faults."""
     passes, ring, _ = protocol.shape
     between = ring * int(random.integers(1, passes))
     within = ring * int(random.integers(passes)) + int(random.integers(1, ring))

@@ -8,7 +8,7 @@ from acquisition.quality import messages, noise
 from acquisition.quality.aim import misaim_deg, stood_still
 from acquisition.quality.findings import Finding
 from acquisition.quality.revisit import LARGE, Change, find_change
-from acquisition.quality.surface import best_surface, fit_surface, is_empty
+from acquisition.quality.surface import fit_surface, is_empty
 from acquisition.quality.sweeps import SweepWatch
 from acquisition.quality.trace import can_trace, largest_jolt
 from acquisition.quality.view import Complex, View, make_view, power, spread, usable_columns
@@ -89,9 +89,8 @@ class Checker:
             return [messages.changed(Change("unknown"), tx, every_pass)] if differs else []
 
         view = make_view(protocol, tx, rx, columns, stored[:, columns], noise_power)
-        surface = None if is_empty(view) else best_surface(view, self._cup_mm)
         change = find_change(
-            view, fresh[:, columns] / view.scale, surface, protocol.movement_tolerance_mm
+            view, fresh[:, columns] / view.scale, self._cup_mm, protocol.movement_tolerance_mm
         )
         findings = [messages.changed(change, tx, every_pass)] if change else []
         harmless = HARMLESS_NOISE * float(power(stored))

@@ -6,11 +6,23 @@ and is then held to its own limit.
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
-from acquisition.quality.surface import LIT_DEG, NUDGE, Surface, descend, incident
+from acquisition.quality.surface import (
+    LIT_DEG,
+    NO_SKIN,
+    NUDGE,
+    NUDGES,
+    THICK_SKIN,
+    Surface,
+    descend,
+    fit_surface,
+    incident,
+    is_empty,
+)
 from acquisition.quality.view import Complex, Real, View, best_gain, power
 
 CONVINCING, CERTAIN = 0.3, 0.05  # the part of a change that a cause may leave unexplained
@@ -21,7 +33,6 @@ MIN_DRIFT = 0.012  # 0.1 dB or 0.7 degree, which even a warm analyzer may drift 
 BREATH_MM = 0.5  # the most that a quiet breath moves the breast between two sweeps
 LARGE = 0.15  # of the signal
 STAY = np.zeros(1, dtype=np.complex128)
-NUDGES = np.array([0, NUDGE, 1j * NUDGE])
 
 
 @dataclass(frozen=True)
@@ -32,12 +43,17 @@ class Change:
 
 
 def find_change(
-    view: View, fresh: Complex, surface: Surface | None, tolerance_mm: float
+    view: View, fresh: Complex, cup_mm: float | None, tolerance_mm: float
 ) -> Change | None:
-    """`view` holds the stored data and `fresh` is on its scale. An empty cup has no surface."""
-    revisit = _Revisit(view, fresh, surface)
-    if not revisit.above_noise:
+    """`view` holds the stored data and `fresh` is on its scale."""
+    skins = () if is_empty(view) else (THICK_SKIN, NO_SKIN)
+    surfaces = [fit_surface(view, cup_mm, skin_mm) for skin_mm in skins]
+    revisits = [_Revisit(view, fresh, surface) for surface in surfaces or [None]]
+    if not revisits[0].above_noise:
         return None
+    # Close to the ring, a skin doubles what a millimetre does, yet hardly shows in the stored
+    # data. The change itself helps to tell.
+    revisit = min(revisits, key=lambda one: one.misfit * (one.causes[0][0] + 0.1))
     # Breathing moves each point by an amount of its own, and a fit of one shift to them all can
     # magnify that. So some point must also have moved by more than the tolerance by itself.
     well_seen = view.is_wide and np.sum(np.abs(view.from_tx_deg) <= LIT_DEG) >= 3
@@ -51,18 +67,17 @@ def find_change(
         "slip": math.degrees(0.5 * tolerance_mm / abs(view.rx_mm[0])),
         "drift": max(MIN_DRIFT, 0.5 * tolerance_mm * revisit.typical_k),
     }
-    causes = sorted(revisit.causes(), key=lambda cause: cause[0])
-    left, best = causes[0]
+    left, best = revisit.causes[0]
     # Where the skin nearly touches the ring, a shift looks much like a change of gain.
     if best.cause == "drift" and left > CERTAIN:
-        for rival_left, rival in causes:
+        for rival_left, rival in revisit.causes:
             if rival.cause == "shift" and rival_left < CONVINCING and rival.size > limits["shift"]:
                 return rival
     if (beyond and left < CONVINCING) or (well_seen and left < CERTAIN):
         return best if best.size > limits[best.cause] else None
     if least_mm.max() < 1.3 * tolerance_mm:
         return None
-    if surface is None:
+    if not surfaces:
         return Change("drift", math.sqrt(revisit.total))
     return Change("unknown" if least_mm.min() > tolerance_mm else "some-points")
 
@@ -92,8 +107,9 @@ class _Revisit:
         per_mm = np.maximum(np.linalg.eigvalsh(sight)[:, 1], per_mm + 1e-60)
         return np.asarray(np.sqrt(excess / per_mm))
 
+    @cached_property
     def causes(self) -> list[tuple[float, Change]]:
-        """Each with the part of the change that it leaves, raised if it has more ways to fit."""
+        """Best first, by the part of the change left, which is raised for a more pliable cause."""
         causes = [self._slip()]
         if self._surface:
             causes.append(self._shift())
@@ -104,7 +120,7 @@ class _Revisit:
             # A bad contact gives each sweep a loss and a delay of its own.
             left = 30 * self._left(np.abs(self._fresh) - losses[:, None] * np.abs(self._view.data))
             causes.append((left, Change("drift", float(np.abs(losses - 1).max()))))
-        return causes
+        return sorted(causes, key=lambda cause: cause[0])
 
     def _drift(self) -> tuple[float, Change]:
         points = len(self._fresh)

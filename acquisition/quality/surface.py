@@ -16,7 +16,8 @@ from acquisition.quality.view import Complex, Indices, Real, View, best_gain, po
 
 LIT_DEG = 130  # further round, waves that came through the breast take over
 FIT_POINTS, FIT_FREQUENCIES = 14, 16
-NUDGE = 1e-3
+NUDGE = 1e-3  # the step of every finite difference
+NUDGES = np.array([0, NUDGE, 1j * NUDGE])  # at rest, along x, along y
 # Radius, x and y in mm, then the logarithm of the tissue's complex refractive index.
 SPREAD = (4.0, 3.0, 3.0, 0.4, 0.12)
 TYPICAL = (0, 0, math.log(3.3), -0.12)  # all but the radius, which is the cup's
@@ -63,16 +64,10 @@ def incident(view: View) -> Complex:
 
 def response(surface: Surface, view: View) -> tuple[Complex, Complex]:
     """The modelled data (rx, frequency), and their change per mm along x and y (2, rx, freq.)."""
-    fields = surface.field(view, np.array([0, NUDGE, 1j * NUDGE]))
+    fields = surface.field(view, NUDGES)
     lit = lit_rows(view)
     fields *= best_gain(fields[0, lit], view.data[lit])
     return fields[0], (fields[1:] - fields[0]) / NUDGE
-
-
-def best_surface(view: View, cup_mm: float | None) -> Surface:
-    """Twice the work of one fit, and much better where the breast nearly touches the ring."""
-    fits = [fit_surface(view, cup_mm, skin_mm) for skin_mm in (THICK_SKIN, NO_SKIN)]
-    return min(fits, key=lambda fit: float(power(response(fit, view)[0] - view.data)))
 
 
 def fit_surface(
@@ -93,6 +88,7 @@ def fit_surface(
 
     def misfits(part: View, values: Real) -> Complex:
         nudged = [surface(values + NUDGE * step) for step in np.eye(7, 6, -1)]
+        # Of the six values, only x and y change the waves' way; the rest change the reflection.
         centres = np.array([[one.centre_mm] for one in nudged[1:4]])
         waves = _waves(part, centres, nudged[0])
         reflections = [one.reflection(part.k, len(waves)) for one in nudged]
