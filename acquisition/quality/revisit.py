@@ -48,7 +48,7 @@ def find_change(
     """`view` holds the stored data and `fresh` is on its scale."""
     skins = () if is_empty(view) else (THICK_SKIN, NO_SKIN)
     surfaces = [fit_surface(view, cup_mm, skin_mm) for skin_mm in skins]
-    revisits = [_Revisit(view, fresh, surface) for surface in surfaces or [None]]
+    revisits = [_Revisit(view, fresh, one) for one in surfaces] or [_Revisit(view, fresh, None)]
     if not revisits[0].above_noise:
         return None
     # Close to the ring, a skin doubles what a millimetre does, yet hardly shows in the stored
