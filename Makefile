@@ -12,7 +12,7 @@ demo: .venv/installed
 	$(BIN)/rotascan image demo/scan.h5 -o demo/image.png
 
 gui: .venv/installed
-	$(BIN)/rotascan-gui --simulate
+	$(BIN)/rotascan-gui --simulate --speed 10 --right-phantom healthy
 
 test: .venv/installed-test
 	$(BIN)/pytest -n auto

@@ -78,6 +78,13 @@ class Retried:
 
 
 @dataclass(frozen=True)
+class Warned:
+    """The operator must act, though the data is sound."""
+
+    message: str
+
+
+@dataclass(frozen=True)
 class Flagged:
     finding: Finding
 
@@ -106,6 +113,7 @@ Event = (
     | Turning
     | Revisiting
     | Retried
+    | Warned
     | Flagged
     | PassSuperseded
     | ScanEnded

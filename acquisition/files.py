@@ -11,6 +11,8 @@ from filelock import FileLock, Timeout
 from acquisition.errors import BusyError, StorageError
 from protocols.errors import InputError
 
+MAX_NAME_BYTES = 240  # leaves room for the names of its draft and its lock
+
 
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
@@ -50,6 +52,8 @@ def sole_writer(path: Path) -> Iterator[None]:
 
 def check_new(path: Path, size_bytes: int = 0) -> None:
     """Refuse a path that is taken or cannot hold the file. Missing folders are made."""
+    if len(os.fsencode(path.name)) > MAX_NAME_BYTES:
+        raise InputError(f"A file's name may be at most {MAX_NAME_BYTES} bytes long.")
     if os.path.lexists(path):
         raise InputError(f"{path} already exists, and is never overwritten. Choose another name.")
     with writing(path):

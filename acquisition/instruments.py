@@ -34,7 +34,9 @@ class Instruments:
         self.analyzer = analyzer
         self.turntable = turntable
         self.clock = clock
+        self.analyzer_identity = ""
         self._sweep: Sweep | None = None
+        self._rf_in_doubt = False
         self._armed = False
         self._rf_on = False
         self._stalled = False
@@ -48,12 +50,21 @@ class Instruments:
 
     @property
     def simulated(self) -> bool:
-        return self.rig.simulation is not None or "SIMULATED" in self.turntable_info.identity
+        identities = self.analyzer_identity + self.turntable_info.identity
+        return self.rig.simulation is not None or "SIMULATED" in identities
+
+    @property
+    def rf_warning(self) -> str:
+        """What to tell the operator if the analyzer could not be told to stop."""
+        return "RF may still be on: switch it off at the analyzer." if self._rf_in_doubt else ""
 
     @property
     def turntable_record(self) -> InstrumentRecord:
         info = self.turntable_info
         return InstrumentRecord(identity=info.identity, settings=dict(info.settings))
+
+    def connect_analyzer(self) -> None:
+        self.analyzer_identity = self.analyzer.connect().identity
 
     def connect_turntable(self) -> None:
         self.turntable_info = self.turntable.connect()
@@ -84,6 +95,7 @@ class Instruments:
             if not np.array_equal(setup.frequency_hz, self.setup.frequency_hz):
                 raise InstrumentError("The analyzer's frequencies changed during the scan.")
         if not self._rf_on:
+            self._rf_in_doubt = True
             self.analyzer.set_rf(True)
             self._rf_on = True
 
@@ -140,6 +152,12 @@ class Instruments:
         try:
             self.turntable.stop()
         finally:
+            # The second try is on a fresh connection.
+            for _ in range(2):
+                with suppress(RotascanError):
+                    if self._rf_in_doubt:
+                        self.analyzer.set_rf(False)
+                    self._rf_in_doubt = False
             self.analyzer.close()
 
     def make_safe(self) -> None:
@@ -149,11 +167,11 @@ class Instruments:
 
     def _configure(self, sweep: Sweep) -> tuple[InstrumentRecord, AnalyzerSetup]:
         self._armed = self._rf_on = False
-        info = self.analyzer.connect()
+        self.connect_analyzer()
         setup = self.analyzer.configure(sweep)
-        self._armed = True
+        self._armed, self._rf_in_doubt = True, False
         record = InstrumentRecord(
-            identity=info.identity,
+            identity=self.analyzer_identity,
             settings=dict(setup.settings),
             calibration=dict(setup.calibration),
         )

@@ -17,6 +17,8 @@ T = TypeVar("T")
 
 Work = Callable[[Steps, Emit], T]
 
+# Whatever would end or freeze the process with RF still on. Each system has only some of them.
+_STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGTSTP", "SIGBREAK")
 _FINISHED = 0  # no signal has this number
 _WAKE_S = 0.05  # Windows runs signal handlers only between waits
 
@@ -116,7 +118,7 @@ class Job(Generic[T]):
                 raise KeyboardInterrupt
             self._signals.put(number)
 
-        names = ("SIGINT", "SIGTERM", "SIGHUP") if _on_main_thread() else ()
+        names = _STOP_SIGNALS if _on_main_thread() else ()
         numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
         # A hang-up that the user chose to ignore, as with nohup, stays ignored.
         numbers = [

@@ -16,6 +16,7 @@ from acquisition.events import (
     Revisiting,
     ScanEnded,
     ScanStarted,
+    Warned,
 )
 from acquisition.instruments import Instruments
 from acquisition.plan import Plan, Point, reference_points
@@ -65,6 +66,9 @@ class Sequencer:
         if plan.motion == "continuous":
             self._passes = ContinuousPasses(instruments, steps, self._stepped, self._recorder)
         self._joined = False
+        self._bookmark = (
+            writer.bookmark() if writer.status == "complete" and writer.acquired.all() else None
+        )
         steps.report = self._report
         steps.retries_left += plan.sweeps // 20
 
@@ -77,20 +81,23 @@ class Sequencer:
         try:
             self._join(set(again))
             self._measure_all()
+            self._instruments.make_safe()
+            if warning := self._instruments.rf_warning:
+                self._report("warning", warning)
+            writer.set_status("complete")
         except FindingError as error:
             failure = MovedError if error.finding.kind == "shift" else ScanError
             raise self._end(failure, error.finding.message, error.finding) from None
         except RotascanError as error:
             failure = type(error) if isinstance(error, ScanError) else ScanError
             raise self._end(failure, str(error)) from error
-        self._instruments.make_safe()
-        self._close("complete", "")
+        self._emit(ScanEnded(writer.path, "complete", writer.verdict, ""))
 
     def _join(self, again: set[int]) -> None:
         """Make sure that new sweeps belong with the stored ones, before changing the file."""
         again |= {tx for f in self._writer.findings if f.kind in _ENDS_THE_SCAN for tx in f.passes}
         self._require_unmoved(again)
-        if self._writer.status != "complete":
+        if not self._bookmark:
             again |= self._spoilt_at_the_end(again)
         self._writer.set_status("incomplete")
         self._joined = True
@@ -99,8 +106,10 @@ class Sequencer:
     def _measure_all(self) -> None:
         while True:
             if again := self._asked_again():
-                self._require_unmoved(again)
-                self._supersede(again)
+                findings = self._revisit(self._reference_points(again))
+                self._flag(findings)
+                if not findings:
+                    self._supersede(again)
             if unfinished := self._unfinished():
                 self._measure_pass(unfinished)
             else:
@@ -140,8 +149,6 @@ class Sequencer:
 
     def _require_unmoved(self, leaving_out: set[int]) -> None:
         for finding in self._revisit(self._reference_points(leaving_out)):
-            if self._joined:
-                raise FindingError(finding)
             if finding.kind == "stalled-axis":
                 self._instruments.mark_stalled()
             failure = MovedError if finding.kind == "shift" else ScanError
@@ -196,24 +203,25 @@ class Sequencer:
         self._writer.log(kind, message)
         if kind == "retry":
             self._emit(Retried(message))
+        elif kind == "warning":
+            self._emit(Warned(message))
 
     def _end(
         self, failure: type[ScanError], message: str, finding: Finding | None = None
     ) -> ScanError:
         self._instruments.make_safe()
+        message = f"{message} {self._instruments.rf_warning}".strip()
         ends: dict[type[ScanError], Status] = {AbortedError: "aborted", MovedError: "abandoned"}
         # If the disk is the trouble, the file keeps the status `incomplete`, which is true.
+        writer, status = self._writer, ends.get(failure, "failed")
         with suppress(StorageError):
             if finding:
                 self._note(finding)
-        self._close(ends.get(failure, "failed"), message)
-        return failure(message, self._writer.path)
-
-    def _close(self, status: Status, message: str) -> None:
-        writer = self._writer
-        with suppress(*([StorageError] if message else [])):
-            if self._joined:
+            if self._joined and self._bookmark:
+                # A repeat that did not work out must not cost the scan that it was to mend.
+                writer.roll_back(self._bookmark)
+            elif self._joined:
                 writer.set_status(status)
-            if message:
-                writer.log(status if self._joined else "refused", message)
+            writer.log(status if self._joined else "refused", message)
         self._emit(ScanEnded(writer.path, writer.status, writer.verdict, message))
+        return failure(message, writer.path)

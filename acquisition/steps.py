@@ -21,7 +21,7 @@ class Steps:
         self.control = control
         self.retries_left = MIN_RETRIES_PER_JOB
         self.report: Callable[[str, str], None] = lambda kind, message: None
-        """Told of each "pause" and "retry"."""
+        """Told of each "pause", "retry" and "warning"."""
 
     def run(self, step: Callable[[], T]) -> T:
         """Do `step`, from its start again after each pause or passing fault."""
@@ -46,6 +46,8 @@ class Steps:
     def _come_to_rest(self) -> None:
         self._instruments.release()
         if self.control.state == "pausing":
-            self.report("pause", "Paused, with the motors stopped and RF off.")
+            self.report("pause", "Paused on request.")
+            if warning := self._instruments.rf_warning:
+                self.report("warning", warning)
         if not self.control.rest():
             raise AbortedError("Stopped on request.")

@@ -72,6 +72,8 @@ class Model(_Base):
             # Pydantic would take `power_dbm = true` for 1 dBm.
             if isinstance(value, bool) and cls.model_fields[key].annotation in (int, float):
                 raise ValueError(f"{key} must be a number")
+            if isinstance(value, str) and "\0" in value:  # HDF5 and the system cannot hold one
+                raise ValueError(f"{key}: must not hold a NUL character")
             fields[key] = value
         return fields
 

@@ -15,6 +15,9 @@ from drivers.registry import make_analyzer, make_turntable
 from protocols.rig import Rig
 from simulators.clock import attach
 
+# The same for every program, whatever its TMPDIR.
+_LOCKS = Path("/tmp" if os.name == "posix" else tempfile.gettempdir())
+
 
 @contextmanager
 def hold(rig: Rig, record: Path | None = None) -> Iterator[Instruments]:
@@ -26,7 +29,7 @@ def hold(rig: Rig, record: Path | None = None) -> Iterator[Instruments]:
             port if "://" in port else os.path.realpath(port),
         ):
             digest = hashlib.sha256(name.encode()).hexdigest()[:16]
-            lock_path = Path(tempfile.gettempdir()) / f"rotascan-{digest}.lock"
+            lock_path = _LOCKS / f"rotascan-{digest}.lock"
             stack.enter_context(locked(lock_path, "The rig is in use by another program."))
         clock: Clock = SystemClock()
         if rig.simulation:

@@ -61,7 +61,7 @@ def make_order(
     check_clearance(exam, rig)
     check_motion(rig, motion)
     planned = plan(chosen or DEFAULT_PROTOCOL, rig, motion)
-    target = new_scan_path() if path is None else Path(path).expanduser().absolute()
+    target = new_scan_path() if path is None else Path(path).absolute()
     cubes = 1 + (motion == "continuous")
     check_new(target, cubes * planned.sweeps * planned.protocol.sweep.points * 17)
     return Order(exam, planned, target, abandoned, replayed)

@@ -42,7 +42,7 @@ class Scanner:
         self._stack = ExitStack()
         self._instruments = self._stack.enter_context(hold(rig, record))
         try:
-            self.analyzer_identity = self._start(self._connect).wait()
+            self._start(self._connect).wait()
         except BaseException:
             self.close()
             raise
@@ -68,6 +68,10 @@ class Scanner:
     @property
     def simulated(self) -> bool:
         return self._instruments.simulated
+
+    @property
+    def analyzer_identity(self) -> str:
+        return self._instruments.analyzer_identity
 
     @property
     def turntable_identity(self) -> str:
@@ -224,10 +228,10 @@ class Scanner:
         """Meet any refusal before homing, and learn the `instruction` for the operator."""
         return DailyCheck(self._instruments, set_baseline, subject, operator)
 
-    def _connect(self, steps: Steps, emit: Emit) -> str:
-        identity = steps.run(self._instruments.analyzer.connect).identity
+    def _connect(self, steps: Steps, emit: Emit) -> None:
+        # The serial port first: it is exclusive, so a rig in use is refused before it is disturbed.
         self._instruments.connect_turntable()
-        return identity
+        steps.run(self._instruments.connect_analyzer)
 
     def _pose(self, tx_deg: float, rx_deg: float) -> Pose:
         return Pose(

@@ -9,6 +9,7 @@ import h5py
 
 from acquisition.exam import Exam
 from acquisition.scanfile.header import add_group, write_exam
+from acquisition.scanfile.layout import HEADER_CHECKSUM, header_checksum, seal
 from acquisition.scanfile.reader import Scan, reading
 
 GROUP = "entry/corrections"
@@ -51,6 +52,8 @@ def write_corrected(source: Path, draft: Path, exam: Exam, history: Sequence[Cor
                 if node.name not in ("/entry", "/entry/exam", f"/{GROUP}"):
                     before.copy(node, after, name)
         write_exam(entry, exam)
+        if header_checksum(old) == old[HEADER_CHECKSUM][()]:  # a correction hides no damage
+            seal(new)
         table = add_group(new, GROUP)
         for name in _COLUMNS:
             values = [getattr(correction, name) for correction in history]

@@ -23,7 +23,9 @@ END_TIME = "entry/acquisition/end_time"
 LATENCY = "entry/acquisition/latency"
 CHECKED = "entry/quality/checked"
 VERDICT = "entry/quality/verdict"
+HEADER_CHECKSUM = "entry/acquisition/header_checksum"
 
+_SEALED = ("acquisition/source", "acquisition/simulated", "protocol/data", "rig/data")
 _UNITS = {"time": "s", "triggered_at": "s", "finished_at": "s", "at": "s", "latency": "s"}
 
 
@@ -75,6 +77,26 @@ def fixed_checksum(file: h5py.File) -> int:
     return checksum(*(file["entry"][name][()] for name in names if name in file["entry"]))
 
 
+def header_checksum(file: h5py.File) -> int:
+    """The checksum of what says whose scan this is, and how it was made."""
+    entry, lines = file["entry"], []
+
+    def note(_: str, node: object) -> None:
+        if isinstance(node, h5py.Dataset):
+            value = node.asstr()[()] if h5py.check_string_dtype(node.dtype) else int(node[()])
+            lines.append(f"{node.name}={value}\n")
+
+    entry["exam"].visititems(note)
+    for name in _SEALED:
+        note(name, entry.get(name))
+    return zlib.crc32("".join(sorted(lines)).encode())
+
+
+def seal(file: h5py.File) -> None:
+    """Store the header's checksum, after writing or correcting it."""
+    file.require_dataset(HEADER_CHECKSUM, (), "u4")[()] = header_checksum(file)
+
+
 def lay_out(
     file: h5py.File,
     header: Header,
@@ -103,6 +125,7 @@ def lay_out(
     if reference is not None:
         add_group(entry, "reference").create_dataset("s21", data=reference, dtype="c16")
     entry["acquisition/fixed_checksum"] = np.uint32(fixed_checksum(file))
+    seal(file)
 
     _allocate(file, ACQUIRED, (n_tx, n_rx), "u1")
     for name, dtype in SWEEP_COLUMNS.items():
@@ -113,7 +136,9 @@ def lay_out(
     _allocate(file, VERDICT, (), "S16")[()] = b"unchecked"
     _allocate(file, CHECKED, (n_tx,), "u1")
 
-    capacities = [(LOG, 32), (FINDINGS, 16), (EXTRA, 0 if header.source == "imported" else 16)]
+    # Room for any ordinary scan's retries and check sweeps, so that the file seldom has to grow.
+    spare = 0 if header.source == "imported" else max(16, n_tx * n_rx // 16)
+    capacities = [(LOG, 2 * spare + 1), (FINDINGS, 16), (EXTRA, spare)]
     if header.motion == "continuous":
         add_group(entry, "continuous")
         _allocate(file, LATENCY, (), "f8")

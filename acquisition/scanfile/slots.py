@@ -9,12 +9,13 @@ import math
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import h5py
 import numpy as np
 from numpy.typing import NDArray
 
+from acquisition.errors import ScanFileError
 from acquisition.files import writing
 
 
@@ -31,21 +32,27 @@ class _Slot:
         return self.offset + blocks * math.prod(shape) * self.dtype.itemsize, shape
 
 
+class _Known(dict[str, _Slot]):
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def __missing__(self, name: str) -> NoReturn:
+        raise ScanFileError(f"{self._path} cannot be added to: another program rewrote /{name}.")
+
+
 class Slots:
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._slots: dict[str, _Slot] = {}
+        self._slots = _Known(path)
         with writing(path):
             with h5py.File(path, locking=False) as file:
                 file.visititems(self._note)
             self._file = path.open("r+b", buffering=0)
 
-    def _note(self, name: str, node: object) -> None:
-        if isinstance(node, h5py.Dataset) and (offset := node.id.get_offset()) is not None:
+    def _note(self, name: str, node: Any) -> None:
+        plain = isinstance(node, h5py.Dataset) and not node.dtype.hasobject
+        if plain and (offset := node.id.get_offset()) is not None:
             self._slots[name] = _Slot(offset, node.shape, node.dtype)
-
-    def __contains__(self, name: str) -> bool:
-        return name in self._slots
 
     def rows(self, name: str) -> int:
         return self._slots[name].shape[0] if name in self._slots else 0

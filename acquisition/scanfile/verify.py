@@ -46,6 +46,8 @@ def verify(source: Scan | str | Path) -> Verification:
     with reading(scan.path) as file:
         if layout.fixed_checksum(file) != file["entry/acquisition/fixed_checksum"][()]:
             other.append("the frequencies, the angles or the reference field are damaged")
+        if layout.header_checksum(file) != file[layout.HEADER_CHECKSUM][()]:
+            other.append("the exam, the source, the protocol or the rig was altered")
         stored = file["entry/acquisition/checksum"][()]
         for tx, acquired in enumerate(scan.acquired):
             sweeps = file[layout.S21][tx]

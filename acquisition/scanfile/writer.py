@@ -39,6 +39,12 @@ class Measurement:
         }
 
 
+@dataclass(frozen=True, eq=False)
+class Bookmark:
+    extra_sweeps: int
+    open_findings: NDArray[np.uint8]
+
+
 def create(
     path: Path,
     header: Header,
@@ -112,6 +118,28 @@ class ScanWriter:
             slots.write(layout.VERDICT, "flagged" if self.findings else "unchecked")
         self.acquired[tx] = False
 
+    def bookmark(self) -> Bookmark:
+        return Bookmark(self.count(EXTRA), self.rows(FINDINGS)["open"])
+
+    def roll_back(self, bookmark: Bookmark) -> None:
+        """Give a scan that was complete at `bookmark` its passes and findings back."""
+        rows = self.rows(EXTRA)
+        originals: dict[tuple[int, int], int] = {}
+        for row in range(bookmark.extra_sweeps, len(rows["tx"])):
+            if rows["kind"][row] == b"superseded":
+                originals.setdefault((int(rows["tx"][row]), int(rows["rx"][row])), row)
+        for tx in sorted({tx for tx, _ in originals}):
+            self.supersede(tx)
+            for rx in range(self.acquired.shape[1]):
+                row = originals[tx, rx]
+                facts = (rows[name][row] for name in ("time", "tx_position", "rx_position"))
+                self.store(tx, rx, Measurement(self._slots.read(f"{EXTRA.path}/s21", row), *facts))
+            self.mark_checked(tx)
+        was_open = np.zeros(self.count(FINDINGS))
+        was_open[: len(bookmark.open_findings)] = bookmark.open_findings
+        self.fill_in(FINDINGS, 0, open=was_open)
+        self.set_status("complete")
+
     def add_finding(self, finding: Finding) -> None:
         with self._synced() as slots:
             slots.write(layout.VERDICT, "flagged")
@@ -152,7 +180,7 @@ class ScanWriter:
         return findings_in(self.rows(FINDINGS))
 
     def is_checked(self, tx: int) -> bool:
-        return bool(self._slots.read(layout.CHECKED, tx))
+        return bool(self._slots.read(layout.CHECKED, tx) and self.acquired[tx].all())
 
     def read_sweep(self, tx: int, rx: int) -> NDArray[np.complex128]:
         return self._slots.read(layout.S21, tx, rx)

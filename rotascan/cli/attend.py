@@ -62,15 +62,23 @@ def _offer(scanner: Scanner, stored: Scan, failure: BaseException | None) -> Sta
     if isinstance(failure, rotascan.MovedError):
         if ask("The breast has moved. Scan it again from the start?"):
             return partial(scanner.start_scan, motion=stored.header.motion, replaces=stored)
+    elif isinstance(failure, rotascan.ScanError) and scanner.homed and not stored.complete:
+        # Leaving would lose a GRBL rig's position, and homing needs her off the table.
+        say(str(failure))
+        if ask("Once that is put right, the scan can go on from here. Go on?"):
+            return partial(scanner.start_resume, stored, operator=stored.exam.operator)
     elif not failure and (again := stored.doubtful_passes):
         numbers = ", ".join(str(tx + 1) for tx in again)
         if ask(f"Doubtful passes: {numbers}. Measure them again?", default=True):
-            return partial(scanner.start_resume, stored, repeat=again)
+            return partial(
+                scanner.start_resume, stored, repeat=again, operator=stored.exam.operator
+            )
     return None
 
 
 def _explain(stored: Scan, failure: BaseException) -> str:
-    cause = str(failure) if isinstance(failure, rotascan.ScanError) else "Stopped on request."
+    signalled = not isinstance(failure, rotascan.ScanError)
+    cause = (failure.__cause__ or "Stopped on request.") if signalled else failure
     kept = f"{stored.acquired.sum()} of {stored.acquired.size} sweeps are kept in {stored.path}"
     if isinstance(failure, rotascan.MovedError):
         return f"{cause} {kept}; `rotascan scan --replaces` scans that breast again."

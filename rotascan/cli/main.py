@@ -1,5 +1,6 @@
 """The `rotascan` command. Whatever fails, the user gets one plain message."""
 
+import io
 import signal
 import sys
 from importlib.metadata import version
@@ -24,7 +25,7 @@ from rotascan.cli import (
     scan,
     simulate,
 )
-from rotascan.cli.output import print_json, say
+from rotascan.cli.output import print_json, printed_json, say
 
 # No pretty tracebacks: they would print local variables, and so patients' names.
 app = typer.Typer(
@@ -70,14 +71,18 @@ def _about(
 def main() -> None:
     # Leave through the `with` blocks, which make the rig safe.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except RotascanError as error:
-        _fail(str(error))
+        say(f"Error: {error}")
+        _leave(1, str(error))
+    except SystemExit as exit_:
+        _leave(exit_.code, "The command did not finish; see standard error.")
 
 
-def _fail(message: str) -> NoReturn:
-    say(f"Error: {message}")
-    if "--json" in sys.argv:
+def _leave(status: int | str | None, message: str) -> NoReturn:
+    if status and "--json" in sys.argv and not printed_json.is_set():
         print_json({"error": message})
-    sys.exit(1)
+    sys.exit(status)

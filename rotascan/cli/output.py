@@ -2,6 +2,7 @@
 
 import json
 import sys
+import threading
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -20,7 +21,11 @@ def say(message: str) -> None:
     stderr.print(message)
 
 
+printed_json = threading.Event()
+
+
 def print_json(result: Mapping[str, Any]) -> None:
+    printed_json.set()
     typer.echo(json.dumps(result, indent=2, allow_nan=False))
 
 

@@ -43,6 +43,8 @@ class ScanDisplay:
                 say(f"Trying again: {event.message}")
             case events.Flagged():
                 say(f"Quality: {event.finding.message}")
+            case events.Warned():
+                say(f"Warning: {event.message}")
 
     def _advance(self, progress: events.Progress) -> None:
         left = f"{minutes(progress.remaining_s)} left"

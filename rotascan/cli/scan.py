@@ -29,8 +29,10 @@ class Subject(StrEnum):
     empty = "empty"
 
 
-@app.command()
+# The usual complaint about a stray word would repeat it, and it is often half of a name.
+@app.command(context_settings={"allow_extra_args": True})
 def scan(
+    context: typer.Context,
     simulate: options.Simulate = False,
     rig: options.RigFile = None,
     protocol: options.ProtocolName = None,
@@ -66,6 +68,8 @@ def scan(
     as_json: options.Json = False,
 ) -> None:
     """Scan a breast, a phantom or the empty chamber."""
+    if context.args:
+        raise InputError("A word belongs to no option. Put quotes around values that have spaces.")
     check_choice(simulate, rig, phantom=phantom, replay=replay, speed=speed, seed=seed, fault=fault)
     simulation = rotascan.load_rig(rig).simulation if rig else None
     patient = {"id": patient_id, "name": patient_name, "birth_date": birth_date}

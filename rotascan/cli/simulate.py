@@ -1,7 +1,8 @@
 """Commands for the simulator on its own: `simulate` and `faults`."""
 
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -16,11 +17,14 @@ from simulators.catalogue import all_faults
 
 app = typer.Typer()
 
+_MARK = "# `rotascan simulate` wrote this file, and will replace or remove it.\n"
+
 
 @app.command()
 def simulate(
     rig_out: Annotated[
-        Path, Option(metavar="RIG.toml", help="Written once the simulator is ready.")
+        Path,
+        Option(metavar="RIG.toml", help="Exists while the simulator is ready."),
     ],
     phantom: options.PhantomName = None,
     replay: options.Replay = None,
@@ -46,7 +50,8 @@ def simulate(
     report_latency_ms: Annotated[float, Option(min=0, max=1000)] = 0,
 ) -> None:
     """Serve simulated instruments on this computer until stopped."""
-    _clear_stale(rig_out)
+    if rig == rig_out or not _holds(rig_out, _MARK):
+        check_new(rig_out)
     with rotascan.simulate(
         phantom,
         cup_mm=cup or 110,
@@ -67,9 +72,7 @@ def simulate(
     ) as simulator:
         served = simulator.rig
         # Being stopped, by Ctrl-C or SIGTERM, is how this command succeeds.
-        with suppress(KeyboardInterrupt, SystemExit):
-            with new_file(rig_out) as draft:
-                draft.write_text(served.to_toml(), encoding="utf-8")
+        with suppress(KeyboardInterrupt, SystemExit), _published(served, rig_out):
             print_fields({"Analyzer": served.analyzer.address, "Turntable": served.turntable.port})
             say(f"SIMULATED rig ready: use --rig {rig_out}. Ctrl-C stops it.")
             while True:
@@ -88,10 +91,23 @@ def faults() -> None:
     )
 
 
-def _clear_stale(rig_out: Path) -> None:
-    """An earlier simulator's rig file may go. Any other file is refused."""
-    with suppress(rotascan.InputError):
-        if rotascan.load_rig(rig_out).simulation:
-            with writing(rig_out):
-                rig_out.unlink()
-    check_new(rig_out)
+@contextmanager
+def _published(rig: rotascan.Rig, path: Path) -> Iterator[None]:
+    """The file exists just as long as its addresses are good, so scripts can wait for it."""
+    text = _MARK + rig.to_toml()
+    if _holds(path, _MARK):
+        with writing(path):
+            path.unlink()
+    with new_file(path) as draft:
+        draft.write_text(text, encoding="utf-8")
+    try:
+        yield
+    finally:
+        if _holds(path, text):
+            path.unlink()
+
+
+def _holds(path: Path, opening: str) -> bool:
+    with suppress(OSError, UnicodeError), path.open(encoding="utf-8") as file:
+        return file.read(len(opening)) == opening
+    return False

@@ -48,7 +48,8 @@ def check_sweeps(checklist: Checklist, sweep: Sweep) -> None:
 
 
 def _connection(instruments: Instruments, steps: Steps) -> Result:
-    identity = steps.run(instruments.analyzer.connect).identity
+    steps.run(instruments.connect_analyzer)
+    identity = instruments.analyzer_identity
     address = instruments.rig.analyzer.address
     return Result(f"{identity} answers at {address}.", values={"identity": identity})
 

@@ -131,7 +131,7 @@ _COMMANDS: dict[str, Row] = {
 }
 
 S2VNA = Dialect(
-    identity="CMT, C1209, 00000001, 26.3.1/1",
+    identity="CMT, C1209, SIMULATED, 26.3.1/1",
     commands=_COMMANDS,
     band_hz=(100e3, 9e9),
     points=(2, 500_001),

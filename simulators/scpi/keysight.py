@@ -114,7 +114,7 @@ _COMMANDS: dict[str, Row] = {
 }
 
 PNA = Dialect(
-    identity="Keysight Technologies,N5222B,SIM00001,A.17.20.07",
+    identity="Keysight Technologies,N5222B,SIMULATED,A.17.20.07",
     commands=_COMMANDS,
     band_hz=(10e6, 26.5e9),
     points=(1, 100_003),
@@ -127,7 +127,7 @@ PNA = Dialect(
 )
 E5080 = replace(
     PNA,
-    identity="Keysight Technologies,E5080B,SIM00001,A.17.20.07",
+    identity="Keysight Technologies,E5080B,SIMULATED,A.17.20.07",
     band_hz=(9e3, 9e9),
     power_dbm=(-60.0, 10.0),
 )

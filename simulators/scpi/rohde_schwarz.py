@@ -78,7 +78,7 @@ _COMMANDS: dict[str, Row] = {
 }
 
 ZNB = Dialect(
-    identity="Rohde-Schwarz,ZNB20-2Port,1311601062100001,3.45",
+    identity="Rohde-Schwarz,ZNB20-2Port,SIMULATED,3.45",
     commands=_COMMANDS,
     band_hz=(100e3, 20e9),
     points=(1, 100_001),
@@ -90,7 +90,7 @@ ZNB = Dialect(
 )
 ZNA = replace(
     ZNB,
-    identity="Rohde-Schwarz,ZNA26-2Port,1332450022100001,2.90",
+    identity="Rohde-Schwarz,ZNA26-2Port,SIMULATED,2.90",
     band_hz=(10e6, 26.5e9),
     if_bandwidth_hz=(1.0, 1.5e6),
     power_dbm=(-80.0, 20.0),

@@ -114,6 +114,14 @@ def test_verify_names_the_damage(tmp_path, dataset, index, named):
     assert named in problem
 
 
+@pytest.mark.parametrize("dataset", ["exam/side", "exam/patient/id", "acquisition/source"])
+def test_verify_notices_an_altered_header(tmp_path, dataset):
+    path = shutil.copy(SAMPLE, tmp_path)
+    with h5py.File(path, "r+") as file:
+        file["entry"][dataset][()] = "right"
+    assert "was altered" in rotascan.verify(path).problems[0]
+
+
 def test_a_later_format_is_refused(tmp_path):
     path = shutil.copy(SAMPLE, tmp_path)
     with h5py.File(path, "r+") as file:

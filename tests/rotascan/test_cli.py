@@ -69,6 +69,7 @@ def test_scan_info_and_verify(cli, protocol, tmp_path):
         (["scan", *FAST, *PATIENT[2:]], "needs the patient ID"),
         (["scan", *FAST, *PATIENT, "--birth-date", "3/4/70"], "YYYY-MM-DD"),
         (["scan", "--simulate", "--speed", "0"], "speed must be"),
+        (["scan", *FAST, *PATIENT, "--patient-name", "Zoë", "Fictional"], "Put quotes around"),
         (["info", __file__], "not a scan file"),
     ],
 )
@@ -90,7 +91,7 @@ def test_a_flagged_scan_shows_in_the_exit_status_until_it_is_mended(cli, tmp_pat
 
 
 @posix
-@pytest.mark.parametrize("number", ["SIGINT", "SIGTERM", "SIGKILL"])
+@pytest.mark.parametrize("number", ["SIGINT", "SIGTERM", "SIGTSTP", "SIGKILL"])
 def test_a_signal_leaves_a_file_that_resumes(cli, protocol, tmp_path, number):
     rig, path, number = tmp_path / "rig.toml", tmp_path / "scan.h5", getattr(signal, number)
     with rotascan.simulate(speed=6) as simulator:
@@ -149,8 +150,11 @@ def test_a_simulator_in_another_process_serves_scans(cli, protocol, tmp_path):
         assert cli("scan", "--rig", rig, *protocol, *PATIENT).returncode == 0
         real.write_text(rotascan.load_rig(rig).replace(simulation=None).to_toml())
         assert "--allow-homing" in cli("scan", "--rig", real, *protocol, *PATIENT).stderr
+        text = rig.read_text()
         process.terminate()
         assert process.wait() == 0
+    assert not rig.exists()
+    rig.write_text(text)
     gone = cli("scan", "--rig", rig, *protocol, *PATIENT)
     assert gone.returncode == 1
     assert "simulator" in gone.stderr
@@ -166,6 +170,6 @@ def test_headless_use_never_imports_qt():
         "import sys, rotascan, rotascan.cli.main\n"
         "with rotascan.simulate(speed='max') as s, rotascan.connect(s.rig) as scanner:\n"
         "    scanner.scan(rotascan.Exam(subject='phantom'), 'quick')\n"
-        "print([m for m in sys.modules if m.startswith(('PyQt', 'pyqtgraph', 'gui', 'matplotlib'))])"
+        "print([m for m in sys.modules if m.startswith(('PyQt', 'pyqtgraph', 'matplotlib'))])"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 import rotascan
+from acquisition.scanfile.layout import seal
 
 
 @pytest.fixture
@@ -84,6 +85,7 @@ def test_simulated_sweeps_never_join_measured_ones(interrupted):
     _, scanner, before = interrupted()
     with h5py.File(before.path, "r+") as file:
         file["entry/acquisition/source"][()] = "measured"
+        seal(file)
     with pytest.raises(rotascan.InputError, match="never mixed"):
         scanner.resume(before.path)
 
@@ -107,6 +109,36 @@ def test_a_twitch_is_flagged_and_mended_by_repeating_its_pass(rig_up, exam, erro
     assert (mended.verdict, mended.findings) == ("passed", ())
     assert error_db(mended, simulator) < -55
     assert kinds_set_aside(mended).count("superseded") == 40
+
+
+def test_a_repeat_that_is_stopped_leaves_the_scan_as_it_was(rig_up, exam, steer):
+    _, scanner = rig_up(faults=["patient-twitch@60:2"])
+    before = scanner.scan(exam, "quick")
+    s21 = before.s21
+    with pytest.raises(rotascan.AbortedError):
+        steer(160 + 50, "abort", lambda: scanner.start_resume(before, repeat=[1, 3])).wait()
+    after = rotascan.verify(before.path)
+    assert after.ok
+    assert (after.scan.verdict, after.scan.findings) == ("flagged", before.findings)
+    assert np.array_equal(after.scan.s21, s21)
+
+
+def test_sweeps_unmarked_by_hand_are_measured_again(rig_up, tiny, exam):
+    _, scanner = rig_up()
+    path = scanner.scan(exam, tiny).path
+    with h5py.File(path, "r+") as file:
+        file["entry/acquisition/acquired"][1, 20:] = 0
+    assert scanner.resume(path).complete
+
+
+def test_a_file_that_another_program_rewrote_is_refused(interrupted):
+    _, scanner, before = interrupted()
+    s21 = before.s21
+    with h5py.File(before.path, "r+") as file:
+        del file["entry/data/s21"]
+        file.create_dataset("entry/data/s21", data=s21, compression="gzip")
+    with pytest.raises(rotascan.RotascanError, match="another program rewrote"):
+        scanner.resume(before.path)
 
 
 def test_a_pass_can_be_repeated_while_the_scan_runs(rig_up, tiny, exam, steer):

@@ -177,3 +177,15 @@ def test_a_passing_fault_is_retried_and_recorded(rig_up, tiny, exam, error_db, f
     assert scan.verdict == "passed"
     assert error_db(scan, simulator) < -55
     assert {entry.kind for entry in scan.log} == {"retry"}
+
+
+def test_the_operator_is_told_if_rf_could_not_be_turned_off(rig_up, tiny, exam):
+    simulator, scanner = rig_up(faults=["analyzer-gone@9"])
+    with pytest.raises(rotascan.ScanError, match="RF may still be on"):
+        scanner.scan(exam, tiny)
+    assert simulator.rf_on
+
+
+@pytest.mark.parametrize("analyzer", ["s2vna", "pna", "e5080", "znb", "zna"])
+def test_every_simulated_analyzer_says_so(rig_up, analyzer):
+    assert "SIMULATED" in rig_up(analyzer=analyzer)[1].analyzer_identity

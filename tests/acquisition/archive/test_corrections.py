@@ -12,11 +12,11 @@ SIGNED = {"reason": "Adèle was booked for this slot", "operator": "Test Operato
 
 
 def contents(path):
-    """Every dataset and attribute but the exam and the corrections, as bytes or text."""
+    """Every dataset and attribute but the exam, its checksum and the corrections, as bytes or text."""
     found = {}
 
     def note(name, node):
-        if not name.startswith(("entry/exam", "entry/corrections")):
+        if not name.startswith(("entry/exam", "entry/corrections", "entry/acquisition/header_")):
             value = node[()] if isinstance(node, h5py.Dataset) else None
             found[name] = getattr(value, "tobytes", lambda: value)(), repr(dict(node.attrs))
 
@@ -40,6 +40,7 @@ def test_a_correction_keeps_the_old_values_and_changes_nothing_else():
         ("birth_date", "1970-03-04", "", SIGNED["reason"]),
     ]
     assert contents(path) == before
+    assert rotascan.verify(path).intact
     assert rotascan.search_scans(patient_id=ADA.id) == []
     assert rotascan.search_scans(patient_id="TEST-0009")[0].corrected
     assert rotascan.audit_entries()[-1].details == {
