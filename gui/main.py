@@ -1,7 +1,6 @@
 """`rotascan-gui`: opens the console."""
 
 import argparse
-import gc
 import logging
 import os
 import signal
@@ -16,6 +15,7 @@ from PyQt6.QtWidgets import QApplication
 
 import rotascan
 from gui.look import theme
+from gui.memory import tune_memory
 from gui.models.dispatch import Dispatcher
 from gui.models.message import explain
 from gui.models.simulation import Simulation
@@ -44,7 +44,7 @@ def main() -> None:
     _leave_on_signals(window)
     window.resize(1366, 768)
     window.showMaximized()
-    gc.freeze()  # or each full collection walks every module, and stalls the window
+    tune_memory()
     sys.exit(application.exec())
 
 

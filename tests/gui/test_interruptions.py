@@ -9,7 +9,7 @@ from PyQt6.QtCore import Qt
 from tests.gui.robot import ADA, BEA
 
 # The tiny protocol's ring is too coarse to show a twitch.
-TWITCH = ("--protocol", "quick", "--fault", "patient-twitch@55:4")
+TWITCH = ("--protocol", "quick", "--fault", "patient-twitch@50:4")
 
 KILLED = """
 import os, signal, sys
