@@ -69,7 +69,7 @@ def angle_errors_deg(start_deg: Real, s21: Complex, frequency_hz: Real, radius_m
     """
     along, weight = np.zeros((2, len(start_deg)))
     for f in np.unique(np.linspace(0, len(frequency_hz) - 1, _TIMING_FREQUENCIES).astype(int)):
-        order = highest_order(frequency_hz[f], radius_mm)
+        order = highest_order(float(frequency_hz[f]), radius_mm)
         basis = _basis(start_deg, order)
         inverse = np.linalg.pinv(basis)
         field = s21[:, f] / max(float(np.linalg.norm(s21[:, f])), 1e-30)

@@ -19,7 +19,7 @@ from acquisition.events import (
     Warned,
 )
 from acquisition.instruments import Instruments
-from acquisition.plan import Plan, Point, reference_points
+from acquisition.plan import Plan, Point, Pose, reference_points
 from acquisition.quality.checker import Checker
 from acquisition.quality.findings import Finding
 from acquisition.recorder import FindingError, Recorder
@@ -121,6 +121,7 @@ class Sequencer:
 
     def _measure_pass(self, unfinished: Sequence[tuple[Point, ...]]) -> None:
         points = unfinished[0]
+        then: Pose | None
         if len(unfinished) > 1:
             then = self._passes.first_pose(unfinished[1])
         else:

@@ -119,7 +119,7 @@ def _update(path: Path, change: Callable[[Rig], Rig]) -> None:
 def _apply(table: Any, old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[str]:
     """Change only what differs. It yields the tables whose headers are left to be removed."""
     written = {key.lower(): key for key in table}
-    for name in old | new:
+    for name in {**old, **new}:
         key, value = written.get(name, name), new.get(name)
         if value == old.get(name):
             continue

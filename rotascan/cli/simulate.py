@@ -68,7 +68,7 @@ def simulate(
         trigger_latency_s=trigger_latency_ms / 1000,
         trigger_jitter_s=trigger_jitter_ms / 1000,
         report_latency_s=report_latency_ms / 1000,
-        **({"transport": "socket"} if socket else {}),
+        transport="socket" if socket else None,
     ) as simulator:
         served = simulator.rig
         # Being stopped, by Ctrl-C or SIGTERM, is how this command succeeds.

@@ -55,7 +55,7 @@ _COMMANDS: dict[str, Row] = {
     "[SENSe#]:SWEep:COUNt": count("sweep_count", 100_000),
     "[SENSe#]:SWEep:TIME": sweep_time(lambda settings: settings.sweep_s),
     "[SENSe#]:SWEep:TIME:AUTO": Row(
-        lambda call: syntax.boolean(call.only) and call.analyzer.change(least_sweep_s=0.0),
+        lambda call: call.analyzer.change(least_sweep_s=0.0) if syntax.boolean(call.only) else None,
         reading(lambda analyzer: not analyzer.settings.least_sweep_s).query,
     ),
     "[SENSe#]:CORRection:DATE": reading(lambda a: f"'{a.settings.calibration_date}'"),

@@ -12,7 +12,7 @@ SIGNED = {"reason": "Adèle was booked for this slot", "operator": "Test Operato
 
 
 def contents(path):
-    """Every dataset and attribute but the exam, its checksum and the corrections, as bytes or text."""
+    """Every dataset and attribute but the exam, its checksum and the corrections."""
     found = {}
 
     def note(name, node):
