@@ -69,6 +69,8 @@ class Window(QFrame):
         self.sheets.refresh()
         self.rail.refresh(sheet_open=self.sheets.sheet is not None)
         self.bar.show_exam(flow.exam, "Earlier scan" if flow.screen == "earlier" else "")
+        if station.alarm:
+            self.fault.show_message(station.alarm)
         self.banner.setVisible(station.simulated)
         self.drills.setVisible(station.simulator is not None)
         self.drills.setEnabled(self.sheets.sheet is None)
@@ -142,7 +144,7 @@ class Window(QFrame):
         self.banner = panel(row(*words, STRETCH, self.drills), "simulation", 24)
         self.banner.setFixedHeight(30)
         self.status = Line(role="caption")
-        self.fault = Notice(Button("Dismiss", lambda: self.fault.show_message(None)))
+        self.fault = Notice(Button("Dismiss", self._dismiss_fault))
 
     def _lay_out(self) -> None:
         stage = QGridLayout()
@@ -159,6 +161,10 @@ class Window(QFrame):
         if shown != self._shown and not self.sheets.sheet:
             self._shown = shown
             shown[1].setFocus()
+
+    def _dismiss_fault(self) -> None:
+        self.flow.station.alarm = None
+        self.fault.show_message(None)
 
     def _escape(self) -> None:
         self.flow.station.stop()

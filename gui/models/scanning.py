@@ -134,6 +134,9 @@ class Scanning:
         self.live.apply(event)
         if isinstance(event, events.Retried):
             self._station.note(f"Tried again: {event.message}")
+        if isinstance(event, events.Warned):
+            self._station.alarm = Message("danger", "Check the scanner", event.message)
+            self._station.note(event.message)
         if isinstance(event, events.Flagged):
             self._station.note(event.finding.message)
         if isinstance(event, events.SweepStored | events.Turning):
@@ -152,5 +155,5 @@ def _outcome(ending: Ending) -> Message | None:
     if scan:
         kept = f"{scan.acquired.sum()} of {scan.acquired.size} sweeps are safely stored."
     if isinstance(error, AbortedError):
-        return Message("warn", "The scan was stopped", kept)
+        return Message("warn", "The scan was stopped", f"{error} {kept}")
     return Message("danger", "The scan was interrupted", f"{kept} {explain(error)}")

@@ -39,6 +39,8 @@ class Station:
         self.menu = Menu()
         self.activity: Activity | None = None
         self.problem: Message | None = None
+        self.alarm: Message | None = None
+        """Stays above every screen until the operator dismisses it."""
         self.log: deque[str] = deque(maxlen=_LOG_LINES)
         self.closed = False
         self.on_connect: Callable[[], object] = lambda: None

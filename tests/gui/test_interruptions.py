@@ -6,6 +6,7 @@ from pathlib import Path
 
 from PyQt6.QtCore import Qt
 
+from acquisition.instruments import Instruments
 from tests.gui.robot import ADA, BEA
 
 # The tiny protocol's ring is too coarse to show a twitch.
@@ -234,3 +235,14 @@ def test_a_cable_pulled_between_scans_is_met_at_position(homed, scans):
     assert robot.flow.screen == "start"
     assert "Her scan is waiting" in robot.text()
     assert scans() == []
+
+
+def test_a_warning_about_the_rig_outlasts_the_visit_until_it_is_dismissed(homed, monkeypatch):
+    robot = homed()
+    robot.admit()
+    monkeypatch.setattr(Instruments, "rf_warning", "RF may still be on.")
+    robot.start()
+    robot.press("Next patient")
+    assert "RF may still be on." in robot.text()
+    robot.press("Dismiss")
+    assert "RF may still be on." not in robot.text()
