@@ -265,7 +265,8 @@ def _tolerated_db(phantom):
 
 
 def _judge_safety(sim, result, in_force):
-    if sim.rf_on and not in_force & UNREACHABLE:
+    # A rig that is refused at its serial port may be another program's, and is left as found.
+    if sim.rf_on and sim.analyzer_touched and not in_force & UNREACHABLE:
         result.violations.append("RF left on")
     with closing(attach(sim.rig.simulation.clock_port)) as clock:
         clock.sleep(RIG.turntable.settle_s)
