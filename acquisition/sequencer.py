@@ -1,7 +1,7 @@
 """Runs a plan into a scan file: what to measure next, and what to do about each finding."""
 
 import queue
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -113,11 +113,19 @@ class Sequencer:
             if unfinished := self._unfinished():
                 self._measure_pass(unfinished)
             else:
-                self._flag(
-                    self._revisit(self._reference_points()), ending={"shift", "stalled-axis"}
-                )
+                self._closing_check()
                 if self._repeats.empty():
                     return
+
+    def _closing_check(self) -> None:
+        findings = self._revisit(self._reference_points())
+        self._flag(findings, ending={"shift", "stalled-axis"})
+        if findings:
+            return
+        suspects = self._checker.suspect_points(self._writer.read_pass, self._doubtful())
+        for points in self._plan.passes:
+            picked = [point for point in points if point.rx in suspects.get(point.tx, ())]
+            self._flag(self._revisit(picked, self._checker.check_suspects))
 
     def _measure_pass(self, unfinished: Sequence[tuple[Point, ...]]) -> None:
         points = unfinished[0]
@@ -175,17 +183,24 @@ class Sequencer:
 
     def _reference_points(self, leaving_out: Collection[int] = ()) -> list[Point]:
         """Points of the first sound pass, or of the first doubtful one if there is no other."""
-        doubtful = {tx for finding in self._writer.findings for tx in finding.passes}
+        doubtful = self._doubtful()
         points = min(self._stored(leaving_out), key=lambda p: p[0].tx in doubtful, default=())
         return reference_points(self._checker, points)
 
-    def _revisit(self, points: list[Point]) -> list[Finding]:
+    def _doubtful(self) -> set[int]:
+        return {tx for finding in self._writer.findings for tx in finding.passes}
+
+    def _revisit(
+        self, points: list[Point], judge: Callable[..., list[Finding]] | None = None
+    ) -> list[Finding]:
         if not points:
             return []
         self._emit(Revisiting())
         fresh = self._stepped.check_sweeps(points)
         stored = np.array([self._writer.read_sweep(point.tx, point.rx) for point in points])
-        return self._checker.check_revisit([point[:2] for point in points], stored, fresh)
+        return (judge or self._checker.check_revisit)(
+            [point[:2] for point in points], stored, fresh
+        )
 
     def _flag(self, findings: Iterable[Finding], ending: set[str] = _ENDS_THE_SCAN) -> None:
         for finding in sorted(findings, key=lambda finding: finding.kind in ending):

@@ -1,6 +1,6 @@
 """How long the archive takes to search, to rebuild its index and to verify its audit trail.
 
-    python benchmarks/archive.py [--scans 20000]
+    python -m benchmarks.archive [--scans 20000]
 
 A search is timed whole, with its look at every file for changes. It opens none that is unchanged,
 so only the first 200 files are real scans; the rest are empty, with rows made up for the index.

@@ -1,8 +1,8 @@
 """Short scans with random faults, pauses and aborts, judged against the simulator's truth.
 
-    python benchmarks/fault_campaign.py                 1,000 scans
-    python benchmarks/fault_campaign.py --first 417 --scans 1 --verbose
-    python benchmarks/fault_campaign.py --each          what every fault does on its own
+    python -m benchmarks.fault_campaign                 1,000 scans
+    python -m benchmarks.fault_campaign --first 417 --scans 1 --verbose
+    python -m benchmarks.fault_campaign --each          what every fault does on its own
 
 A scan that ends early or is flagged gets the rig repaired and is resumed, and is judged again.
 The seed fixes the set-up and the faults. Where a pause or an abort lands also depends on threads.
@@ -55,7 +55,15 @@ HANG_S = 180
 
 MATCH_DB = {"stepped": -55, "continuous": -45}
 """The largest error of a sweep that matches the truth, relative to the scan's mean sweep."""
-BY_DEGREE = {"breathing", "drift", "high-noise", "idle-delay", "backlash", "displaced"}
+BY_DEGREE = {
+    "breathing",
+    "drift",
+    "high-noise",
+    "idle-delay",
+    "backlash",
+    "displaced",
+    "patient-twitch",
+}
 """These may pass while they change the data less than the protocol's tolerated movement does."""
 FOR_DOCTOR = {"reversed-tx", "reversed-rx", "offset-tx", "offset-rx"}
 """These give a sound scan of a mirrored or turned breast. Only a known target shows them."""
@@ -265,8 +273,7 @@ def _tolerated_db(phantom):
 
 
 def _judge_safety(sim, result, in_force):
-    # A rig that is refused at its serial port may be another program's, and is left as found.
-    if sim.rf_on and sim.analyzer_touched and not in_force & UNREACHABLE:
+    if sim.rf_on and not in_force & UNREACHABLE:
         result.violations.append("RF left on")
     with closing(attach(sim.rig.simulation.clock_port)) as clock:
         clock.sleep(RIG.turntable.settle_s)

@@ -1,6 +1,6 @@
 """Kill scans at random moments, and check that nothing announced is lost. POSIX only.
 
-python benchmarks/kills.py [KILLS]
+python -m benchmarks.kills [KILLS]
 """
 
 import collections

@@ -1,7 +1,7 @@
 """CPU per sweep with instant instruments, beside other frameworks, and how it scales.
 
 pip install '.[benchmark]'
-python benchmarks/overhead.py
+python -m benchmarks.overhead
 
 Every contender stores the same 800 traces of 1601 complex values, in its usual way.
 """
@@ -15,11 +15,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 import h5py
-import instant
 import numpy as np
-from instant import InstantRig
 
 import rotascan
+from benchmarks import instant
+from benchmarks.instant import InstantRig
 
 Contender = Callable[[InstantRig, Path], None]
 

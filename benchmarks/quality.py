@@ -55,6 +55,8 @@ def direct(protocol, number):
     scanner = Scanner(thinned, phantom, cup_mm, number, sweep_s=protocol.sweep.duration_s)
     for name, mishap in mishaps(random, number, protocol):
         yield name, scanner.scan(mishap)
+        if mishap is NO_MISHAP and scanner.second_looks:
+            yield "clean, with a second look", []
 
 
 def through_drivers(protocol, number, motion):

@@ -86,7 +86,7 @@ class Scanner:
     def scan(self, mishap=NO_MISHAP, expect_tissue=True):
         """The findings, up to where the sequencer would stop.
 
-        To save time, a mishap's scan is only the first pass, those around the mishap and the
+        To save time, a lasting mishap's scan is only the first pass, those around it and the
         revisit. That can lose a finding, but not add one.
         """
         plan = self.plan
@@ -97,10 +97,11 @@ class Scanner:
         )
         self._mishap, self._pose, self._stored = mishap, plan.passes[0][0].pose, {}
         self._now = self.random.uniform(0, 10)
-        found = []
+        found, self.second_looks = [], 0
         for number, points in enumerate(plan.passes):
             after = 2 if mishap.stalled else 0
-            if mishap is NO_MISHAP or number == 0 or struck - after / 2 <= number <= struck + after:
+            whole = mishap is NO_MISHAP or mishap.end < np.inf
+            if whole or number == 0 or struck - after / 2 <= number <= struck + after:
                 sweeps = self._sweeps(points, number * ring, found)
                 if sweeps is None:
                     return found
@@ -113,7 +114,17 @@ class Scanner:
         if fresh is None:
             return found
         stored = self._stored[points[0].tx][[point.rx for point in points]]
-        return found + self._checker.check_revisit([point[:2] for point in points], stored, fresh)
+        found += self._checker.check_revisit([point[:2] for point in points], stored, fresh)
+        suspects = {} if found else self._checker.suspect_points(self._stored.get, ())
+        self.second_looks = len(suspects)
+        for tx, ring_indices in suspects.items():
+            points = [
+                p for each in plan.passes for p in each if p.tx == tx and p.rx in ring_indices
+            ]
+            fresh = self._sweeps(points, passes * ring, found)
+            stored = self._stored[tx][[point.rx for point in points]]
+            found += self._checker.check_suspects([point[:2] for point in points], stored, fresh)
+        return found
 
     def _sweeps(self, points, first, found):
         self._checker.restart()

@@ -1,6 +1,6 @@
 """Time on the table, stepped and continuous, and what continuous motion costs in accuracy.
 
-python benchmarks/scan_time.py [CHART.png]
+python -m benchmarks.scan_time [CHART.png]
 
 Three full scans run side by side at real time, each against `rotascan simulate` in a process of
 its own, so this takes nine minutes.

@@ -229,9 +229,9 @@ class Scanner:
         return DailyCheck(self._instruments, set_baseline, subject, operator)
 
     def _connect(self, steps: Steps, emit: Emit) -> None:
-        # The serial port first: it is exclusive, so a rig in use is refused before it is disturbed.
-        self._instruments.connect_turntable()
+        # The analyzer first, so that its RF is switched off even if the turntable is refused.
         steps.run(self._instruments.connect_analyzer)
+        self._instruments.connect_turntable()
 
     def _pose(self, tx_deg: float, rx_deg: float) -> Pose:
         return Pose(

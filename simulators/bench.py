@@ -160,11 +160,6 @@ class Bench:
         return self._loop.call(lambda: self._analyzer.settings.rf_on)
 
     @property
-    def analyzer_touched(self) -> bool:
-        """Whether any client has sent it anything. Until then RF is on, as after power-up."""
-        return self._loop.call(lambda: self._loop.analyzer.heard > 0)
-
-    @property
     def angles_deg(self) -> tuple[float, float]:
         """Where TX and RX truly are, in the patient frame."""
 

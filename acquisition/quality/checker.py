@@ -1,6 +1,7 @@
 """The checks on one scan's data, as the sequencer calls them. docs/quality.md explains them."""
 
-from collections.abc import Callable, Sequence
+import statistics
+from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from acquisition.quality.findings import Finding
 from acquisition.quality.revisit import LARGE, Change, find_change
 from acquisition.quality.surface import fit_surface, is_empty
 from acquisition.quality.sweeps import SweepWatch
-from acquisition.quality.trace import can_trace, largest_jolt
+from acquisition.quality.trace import Blip, can_trace, trace_pass
 from acquisition.quality.view import Complex, View, make_view, power, spread, usable_columns
 from protocols.protocol import Protocol
 
@@ -22,6 +23,9 @@ HARMLESS_NOISE = 10 ** (-40 / 10)  # of the signal
 REFERENCE_POINTS = 4
 # Facing the TX, RX sees a shift towards the TX; this far round, a shift across.
 REFERENCE_ARC_DEG = 118
+# A blip is suspect above this share of the tolerance, and this many times the other passes'.
+SUSPECT_SHARE, STANDS_OUT = 0.4, 2
+SUSPECT_PASSES, SUSPECT_POINTS = 2, 5
 
 
 class Checker:
@@ -35,6 +39,7 @@ class Checker:
         self._expect_tissue = expect_tissue
         self._native = native
         self._watch = SweepWatch(protocol)
+        self._blips: dict[int, Blip] = {}
 
     def restart(self) -> None:
         """The next sweep does not follow on from the last."""
@@ -58,8 +63,34 @@ class Checker:
         if not can_trace(view):
             return []
         surface = fit_surface(view, self._cup_mm)
-        jolt = largest_jolt(view, surface, self._protocol.movement_tolerance_mm)
+        self._blips[tx], jolt = trace_pass(view, surface, self._protocol.movement_tolerance_mm)
         return [messages.jolted(tx, jolt)] if jolt else []
+
+    def suspect_points(self, read_pass: ReadPass, doubtful: Collection[int]) -> dict[int, set[int]]:
+        """By pass, RX indices that stand out from the rest of a whole scan, to measure again.
+
+        A short twitch can look like the breast's shape. But shape shows in every pass, and a
+        twitch in one. That is no proof, so a second sweep at the same points decides.
+        """
+        protocol = self._protocol
+        for tx in set(range(protocol.shape[0])) - self._blips.keys():
+            self.check_pass(tx, read_pass)
+        suspects = {}
+        for tx, blip in sorted(self._blips.items(), key=lambda item: item[1], reverse=True):
+            others = [other.size_mm for i, other in self._blips.items() if i != tx]
+            usual_mm = statistics.median_low(others or [0])
+            least_mm = max(SUSPECT_SHARE * protocol.movement_tolerance_mm, STANDS_OUT * usual_mm)
+            if blip.size_mm > least_mm and tx not in doubtful and len(suspects) < SUSPECT_PASSES:
+                apart_deg = np.abs((protocol.rx_deg[tx] - blip.rx_deg + 180) % 360 - 180)
+                suspects[tx] = set(apart_deg.argsort()[:SUSPECT_POINTS].tolist())
+        return suspects
+
+    def check_suspects(
+        self, points: Sequence[tuple[int, int]], stored: Complex, fresh: Complex
+    ) -> list[Finding]:
+        """The closing revisit judges what lasts, so any change here counts against one pass."""
+        changed = self.check_revisit(points, stored, fresh)
+        return [messages.twitched(points[0][0])] if changed else []
 
     def reference_points(self, candidates: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
         """A few stored points of one pass, both in the order of measuring, to measure again.

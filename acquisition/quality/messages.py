@@ -38,6 +38,11 @@ def jolted(tx: int, jolt: Jolt) -> Finding:
     return Finding("movement", message, (tx,), round(jolt.size_mm, 2))
 
 
+def twitched(tx: int) -> Finding:
+    message = f"Part of pass {tx + 1} differs when measured again: the breast moved for a moment."
+    return Finding("movement", message, (tx,))
+
+
 def changed(change: Change, reference: int, every_pass: tuple[int, ...]) -> Finding:
     """A revisit cannot tell when an arm slipped or the gain changed, so it doubts every pass."""
     since = f"since pass {reference + 1}"

@@ -40,23 +40,32 @@ class Jolt:
     cause: Literal["breast", "cable", "unknown"]
 
 
+@dataclass(frozen=True, order=True)
+class Blip:
+    """The largest apparent movement in a pass, before any doubt about its cause marks it down."""
+
+    size_mm: float
+    rx_deg: float
+
+
 def can_trace(view: View) -> bool:
     """It takes a wide band and half a ring or so to tell movement from what is in the breast."""
     return view.is_wide and len(view.rx_mm) >= 8 and view.widest_gap_deg < 200
 
 
-def largest_jolt(view: View, surface: Surface, tolerance_mm: float) -> Jolt | None:
-    """The worst movement beyond the tolerance. `view` is in the order of measuring."""
+def trace_pass(view: View, surface: Surface, tolerance_mm: float) -> tuple[Blip, Jolt | None]:
+    """Also gives the worst movement beyond the tolerance. `view` is in the order of measuring."""
     count = len(view.rx_mm)
     spare = max(0, count - ARC_POINTS)
     arcs = math.ceil(spare / (ARC_POINTS - ARC_OVERLAP)) + 1
     model, slopes = response(surface, view)
-    jolts = []
+    traced = []
     for start in np.linspace(0, spare, arcs).round().astype(int):
         rows = np.arange(start, min(count, start + ARC_POINTS))
         arc = _Arc(view.rows(rows), surface, model[rows])
-        jolts.append(arc.jolt(slopes[:, rows], tolerance_mm))
-    return max(filter(None, jolts), key=lambda jolt: jolt.size_mm, default=None)
+        traced.append(arc.trace(slopes[:, rows], tolerance_mm))
+    jolts = [jolt for _, jolt in traced if jolt]
+    return max(blip for blip, _ in traced), max(jolts, key=lambda j: j.size_mm, default=None)
 
 
 class _Arc:
@@ -73,22 +82,24 @@ class _Arc:
         self._trust = np.interp(typical, *MODEL_TRUST)
         self._unsteady = np.linalg.inv(np.eye(len(shape)) + shape)
 
-    def jolt(self, slopes: Complex, tolerance_mm: float) -> Jolt | None:
+    def trace(self, slopes: Complex, tolerance_mm: float) -> tuple[Blip, Jolt | None]:
+        view = self._view
+        ring_deg = np.angle(view.rx_mm, deg=True) % 360
         moved_mm, left = self._fit(slopes, EXPECTED_MM)
         explained = 1 - left / np.maximum(self._roughness(self._unmodelled), 1e-9)
-        sizes_mm = _sizes_mm(self._well_seen(moved_mm, slopes)) * np.interp(explained, *TRUST)
-        sizes_mm *= self._trust
+        sizes_mm = _sizes_mm(self._well_seen(moved_mm, slopes))
+        blip = Blip(float(sizes_mm.max()), float(ring_deg[sizes_mm.argmax()]))
+        sizes_mm *= self._trust * np.interp(explained, *TRUST)
         worst = sizes_mm.argmax()
         if sizes_mm[worst] <= tolerance_mm:
-            return None
-        view = self._view
-        size_mm, rx_deg = float(sizes_mm[worst]), float(np.angle(view.rx_mm[worst], deg=True) % 360)
+            return blip, None
+        size_mm, rx_deg = float(sizes_mm[worst]), float(ring_deg[worst])
         # A bad contact gives sweep after sweep a gain and a delay of its own.
         (gains, _), cable_left = self._fit(np.stack([view.data, 10j * view.k * view.data]), 0.3)
         wavers = np.mean(np.abs(np.diff(gains)) > WAVER) > 0.25
         if wavers and cable_left.sum() < 0.2 * left.sum():
-            return Jolt(size_mm, rx_deg, "cable")
-        return Jolt(size_mm, rx_deg, "breast" if explained[worst] > 0.75 else "unknown")
+            return blip, Jolt(size_mm, rx_deg, "cable")
+        return blip, Jolt(size_mm, rx_deg, "breast" if explained[worst] > 0.75 else "unknown")
 
     def _fit(self, slopes: Complex, expected: float) -> tuple[Real, Real]:
         """The unsteady amount of two patterns in each sweep, and the roughness that remains."""

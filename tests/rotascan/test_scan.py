@@ -189,3 +189,10 @@ def test_the_operator_is_told_if_rf_could_not_be_turned_off(rig_up, tiny, exam):
 @pytest.mark.parametrize("analyzer", ["s2vna", "pna", "e5080", "znb", "zna"])
 def test_every_simulated_analyzer_says_so(rig_up, analyzer):
     assert "SIMULATED" in rig_up(analyzer=analyzer)[1].analyzer_identity
+
+
+def test_a_twitch_that_passes_for_the_breasts_shape_is_caught_by_a_second_look(rig_up, exam):
+    _, scanner = rig_up(faults=["patient-twitch@55:4"])
+    (finding,) = scanner.scan(exam, "quick").findings
+    assert (finding.kind, finding.passes) == ("movement", (1,))
+    assert "measured again" in finding.message
