@@ -75,7 +75,7 @@ class Checker:
         protocol = self._protocol
         for tx in set(range(protocol.shape[0])) - self._blips.keys():
             self.check_pass(tx, read_pass)
-        suspects = {}
+        suspects: dict[int, set[int]] = {}
         for tx, blip in sorted(self._blips.items(), key=lambda item: item[1], reverse=True):
             others = [other.size_mm for i, other in self._blips.items() if i != tx]
             usual_mm = statistics.median_low(others or [0])
