@@ -69,7 +69,8 @@ class Intake:
         """Half a date is no mistake, and half an ID is someone else's: so only now is it judged."""
         if self._given(key):
             self._left.add(key)
-            if key in _IDENTITY:
+            # Enter both submits and leaves, and a second look-up would displace the first.
+            if key in _IDENTITY and not self._lookup.busy:
                 self._look_up()
         self._dispatcher.notify()
 

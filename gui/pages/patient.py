@@ -82,7 +82,8 @@ class PatientPage(Page):
 
     def focus_target(self) -> QWidget:
         intake = self.flow.intake
-        if intake.unsettled and intake.submitted:
+        # A second Enter must not settle a clash, by making her someone else.
+        if intake.unsettled and intake.submitted and not intake.clash:
             return self.use_record
         return self.onward if intake.locked else self.texts["id"]
 

@@ -1,9 +1,10 @@
 """The patient form and the side's confirmation, through the real window."""
 
+import pytest
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QLabel, QWidget
 
-from tests.gui.robot import ADA
+from tests.gui.robot import ADA, BEA
 
 
 def problems(robot):
@@ -106,3 +107,28 @@ def test_stop_stays_on_a_screen_that_is_too_small_for_the_page(homed):
     stop = robot.window.rail.stop
     assert (robot.window.width(), robot.window.height()) == (1000, 560)
     assert stop.visibleRegion().boundingRect() == stop.rect()
+
+
+@pytest.mark.parametrize("caption", [*ADA, "Operator"])
+def test_enter_goes_on_to_position_from_any_field(homed, caption):
+    robot = homed()
+    robot.press("New patient")
+    robot.fill_form()
+    robot.field(caption).setFocus()
+    robot.field(caption).insert(" ")
+    robot.key(Qt.Key.Key_Return)
+    robot.settle()
+    assert robot.flow.screen == "position"
+
+
+def test_enter_alone_never_settles_a_clash(homed, on_record):
+    on_record(ADA, "left")
+    robot = homed()
+    robot.press("New patient")
+    robot.fill_form(BEA | {"Patient ID": ADA["Patient ID"]})
+    robot.field("Operator").setFocus()
+    for _ in range(3):
+        robot.key(Qt.Key.Key_Return)
+        robot.settle()
+    assert (robot.flow.screen, robot.field("Name").text()) == ("patient", BEA["Name"])
+    assert "Check the name and birth date" in robot.text()
