@@ -14,6 +14,8 @@ class Order:
     resuming: Scan | None = None
     repeat: tuple[int, ...] = ()
     replaces: Scan | None = None
+    recalled: bool = False
+    """Her details come from the archive, and nobody in this visit has vouched for them."""
 
     @classmethod
     def resume(cls, scan: Scan) -> Self:
@@ -34,6 +36,10 @@ class Order:
     def side(self) -> Side:
         assert self.exam.side is not None
         return self.exam.side
+
+    @property
+    def needs_identifying(self) -> bool:
+        return self.recalled or self.resuming is not None
 
     def check(self, scanner: Scanner) -> None:
         """Meet any refusal while she is being positioned, not once she is lying still."""

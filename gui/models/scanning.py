@@ -60,7 +60,7 @@ class Scanning:
         """What the scan still waits for."""
         if self.marked != self.order.side:
             return "The sides do not agree." if self.marked else "Mark the side on the diagram."
-        if self.order.resuming and not self.identified:
+        if self.order.needs_identifying and not self.identified:
             return "Confirm who she is."
         try:
             self.order.exam.replace(operator=self.operator)

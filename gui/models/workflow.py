@@ -105,6 +105,8 @@ class Workflow:
             return
         if self._operator:  # after a resume, not the one who is named in the earlier file
             order = replace(order, exam=order.exam.replace(operator=self._operator))
+        else:
+            order = replace(order, recalled=True)
         if order.resuming or order.replaces or self.last:
             self.intake.adopt(order.exam)
         self.intake.protocol, self.intake.motion = order.protocol.name, order.motion

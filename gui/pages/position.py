@@ -67,7 +67,7 @@ class PositionPage(Page):
         self.identified.setChecked(scanning.identified)
         self.operator.show_text(scanning.operator)
         for widget in (self.identified, self.operator):
-            widget.setVisible(order.resuming is not None)
+            widget.setVisible(order.needs_identifying)
 
         self.notice.show_message(scanning.refusal or _disagreement(scanning))
         self.retry.offer("Try again" if scanning.refusal else "", self.flow.position)

@@ -121,7 +121,7 @@ class Robot:
         """From Position into the scan."""
         order = self.flow.scanning.order
         self.press(f"Her {order.side} breast")
-        if order.resuming:
+        if order.needs_identifying:
             self.press("She is the patient named above")
         self.press(self.window.position.start.text(), settle)
 

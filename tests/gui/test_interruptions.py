@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from PyQt6.QtCore import Qt
 
 from acquisition.instruments import Instruments
@@ -246,3 +247,27 @@ def test_a_warning_about_the_rig_outlasts_the_visit_until_it_is_dismissed(homed,
     assert "RF may still be on." in robot.text()
     robot.press("Dismiss")
     assert "RF may still be on." not in robot.text()
+
+
+@pytest.mark.parametrize("choice", ["Scan this breast again", "Scan the other breast"])
+def test_a_new_scan_of_a_patient_from_the_archive_asks_who_she_and_the_operator_are(
+    homed, scans, choice
+):
+    robot = homed("--fault", "analyzer-gone@30")
+    robot.admit()
+    robot.start()
+    robot.close()
+
+    robot = homed()
+    robot.press("Resume it")
+    robot.press("Back")
+    robot.press(choice)
+    robot.press(f"Her {robot.flow.scanning.order.side} breast")
+    assert "Start scan" not in robot.buttons()
+    robot.fill({"Operator": "Second Operator"})
+    robot.press("She is the patient named above")
+    robot.press("Start scan")
+    assert [scan.exam.operator for scan in scans()] == ["Second Operator", "Demo Operator"]
+
+    robot.press("Scan the other breast")
+    assert "She is the patient named above" not in robot.buttons()
