@@ -6,7 +6,7 @@ from typing import Any
 
 import rotascan
 from gui.models.dispatch import Dispatcher, Latest
-from gui.models.message import Message, failure, identify
+from gui.models.message import Message, explain, identify
 from rotascan import Clash, Exam, FieldError, Motion, Patient
 
 _IDENTITY = ("id", "name", "birth_date")
@@ -121,6 +121,11 @@ class Intake:
         return {key: text for key, text in found.items() if key in self._left}
 
     @property
+    def waiting(self) -> bool:
+        """Whether the form has been handed in, and the archive has yet to answer."""
+        return self.submitted and self._lookup.busy
+
+    @property
     def unsettled(self) -> bool:
         """Whether the operator has yet to say that this is the woman on record."""
         if self.clash:
@@ -149,12 +154,17 @@ class Intake:
             return
 
         def found(result: tuple[Patient | None, Clash | None]) -> None:
-            self.known, self.clash = result
+            (self.known, self.clash), self._trouble = result, None
             if accepted and not self.unsettled:
                 accepted(self._exam())
 
         def failed(error: Exception) -> None:
-            self._trouble = failure("The earlier scans could not be checked", error)
+            # The archive must not keep her from a scan, once the operator has been told.
+            told = self._trouble is not None
+            detail = f"{explain(error)} Check them with her, and continue."
+            self._trouble = Message("warn", "Her details could not be checked", detail)
+            if accepted and told and not self.unsettled:
+                accepted(self._exam())
 
         self._lookup.run(
             lambda: (rotascan.find_patient(patient.id), rotascan.find_clash(patient)), found, failed

@@ -44,6 +44,7 @@ class Review:
         self._imaging.cancel()
         self.scan: Scan | None = None
         self.other: Scan | None = None
+        self._no_other = ""
         self.corrections: tuple[Correction, ...] = ()
         self.options = Options()
         self.outline = False
@@ -80,8 +81,9 @@ class Review:
     def _scans(self) -> list[Scan]:
         return [scan for scan in (self.scan, self.other) if scan]
 
-    def _opened(self, read: tuple[Scan, Scan | None, tuple[Correction, ...]]) -> None:
-        self.scan, self.other, self.corrections = read
+    def _opened(self, read: tuple[Scan, Scan | str, tuple[Correction, ...]]) -> None:
+        self.scan, other, self.corrections = read
+        self.other, self._no_other = (None, other) if isinstance(other, str) else (other, "")
         self.choose(self.options)
 
     def _failed(self, error: Exception) -> None:
@@ -92,10 +94,7 @@ class Review:
         assert self.scan is not None
         self.image, exam = hung[0].image, self.scan.exam
         if exam.side and not self.other:
-            hung = [
-                *hung,
-                Hung(opposite(exam).capitalize(), "No usable scan of this side on the same day"),
-            ]
+            hung = [*hung, Hung(opposite(exam).capitalize(), self._no_other)]
         self.hung = hung[::-1] if exam.side == "left" else hung
 
 
@@ -119,17 +118,24 @@ def verdict(scan: Scan) -> Message:
     return Message("good", f"Quality checks passed: {what}")
 
 
-def _read(path: Path) -> tuple[Scan, Scan | None, tuple[Correction, ...]]:
+def _read(path: Path) -> tuple[Scan, Scan | str, tuple[Correction, ...]]:
     scan = rotascan.open_scan(path)
     scan.s21  # noqa: B018 - read now, so that the raw-data browser never touches the disk
     return scan, _other_breast(scan), rotascan.corrections(scan)
 
 
-def _other_breast(scan: Scan) -> Scan | None:
-    path = rotascan.other_side(scan)
-    other = rotascan.open_scan(path) if path else None
-    # One ID with another name or birth date may be another woman.
-    return other if other and other.exam.patient == scan.exam.patient else None
+def _other_breast(scan: Scan) -> Scan | str:
+    """Its scan, or why there is none."""
+    try:
+        path = rotascan.other_side(scan)
+        other = rotascan.open_scan(path) if path else None
+    except RotascanError as error:
+        return explain(error)
+    if other is None:
+        return "No usable scan of this side on the same day"
+    if other.exam.patient != scan.exam.patient:  # she may be another woman
+        return "Not shown: the scan of this side has her ID, but her details are typed otherwise"
+    return other
 
 
 def _hang(scans: list[Scan], options: Options) -> list[Hung]:

@@ -51,6 +51,7 @@ class PatientPage(Page):
         self.notice = Notice(self.use_record, self.keep_typed)
         self.worklist = Button("Pick from the worklist", lambda: open_sheet(WorklistSheet(flow)))
         self.leave = Button(role="large")
+        self.hint = Label(role="muted")
         self.onward = Button("Continue to Position", self._submit, "primary")
 
         field = self.fields
@@ -77,7 +78,7 @@ class PatientPage(Page):
             row(Label("Patient", "title"), STRETCH, self.worklist),
             self.notice,
             (row((who, 3), (what, 2)), 1),
-            row(self.leave, STRETCH, self.onward),
+            row(self.leave, STRETCH, self.hint, self.onward),
         )
 
     def focus_target(self) -> QWidget:
@@ -105,6 +106,7 @@ class PatientPage(Page):
         self.use_record.offer("This is her" if intake.unsettled else "", intake.use_record)
         clashing = intake.unsettled and intake.clash
         self.keep_typed.offer("Keep as typed" if clashing else "", intake.keep_typed)
+        self.hint.setText("Checking the earlier scans…" if intake.waiting else "")
         self.worklist.setVisible(flow.clinic.has_worklist and not intake.locked)
         if flow.last:
             self.leave.offer("Back to Review", flow.review_last)

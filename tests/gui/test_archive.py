@@ -1,5 +1,7 @@
 """Earlier scans, through the real window."""
 
+import sqlite3
+
 import pytest
 
 import rotascan
@@ -119,3 +121,21 @@ def test_a_damaged_file_is_listed_and_explained(open_console):
     robot.press("Open")
     assert "The scan cannot be shown" in robot.text()
     assert "Back to the list" in robot.buttons()
+
+
+def test_an_index_that_cannot_be_used_holds_up_neither_a_scan_nor_its_image(homed, monkeypatch):
+    def refuse(*_, **__):
+        raise sqlite3.OperationalError("disk I/O error")
+
+    robot = homed()
+    monkeypatch.setattr(sqlite3, "connect", refuse)
+    robot.press("New patient")
+    robot.fill_form()
+    assert "Her details could not be checked" in robot.text()
+    robot.press("Continue to Position", settle=False)
+    assert "Checking the earlier scans" in robot.text()
+    robot.settle()
+    robot.start()
+    assert "Quality checks passed" in robot.text()
+    assert robot.flow.review.image.side == "left"
+    assert "Cannot use the index" in robot.text()

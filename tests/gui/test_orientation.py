@@ -41,3 +41,4 @@ def test_one_id_with_another_name_is_never_hung_beside_her(open_console, on_reco
     robot.window.scans.table.selectRow(0)
     robot.press("Open")
     assert sum(one.image is not None for one in robot.flow.review.hung) == 1
+    assert "her details are typed otherwise" in robot.text()
