@@ -9,9 +9,11 @@ from gui.models.dispatch import Dispatcher, Latest
 from gui.models.message import Message, explain, identify
 from rotascan import Clash, Exam, FieldError, Motion, Patient
 
+ORDERED = ("accession_number", "study_instance_uid")
+"""What a worklist entry brings besides her identity. A PACS files the image by these."""
+
 _IDENTITY = ("id", "name", "birth_date")
-_ORDERED = ("accession_number", "study_instance_uid")
-_EXAM = ("operator", "side", "cup_mm", "study_id", "site_id", "visit_id", "notes", *_ORDERED)
+_EXAM = ("operator", "side", "cup_mm", "study_id", "site_id", "visit_id", "notes", *ORDERED)
 _REQUIRED = {
     "id": "Enter the patient's ID.",
     "operator": "Enter your name.",
@@ -50,7 +52,7 @@ class Intake:
             return
         if key == "id" and self._copied:
             # These came with the other ID, and may be another woman's.
-            for copied in (*_IDENTITY, *_ORDERED):
+            for copied in (*_IDENTITY, *ORDERED):
                 self.values.pop(copied, None)
             self._copied = False
         if key in _IDENTITY:
@@ -77,7 +79,7 @@ class Intake:
     def copy(self, patient: Patient, **ordered: str | None) -> None:
         """Fill in from a worklist."""
         if not self.locked:
-            self.values |= _fields(patient) | dict.fromkeys(_ORDERED) | ordered
+            self.values |= _fields(patient) | dict.fromkeys(ORDERED) | ordered
             self._copied = True
             self._forget_lookup()
             self._look_up()
@@ -85,8 +87,8 @@ class Intake:
     def use_record(self) -> None:
         known = self.clash.known if self.clash else self.known
         if known:
-            same_id = known.id == self._given("id")
-            self.copy(known, **{key: self.values.get(key) for key in _ORDERED if same_id})
+            hers = same_id(known.id, self._given("id") or "")
+            self.copy(known, **{key: self.values.get(key) for key in ORDERED if hers})
 
     def keep_typed(self) -> None:
         """The record may be the one in error, or she may have changed her name."""
@@ -184,6 +186,10 @@ class Intake:
         return Exam(
             patient=self._patient(), side=self.values["side"], consent=True, **self._texts()
         )
+
+
+def same_id(one: str, other: str) -> bool:
+    return one.casefold() == other.casefold()
 
 
 def _fields(patient: Patient) -> dict[str, str]:

@@ -3,6 +3,7 @@
 from functools import partial
 
 import rotascan
+from gui.models.intake import ORDERED, same_id
 from gui.models.message import Message, identify
 from gui.models.workflow import Workflow
 from gui.sheets.signed import SignedSheet
@@ -13,6 +14,7 @@ from gui.widgets.text import Label
 from rotascan import ClashError, Scan
 
 _CAPTIONS = {"patient_id": "Patient ID", "patient_name": "Name", "birth_date": "Date of birth"}
+_DROPPED = "The accession number and the study UID came with the old ID, and will be cleared."
 
 
 class CorrectSheet(SignedSheet):
@@ -29,17 +31,20 @@ class CorrectSheet(SignedSheet):
         self.side = Segments({"left": "Left", "right": "Right"}, self.changed)
         self.side.show_value(scan.exam.side)
         self.reason = TextField("Reason", self.changed)
+        self.dropped = Label(role="strong", wrap=True)
         self.overrule = Tick("The record is wrong, not this", self.changed)
         self.setFocusProxy(self.texts["patient_id"])
         self.lay_out(
             Label("The old values stay on record, and the measurements are not touched.", "muted"),
             row(*((field, 1) for field in self.texts.values())),
             row((Field("Breast", self.side), 1), (self.reason, 1), (self.operator, 1)),
+            self.dropped,
             extra=self.overrule,
         )
 
     def refresh(self) -> None:
         super().refresh()
+        self.dropped.say(_DROPPED if self._changes().keys() & ORDERED else "")
         error = self.errand.error
         self.overrule.setVisible(isinstance(error, ClashError))
         if isinstance(error, ClashError):
@@ -54,6 +59,8 @@ class CorrectSheet(SignedSheet):
     def _changes(self) -> dict[str, str | None]:
         typed = {key: field.text for key, field in self.texts.items()}
         changes = {key: text or None for key, text in typed.items() if text != self._stored[key]}
+        if not same_id(typed["patient_id"], self._stored["patient_id"]):
+            changes |= {key: None for key in ORDERED if getattr(self._scan.exam, key)}
         return changes | (
             {"side": self.side.value} if self.side.value != self._scan.exam.side else {}
         )

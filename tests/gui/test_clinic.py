@@ -9,6 +9,7 @@ from pynetdicom import AE, evt
 from pynetdicom.sop_class import ModalityWorklistInformationFind, SecondaryCaptureImageStorage
 
 import rotascan
+from tests.gui.robot import BEA
 
 NAME, STUDY = "Müller^Zoë", "2.25.1234"
 OUT_OF_RESOURCES = 0xA700
@@ -94,3 +95,27 @@ def test_without_settings_neither_is_offered_and_broken_ones_are_reported(homed)
     robot.press("Cancel")
     assert "The worklist and the PACS cannot be used" in robot.text()
     assert "New patient" in robot.buttons()
+
+
+def test_correcting_the_id_of_a_worklist_patient_leaves_her_order_behind(peer, homed, scans):
+    robot = homed()
+    robot.press("New patient")
+    robot.press("Pick from the worklist")
+    robot.sheet.table.selectRow(0)
+    robot.press("This is her")
+    robot.fill_form({})
+    robot.press("Continue to Position")
+    robot.start()
+
+    robot.press("Correct")
+    robot.fill({"Patient ID": "w-1", "Reason": "Picked the wrong row"})
+    assert "accession number" not in robot.text(), "it is still her ID"
+    robot.fill(BEA)
+    assert "accession number" in robot.text()
+    robot.press("Correct")
+    robot.press("Scan the other breast")
+    robot.start()
+    assert [
+        (scan.exam.patient.id, scan.exam.accession_number, scan.exam.study_instance_uid)
+        for scan in scans()
+    ] == [("T-0002", None, None)] * 2
