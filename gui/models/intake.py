@@ -14,6 +14,7 @@ ORDERED = ("accession_number", "study_instance_uid")
 
 _IDENTITY = ("id", "name", "birth_date")
 _EXAM = ("operator", "side", "cup_mm", "study_id", "site_id", "visit_id", "notes", *ORDERED)
+_SHARED = ("operator", "study_id", "site_id")
 _REQUIRED = {
     "id": "Enter the patient's ID.",
     "operator": "Enter your name.",
@@ -76,8 +77,14 @@ class Intake:
                 self._look_up()
         self._dispatcher.notify()
 
-    def copy(self, patient: Patient, **ordered: str | None) -> None:
-        """Fill in from a worklist."""
+    def pick(self, patient: Patient, **ordered: str | None) -> None:
+        """Fill in from a worklist. What was entered for another woman does not pass to her."""
+        if not (self.locked or same_id(patient.id, self._given("id") or patient.id)):
+            self.values = {key: self.values[key] for key in _SHARED if key in self.values}
+            self.submitted, self._left = False, set()
+        self._copy(patient, **ordered)
+
+    def _copy(self, patient: Patient, **ordered: str | None) -> None:
         if not self.locked:
             self.values |= _fields(patient) | dict.fromkeys(ORDERED) | ordered
             self._copied = True
@@ -88,7 +95,7 @@ class Intake:
         known = self.clash.known if self.clash else self.known
         if known:
             hers = same_id(known.id, self._given("id") or "")
-            self.copy(known, **{key: self.values.get(key) for key in ORDERED if hers})
+            self._copy(known, **{key: self.values.get(key) for key in ORDERED if hers})
 
     def keep_typed(self) -> None:
         """The record may be the one in error, or she may have changed her name."""

@@ -40,7 +40,7 @@ class WorklistSheet(Sheet):
     def _pick(self) -> None:
         if self.table.selected is not None:
             entry = self._entries[self.table.selected]
-            self._intake.copy(
+            self._intake.pick(
                 entry.patient,
                 accession_number=entry.accession_number,
                 study_instance_uid=entry.study_instance_uid,

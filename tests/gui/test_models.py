@@ -66,10 +66,22 @@ def test_a_review_that_was_left_while_loading_never_appears(flow, settle, on_rec
 
 def test_editing_a_copied_id_drops_all_that_came_with_it(dispatcher, settle):
     intake = Intake(dispatcher)
-    intake.copy(Patient(id="W-1", name="Zoë Fictional"), accession_number="A-77")
+    intake.pick(Patient(id="W-1", name="Zoë Fictional"), accession_number="A-77")
     intake.edit("id", "W-2")
     settle()
     assert intake.values == {"id": "W-2"}
+
+
+def test_side_and_consent_do_not_pass_to_another_patient_from_the_worklist(dispatcher, settle):
+    intake, entered = Intake(dispatcher), {"operator": "Demo", "side": "left", "consent": True}
+    for key, value in entered.items():
+        intake.edit(key, value)
+    intake.pick(Patient(id="W-1"), accession_number="A-77")
+    intake.pick(Patient(id="W-1"), accession_number="A-78")
+    assert entered.items() <= intake.values.items()
+    intake.pick(Patient(id="W-2"))
+    settle()
+    assert {key for key, value in intake.values.items() if value} == {"id", "operator"}
 
 
 def test_a_known_id_alone_is_not_enough_and_an_overruled_clash_lapses(
