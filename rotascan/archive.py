@@ -15,6 +15,7 @@ from acquisition.archive import (
     index,
     patients,
     places,
+    restore,
     search,
 )
 from acquisition.archive.backup import Backup
@@ -24,6 +25,7 @@ from acquisition.archive.index import Progress
 from acquisition.archive.names import id_key
 from acquisition.archive.patients import Clash
 from acquisition.archive.pseudonyms import load_pseudonyms
+from acquisition.archive.restore import Restoration
 from acquisition.archive.search import ScanRecord
 from acquisition.archive.site import Site
 from acquisition.exam import Patient
@@ -159,12 +161,22 @@ def back_up(
     drop_erased: bool = False,
     progress: Progress | None = None,
 ) -> Backup:
-    """Copy what is new, with the audit trail and the site secret, and check every copy.
+    """Copy what is new, with the audit trail, the site secret and the settings, and check it all.
 
     `quick` checks only the new copies. Nothing is deleted there, unless `drop_erased` asks for
     the scans of erased participants to go.
     """
-    return backup.back_up(site(), Path(folder), operator, quick, drop_erased, progress)
+    return backup.back_up(site(), path_of(folder), operator, quick, drop_erased, progress)
+
+
+def restore_backup(
+    folder: str | Path, *, operator: str | None = None, progress: Progress | None = None
+) -> Restoration:
+    """Fill a data folder that has no audit trail yet from a backup, and check every scan.
+
+    The scans of participants whom the backup knows to be erased are left out.
+    """
+    return restore.restore(site(), path_of(folder), operator, progress)
 
 
 def plan_erasure(patient_id: str) -> Erasure:

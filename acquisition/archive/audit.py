@@ -27,6 +27,7 @@ Action = Literal[
     "queue",
     "send",
     "backup",
+    "restore",
     "erase",
     "redact",
 ]

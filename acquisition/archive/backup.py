@@ -1,20 +1,14 @@
-"""Copies the archive to another folder, and proves the copy.
-
-A copy is named after its scan's ID and its own SHA-256. So it can be checked without a list, and
-a changed or damaged scan can never take the place of the copy that was made before.
-"""
+"""Copies the archive to another folder, and proves the copy."""
 
 import hashlib
 import json
 import os
-import re
 import shutil
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from acquisition.archive import audit, places, trail
+from acquisition.archive import audit, copies, places, settings, trail
 from acquisition.archive.index import Progress
 from acquisition.archive.pseudonyms import load_pseudonyms
 from acquisition.archive.search import ScanRecord, search
@@ -23,9 +17,6 @@ from acquisition.errors import ScanFileError
 from acquisition.files import check_new, locked, new_file, writing
 from acquisition.scanfile.verify import verify
 from protocols.errors import InputError
-
-_SHELVES = ("scans", "earlier", "damaged")
-_COPY = re.compile(r"(?P<scan_id>[0-9a-z-]+)_(?P<digest>[0-9a-f]{24})\.h5")
 
 Outcome = Literal["copied", "unchanged", "damaged", "changing"]
 
@@ -51,13 +42,14 @@ def back_up(
     drop_erased: bool,
     progress: Progress | None,
 ) -> Backup:
-    target = Site(folder.expanduser().resolve())
+    target = Site(folder.resolve())
     _prepare(site, target)
     with (
         locked(target.folder / ".backup.lock", f"Another backup to {folder} is running."),
         writing(target.folder),
     ):
         run, records = _Run(site, target, quick), search(site)
+        run.clear_leftovers()
         try:
             for done, record in enumerate(records, 1):
                 run.copy(record)
@@ -66,6 +58,7 @@ def back_up(
         finally:
             put(_stamps(target), json.dumps(run.stamps).encode())
         run.shelve_earlier()
+        run.copy_settings()
         run.look_for_erased({record.scan_id for record in records}, drop_erased)
         run.check_the_rest()
         return run.finish(operator)
@@ -81,7 +74,8 @@ def _prepare(site: Site, target: Site) -> None:
         raise InputError(f"{target.folder} is inside the archive. Choose a folder on another disk.")
     with writing(target.folder):
         if not _stamps(target).exists():
-            if taken := [n for n in (*_SHELVES, "archive") if (target.folder / n).exists()]:
+            names = (*copies.SHELVES, "archive", *settings.NAMES, *map(str, settings.files(target)))
+            if taken := [name for name in names if (target.folder / name).exists()]:
                 raise InputError(
                     f"{target.folder} is no backup, and already has `{taken[0]}` in it. "
                     "Choose another folder."
@@ -97,6 +91,7 @@ def _prepare(site: Site, target: Site) -> None:
 class _Run:
     def __init__(self, site: Site, target: Site, quick: bool) -> None:
         self._site, self._target, self._quick = site, target, quick
+        self._arrival = target.folder / "arriving.h5"
         self._current: set[Path] = set()
         self._outcomes: list[Outcome] = []
         self._problems: list[str] = []
@@ -107,6 +102,11 @@ class _Run:
             )
         except (ValueError, TypeError):  # it only saves reading the scans again
             self.stamps = {}
+
+    def clear_leftovers(self) -> None:
+        """A killed backup leaves part of a scan, under a name that no erasure would find."""
+        for name in (self._arrival.name, f".{self._arrival.name}.draft"):
+            self._arrival.with_name(name).unlink(missing_ok=True)
 
     def copy(self, record: ScanRecord) -> None:
         try:
@@ -130,10 +130,10 @@ class _Run:
         settled = places.settled(source)
         key = hashlib.sha256(os.fsencode(source)).hexdigest()  # the path may name the patient
         known_stamp, name = self.stamps.get(key, (None, ""))
-        if stamp != known_stamp or not _COPY.fullmatch(name):
-            name = f"{record.scan_id or 'unreadable'}_{_digest(source)}.h5"
+        if stamp != known_stamp or not copies.NAME.fullmatch(name):
+            name = f"{record.scan_id or 'unreadable'}_{copies.digest(source)}.h5"
         copy = self._target.scans / name
-        if copy.exists() and not (self._quick or _is_sound(copy)):
+        if copy.exists() and not (self._quick or copies.is_sound(copy)):
             self._notes.append(f"{copy} had decayed. It is now in `damaged`.")
             self._shelve(copy, "damaged")
         outcome = "unchanged" if copy.exists() else self._transfer(source, stamp, name)
@@ -144,12 +144,11 @@ class _Run:
 
     def _transfer(self, source: Path, stamp: int, name: str) -> Outcome:
         """A running scan is not locked out; a copy that it has overtaken is thrown away."""
-        arrival = self._target.folder / "arriving.h5"
-        arrival.unlink(missing_ok=True)
+        arrival = self._arrival
         check_new(arrival, source.stat().st_size)
         with new_file(arrival) as draft:
             shutil.copyfile(source, draft)
-        faithful = _digest(arrival) in name
+        faithful = copies.digest(arrival) in name
         if places.stamp(source) != stamp:
             arrival.unlink()
             return "changing"
@@ -159,10 +158,35 @@ class _Run:
 
     def shelve_earlier(self) -> None:
         """Leave one version of each scan in `scans`, so that the backup can serve as an archive."""
-        renewed = {_scan_id(copy) for copy in self._current}
-        for copy in self._copies(["scans"]):
-            if copy not in self._current and _scan_id(copy) in renewed:
+        renewed = {copies.scan_id(copy) for copy in self._current}
+        for copy in copies.on(self._target, ["scans"]):
+            if copy not in self._current and copies.scan_id(copy) in renewed:
                 self._shelve(copy, "earlier")
+
+    def copy_settings(self) -> None:
+        """Make them as they are at the site. What that replaces or removes goes to `earlier`."""
+        for name in sorted({*settings.files(self._site), *settings.files(self._target)}):
+            source, copy = self._site.folder / name, self._target.folder / name
+            try:
+                content = source.read_bytes()
+            except FileNotFoundError:
+                content = None
+            except OSError as error:
+                self._problems.append(f"Cannot read {source}: {error.strerror}.")
+                continue
+            if copy.exists():
+                if (old := copy.read_bytes()) == content:
+                    continue
+                # An old queue is of no use, and its paths may name an erased participant.
+                if not source.is_relative_to(self._site.outbox):
+                    shelved = name.with_stem(f"{name.stem}_{copies.digest(copy)}")
+                    put(self._target.folder / "earlier" / "settings" / shelved, old)
+            if content is None:
+                copy.unlink(missing_ok=True)
+                continue
+            put(copy, content)
+            if not hashlib.sha256(content).hexdigest().startswith(copies.digest(copy)):
+                self._problems.append(f"{copy} does not read back as it was written.")
 
     def look_for_erased(self, present: set[str | None], drop: bool) -> None:
         entries = audit.read_entries(self._site)
@@ -171,9 +195,17 @@ class _Run:
             for action in ("erase", "redact")
         )
         erased.difference_update(present)
-        found = [copy for copy in self._copies(_SHELVES) if _scan_id(copy) in erased]
-        redacted.intersection_update(map(_scan_id, self._current))
-        found += [copy for copy in self._copies(_SHELVES[1:]) if _scan_id(copy) in redacted]
+        found = [
+            copy
+            for copy in copies.on(self._target, copies.SHELVES)
+            if copies.scan_id(copy) in erased
+        ]
+        redacted.intersection_update(map(copies.scan_id, self._current))
+        found += [
+            copy
+            for copy in copies.on(self._target, copies.SHELVES[1:])
+            if copies.scan_id(copy) in redacted
+        ]
         if found and drop:
             for copy in found:
                 copy.unlink()
@@ -186,10 +218,10 @@ class _Run:
 
     def check_the_rest(self) -> None:
         """Copies whose originals have changed, gone or are out of reach."""
-        for copy in [] if self._quick else self._copies(["scans", "earlier"]):
-            if copy not in self._current and not _is_sound(copy):
+        for copy in [] if self._quick else copies.on(self._target, ["scans", "earlier"]):
+            if copy not in self._current and not copies.is_sound(copy):
                 self._problems.append(f"{copy} has decayed, and its original is no longer there.")
-        saved = {_scan_id(copy) for copy in self._copies(["scans"])}
+        saved = {copies.scan_id(copy) for copy in copies.on(self._target, ["scans"])}
         for path, scan_id in places.elsewhere(self._site).items():
             if scan_id not in saved and not Path(path).exists():
                 self._notes.append(f"{path} is not there any more, and has no copy here.")
@@ -218,22 +250,10 @@ class _Run:
         if not trail.check(lines, head).ok:
             self._notes.append("The audit trail was copied, but fails `rotascan audit verify`.")
 
-    def _copies(self, shelves: Iterable[str]) -> list[Path]:
-        paths = (path for shelf in shelves for path in (self._target.folder / shelf).glob("*.h5"))
-        return sorted(path for path in paths if _COPY.fullmatch(path.name))
-
     def _shelve(self, copy: Path, shelf: str, name: str | None = None) -> None:
         folder = self._target.folder / shelf
         folder.mkdir(mode=0o700, exist_ok=True)
         copy.replace(folder / (name or copy.name))
-
-
-def _scan_id(copy: Path) -> str:
-    return copy.name.partition("_")[0]
-
-
-def _is_sound(copy: Path) -> bool:
-    return copy.stem.endswith(_digest(copy))
 
 
 def _is_intact(copy: Path) -> bool:
@@ -241,10 +261,3 @@ def _is_intact(copy: Path) -> bool:
         return verify(copy).intact
     except ScanFileError:
         return False
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        if hasattr(os, "posix_fadvise"):  # read the disk, and not what was just written to it
-            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-        return hashlib.file_digest(file, "sha256").hexdigest()[:24]

@@ -71,6 +71,11 @@ def correct(
         return open_scan(path)
 
 
+def currency(scan: Scan) -> tuple[bool, int, int]:
+    """Of several files of one scan, the one to believe has the greatest."""
+    return not scan.header.deidentified, len(corrections(scan)), int(scan.acquired.sum())
+
+
 def _changed(exam: Exam, changes: Mapping[str, Any]) -> Exam:
     if unknown := changes.keys() - {*PATIENT_FIELDS, *EXAM_FIELDS}:
         known = ", ".join([*PATIENT_FIELDS, *EXAM_FIELDS])

@@ -7,7 +7,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from acquisition.archive import audit, index, places
+from acquisition.archive import audit, copies, index, places
 from acquisition.archive.audit import AuditEntry
 from acquisition.archive.correcting import PATIENT_FIELDS
 from acquisition.archive.names import id_key, name_key, scan_key
@@ -32,7 +32,7 @@ class Erasure:
     scan_ids: tuple[str, ...]
     scans: tuple[Path, ...]
     copies: tuple[Path, ...]
-    """What the outbox holds of her."""
+    """What the outbox holds of her, and the old copies in a data folder that was a backup."""
     redacted: tuple[Path, ...]
     """Other patients' scans, once filed under her ID. They stay, without her details."""
     missing: tuple[Path, ...]
@@ -57,7 +57,9 @@ def plan_erasure(site: Site, patient_id: str) -> Erasure:
     if not (ids or others):
         raise InputError("The archive has no scan with this patient ID.")
 
-    copies = [path for scan_id in sorted(ids) for path in _outgoing(site, scan_id)]
+    traces = [path for scan_id in sorted(ids) for path in _outgoing(site, scan_id)]
+    once_hers = ids | {r.scan_id for r in others}
+    traces += [p for p in copies.on(site, copies.SHELVES[1:]) if copies.scan_id(p) in once_hers]
     unknown = [r.path for r in everything if r.scan_id is None and r.path not in missing]
     gone = lost - {r.scan_id for r in hers if r.path in scans}
     names = {name_key(r.patient_name) for r in hers if r.patient_name}
@@ -74,7 +76,7 @@ def plan_erasure(site: Site, patient_id: str) -> Erasure:
         pseudonym,
         tuple(sorted(ids)),
         tuple(scans),
-        tuple(copies),
+        tuple(traces),
         tuple(record.path for record in others),
         tuple(missing),
         tuple(remarks),
@@ -132,6 +134,9 @@ def _elsewhere(entries: Sequence[AuditEntry], pseudonym: str, ids: set[str]) -> 
     first = hers[0].number if hers else 0
     if any(entry.action == "backup" and entry.number > first for entry in entries):
         yield "Backups: run `rotascan archive backup FOLDER --drop-erased` on each."
+    for entry in entries:
+        if entry.action == "restore" and entry.number > first:
+            yield f"What is left of the archive from before the restore of {entry.time:%Y-%m-%d}."
 
 
 def _outgoing(site: Site, scan_id: str) -> list[Path]:

@@ -8,6 +8,7 @@ import uuid
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import timedelta
+from pathlib import Path
 
 from acquisition.archive.names import id_key
 from acquisition.archive.site import Site, put
@@ -53,10 +54,14 @@ def load_pseudonyms(site: Site) -> Pseudonyms:
     with site.turn_at(site.secret):
         if not site.secret.exists() and not site.trail.exists():
             put(site.secret, secrets.token_hex(32).encode() + b"\n")
-        text = site.secret.read_bytes().strip() if site.secret.exists() else b""
-    if not re.fullmatch(rb"[0-9a-f]{64}", text):
+        content = site.secret.read_bytes() if site.secret.exists() else b""
+    return parse_secret(content, site.secret)
+
+
+def parse_secret(content: bytes, path: Path) -> Pseudonyms:
+    if not re.fullmatch(rb"[0-9a-f]{64}", text := content.strip()):
         raise StorageError(
-            f"The site secret {site.secret} is missing or damaged. Copy it from a backup: "
+            f"The site secret {path} is missing or damaged. Copy it from a backup: "
             "a new one would change every pseudonym."
         )
     return Pseudonyms(bytes.fromhex(text.decode()))

@@ -15,7 +15,7 @@ from rotascan.cli.output import print_json, print_table, say
 
 app = typer.Typer()
 archive = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
-app.add_typer(archive, name="archive", help="Find, correct, back up and erase scans.")
+app.add_typer(archive, name="archive", help="Find, correct, back up, restore and erase scans.")
 archive.add_typer(upkeep.app)
 
 

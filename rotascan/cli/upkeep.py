@@ -1,6 +1,7 @@
-"""The `rotascan archive` commands that change something: `correct`, `backup` and `erase`."""
+"""The `rotascan archive` commands that change something: correct, backup, restore and erase."""
 
 import sys
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,6 +11,7 @@ from typer import Argument, Option
 
 import rotascan
 from rotascan import Erasure, InputError
+from rotascan.archive import restore_backup
 from rotascan.cli import options
 from rotascan.cli.clash import AllowClash
 from rotascan.cli.clinic import send_if_queued
@@ -88,12 +90,26 @@ def backup(
     else:
         kept = f"{result.unchanged} already there" + ("" if quick else " and verified")
         typer.echo(f"{result.folder}: {result.copied} copied and verified, {kept}.")
-    for note in result.notes:
-        say(f"Note: {note}")
-    for problem in result.problems:
-        say(f"Error: {problem}")
-    if not result.ok:
-        raise typer.Exit(1)
+    _conclude(result.notes, result.problems)
+
+
+@app.command()
+def restore(
+    folder: Annotated[Path, Argument(metavar="FOLDER", show_default=False)],
+    operator: options.Operator = None,
+    as_json: options.Json = False,
+) -> None:
+    """Fill a new data folder from a backup."""
+    with counting("Restoring") as advance:
+        result = restore_backup(folder, operator=operator, progress=advance)
+    if as_json:
+        print_json({"ok": result.ok, **asdict(result)})
+    else:
+        typer.echo(f"Restored to {rotascan.home()}, with the audit trail and the site secret.")
+        typer.echo(
+            f"Scans: {result.scans}. Files of settings, checks and sends: {result.settings}."
+        )
+    _conclude(result.notes, result.problems)
 
 
 @app.command()
@@ -118,6 +134,15 @@ def erase(
         print_json({k: v if isinstance(v, str) else list(map(str, v)) for k, v in fields.items()})
     else:
         typer.echo(_account(done, "Deleted", "Her details were removed from"))
+
+
+def _conclude(notes: Sequence[str], problems: Sequence[str]) -> None:
+    for note in notes:
+        say(f"Note: {note}")
+    for problem in problems:
+        say(f"Error: {problem}")
+    if problems:
+        raise typer.Exit(1)
 
 
 def _account(erasure: Erasure, deleted: str, redacted: str) -> str:

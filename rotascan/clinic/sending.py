@@ -66,12 +66,15 @@ def deliver(scan_ids: Iterable[str] | None = None) -> list[Send]:
 
 def _round(sends: list[Send]) -> list[Send]:
     results, outage = [], None
+    found: dict[str, object]
     outcome: dict[str, object]
     # In turn, so that an image on which the PACS hangs cannot keep the others waiting.
     for send in sorted(sends, key=lambda send: (send.attempts > 0, send.tried_at)):
+        found = {}
         tried = {"attempts": send.attempts + 1, "tried_at": datetime.now(UTC)}
         try:
             scan = _find(send)
+            found = {"path": scan.path.absolute()}
             if scan.status == "abandoned" and not send.allow_flagged:
                 queue.remove(site(), send.scan_id)  # the scan that replaces it has its own entry
                 continue
@@ -88,7 +91,7 @@ def _round(sends: list[Send]) -> list[Send]:
             outcome = {"state": "held", "message": str(error)}
         except Exception as error:  # its text could hold anything, and the others must still go
             outcome = {"state": "held", "message": f"Unexpected {type(error).__name__}."}
-        results.append(send.model_copy(update=outcome))
+        results.append(send.model_copy(update=found | outcome))
         queue.settle(site(), results[-1])
     return results
 

@@ -55,6 +55,18 @@ def test_correct_export_table_and_backup_are_all_audited(tmp_path):
     assert run("audit", "verify").exit_code == 1
 
 
+def test_a_restore_fails_if_a_scan_cannot_be_brought_back(tmp_path, monkeypatch):
+    store(), store(BEA)
+    run("archive", "backup", tmp_path / "backup")
+    monkeypatch.setenv("ROTASCAN_HOME", str(tmp_path / "new"))
+    assert as_json("archive", "restore", tmp_path / "backup")["scans"] == 2
+    damage(next((tmp_path / "backup" / "scans").iterdir()))
+    monkeypatch.setenv("ROTASCAN_HOME", str(tmp_path / "newer"))
+    result = run("archive", "restore", tmp_path / "backup")
+    assert (result.exit_code, len(rotascan.search_scans())) == (1, 1)
+    assert "Scans: 1." in result.stdout
+
+
 def test_erasing_without_a_terminal_takes_her_id_twice(cli):
     path = store()
     refused = cli("archive", "erase", "--patient-id", ADA.id, *SIGNED)

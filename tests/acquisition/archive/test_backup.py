@@ -1,10 +1,12 @@
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 
 import rotascan
-from acquisition.archive import backup
+from acquisition.archive import backup, settings
+from acquisition.archive.site import Site, put
 from rotascan.archive import site
 from tests.acquisition.stored_scans import ADA, BEA, damage, identity, store, traces
 
@@ -123,3 +125,48 @@ def test_unfit_folders_are_refused(folder, data_folder, tmp_path, monkeypatch):
         rotascan.back_up(folder)
     with pytest.raises(rotascan.InputError, match="is no backup"):
         rotascan.back_up(data_folder)
+
+
+def test_settings_follow_the_site_and_their_earlier_states_are_kept(folder, data_folder):
+    store()
+    for name in ("rig.toml", "clinic.toml", "outbox/a.json"):
+        put(data_folder / name, b"first")
+    rotascan.back_up(folder)
+    put(data_folder / "rig.toml", b"second")
+    for name in ("clinic.toml", "outbox/a.json"):
+        (data_folder / name).unlink()
+    assert rotascan.back_up(folder).ok
+    assert settings.files(Site(folder)) == [Path("rig.toml")]
+    assert (folder / "rig.toml").read_bytes() == b"second"
+    earlier = (folder / "earlier" / "settings").iterdir()
+    assert {p.name.split("_")[0]: p.read_bytes() for p in earlier} == {
+        "rig": b"first",
+        "clinic": b"first",
+    }
+
+
+def test_someone_elses_settings_are_not_taken_for_a_backups(folder):
+    put(folder / "rig-spare.toml", b"not ours")
+    with pytest.raises(rotascan.InputError, match="is no backup"):
+        rotascan.back_up(folder)
+
+
+def test_what_a_killed_backup_left_of_an_erased_participant_goes_too(folder):
+    path = store()
+    rotascan.back_up(folder)
+    for name in ("arriving.h5", ".arriving.h5.draft"):
+        shutil.copy(path, folder / name)
+    rotascan.erase(ADA.id, confirm=ADA.id, operator="Test Operator")
+    rotascan.back_up(folder, drop_erased=True)
+    assert traces(identity(ADA), folder) == []
+
+
+def test_an_erasure_in_a_copied_backup_reaches_the_earlier_copies(folder, tmp_path, monkeypatch):
+    path = store()
+    rotascan.back_up(folder)
+    rotascan.correct(path, side="right", **SIGNED)
+    rotascan.back_up(folder)
+    copied = shutil.copytree(folder, tmp_path / "copied")
+    monkeypatch.setenv("ROTASCAN_HOME", str(copied))
+    rotascan.erase(ADA.id, confirm=ADA.id, operator="Test Operator")
+    assert traces(identity(ADA), copied) == []

@@ -1,4 +1,5 @@
 import json
+import shutil
 import socket
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import pytest
 
 import rotascan
 from rotascan import InputError
+from rotascan.archive import restore_backup
 from tests.acquisition.stored_scans import identity, traces
 
 SIGNED = {"reason": "A slip", "operator": "Test Operator"}
@@ -210,3 +212,14 @@ def test_a_slip_in_the_settings_is_named(configure, peer, cause):
     configure(pacs=peer)
     with pytest.raises(InputError, match=cause):
         rotascan.clinic_settings()
+
+
+def test_a_restored_site_sends_what_was_waiting(pacs, stored, data_folder, tmp_path, monkeypatch):
+    rotascan.queue_send(stored(side="right"))
+    rotascan.back_up(tmp_path / "backup")
+    shutil.rmtree(data_folder)
+    monkeypatch.setenv("ROTASCAN_HOME", str(tmp_path / "new"))
+    restore_backup(tmp_path / "backup")
+    (sent,) = rotascan.deliver()
+    assert (sent.state, sent.path) == ("sent", rotascan.search_scans()[0].path)
+    assert [image.Laterality for image in pacs.images] == ["R"]
