@@ -179,14 +179,18 @@ def restore_backup(
     return restore.restore(site(), path_of(folder), operator, progress)
 
 
-def plan_erasure(patient_id: str) -> Erasure:
+def plan_erasure(patient_id: str, *, allow_clash: bool = False) -> Erasure:
     """What `erase` would remove, and what it cannot reach. Nothing is changed."""
-    return erasure.plan_erasure(site(), Patient(id=patient_id).id)
+    return erasure.plan_erasure(site(), Patient(id=patient_id).id, allow_clash)
 
 
-def erase(patient_id: str, *, confirm: str, operator: str) -> Erasure:
-    """Delete a participant's scans for good. `confirm` is her ID, typed again."""
+def erase(patient_id: str, *, confirm: str, operator: str, allow_clash: bool = False) -> Erasure:
+    """Delete a participant's scans for good. `confirm` is her ID, typed again.
+
+    Scans under that ID that differ in both name and birth date raise `ClashError`, unless
+    `allow_clash` is set.
+    """
     operator = Signature(operator=operator).operator
     if not isinstance(confirm, str) or id_key(confirm) != id_key(patient_id):
         raise InputError("The confirmation is not the patient's ID, so nothing was erased.")
-    return erasure.erase(site(), Patient(id=patient_id).id, operator)
+    return erasure.erase(site(), Patient(id=patient_id).id, operator, allow_clash)

@@ -5,13 +5,14 @@ import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
+from itertools import combinations
 from pathlib import Path
 
 from acquisition.archive import audit, copies, index, places
 from acquisition.archive.audit import AuditEntry
 from acquisition.archive.correcting import PATIENT_FIELDS
 from acquisition.archive.names import id_key, name_key, scan_key
-from acquisition.archive.patients import find_patient
+from acquisition.archive.patients import Clash, ClashError, find_patient
 from acquisition.archive.pseudonyms import load_pseudonyms
 from acquisition.archive.search import ScanRecord, formerly, search
 from acquisition.archive.site import Site
@@ -40,11 +41,13 @@ class Erasure:
     out_of_reach: tuple[str, ...]
 
 
-def plan_erasure(site: Site, patient_id: str) -> Erasure:
+def plan_erasure(site: Site, patient_id: str, allow_clash: bool = False) -> Erasure:
     pseudonym = load_pseudonyms(site).patient(patient_id)
     everything, entries = search(site), audit.read_entries(site)
-    key = id_key(patient_id)
-    hers = [r for r in everything if r.patient_id is not None and id_key(r.patient_id) == key]
+    keys = id_key(patient_id), id_key(pseudonym)  # an export in the archive has the second
+    hers = [r for r in everything if r.patient_id is not None and id_key(r.patient_id) in keys]
+    if not allow_clash:
+        _check_one_person(hers)
     others = [r for r in formerly(site, patient_id) if r.status != "unreadable"]
     readable = {r.scan_id for r in everything if r.status != "unreadable"}
     outside = places.elsewhere(site)
@@ -83,9 +86,9 @@ def plan_erasure(site: Site, patient_id: str) -> Erasure:
     )
 
 
-def erase(site: Site, patient_id: str, operator: str) -> Erasure:
+def erase(site: Site, patient_id: str, operator: str, allow_clash: bool = False) -> Erasure:
     """If it is cut short, running it again finishes it."""
-    plan = plan_erasure(site, patient_id)
+    plan = plan_erasure(site, patient_id, allow_clash)
     patient = find_patient(site, patient_id) or Patient(id=patient_id)
     _clear_drafts(site)
     with ExitStack() as held:
@@ -102,6 +105,24 @@ def erase(site: Site, patient_id: str, operator: str) -> Erasure:
     places.forget(site, [*plan.scans, *plan.missing])
     index.purge(site)
     return plan
+
+
+def _check_one_person(records: Sequence[ScanRecord]) -> None:
+    """A new name or a slip in a date leaves her the same person. Both at once is someone else."""
+    people = {
+        (name_key(r.patient_name), r.birth_date): r
+        for r in records
+        if r.patient_name and r.birth_date
+    }
+    for (name, born), (other_name, other_born) in combinations(people, 2):
+        if name != other_name and born != other_born:
+            one, other = people[name, born], people[other_name, other_born]
+            known = Patient(id=one.patient_id, name=one.patient_name, birth_date=born)
+            raise ClashError(
+                Clash(known, ("name", "birth date")),
+                f"{one.path} and {other.path} may be two people's, so nothing is erased. "
+                "Correct the one that is not hers, or allow the clash to erase both.",
+            )
 
 
 def _ours(site: Site, record: ScanRecord) -> bool:

@@ -7,6 +7,7 @@ import typer
 from typer import Argument, Option
 
 import rotascan
+from acquisition.archive.pseudonyms import PSEUDONYM
 from rotascan import ScanRecord
 from rotascan.archive import pseudonyms
 from rotascan.cli import filters, options, upkeep
@@ -121,12 +122,14 @@ def rebuild() -> None:
 
 
 def _described(record: ScanRecord, stand_ins: dict[str, str], identity: bool) -> dict[str, Any]:
+    known = record.patient_id or ""
     scan = {
         "path": str(record.path),
         **record._asdict(),
         "start_time": record.start_time and record.start_time.isoformat(timespec="seconds"),
         "birth_date": record.birth_date and record.birth_date.isoformat(),
-        "pseudonym": stand_ins.get(record.patient_id or ""),
+        # An export's patient ID is her pseudonym already.
+        "pseudonym": known if PSEUDONYM.fullmatch(known) else stand_ins.get(known),
         "simulated": record.simulated,
     }
     hidden = () if identity else ("patient_id", "patient_name", "birth_date")

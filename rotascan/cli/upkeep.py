@@ -119,16 +119,18 @@ def erase(
     confirm: Annotated[
         str | None, Option(metavar="ID", help="Her ID again. Without it, nothing is erased.")
     ] = None,
+    allow_clash: AllowClash = False,
     as_json: options.Json = False,
 ) -> None:
     """Delete every scan of a participant who has withdrawn consent."""
     if confirm is None:
-        say(_account(rotascan.plan_erasure(patient_id), "To delete", "To remove her details from"))
+        plan = rotascan.plan_erasure(patient_id, allow_clash=allow_clash)
+        say(_account(plan, "To delete", "To remove her details from"))
         if not has_terminal():
             raise InputError("Nothing was erased. To go on, repeat her ID with --confirm.")
         stderr.print("This cannot be undone. Type her ID again to erase her: ", end="")
         confirm = sys.stdin.readline()
-    done = rotascan.erase(patient_id, confirm=confirm, operator=operator)
+    done = rotascan.erase(patient_id, confirm=confirm, operator=operator, allow_clash=allow_clash)
     if as_json:
         fields: dict[str, Any] = asdict(done)
         print_json({k: v if isinstance(v, str) else list(map(str, v)) for k, v in fields.items()})

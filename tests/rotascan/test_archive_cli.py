@@ -33,6 +33,12 @@ def test_listing_shows_identity_only_when_asked():
     assert found["path"] == str(path)
 
 
+def test_an_export_is_listed_under_the_pseudonym_that_it_holds():
+    rotascan.export(path := store(), "hdf5", path.with_name("export.h5"))
+    listed = [scan["pseudonym"] for scan in as_json("archive", "list")["scans"]]
+    assert listed == [rotascan.pseudonym(ADA.id)] * 2
+
+
 def test_correct_export_table_and_backup_are_all_audited(tmp_path):
     path = store(path=tmp_path / "scan.h5", notes="to be cleared")
     assert "added: 1" in run("archive", "add", path).stdout

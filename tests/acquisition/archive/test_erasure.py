@@ -123,3 +123,25 @@ def test_nothing_is_erased_while_she_is_being_scanned():
         erase()
     assert all(path.exists() for path in paths)
     assert rotascan.audit_entries() == []
+
+
+def test_someone_else_under_her_id_is_not_erased_unasked():
+    paths = store(), store(BEA.replace(id=ADA.id))
+    with pytest.raises(rotascan.ClashError, match="two people") as refusal:
+        erase()
+    assert not any(text in str(refusal.value) for text in identity(ADA) + identity(BEA))
+    assert all(path.exists() for path in paths)
+    done = rotascan.erase(ADA.id, confirm=ADA.id, allow_clash=True, **SIGNED)
+    assert set(done.scans) == set(paths)
+
+
+def test_a_change_of_name_does_not_hold_an_erasure_up():
+    paths = store(), store(ADA.replace(name="Adèle Imaginary"))
+    assert set(erase().scans) == set(paths)
+
+
+def test_an_export_that_lies_in_the_archive_goes_with_her():
+    hers, kept = store(), store(BEA)
+    export = rotascan.export(hers, "hdf5", hers.with_name("export.h5"))
+    assert set(erase().scans) == {hers, export}
+    assert [record.path for record in rotascan.search_scans()] == [kept]
