@@ -8,9 +8,12 @@ from acquisition.export import publish
 from rotascan.archive import AnyScan, path_of, site
 
 
-def export_name(scan: AnyScan, format: str) -> str:
-    """A name for the export that identifies nobody: pseudonym, side and a part of its ID."""
-    return publish.export_name(site(), path_of(scan), format)
+def export_name(scan: AnyScan, format: str, *, keep_identity: bool = False) -> str:
+    """A name for the export that identifies nobody: pseudonym, side and a part of its ID.
+
+    With `keep_identity`, it says IDENTIFIED in place of the pseudonym.
+    """
+    return publish.export_name(site(), path_of(scan), format, keep_identity)
 
 
 def export(
@@ -25,7 +28,9 @@ def export(
 
     A damaged scan is refused. One that is simulated, incomplete or flagged is marked as such.
     """
-    target = Path(path or export_name(scan, format)).expanduser().absolute()
+    target = (
+        Path(path or export_name(scan, format, keep_identity=keep_identity)).expanduser().absolute()
+    )
     publish.export(site(), path_of(scan), format, target, keep_identity, operator)
     return target
 

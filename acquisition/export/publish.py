@@ -9,7 +9,7 @@ from pathlib import Path
 
 from acquisition.archive import audit, places
 from acquisition.archive.index import Progress
-from acquisition.archive.names import words
+from acquisition.archive.names import scan_key, words
 from acquisition.archive.pseudonyms import load_pseudonyms
 from acquisition.archive.site import Site
 from acquisition.errors import BusyError, ScanFileError
@@ -32,8 +32,9 @@ _FORMATS: dict[str, tuple[str, Callable[[Release, Path], None]]] = {
 RESEARCH_FORMATS = tuple(_FORMATS)
 
 
-def export_name(site: Site, source: Path, format: str) -> str:
-    return _stem(release(open_scan(source), load_pseudonyms(site))) + _FORMATS[_known(format)][0]
+def export_name(site: Site, source: Path, format: str, keep_identity: bool) -> str:
+    made = release(open_scan(source), load_pseudonyms(site), keep_identity)
+    return _stem(made) + _FORMATS[_known(format)][0]
 
 
 def export(
@@ -97,6 +98,8 @@ def export_table(
 
 def _stem(made: Release) -> str:
     exam = made.header.exam
+    if not made.header.deidentified:  # under the pseudonym, it would pass for one that is safe
+        return "_".join(filter(None, ("IDENTIFIED", exam.side, scan_key(made.header.scan_id)[:8])))
     return "_".join(filter(None, (made.pseudonym or exam.subject, exam.side, made.export_id[:8])))
 
 

@@ -129,3 +129,12 @@ def test_a_name_that_would_give_her_away_is_refused(name, tmp_path):
     with pytest.raises(rotascan.InputError, match="output's name holds"):
         rotascan.export(store(), "mat", tmp_path / name)
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("format", rotascan.RESEARCH_FORMATS)
+def test_an_identified_export_cannot_be_taken_for_a_deidentified_one(format, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    safe = rotascan.export(path := store(), format)
+    identified = rotascan.export(path, format, keep_identity=True)
+    assert safe.name.startswith(f"{rotascan.pseudonym(ADA.id)}_left_")
+    assert identified.name.startswith("IDENTIFIED_left_")
