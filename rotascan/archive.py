@@ -51,7 +51,12 @@ def hurried_site() -> Site:
 
 
 def path_of(scan: AnyScan) -> Path:
-    return scan.path if isinstance(scan, Scan | ScanRecord) else Path(scan).expanduser()
+    return scan.path if isinstance(scan, Scan | ScanRecord) else expanded(scan)
+
+
+def expanded(path: str | Path) -> Path:
+    """With ~ as the home folder. Path's own method raises for a name such as `~$findings.csv`."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def search_scans(
@@ -166,7 +171,7 @@ def back_up(
     `quick` checks only the new copies. Nothing is deleted there, unless `drop_erased` asks for
     the scans of erased participants to go.
     """
-    return backup.back_up(site(), path_of(folder), operator, quick, drop_erased, progress)
+    return backup.back_up(site(), expanded(folder), operator, quick, drop_erased, progress)
 
 
 def restore_backup(
@@ -176,7 +181,7 @@ def restore_backup(
 
     The scans of participants whom the backup knows to be erased are left out.
     """
-    return restore.restore(site(), path_of(folder), operator, progress)
+    return restore.restore(site(), expanded(folder), operator, progress)
 
 
 def plan_erasure(patient_id: str, *, allow_clash: bool = False) -> Erasure:

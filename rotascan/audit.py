@@ -9,7 +9,7 @@ from acquisition.archive.site import Site
 from acquisition.archive.trail import AuditCheck
 from acquisition.scanfile.reader import Scan
 from protocols.errors import InputError
-from rotascan.archive import pseudonym, search_scans, site
+from rotascan.archive import expanded, pseudonym, search_scans, site
 
 
 def record(action: Action, scan: Scan, operator: str | None = None, **details: Detail) -> None:
@@ -33,7 +33,7 @@ def verify_audit(backup: str | Path | None = None) -> AuditCheck:
     check = trail.check(lines, head)
     problems, notes = list(check.problems), list(check.notes)
     if backup is not None:
-        if not (saved := audit.snapshot(Site(Path(backup).expanduser()))[0]):
+        if not (saved := audit.snapshot(Site(expanded(backup)))[0]):
             raise InputError(f"{backup} holds no backup of an audit trail.")
         if not lines.startswith(saved):
             problems.append(f"it does not begin as its copy in {backup} does")

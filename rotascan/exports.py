@@ -5,7 +5,7 @@ from pathlib import Path
 
 from acquisition.archive.index import Progress
 from acquisition.export import publish
-from rotascan.archive import AnyScan, path_of, site
+from rotascan.archive import AnyScan, expanded, path_of, site
 
 
 def export_name(scan: AnyScan, format: str, *, keep_identity: bool = False) -> str:
@@ -28,9 +28,8 @@ def export(
 
     A damaged scan is refused. One that is simulated, incomplete or flagged is marked as such.
     """
-    target = (
-        Path(path or export_name(scan, format, keep_identity=keep_identity)).expanduser().absolute()
-    )
+    name = path or export_name(scan, format, keep_identity=keep_identity)
+    target = expanded(name).absolute()
     publish.export(site(), path_of(scan), format, target, keep_identity, operator)
     return target
 
@@ -44,6 +43,6 @@ def export_table(
     progress: Progress | None = None,
 ) -> Path:
     """Write a CSV table with a row for each scan, such as those that `search_scans` gives."""
-    target, sources = Path(path).expanduser().absolute(), [path_of(scan) for scan in scans]
+    target, sources = expanded(path).absolute(), [path_of(scan) for scan in scans]
     publish.export_table(site(), sources, target, keep_identity, operator, progress)
     return target

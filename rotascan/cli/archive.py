@@ -31,7 +31,9 @@ def list_scans(
     quality: filters.Quality = None,
     subject: filters.Subject = None,
     study_id: filters.StudyId = None,
-    limit: Annotated[int | None, Option(min=1, metavar="N", help="Only the newest N.")] = None,
+    limit: Annotated[
+        int | None, Option(min=1, max=10**9, metavar="N", help="Only the newest N.")
+    ] = None,
     identity: Annotated[
         bool, Option("--identity", help="Show IDs and names in place of pseudonyms.")
     ] = False,

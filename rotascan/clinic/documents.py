@@ -6,7 +6,7 @@ from acquisition.archive.names import id_key, name_key
 from acquisition.files import check_new, new_file
 from acquisition.scanfile.reader import Scan, open_scan
 from protocols.errors import InputError
-from rotascan.archive import AnyScan, path_of, search_scans
+from rotascan.archive import AnyScan, expanded, path_of, search_scans
 from rotascan.audit import record
 from rotascan.images import image
 
@@ -17,7 +17,7 @@ def export_dicom(
     """Write the image as a Secondary Capture. `allow_flagged` is as for `image`."""
     from rotascan.clinic.secondary_capture import secondary_capture
 
-    scan, path = open_scan(path_of(scan)), Path(path).expanduser()
+    scan, path = open_scan(path_of(scan)), expanded(path)
     check_new(path)
     dataset = secondary_capture(scan, allow_flagged)
     with new_file(path) as draft:
@@ -37,7 +37,7 @@ def export_pdf(
     """Write a one-page report. `other` is a scan of her other breast, shown on the same scale."""
     from rotascan.clinic.page import write_page
 
-    scans, path = [open_scan(path_of(scan))], Path(path).expanduser()
+    scans, path = [open_scan(path_of(scan))], expanded(path)
     if other is not None:
         scans = _pair(scans[0], open_scan(path_of(other)))
     check_new(path)

@@ -14,7 +14,7 @@ from acquisition.scanfile.writer import write_imported
 from protocols.errors import InputError
 from protocols.phantom import Phantom
 from protocols.protocol import Protocol, load_protocol
-from rotascan.archive import site
+from rotascan.archive import expanded, site
 
 MAX_SCANS = 40_000
 
@@ -33,7 +33,7 @@ def make_cohort(
     """
     from rotascan.evaluation.phantoms import breasts, measure
 
-    folder, total = Path(folder).expanduser(), 2 * patients * repeats
+    folder, total = expanded(folder), 2 * patients * repeats
     if min(patients, repeats) < 1 or total > MAX_SCANS or seed < 0:
         raise InputError(f"A cohort has 2 to {MAX_SCANS:,} scans, and its seed is not negative.")
     if folder.resolve().is_relative_to(site().scans.resolve()):

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from acquisition.files import new_file
+from rotascan.archive import expanded
 from rotascan.evaluation.study import Evaluation
 from rotascan.pictures import WARNING_COLOUR, png_path
 
@@ -38,5 +39,5 @@ def save_roc(evaluation: Evaluation, path: str | Path) -> None:
     )
     if evaluation.simulated:
         axes.text(0.99, 0.01, "SIMULATED", color=WARNING_COLOUR, weight="bold", ha="right")
-    with new_file(png_path(Path(path).expanduser())) as draft:
+    with new_file(png_path(expanded(path))) as draft:
         figure.savefig(draft, format="png", bbox_inches="tight")

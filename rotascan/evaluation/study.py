@@ -14,7 +14,7 @@ from acquisition.archive.index import Progress
 from acquisition.archive.places import files_under
 from acquisition.archive.pseudonyms import load_pseudonyms
 from protocols.errors import InputError, RotascanError
-from rotascan.archive import AnyScan, path_of, site
+from rotascan.archive import AnyScan, expanded, path_of, site
 from rotascan.evaluation.labels import meanings
 from rotascan.evaluation.matching import Case, LeftOut, match
 from rotascan.evaluation.table import read_rows
@@ -80,7 +80,7 @@ def evaluate(
     if find_spec("sklearn") is None:
         raise InputError("Evaluation needs scikit-learn: pip install 'rotascan[evaluate]'.")
     method = check_choices(method, None, False, None)[0] or method
-    rows = read_rows(Path(findings).expanduser(), label_column)
+    rows = read_rows(expanded(findings), label_column)
     labels = meanings(rows, positive, negative)
     matched, left_out = match(_files(scans), rows, labels, load_pseudonyms(site()))
     _check_enough(matched, left_out)

@@ -39,6 +39,18 @@ def test_an_export_is_listed_under_the_pseudonym_that_it_holds():
     assert listed == [rotascan.pseudonym(ADA.id)] * 2
 
 
+def test_a_name_that_begins_with_a_tilde_is_a_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run("export", store(), "--format", "hdf5", "-o", "~draft.h5")
+    assert "added: 1" in run("archive", "add", "~draft.h5").stdout
+    with pytest.raises(rotascan.InputError, match="Cannot read the findings"):
+        run("evaluate", "--findings", "~$findings.csv")
+
+
+def test_an_absurd_limit_is_a_usage_error():
+    assert run("archive", "list", "--limit", 10**20).exit_code == 2
+
+
 def test_correct_export_table_and_backup_are_all_audited(tmp_path):
     path = store(path=tmp_path / "scan.h5", notes="to be cleared")
     assert "added: 1" in run("archive", "add", path).stdout
