@@ -3,9 +3,10 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PureWindowsPath
 
+from acquisition.archive.correcting import currency
 from acquisition.archive.names import id_key
 from acquisition.archive.pseudonyms import Pseudonyms
 from acquisition.errors import ScanFileError
@@ -47,6 +48,7 @@ class Known:
     doubt: str | None
     simulated: bool
     protocol: str
+    currency: tuple[bool, int, int]
 
 
 def match(
@@ -120,20 +122,29 @@ class _Index:
             scans = [scan for scan in named if not patient or scan.patient in ("", patient)]
         else:
             scans = self._by_patient.get(patient, []) if patient else []
-        visits = (id_key(row.visit), id_key(self._codes.code("VISIT", row.visit)))
+        visit = row.visit and self._visit(row, {scan.visit for scan in scans})
         return [
             scan
             for scan in scans
-            if (row.side in ("", "both", scan.side) or not scan.side)
-            and (not row.visit or scan.visit in visits)
+            if (row.side in ("", "both", scan.side) or not scan.side) and visit in ("", scan.visit)
         ]
 
+    def _visit(self, row: Row, hers: set[str]) -> str:
+        number = _whole(row.visit)
+        padded = [number.zfill(width) for width in range(1, 5) if number.isdigit()]
+        for spellings in ([row.visit], padded):
+            codes = [self._codes.code("VISIT", text) for text in spellings]
+            if len(found := hers.intersection(map(id_key, [*spellings, *codes]))) == 1:
+                return found.pop()
+        return id_key(row.visit)
+
     def _patient(self, row: Row) -> str:
-        for key in (id_key(row.patient), id_key(self._codes.patient(row.patient))):
-            if key in self._by_patient:
-                return key
+        for text in (row.patient, _whole(row.patient)):
+            for key in (id_key(text), id_key(self._codes.patient(text))):
+                if key in self._by_patient:
+                    return key
         # A spreadsheet turns 007 into 7.
-        padded = self._padded.get(row.patient, set())
+        padded = self._padded.get(_whole(row.patient), set())
         if len(padded) > 1:
             raise InputError(
                 f"The ID on line {row.line} fits several patients, who differ in leading zeros. "
@@ -142,8 +153,13 @@ class _Index:
         return next(iter(padded), id_key(row.patient))
 
 
+def _whole(cell: str) -> str:
+    """A column of numbers may be saved as 7.0 or 7,00. With three zeros it could be 7000."""
+    return re.sub(r"^(\d+)[.,]00?$", r"\1", cell)
+
+
 def _open(paths: Iterable[Path], codes: Pseudonyms) -> tuple[list[Known], list[LeftOut]]:
-    scans: dict[str, Known] = {}
+    versions: dict[str, list[Known]] = defaultdict(list)
     left_out = []
     for path in paths:
         try:
@@ -151,9 +167,18 @@ def _open(paths: Iterable[Path], codes: Pseudonyms) -> tuple[list[Known], list[L
         except ScanFileError:
             left_out.append(LeftOut(str(path), "it cannot be read as a scan"))
             continue
-        if (first := scans.setdefault(scan.export_id, scan)) is not scan:
-            left_out.append(LeftOut(str(path), f"it is the same scan as {first.path}"))
-    return list(scans.values()), left_out
+        versions[scan.export_id].append(scan)
+    scans = []
+    for same in versions.values():
+        # An export or a copy from before a correction has the wrong side or patient.
+        best, *rest = sorted(same, key=lambda scan: scan.currency, reverse=True)
+        reason = f"it is the same scan as {best.path}"
+        peers = [scan for scan in same if scan.currency == best.currency]
+        if len({(scan.patient, scan.side, scan.visit) for scan in peers}) > 1:
+            best = replace(best, doubt="its copies disagree on the patient, side or visit")
+        scans.append(best)
+        left_out += [LeftOut(str(scan.path), reason) for scan in rest]
+    return scans, left_out
 
 
 def _known(scan: Scan, codes: Pseudonyms) -> Known:
@@ -175,4 +200,5 @@ def _known(scan: Scan, codes: Pseudonyms) -> Known:
         doubt=doubt if scan.complete else "it is not complete",
         simulated=scan.simulated,
         protocol=scan.protocol.name,
+        currency=currency(scan),
     )

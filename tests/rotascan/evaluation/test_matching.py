@@ -87,3 +87,23 @@ def test_a_phantom_is_found_by_its_file_and_needs_a_group(matched, tmp_path):
     used, left_out = matched(paths, "file,patient,label", r"C:\scans\A.h5,jelly,1", "b,,0")
     assert used == {paths[0]: True}
     assert "none to group it by" in left_out[str(paths[1])]
+
+
+def test_a_copy_from_before_a_correction_does_not_decide_the_side(matched, tmp_path):
+    path = store(side="left")
+    stale = [shutil.copy(path, tmp_path / "a.h5"), rotascan.export(path, "hdf5", tmp_path / "b.h5")]
+    rotascan.correct(path, side="right", reason="typing", operator="Test Operator")
+    table = "patient,side,label", "TEST-0001,left,0", "TEST-0001,right,1"
+    assert matched([*stale, path], *table)[0] == {path: True}
+    used, left_out = matched([stale[1], rotascan.export(path, "hdf5", tmp_path / "c.h5")], *table)
+    assert used == {}
+    assert "disagree" in left_out[str(stale[1])]
+
+
+def test_numbers_that_a_spreadsheet_respelt_still_find_their_scan(matched):
+    first, second = (store(Patient(id="0042"), visit_id=visit) for visit in ("01", "02"))
+    table = "patient;visit;label", "42.0;1;0", "42,00;2.0;1", "42,000;1;1", "42;3;1"
+    assert matched([first, second], *table) == (
+        {first: False, second: True},
+        dict.fromkeys(["line 4", "line 5"], "no scan matches it"),
+    )
