@@ -23,11 +23,10 @@ _LOCKS = Path("/tmp" if os.name == "posix" else tempfile.gettempdir())
 def hold(rig: Rig, record: Path | None = None) -> Iterator[Instruments]:
     """The rig's instruments, not yet connected, for this program alone."""
     with ExitStack() as stack:
-        port = rig.turntable.port
-        for name in (
-            rig.analyzer.address.upper(),
-            port if "://" in port else os.path.realpath(port),
-        ):
+        names, port = [rig.analyzer.address.upper()], rig.turntable.port
+        if not rig.simulation:  # a simulator's pty name passes to the next one that starts
+            names.append(port if "://" in port else os.path.realpath(port))
+        for name in names:
             digest = hashlib.sha256(name.encode()).hexdigest()[:16]
             lock_path = _LOCKS / f"rotascan-{digest}.lock"
             stack.enter_context(locked(lock_path, "The rig is in use by another program."))

@@ -120,6 +120,24 @@ def test_two_programs_cannot_drive_one_rig(rig_up):
         rotascan.connect(simulator.rig)
 
 
+def test_two_rigs_cannot_share_a_turntable():
+    with (
+        rotascan.simulate(transport="socket") as first,
+        rotascan.simulate(transport="socket") as second,
+    ):
+        rig = first.rig.replace(simulation=None)
+        with rotascan.connect(rig), pytest.raises(rotascan.BusyError, match="in use"):
+            rotascan.connect(rig.replace(analyzer=second.rig.analyzer))
+
+
+def test_a_simulator_that_has_gone_is_named_though_another_has_its_port(rig_up):
+    simulator, _ = rig_up()
+    with rotascan.simulate() as gone:
+        stale = gone.rig.replace(turntable=simulator.rig.turntable)
+    with pytest.raises(rotascan.RotascanError, match="simulator"):
+        rotascan.connect(stale)
+
+
 def test_a_rig_that_is_not_marked_simulated_neither_homes_nor_turns_unasked(tiny, exam):
     with (
         rotascan.simulate(speed="max") as simulator,
