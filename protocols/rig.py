@@ -7,7 +7,7 @@ from datetime import date
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, StringConstraints, model_validator
+from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from protocols.model import Model, read_toml
 from protocols.phantom import Phantom
@@ -51,6 +51,12 @@ class Axis(Model):
     steps_per_deg: float = Field(gt=0)
     run_up_deg: float = Field(default=1.0, ge=0, le=30)
     """How far the axis backs past a point to reach it from below. It must exceed the backlash."""
+
+    @field_validator("sense", mode="before")
+    @classmethod
+    def _quoted(cls, sense: object) -> object:
+        """Like every other number, it may be typed in quotes."""
+        return int(sense) if sense in ("1", "+1", "-1") else sense
 
     @model_validator(mode="after")
     def _travel(self) -> Self:

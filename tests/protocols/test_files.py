@@ -33,6 +33,13 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, kind, saved):
     assert load(path) == model
 
 
+def test_numbers_may_be_typed_in_quotes(tmp_path):
+    path = tmp_path / "rig.toml"
+    path.write_text(re.sub(r"= (-?[0-9.]+)\n", r'= "\1"\n', REFERENCE_RIG.to_toml()))
+    assert 'sense = "-1"' in path.read_text()
+    assert load_rig(path) == REFERENCE_RIG
+
+
 def test_mammowave_is_the_published_scan():
     protocol = load_protocol("mammowave")
     assert protocol.shape == (10, 80, 1601)
