@@ -77,7 +77,7 @@ def _study(scan: Scan) -> Attributes:
         "AccessionNumber": _accession(scan),
         "StudyID": f"{start:%Y%m%d}",
         "StudyDate": f"{start:%Y%m%d}",
-        "StudyTime": f"{start:%H%M%S}",
+        "StudyTime": "",  # both breasts must give the same, so each one's time is its series'
         "TimezoneOffsetFromUTC": f"{start:%z}"[:5],
         "StudyDescription": "SIMULATED " * scan.simulated + "Microwave breast imaging (research)",
         "ReferringPhysicianName": "",

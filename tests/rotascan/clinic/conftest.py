@@ -2,6 +2,7 @@ import socket
 import subprocess
 import sys
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -44,9 +45,10 @@ def image_once(monkeypatch):
 def stored(exam):
     """stored(**changes to the exam): a measured scan in the archive, made without scanning."""
 
-    def store(source="measured", flagged=False, status="complete", **changes):
+    def store(source="measured", flagged=False, status="complete", start_time=None, **changes):
         path = new_scan_path()
         header = Header(exam=exam.replace(**changes), protocol=PROTOCOL, source=source)
+        header = replace(header, start_time=start_time or header.start_time)
         write_imported(path, header, PROTOCOL.sweep.frequency_hz, _s21())
         if status != "complete":
             with h5py.File(path, "r+") as file:
@@ -83,7 +85,9 @@ def dcmtk(program):
             listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
             command = [program("unshare"), "--map-root-user", "--net", sys.executable]
             command += [Path(__file__).with_name("isolated.py"), str(listener.fileno())]
-            command += [program(name), "--single-process", "--disable-host-lookup", *options]
+            # In an activated environment, pynetdicom's own storescp comes first on the path.
+            server = Path(program("wlmscpfs")).with_name(name)
+            command += [server, "--single-process", "--disable-host-lookup", *options]
             stack.enter_context(
                 subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=[listener.fileno()])
             )

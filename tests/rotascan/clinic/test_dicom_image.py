@@ -1,4 +1,6 @@
 import itertools
+import subprocess
+from datetime import UTC, datetime
 
 import pydicom
 import pytest
@@ -33,6 +35,19 @@ def test_it_is_a_valid_secondary_capture_of_her_breast(stored, exported):
     assert dataset.PatientBirthDate == "19700304"
     assert "SIMULATED" not in str(dataset)
     assert rotascan.audit_entries()[-1].details == {"format": "dicom", "identity": True}
+
+
+def test_her_two_images_agree_on_their_study(stored, exported, program):
+    starts = {"left": 10, "right": 20}
+    left, right = (
+        exported(stored(side=side, start_time=datetime(2024, 5, 6, 9, minute, tzinfo=UTC)))
+        for side, minute in starts.items()
+    )
+    assert left.StudyInstanceUID == right.StudyInstanceUID
+    assert (left.SeriesTime, right.SeriesTime) == ("091000", "092000")
+    command = [program("dcentvfy"), left.filename, right.filename]
+    done = subprocess.run(command, capture_output=True, check=False)
+    assert b"Error" not in done.stdout + done.stderr
 
 
 def test_awkward_text_stays_one_valid_value_and_is_kept_as_typed(stored, exported):
