@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from PyQt6.QtCore import Qt
+from PyQt6.QtGui import QKeyEvent
 from PyQt6.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem
 
 
@@ -34,6 +35,13 @@ class Table(QTableWidget):
     @property
     def selected(self) -> int | None:
         return next((index.row() for index in self.selectedIndexes()), None)
+
+    def keyPressEvent(self, event: QKeyEvent | None) -> None:
+        # Qt's cursor starts, unseen, on the first row, so Down would pass that row over.
+        if event and event.key() == Qt.Key.Key_Down and self.selected is None:
+            self.selectRow(0)
+        else:
+            super().keyPressEvent(event)
 
     def show_rows(self, rows: list[Sequence[str]]) -> None:
         if rows == self._rows:

@@ -3,6 +3,7 @@
 import sqlite3
 
 import pytest
+from PyQt6.QtCore import Qt
 
 import rotascan
 from tests.gui.robot import ADA, BEA
@@ -46,6 +47,16 @@ def test_search_opens_a_scan_and_a_visit_sees_only_its_own_patient(robot):
     robot.press("Back")
     assert robot.flow.screen == "position"
     assert "Start scan" not in robot.buttons()
+
+
+def test_the_down_key_reaches_the_only_scan_that_a_search_finds(robot):
+    robot.press("Earlier scans")
+    robot.fill({"Search": "testw"})
+    robot.field("Search").setFocus()
+    for key in (Qt.Key.Key_Tab, Qt.Key.Key_Down, Qt.Key.Key_Return):
+        robot.key(key)
+    robot.settle()
+    assert robot.window.bar.name.text() == "Ada Testwell"
 
 
 def test_a_correction_needs_a_reason_and_carries_into_the_rest_of_the_visit(homed, scans):
