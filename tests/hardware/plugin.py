@@ -1,5 +1,9 @@
 """The options that point the hardware tests at a real rig."""
 
+from pathlib import Path
+
+import pytest
+
 
 def pytest_addoption(parser):
     group = parser.getgroup("rotascan")
@@ -11,3 +15,9 @@ def pytest_addoption(parser):
         action="store_true",
         help="let the tests home and turn that rig's antennas; nobody may be on the table",
     )
+
+
+def pytest_configure(config):
+    """With a rig and no tests named, run those that use it."""
+    if config.getoption("--rig") and config.args_source != pytest.Config.ArgsSource.ARGS:
+        config.args = [str(Path(__file__).parent)]
