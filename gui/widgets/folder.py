@@ -1,5 +1,6 @@
 """A folder, typed or browsed for."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 
@@ -23,7 +24,9 @@ class FolderField(QWidget):
 
     @property
     def path(self) -> Path | None:
-        return Path(self.field.text).expanduser() if self.field.text else None
+        # Path's own method raises for a half-typed name such as `~x`.
+        typed = os.path.expanduser(self.field.text)  # noqa: PTH111
+        return Path(typed) if typed else None
 
     def _browse(self) -> None:
         if chosen := QFileDialog.getExistingDirectory(self, "Choose a folder", self.field.text):

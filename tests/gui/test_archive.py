@@ -109,6 +109,7 @@ def test_exports_backup_and_erasure(robot, scans, tmp_path):
     assert not any(b"Testwell" in file.read_bytes() for file in out.iterdir())
 
     robot.press("Back up")
+    robot.fill({"Folder on another disk": "~half-typed"})
     robot.fill({"Folder on another disk": copy} | signed)
     robot.press("Back up")
     assert "2 scans copied" in robot.text()
