@@ -38,14 +38,14 @@ class SerialLink:
         try:
             self._port.write(data)
         except OSError as error:
-            raise _unplugged(error) from error
+            raise _unplugged() from error
 
     def receive(self, limit_s: float, cancelled: Callable[[], bool] = bool) -> bytes:
         try:
             if await_input(self._clock, "turntable", limit_s, self._poll, cancelled):
                 return self._port.read(4096)
         except OSError as error:
-            raise _unplugged(error) from error
+            raise _unplugged() from error
         return b""
 
     def close(self) -> None:
@@ -68,10 +68,10 @@ class SerialLink:
         return True
 
 
-def _unplugged(error: OSError) -> PositionLostError:
+def _unplugged() -> PositionLostError:
     return PositionLostError(
         "The connection to the turntable was lost, and a move under way will run to its end. "
-        f"Check its USB cable and power, then connect and home again. ({error})"
+        "Check its USB cable and power, then connect and home again."
     )
 
 
