@@ -54,6 +54,7 @@ from rotascan.archive import (
     plan_erasure,
     pseudonym,
     rebuild_index,
+    restore_backup,
     search_scans,
 )
 from rotascan.audit import audit_entries, verify_audit
@@ -221,6 +222,7 @@ __all__ = [
     "pseudonym",
     "queue_send",
     "rebuild_index",
+    "restore_backup",
     "save_default_rig",
     "save_image",
     "save_roc",
