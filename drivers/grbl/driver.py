@@ -12,7 +12,7 @@ from drivers.errors import HaltedError, InstrumentError, PassingError, PositionL
 from drivers.grbl import codec
 from drivers.grbl.codec import Alarm, Ok, Refusal, Status
 from drivers.grbl.handshake import Controller, greet
-from drivers.grbl.homing import find_switches, homing_failed
+from drivers.grbl.homing import Search, homing_failed
 from drivers.grbl.move import Move, Pair, could_reach, plan_move, same_place, within_reach
 from drivers.grbl.session import REPLY_LIMIT_S, TRIES, Session, silent
 from drivers.grbl.settings import axis_index
@@ -46,6 +46,7 @@ class GrblTurntable:
         self._last: tuple[Status, Position] | None = None
         self._halt = HaltLatch()
         self._homing = False
+        self._halted_search: Search | None = None
 
     @property
     def homed(self) -> bool:
@@ -59,7 +60,7 @@ class GrblTurntable:
         except BaseException:
             session.link.close()
             raise
-        self._connection = session, controller
+        self._connection, self._halted_search = (session, controller), None
         return TurntableInfo(controller.identity, controller.settings, has_encoders=False)
 
     def home(self) -> None:
@@ -68,9 +69,13 @@ class GrblTurntable:
         self._homed, self._home_deg = False, None
         self._come_to_rest(session)
         self._check_inputs(session.status()[0], limit_switches="")
-        find_switches(
-            session, self._rig, controller.settings, self._homing_cycle, stock=controller.stock
-        )
+        search, self._halted_search = self._halted_search, None
+        search = search or Search(session, self._clock, self._rig, controller, self._homing_cycle)
+        try:
+            search.run()
+        except HaltedError:
+            self._halted_search = search
+            raise
         self._homed = True
         try:
             self._resume(session)

@@ -6,10 +6,12 @@ whether one axis spent all that time searching, or the next axis has yet to fini
 """
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
-from drivers.errors import InstrumentError
+from drivers.clock import Clock
+from drivers.errors import HaltedError, InstrumentError
 from drivers.grbl.codec import Alarm, Banner, Refusal
+from drivers.grbl.handshake import Controller
 from drivers.grbl.session import Session
 from drivers.grbl.settings import axis_index, seek_rate_key
 from drivers.travel import axes
@@ -28,47 +30,86 @@ class RefusedError(InstrumentError):
     """The controller did not take the homing command."""
 
 
-def find_switches(
-    session: Session,
-    rig: Rig,
-    settings: Mapping[str, str | float],
-    run_cycle: Callable[[str, float], bool],
-    *,
-    stock: bool,
-) -> None:
-    """`run_cycle(command, limit_s)` says whether the command finished or had to be cut off."""
-    timing = {name: _Timing(axis, settings) for name, axis in axes(rig).items()}
-    locate_s = max(t.locate_s for t in timing.values())
-    if not stock:
+RunCycle = Callable[[str, float], bool]
+"""Given a command and a limit in seconds, says whether it finished or had to be cut off."""
+
+
+class Search:
+    """One search for both switches. Run again after a halt, it has only the travel that is left."""
+
+    def __init__(
+        self, session: Session, clock: Clock, rig: Rig, controller: Controller, run_cycle: RunCycle
+    ) -> None:
+        self._session = session
+        self._clock = clock
+        self._rig = rig
+        self._stock = controller.stock
+        self._run_cycle = run_cycle
+        self._timing = {name: _Timing(a, controller.settings) for name, a in axes(rig).items()}
+        self._locate_s = max(t.locate_s for t in self._timing.values())
+        self._searched_deg = dict.fromkeys(self._timing, 0.0)
+        self._before: Sequence[float] = ()
+        """The step counts before a cycle that has yet to be tallied."""
+
+    def run(self) -> None:
+        if self._stock:
+            self._by_counts()
+            return
         # What the relatives count during homing is their own affair, but they can home one axis.
         try:
-            for name, axis in sorted(timing.items(), key=lambda item: item[1].index):
-                if not run_cycle(f"$H{axes(rig)[name].channel}", axis.search_s(0) + locate_s):
-                    raise _not_found(f"The {name} axis")
+            for name in sorted(self._timing, key=lambda name: self._timing[name].index):
+                self._by_time(name)
         except RefusedError:  # grblHAL does so only with bit 1 of $22 set
-            if not run_cycle("$H", sum(t.search_s(0) + 2 * locate_s for t in timing.values())):
+            limit_s = sum(t.search_s(0) + 2 * self._locate_s for t in self._timing.values())
+            if not self._run_cycle("$H", limit_s):
                 raise _not_found("An axis") from None
-        return
 
-    searched_deg = dict.fromkeys(timing, 0.0)
-    for switches_proven in range(len(timing) + 1):
-        if switches_proven < len(timing):
-            search_s = max(t.search_s(max(searched_deg.values())) for t in timing.values())
-        else:
-            search_s = locate_s
-        before = session.status()[0].machine_deg or ()
-        if run_cycle("$H", switches_proven * locate_s + search_s):
-            return
-        after = session.status()[0].machine_deg or ()
-        moved = {n for n, (a, b) in enumerate(zip(before, after, strict=False)) if a != b}
-        if moved and not moved & {t.index for t in timing.values()}:
-            raise InstrumentError(f"Homing failed, and neither antenna moved. {_Z_FIRST}")
-        for name, axis in timing.items():
-            if axis.index in moved:
-                searched_deg[name] += axis.searched_deg(after[axis.index])
-            if searched_deg[name] >= axis.travel_deg:
+    def _by_time(self, name: str) -> None:
+        axis, started_at = self._timing[name], self._clock.now()
+        limit_s = axis.search_s(self._searched_deg[name]) + self._locate_s
+        try:
+            if not self._run_cycle(f"$H{axes(self._rig)[name].channel}", limit_s):
                 raise _not_found(f"The {name} axis")
-    raise _not_found("An axis")
+        except HaltedError:
+            self._searched_deg[name] += axis.covered_deg(self._session.reset_at - started_at)
+            raise
+        self._searched_deg[name] = 0
+
+    def _by_counts(self) -> None:
+        if self._before:
+            self._tally()
+        # What a halt left of one axis's travel may end before the other axis has begun.
+        for switches_proven in (0, 1, 1, 2) if any(self._searched_deg.values()) else (0, 1, 2):
+            if switches_proven < len(self._timing):
+                searched_deg = max(self._searched_deg.values())
+                search_s = max(t.search_s(searched_deg) for t in self._timing.values())
+            else:
+                search_s = self._locate_s
+            self._before = self._counts()
+            if self._run_cycle("$H", switches_proven * self._locate_s + search_s):
+                return
+            moved = self._tally()
+            if moved and not moved & {t.index for t in self._timing.values()}:
+                raise InstrumentError(f"Homing failed, and neither antenna moved. {_Z_FIRST}")
+            for name, axis in self._timing.items():
+                if self._searched_deg[name] >= axis.travel_deg:
+                    raise _not_found(f"The {name} axis")
+        raise _not_found("An axis")
+
+    def _tally(self) -> set[int]:
+        """Add up what each axis has searched, and give the indices of those that moved."""
+        after = self._counts()
+        before, self._before = self._before, ()
+        moved = {n for n, (a, b) in enumerate(zip(before, after, strict=False)) if a != b}
+        for name, axis in self._timing.items():
+            if axis.index in moved:
+                self._searched_deg[name] = axis.searched_deg(
+                    self._searched_deg[name], after[axis.index]
+                )
+        return moved
+
+    def _counts(self) -> Sequence[float]:
+        return self._session.status()[0].machine_deg or ()
 
 
 def homing_failed(cause: Alarm | Banner | Refusal) -> InstrumentError:
@@ -99,7 +140,7 @@ class _Timing:
         self._acceleration = axis.acceleration_deg_per_s2
         top_speed = setting(f"$11{self.index}", 60 * axis.speed_deg_per_s) / 60
         self._speed = min(setting("$25", setting(seek_rate_key(axis), 600)) / 60, top_speed)
-        pull_off_deg = setting("$27", 2)
+        self._pull_off_deg = pull_off_deg = setting("$27", 2)
         limit_deg = setting(f"$13{self.index}", axis.max_deg - axis.min_deg)
         self._toward = -1 if int(setting("$23", 0)) >> self.index & 1 else 1
         self._home_deg = -pull_off_deg if self._toward > 0 else pull_off_deg - limit_deg
@@ -113,11 +154,18 @@ class _Timing:
         )
 
     def search_s(self, searched_deg: float) -> float:
-        return self._move_s(max(self.travel_deg - searched_deg, 0))
+        """An axis that was halted while it located its switch has yet to come back to it."""
+        return self._move_s(max(self.travel_deg - searched_deg, self._pull_off_deg))
 
-    def searched_deg(self, count_deg: float) -> float:
+    def covered_deg(self, seconds: float) -> float:
+        """How far a search gets in that time, at least."""
+        return self._speed * max(seconds - self._speed / self._acceleration, 0)
+
+    def searched_deg(self, earlier_deg: float, count_deg: float) -> float:
         """GRBL counts each pass from zero, and sets the home position after the last."""
-        return 0 if abs(count_deg - self._home_deg) < 0.1 else max(self._toward * count_deg, 0)
+        if abs(count_deg - self._home_deg) < 0.1:
+            return 0
+        return earlier_deg + max(self._toward * count_deg, 0)
 
     def _move_s(self, distance_deg: float) -> float:
         if distance_deg < self._speed**2 / self._acceleration:

@@ -28,7 +28,7 @@ class Session:
         self._received_at = clock.now()
         self.owed = 0
         """How many lines are still to be acknowledged."""
-        self.acknowledged_at = self._received_at
+        self.acknowledged_at = self.reset_at = self._received_at
         self.fault: Refusal | Ok | None = None
         """A refusal, or an `ok` that nobody was owed, since the last reset."""
         self.upset: Alarm | Banner | None = None
@@ -117,6 +117,7 @@ class Session:
 
     def reset(self) -> None:
         """Drop everything queued. The position survives only if the axes were at rest."""
+        self.reset_at = self._clock.now()
         self.catch_up()
         for _ in range(TRIES):
             self.link.send(codec.RESET)

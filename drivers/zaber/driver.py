@@ -16,7 +16,7 @@ from drivers.turntable import Position, TurntableInfo
 from drivers.zaber import codec
 from drivers.zaber.codec import Reply
 from drivers.zaber.flags import flag_error
-from drivers.zaber.homing import follow_search
+from drivers.zaber.homing import Search
 from drivers.zaber.session import Session, integer, silent
 from drivers.zaber.stage import Stage, identify, mismatches, read_settings, set_motion
 from protocols.errors import RotascanError
@@ -52,6 +52,7 @@ class ZaberTurntable:
         self._rx_speed: float | None = None
         self._halt = HaltLatch()
         self._braking = False
+        self._halted_search: Search | None = None
 
     @property
     def homed(self) -> bool:
@@ -77,6 +78,7 @@ class ZaberTurntable:
             session.link.close()
             raise
         self._session, self._rx_speed = session, self._rig.rx.speed_deg_per_s
+        self._halted_search = None
         # A stage keeps its reference for as long as it has power, and says so.
         self._homed = not any(flag_error("", flag) for flag in flags)
         identity = "; ".join(f"{stage.name}: {stage.identity}" for stage in self._stages)
@@ -89,14 +91,17 @@ class ZaberTurntable:
         self._come_to_rest(session)
         self._set_rx_speed(session, self._rig.rx.speed_deg_per_s)
         self._ask_both(session, "warnings clear")
+        search, self._halted_search = self._halted_search, None
+        search = search or Search(session, self._clock, self._stages)
         try:
-            counts = self._ask_both(session, "get pos")
+            search.start()
             started = self._start(session, [(stage, "home") for stage in self._stages])
             for stage, reply in zip(self._stages, started, strict=True):
                 stage.require_accepted("home", reply)
-            follow_search(session, self._clock, self._stages, counts, self._halt.is_requested)
+            search.follow(self._halt.is_requested)
             self._halt.raise_if_requested()
         except HaltedError:
+            self._halted_search = search
             raise  # The halt has braked already.
         except BaseException:
             self._brake(session)

@@ -13,35 +13,62 @@ LIMIT_S = 300.0
 POLL_S = 0.1, 0.5  # The shortest pause between two looks, and the longest.
 
 
-def follow_search(
-    session: Session,
-    clock: Clock,
-    stages: Sequence[Stage],
-    counts: Sequence[Reply],
-    cancelled: Callable[[], bool],
-) -> None:
-    """Return when all stages rest, or on cancellation. `counts` are their positions beforehand.
+class Search:
+    """One search for both sensors. Followed again after a halt, it has the travel that is left.
 
     An unhomed count is arbitrary, but its changes tell how far the stage has searched.
     """
-    asked_at = started_at = clock.now()
-    left_deg = {stage: stage.axis.max_deg - stage.axis.min_deg + MARGIN_DEG for stage in stages}
-    while True:
-        safe_s = min(left_deg[stage] / stage.axis.speed_deg_per_s for stage in stages)
-        session.pause(min(max(safe_s, POLL_S[0]), POLL_S[1]), cancelled)
-        if cancelled():
-            return
-        earlier, earlier_at, asked_at = counts, asked_at, clock.now()
-        counts = session.ask(*((stage.address, "get pos") for stage in stages))
-        if not any(count.busy for count in counts):
-            return
-        for stage, before, after in zip(stages, earlier, counts, strict=True):
-            # The count jumps when the sensor is found.
-            reach_deg = stage.axis.speed_deg_per_s * (clock.now() - earlier_at)
-            left_deg[stage] -= min(abs(stage.degrees(after) - stage.degrees(before)), reach_deg)
-            if after.busy and (left_deg[stage] < 0 or asked_at > started_at + LIMIT_S):
-                raise InstrumentError(
-                    f"The {stage.name} axis did not find its home sensor within one full travel, "
-                    "and was stopped. Unwind its cable by hand before trying again, and check the "
-                    "sensor and that the shaft turns."
-                )
+
+    def __init__(self, session: Session, clock: Clock, stages: Sequence[Stage]) -> None:
+        self._session = session
+        self._clock = clock
+        self._left_deg = {stage: _travel_deg(stage) for stage in stages}
+        self._counts: Sequence[Reply] = ()
+        self._asked_at = clock.now()
+
+    def start(self) -> None:
+        """Call this before the stages set off."""
+        for stage, moved_deg in self._count().items():
+            # A halt comes within one pause of the last look. More than that is the sensor's jump.
+            speed = stage.axis.speed_deg_per_s
+            reach_deg = speed * (POLL_S[1] + speed / stage.axis.acceleration_deg_per_s2)
+            left_deg = self._left_deg[stage] - moved_deg
+            self._left_deg[stage] = left_deg if moved_deg <= reach_deg else _travel_deg(stage)
+
+    def follow(self, cancelled: Callable[[], bool]) -> None:
+        """Return when all stages rest, or on cancellation."""
+        give_up_at = self._clock.now() + LIMIT_S
+        while True:
+            safe_s = min(deg / stage.axis.speed_deg_per_s for stage, deg in self._left_deg.items())
+            self._session.pause(min(max(safe_s, POLL_S[0]), POLL_S[1]), cancelled)
+            if cancelled():
+                return
+            earlier_at = self._asked_at
+            moved_deg = self._count()
+            if not any(count.busy for count in self._counts):
+                return
+            for stage, count in zip(moved_deg, self._counts, strict=True):
+                # The count jumps when the sensor is found.
+                reach_deg = stage.axis.speed_deg_per_s * (self._clock.now() - earlier_at)
+                self._left_deg[stage] -= min(moved_deg[stage], reach_deg)
+                if not count.busy:
+                    self._left_deg[stage] = _travel_deg(stage)
+                elif self._left_deg[stage] < 0 or self._asked_at > give_up_at:
+                    raise InstrumentError(
+                        f"The {stage.name} axis did not find its home sensor within one full "
+                        "travel, and was stopped. Unwind its cable by hand before trying again, "
+                        "and check the sensor and that the shaft turns."
+                    )
+
+    def _count(self) -> dict[Stage, float]:
+        """By how many degrees each count has changed since the last look, if there was one."""
+        earlier, self._asked_at = self._counts, self._clock.now()
+        self._counts = self._session.ask(*((stage.address, "get pos") for stage in self._left_deg))
+        return {
+            stage: abs(stage.degrees(after) - stage.degrees(before))
+            for stage, before, after in zip(self._left_deg, earlier, self._counts, strict=False)
+        }
+
+
+def _travel_deg(stage: Stage) -> float:
+    return stage.axis.max_deg - stage.axis.min_deg + MARGIN_DEG

@@ -1,4 +1,5 @@
 import contextlib
+import random
 import sys
 import threading
 from dataclasses import replace
@@ -155,6 +156,44 @@ def test_a_relative_of_grbl_also_searches_over_one_travel_only(serve, firmware):
         home(served)
     low_deg, high_deg = served.bench.extent_deg("rx")
     assert 363 < high_deg - low_deg < 1.2 * 363  # a found switch is allowed time to be located
+
+
+CONTROLLERS = [{"rig": "zaber"}, {}, {"firmware": "grblhal"}, {"firmware": "fluidnc"}]
+
+
+def home_with_halts(served, halts_s):
+    for seconds in halts_s:
+        wait_for_input = served.clock.wait_for_input
+        after(served, seconds, served.turntable.halt)
+        with contextlib.suppress(HaltedError):
+            served.turntable.home()
+        served.clock.wait_for_input = wait_for_input
+        served.turntable.stop()
+        served.clock.sleep(10)
+    served.turntable.home()
+
+
+@pytest.mark.parametrize("controller", CONTROLLERS, ids=str)
+def test_halts_add_little_to_the_search_for_a_dead_switch(serve, controller):
+    def searched_deg(halts_s):
+        served = serve(faults=["dead-switch"], **controller)
+        served.turntable.connect()
+        with pytest.raises(InstrumentError, match="RX axis did not find"):
+            home_with_halts(served, halts_s)
+        served.clock.sleep(5)
+        low_deg, high_deg = served.bench.extent_deg("rx")
+        return high_deg - low_deg
+
+    assert searched_deg([3, 6]) < searched_deg([]) + 20
+
+
+@pytest.mark.parametrize("controller", CONTROLLERS, ids=str)
+@pytest.mark.parametrize("seed", range(4))
+def test_halts_never_make_a_sound_switch_seem_dead(serve, controller, seed):
+    served, chance = home(serve(**controller)), random.Random(seed)
+    go(served, served.rig.tx.min_deg, served.rig.rx.min_deg)
+    home_with_halts(served, [chance.uniform(0.1, 15) for _ in range(3)])
+    assert_arrives(served, -100, -100)
 
 
 def test_a_relative_that_will_not_home_one_axis_homes_both(serve, monkeypatch):
