@@ -37,7 +37,7 @@ class _RawPass:
     time: Real
     triggered_at: Real
     cycle_s: float
-    """The time that a sweep typically took, with its transfer and storage."""
+    """The time that a sweep typically took, with its transfer, storage and share of a report."""
     reports: Real
     """(report, 2): the clock time and the RX angle."""
 
@@ -97,6 +97,9 @@ class ContinuousPasses:
         # No timing on the host can show the latency, so the data must: a few sweeps at rest.
         anchors = reference_points(self._checker, points)
         at_rest = self._sweeps_at_rest(anchors) if self._latency_s is None else None
+        if not self._cycle_s:  # a first turn that is too fast for this rig would be lost
+            report_s = self._steps.run(self._time_a_report)
+            self._cycle_s = self._stepped.check_cycle_s + report_s / _SWEEPS_PER_REPORT
         turn = self._plan.turn(points, self._cycle_s)
         raw = self._steps.run(partial(self._turn, points, turn, then))
         self._cycle_s = raw.cycle_s
@@ -135,6 +138,11 @@ class ContinuousPasses:
                 raise FindingError(finding)
         return fresh
 
+    def _time_a_report(self) -> float:
+        asked_at = self._instruments.clock.now()
+        self._instruments.position()
+        return self._instruments.clock.now() - asked_at
+
     def _turn(self, points: tuple[Point, ...], turn: Turn, then: Pose | None) -> _RawPass:
         instruments, clock, writer = self._instruments, self._instruments.clock, self._writer
         arrival = instruments.go(turn.start)
@@ -142,7 +150,7 @@ class ContinuousPasses:
         instruments.settle(arrival)
         self._checker.restart()
         first_row, tx = writer.count(TURNING), points[0].tx
-        sweeps, timings, reports = [], [], []
+        sweeps, timings, reports, reports_s = [], [], [], []
         instruments.head_for(turn.end, turn.speed_deg_per_s)
         set_off = clock.now()
         for number, due_s in enumerate(turn.triggers_s):
@@ -160,11 +168,12 @@ class ContinuousPasses:
             sweeps.append(sweep)
             timings.append((timing.triggered_at, clock.now() - timing.triggered_at))
             if number % _SWEEPS_PER_REPORT == 0:
-                report = instruments.position()
+                asked_at, report = clock.now(), instruments.position()
                 reports.append((report.at, report.rx_deg))
                 writer.append(
                     REPORTS, [{"turn": first_row, "at": report.at, "rx_position": report.rx_deg}]
                 )
+                reports_s.append(clock.now() - asked_at)
         instruments.arrive()
         if not sweeps:
             raise PassingError("This computer was too busy to sweep while the antenna turned.")
@@ -177,7 +186,7 @@ class ContinuousPasses:
             s21=np.array([sweep.s21 for sweep in sweeps]),
             time=np.array([sweep.time for sweep in sweeps]),
             triggered_at=triggered_at,
-            cycle_s=float(np.median(took_s)),
+            cycle_s=float(np.median(took_s) + np.median(reports_s) / _SWEEPS_PER_REPORT),
             reports=np.array(reports),
         )
 

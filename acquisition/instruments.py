@@ -43,6 +43,8 @@ class Instruments:
         self._target: Pose | None = None
         self._legs: list[Pose] = []
         self._arrival: Position | None = None
+        self.last_sweep_s = 0.0
+        """How long the analyzer took over the last `measure`, transfer included."""
 
     @property
     def homed(self) -> bool:
@@ -107,13 +109,16 @@ class Instruments:
         self.transmit()
         self.settle(arrival)
         started = time.time()
-        self.analyzer.sweep(cancelled)
+        timing = self.analyzer.sweep(cancelled)
         # Either call fails if the controller met trouble during the sweep.
         if then is None:
             self.turntable.position()
         else:
             self.head_for(then)
-        return Measurement(self.analyzer.fetch(), started, arrival.tx_deg, arrival.rx_deg)
+        asked_at = self.clock.now()
+        s21 = self.analyzer.fetch()
+        self.last_sweep_s = timing.finished_at - timing.triggered_at + self.clock.now() - asked_at
+        return Measurement(s21, started, arrival.tx_deg, arrival.rx_deg)
 
     def go(self, target: Pose) -> Position:
         """Bring both axes to `target` from below."""

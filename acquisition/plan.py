@@ -21,7 +21,7 @@ from protocols.rig import Axis, Rig
 _STEP_OVERHEAD_S = 0.008
 _TURNING_OVERHEAD_S = 0.012
 # In a turn: the time to spare after each sweep, and for the controller to get going.
-_TURNING_SLACK_S = 0.003
+_TURNING_SLACK_S = 0.002
 _START_DELAY_S = 0.02
 # So near its full speed, an axis is about a hundredth of a degree off its steady course.
 _RAMP_TAIL_S = 0.01

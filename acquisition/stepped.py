@@ -1,5 +1,6 @@
 """Stepped motion: stop at each point, let the arm settle, and sweep."""
 
+import statistics
 from collections.abc import Iterator, Sequence
 from functools import partial
 
@@ -26,6 +27,8 @@ class SteppedPasses:
         self._recorder = recorder
         self._writer = recorder.writer
         self.checker = checker
+        self.check_cycle_s = 0.0
+        """How long one of the last check sweeps typically took, with its transfer and storage."""
 
     def first_pose(self, points: tuple[Point, ...]) -> Pose:
         return (self._missing(points) or points)[0].pose
@@ -38,10 +41,13 @@ class SteppedPasses:
 
     def check_sweeps(self, points: Sequence[Point]) -> NDArray[np.complex128]:
         """Measure points for a check. They are kept beside the cube."""
-        sweeps = []
+        sweeps, cycles_s, clock = [], [], self._instruments.clock
         for point, measurement in self._sweeps(points, None):
+            fetched_at = clock.now()
             self._writer.set_aside("check", point.tx, point.rx, measurement)
             sweeps.append(measurement.s21)
+            cycles_s.append(self._instruments.last_sweep_s + clock.now() - fetched_at)
+        self.check_cycle_s = statistics.median_low(cycles_s or [0.0])
         return np.array(sweeps)
 
     def _missing(self, points: tuple[Point, ...]) -> list[Point]:

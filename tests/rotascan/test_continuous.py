@@ -55,10 +55,10 @@ def test_poor_timing_is_measured_again_and_never_accepted(rig_up, exam):
     assert [entry.kind for entry in scan.log].count("retry") == 2
 
 
-def test_an_analyzer_slower_than_expected_costs_one_turn(rig_up, exam):
+def test_an_analyzer_slower_than_expected_costs_no_turn(rig_up, exam):
     simulator, scanner = rig_up(trigger_latency_s=0.06)
     scan = scanner.scan(exam, PROTOCOL, motion="continuous")
-    assert [entry.kind for entry in scan.log] == ["retry"]
+    assert scan.log == ()
     assert overall_db(scan, simulator) < -55
 
 
