@@ -18,8 +18,8 @@ from acquisition.stepped import SteppedPasses
 from acquisition.steps import Steps
 from drivers.errors import PassingError
 
-MAX_ANGLE_ERROR_DEG = 0.05
-"""Root mean square over a pass. At 9 GHz it puts the data out by about -48 dB."""
+MAX_ANGLE_ERROR_DEG = 0.04
+"""Root mean square over a pass. At 9 GHz it puts the data out by about -50 dB."""
 
 _TRIES_PER_PASS = 3
 _SWEEPS_PER_REPORT = 4
@@ -210,13 +210,12 @@ class ContinuousPasses:
             if harmonics.noise_gain(start_deg[used], order) > _MAX_NOISE_GAIN:
                 raise _PoorTimingError("the sweeps left a gap in the ring")
             sampled = start_deg[used], raw.s21[used]
-            errors = harmonics.angle_errors_deg(*sampled, frequency_hz, radius_mm)
-            error_deg = float(np.sqrt(np.mean(errors**2)))
+            error_deg, worst = harmonics.angle_error_deg(*sampled, frequency_hz, radius_mm)
             if error_deg <= MAX_ANGLE_ERROR_DEG:
                 field = harmonics.fit_ring(sampled[0], lag_deg, sampled[1], order)
                 return _Fit(field, start_deg, speed)
             # One sweep that the computer was late for need not cost the patient a whole pass.
-            used = np.delete(used, np.argmax(np.abs(errors)))
+            used = np.delete(used, worst)
         raise _PoorTimingError(f"the sweeps fit their angles only to {error_deg:.2f} degrees")
 
     def _lag_deg(self, speed_deg_per_s: float) -> Real:

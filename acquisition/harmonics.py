@@ -61,13 +61,15 @@ def noise_gain(start_deg: Real, order: int) -> float:
     )
 
 
-def angle_errors_deg(start_deg: Real, s21: Complex, frequency_hz: Real, radius_mm: float) -> Real:
-    """How far each sweep truly was from its angle, judging by the residual of the fit.
+def angle_error_deg(
+    start_deg: Real, s21: Complex, frequency_hz: Real, radius_mm: float
+) -> tuple[float, int]:
+    """How far the sweeps truly were from their angles (rms), and which one does the most harm.
 
     A sweep taken early or late is off along the field's slope. Each frequency is fitted with
     only the harmonics that it can hold, which leaves the residual room to show that.
     """
-    along, weight = np.zeros((2, len(start_deg)))
+    along, response = np.zeros(len(start_deg)), np.zeros((len(start_deg),) * 2)
     for f in np.unique(np.linspace(0, len(frequency_hz) - 1, _TIMING_FREQUENCIES).astype(int)):
         order = highest_order(float(frequency_hz[f]), radius_mm)
         basis = _basis(start_deg, order)
@@ -75,11 +77,14 @@ def angle_errors_deg(start_deg: Real, s21: Complex, frequency_hz: Real, radius_m
         field = s21[:, f] / max(float(np.linalg.norm(s21[:, f])), 1e-30)
         coefficients = inverse @ field
         slope = basis @ (coefficients * 1j * np.radians(np.arange(-order, order + 1)))
-        unfitted = 1 - np.einsum("ih,hi->i", basis, inverse).real
-        along += (slope.conj() * (field - basis @ coefficients)).real
-        weight += unfitted * np.abs(slope) ** 2
-    errors: Real = along / np.maximum(weight, 1e-30)
-    return errors
+        unfitted = np.eye(len(basis)) - basis @ inverse
+        along += (slope.conj() * (unfitted @ field)).real
+        response += (slope.conj()[:, None] * unfitted * slope).real
+    # Where the field is flat, as it is facing the TX, an error neither shows nor matters.
+    scale = np.sqrt(np.maximum(response.diagonal(), 1e-30))
+    harm = np.abs(along) / scale
+    harm_per_deg = max(float(np.linalg.norm(response / scale[:, None])), 1e-30)
+    return float(np.linalg.norm(harm)) / harm_per_deg, int(harm.argmax())
 
 
 def offset_deg(field: RingField, angle_deg: Real, s21: Complex, within_deg: float) -> float:

@@ -99,7 +99,7 @@ def main(chart: str | None = None) -> None:
         times = {name: where_the_time_goes(scans[name]) for name in names[:3]}
         for name in names:
             scan, image = scans[name], rotascan.image(scans[name])
-            print(f"{name}: {scan.verdict}, {rotascan.summarize(scan)['retries']} retries")
+            print(f"{name}: {scan.verdict}", *(entry.message for entry in scan.log))
             if name in times:
                 planned_s = rotascan.plan(motion=scan.header.motion).duration_s
                 print(f"  {sum(times[name].values()):.1f} s, planned {planned_s:.1f} s")
