@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from acquisition.continuous import ContinuousPasses
 from acquisition.errors import AbortedError, MovedError, ScanError, StorageError
@@ -79,8 +80,11 @@ class Sequencer:
         progress = self._recorder.recount()
         self._emit(ScanStarted(writer.path, frequency_hz, writer.acquired.copy(), progress))
         try:
-            self._join(set(again))
-            self._measure_all()
+            # The checks' matrices are small. More threads would only spin, on the cores that the
+            # instruments' timing needs.
+            with threadpool_limits(1, "blas"):
+                self._join(set(again))
+                self._measure_all()
             self._instruments.make_safe()
             if warning := self._instruments.rf_warning:
                 self._report("warning", warning)

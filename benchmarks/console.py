@@ -20,7 +20,7 @@ from PyQt6.QtCore import Qt, QTimer
 from PyQt6.QtWidgets import QApplication
 
 import rotascan
-from gui.memory import tune_memory
+from gui.tuning import tune_process
 from tests.gui.robot import ADA, Robot
 
 MAX_STALL_MS = 100
@@ -48,7 +48,7 @@ class Heartbeat:
 
 def open_console(protocol, speed):
     robot = Robot("--simulate", "--protocol", protocol, "--speed", speed, "--seed", 1)
-    tune_memory()  # as rotascan-gui does
+    tune_process()  # as rotascan-gui does
     robot.home()
     return robot
 

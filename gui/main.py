@@ -15,12 +15,12 @@ from PyQt6.QtWidgets import QApplication
 
 import rotascan
 from gui.look import theme
-from gui.memory import tune_memory
 from gui.models.dispatch import Dispatcher
 from gui.models.message import explain
 from gui.models.simulation import Simulation
 from gui.models.station import Station
 from gui.models.workflow import Workflow
+from gui.tuning import tune_process
 from gui.window import Window
 
 _SIMULATOR_OPTIONS = ("phantom", "right_phantom", "speed", "seed", "faults")
@@ -44,7 +44,7 @@ def main() -> None:
     _leave_on_signals(window)
     window.resize(1366, 768)
     window.showMaximized()
-    tune_memory()
+    tune_process()
     sys.exit(application.exec())
 
 

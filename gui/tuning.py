@@ -3,13 +3,18 @@
 import ctypes
 import gc
 import platform
+import sys
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _LARGE_BYTES = 2 << 20
+_SWITCH_INTERVAL_S = 0.0005
 
 
-def tune_memory() -> None:
+def tune_process() -> None:
     """Call it once the window is built."""
+    # One redraw passes between Qt and Python dozens of times. Beside a busy worker, each return
+    # waits this long for the interpreter, and the default of 5 ms adds up to a visible stall.
+    sys.setswitchinterval(_SWITCH_INTERVAL_S)
     gc.freeze()  # or each full collection walks every module, and stalls the window
     if platform.libc_ver()[0] == "glibc":
         # Left alone, glibc learns to keep a freed scan's 20 MB arrays, in a pool for each thread.
