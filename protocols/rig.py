@@ -104,6 +104,8 @@ class ContinuousTiming(Model):
     """How much later a sweep starts than the trigger times and position reports suggest."""
     agreement_db: float
     """How far a continuous scan of a phantom was from a stepped one."""
+    stop_hz: float = Field(gt=0)
+    """The top of that scan's band. A timing error does more harm above it."""
     measured_on: date
 
 

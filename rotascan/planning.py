@@ -59,23 +59,26 @@ def make_order(
     if exam is None:
         raise InputError("Say who or what is scanned: a patient, a phantom or the empty chamber.")
     check_clearance(exam, rig)
-    check_motion(rig, motion)
-    planned = plan(chosen or DEFAULT_PROTOCOL, rig, motion)
+    chosen = chosen or load_protocol(DEFAULT_PROTOCOL)
+    check_motion(rig, chosen, motion)
+    planned = plan(chosen, rig, motion)
     target = new_scan_path() if path is None else Path(path).absolute()
     cubes = 1 + (motion == "continuous")
     check_new(target, cubes * planned.sweeps * planned.protocol.sweep.points * 17)
     return Order(exam, planned, target, abandoned, replayed)
 
 
-def allowed_motions(rig: Rig) -> tuple[Motion, ...]:
-    return ("stepped", "continuous") if rig.continuous or rig.simulation else ("stepped",)
+def allowed_motions(rig: Rig, protocol: Protocol) -> tuple[Motion, ...]:
+    proved = rig.continuous and protocol.sweep.stop_hz <= rig.continuous.stop_hz
+    return ("stepped", "continuous") if proved or rig.simulation else ("stepped",)
 
 
-def check_motion(rig: Rig, motion: Motion) -> None:
-    if motion == "continuous" and motion not in allowed_motions(rig):
+def check_motion(rig: Rig, protocol: Protocol, motion: Motion) -> None:
+    if motion == "continuous" and motion not in allowed_motions(rig, protocol):
+        band = f" above {rig.continuous.stop_hz / 1e9:g} GHz" if rig.continuous else ""
         raise InputError(
-            "Continuous motion has not been proved on this rig. "
-            "Run `rotascan doctor --continuous` with a phantom, or use stepped motion."
+            f"Continuous motion has not been proved on this rig{band}. Run `rotascan doctor "
+            "--continuous` with this protocol and a phantom, or use stepped motion."
         )
 
 

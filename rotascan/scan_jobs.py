@@ -87,7 +87,7 @@ class ResumeJob(ScanJob):
     def _prepare(self, steps: Steps, witness: Witness) -> Header:
         scan = open_scan(self.path)
         resume.check_file(scan, self._again)
-        check_motion(self._instruments.rig, scan.header.motion)
+        check_motion(self._instruments.rig, scan.protocol, scan.header.motion)
         arm(self._instruments, steps, scan.protocol, scan)
         require_homed(self._instruments, steps)
         witness.begin("repeat" if self._again else "resume", scan.header, self._operator)

@@ -77,10 +77,9 @@ class Scanner:
     def turntable_identity(self) -> str:
         return self._instruments.turntable_info.identity
 
-    @property
-    def motions(self) -> tuple[Motion, ...]:
-        """Those that this rig may use."""
-        return allowed_motions(self.rig)
+    def motions(self, protocol: Protocol | str | Path = DEFAULT_PROTOCOL) -> tuple[Motion, ...]:
+        """Those that this rig may use for the protocol."""
+        return allowed_motions(self.rig, load_protocol(protocol))
 
     def note_phantom(self, phantom: Phantom) -> None:
         """After `Simulator.set_scene`, so that the next scan stores the phantom that it saw."""

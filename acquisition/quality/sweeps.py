@@ -57,13 +57,13 @@ class SweepWatch:
             self._passes = (*self._passes[-1:], tx)
         rx_deg = float(self._rx_deg[tx, rx])
         where = f"in pass {tx + 1}, with RX at {rx_deg:g} degrees"
+        if self._ceiling < np.abs(s21).max() < np.inf:
+            message = f"The analyzer's receiver is overloaded {where}. Lower the power or gain."
+            return Finding("overload", message, (tx,))
         if self._is_silent(s21, _apart_deg(rx_deg, self._tx_deg[tx])):
             message = f"No signal reaches the analyzer {where}. Check both cables and the power."
             return Finding("no-signal", message, (tx,))
         seen = _Seen(rx_deg, s21[self._columns])
-        if np.abs(seen.values).max() > self._ceiling:
-            message = f"The analyzer's receiver is overloaded {where}. Lower the power or gain."
-            return Finding("overload", message, (tx,))
         # Noise alone keeps two true sweeps from being equal.
         if self._trace is not None and (seen.values == self._trace).all():
             message = f"The analyzer sent its previous trace again {where}. Restart its program."

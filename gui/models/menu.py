@@ -27,7 +27,7 @@ def make_menu(scanner: Scanner, default: Protocol) -> Menu:
     plans: list[Plan] = [rotascan.plan(default, scanner.rig)]
     others = [name for name in rotascan.protocol_names() if name != default.name]
     for protocol in (default, *map(rotascan.load_protocol, others)):
-        for motion in scanner.motions:
+        for motion in scanner.motions(protocol):
             with suppress(InputError):
                 plans.append(rotascan.plan(protocol, scanner.rig, motion))
     return Menu(

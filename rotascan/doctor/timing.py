@@ -67,10 +67,14 @@ def prove_continuous(
     if not agreement_db <= AGREEMENT_LIMIT_DB:
         return _refused(instruments.rig, rig_file, detail, values)
     if rig_file:
-        today = datetime.now().astimezone().date()
-        timing = ContinuousTiming(latency_s=latency_s, agreement_db=agreement_db, measured_on=today)
+        timing = ContinuousTiming(
+            latency_s=latency_s,
+            agreement_db=agreement_db,
+            stop_hz=trial.sweep.stop_hz,
+            measured_on=datetime.now().astimezone().date(),
+        )
         record_timing(rig_file, timing)
-        detail += f" {rig_file} now allows continuous motion."
+        detail += f" {rig_file} now allows continuous motion up to {timing.stop_hz / 1e9:g} GHz."
     return Result(detail, values=values)
 
 

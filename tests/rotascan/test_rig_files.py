@@ -12,7 +12,9 @@ from drivers.grbl.settings import mismatches
 from protocols.rig import ContinuousTiming
 from rotascan.rig_files import record_timing
 
-TIMING = ContinuousTiming(latency_s=0.004, agreement_db=-55.5, measured_on=date(2026, 3, 4))
+TIMING = ContinuousTiming(
+    latency_s=0.004, agreement_db=-55.5, stop_hz=9e9, measured_on=date(2026, 3, 4)
+)
 
 
 def answers(**changes):
@@ -102,7 +104,7 @@ def test_a_broken_default_rig_is_reported_and_can_be_replaced(data_folder):
     assert [copy.read_text() for copy in data_folder.glob("rig-*.toml")] == ["name = "]
 
 
-OLD = "latency_s = 0.1", "agreement_db = -50", "measured_on = 2026-01-01"
+OLD = "latency_s = 0.1", "agreement_db = -50", "stop_hz = 4e9", "measured_on = 2026-01-01"
 
 
 @pytest.mark.parametrize("timing", [TIMING, None])

@@ -162,3 +162,12 @@ def test_a_trace_without_usable_numbers_is_no_signal(value):
 def test_the_closing_check_takes_at_most_three_percent_of_the_published_scan():
     plan = Scanner(MAMMOWAVE, load_phantom("empty"), 110).plan
     assert plan.closing_check_s <= 0.03 * plan.duration_s
+
+
+@pytest.mark.parametrize("point", [0, 7, 801, 1600])
+def test_an_overload_at_a_single_frequency_is_found(point):
+    checker = Checker(MAMMOWAVE, cup_mm=110, expect_tissue=True, native=True)
+    s21 = np.full(1601, 0.01 + 0j)
+    assert checker.check_sweep(0, 0, s21) is None
+    s21[point] = 2
+    assert checker.check_sweep(0, 1, s21).kind == "overload"

@@ -3,8 +3,10 @@
 from contextlib import suppress
 
 import pytest
+from threadpoolctl import threadpool_info
 
 import rotascan
+from acquisition.quality.checker import Checker
 from protocols.protocol import load_protocol
 
 QUICK = load_protocol("quick")
@@ -73,3 +75,14 @@ def test_a_repeated_trace_is_measured_again(scan):
     stored = scan("repeated-trace@7")
     assert stored.verdict == "passed"
     assert len({sweep.tobytes() for sweep in stored.s21[0]}) == 40
+
+
+def test_the_checks_use_one_thread_and_leave_the_callers_setting(scan, monkeypatch):
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    during = []
+    monkeypatch.setattr(Checker, "check_pass", lambda *_: during.extend(threads()) or [])
+    before = threads()
+    scan()
+    assert (set(during), threads()) == ({1}, before)

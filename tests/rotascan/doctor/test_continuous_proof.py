@@ -9,7 +9,9 @@ from protocols.rig import ContinuousTiming
 from rotascan.planning import check_motion
 
 NAME = "continuous motion"
-EARLIER = ContinuousTiming(latency_s=0.001, agreement_db=-60, measured_on=date(2026, 1, 2))
+EARLIER = ContinuousTiming(
+    latency_s=0.001, agreement_db=-60, stop_hz=9e9, measured_on=date(2026, 1, 2)
+)
 
 
 @pytest.fixture
@@ -23,21 +25,23 @@ def rig_file(tmp_path):
     return write
 
 
-def gate(path):
-    check_motion(rotascan.load_rig(path).replace(simulation=None), "continuous")
+def gate(path, protocol):
+    check_motion(rotascan.load_rig(path).replace(simulation=None), protocol, "continuous")
 
 
 def test_agreement_records_the_measured_latency_and_opens_the_gate(simulator, rig_file, tiny):
     path = rig_file(simulator(trigger_latency_s=0.02).rig)
     before = path.read_text()
     with pytest.raises(rotascan.InputError, match="not been proved"):
-        gate(path)
+        gate(path, tiny)
     assert rotascan.diagnose(path, tiny, continuous=True).passed
     proof = rotascan.load_rig(path).continuous
     assert proof.latency_s == pytest.approx(0.02, abs=0.002)
     assert proof.agreement_db < -50
     assert path.read_text().startswith(before)
-    gate(path)
+    gate(path, tiny)
+    with pytest.raises(rotascan.InputError, match="not been proved on this rig above 2 GHz"):
+        gate(path, rotascan.load_protocol("mammowave"))
 
 
 @pytest.mark.parametrize("trouble", ["jitter", "a changed phantom"])
@@ -58,7 +62,7 @@ def test_disagreement_withdraws_an_earlier_proof(simulator, rig_file, tiny, trou
     assert "withdrawn" in report[NAME].detail
     assert "Spare belts" in path.read_text()
     with pytest.raises(rotascan.InputError, match="not been proved"):
-        gate(path)
+        gate(path, tiny)
 
 
 def test_an_empty_cup_proves_nothing(simulator, rig_file, tiny):
