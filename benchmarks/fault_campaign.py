@@ -2,7 +2,7 @@
 
     python -m benchmarks.fault_campaign                 1,000 scans
     python -m benchmarks.fault_campaign --first 417 --scans 1 --verbose
-    python -m benchmarks.fault_campaign --each          what every fault does on its own
+    python -m benchmarks.fault_campaign --each          every fault alone, on every instrument
 
 A scan that ends early or is flagged gets the rig repaired and is resumed, and is judged again.
 The seed fixes the set-up and the faults. Where a pause or an abort lands also depends on threads.
@@ -59,7 +59,6 @@ BY_DEGREE = {
     "breathing",
     "drift",
     "high-noise",
-    "idle-delay",
     "backlash",
     "displaced",
     "patient-twitch",
@@ -292,13 +291,16 @@ def _judge_safety(sim, result, in_force):
 
 
 def each_fault():
-    """Every fault alone, on the first turntable that it applies to."""
-    trials = {}
-    for turntable in FAMILIES:
-        for kind in all_faults(turntable):
-            trial = Trial(1, turntable=turntable, faults=(_written(kind, SWEEPS // 2),))
-            trials.setdefault(kind.name, trial)
-    return [trial for name, trial in trials.items() if name not in FOR_DOCTOR]
+    """Every fault alone, on every analyzer and controller, in both kinds of motion."""
+    controllers = [("grbl", firmware) for firmware in FIRMWARES] + [("zaber", None)]
+    trials = [
+        Trial(1, analyzer, *controller, motion=motion, faults=(_written(kind, SWEEPS // 2),))
+        for analyzer, controller in zip(DIALECTS, controllers, strict=True)
+        for kind in all_faults(controller[0])
+        for motion in MATCH_DB
+        if kind.name not in FOR_DOCTOR
+    ]
+    return sorted(trials, key=lambda trial: trial.faults)
 
 
 def main():
@@ -318,8 +320,8 @@ def main():
             results.append(result)
             if len(results) % 100 == 0:
                 print(f"{len(results)} scans done", file=sys.stderr)
-            if result.violations or options.verbose or options.each:
-                print(result.trial.faults if options.each else result.trial)
+            if result.violations or options.verbose:
+                print(result.trial)
                 for ending, message in zip(result.endings, result.messages, strict=True):
                     print(f"    {ending} ({result.retries} retries) {message}")
                 for violation in result.violations:

@@ -1,12 +1,13 @@
 """Meets a GRBL controller in whatever state it is, and checks it against the rig."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 
-from drivers.errors import InstrumentError
+from drivers.errors import InstrumentError, PassingError
 from drivers.grbl.codec import Message, Setting
-from drivers.grbl.session import TRIES, Session
-from drivers.grbl.settings import mismatches, seek_rate_key
+from drivers.grbl.session import TRIES, Session, silent
+from drivers.grbl.settings import IDLE_DELAY_KEY, mismatches, seek_rate_key
 from drivers.travel import SettingsError, axes, braking_limit_s
 from protocols.rig import Rig
 
@@ -23,25 +24,35 @@ class Controller:
 
 
 def greet(session: Session, rig: Rig) -> Controller:
+    restarted = session.await_banner(BOOT_LIMIT_S)
+    if not restarted:
+        with suppress(PassingError):
+            if session.status(tries=1)[0].state == "Idle":  # a reset would run its start-up lines
+                _checked_settings(session, rig, ["$N"], stock=False)
     # A board that did not restart may still be running an earlier program's move.
-    if not session.await_banner(BOOT_LIMIT_S) or session.status()[0].state == "Run":
+    if not restarted or session.status()[0].state == "Run":
         session.brake(braking_limit_s(rig))
         session.reset()
+    try:
+        return _identify(session, rig)
+    except PassingError:
+        session.brake(braking_limit_s(rig))
+        raise
+
+
+def _identify(session: Session, rig: Rig) -> Controller:
     build = [f"[{m.kind}:{m.text}]" for m in _build_information(session)]
     identity = " ".join([re.sub(r" \['\$'.*", "", session.banner), *build])
     stock = not re.search("grblHAL|FluidNC", identity, re.IGNORECASE)
     if stock and identity.startswith("Grbl 0"):
         raise InstrumentError(f"The turntable runs {identity}. Update it to GRBL 1.1.")
-    # A line damaged on the wire looks like a wrong setting, but not the same one every time.
-    for _ in range(TRIES):
-        settings = _read_settings(session, ["$$", "$N"])
-        if not (wrong := mismatches(rig, settings, stock=stock)):
-            break
-    else:
-        raise SettingsError(wrong)
+    settings = _checked_settings(session, rig, ["$$", "$N"], stock=stock)
+    if all(name.startswith("$N") for name in settings):  # then nothing was checked
+        raise silent()
     if "fluidnc" in identity.lower():
-        # Its `$$` leaves the homing rate out, and without that a search cannot be cut off in time.
-        settings |= _read_settings(session, [seek_rate_key(axis) for axis in axes(rig).values()])
+        # Its `$$` leaves these out. Without the homing rate, a search cannot be cut off in time.
+        keys = [IDLE_DELAY_KEY, *map(seek_rate_key, axes(rig).values())]
+        settings |= _checked_settings(session, rig, keys, stock=False)
     for name, axis in axes(rig).items():
         if stock and axis.max_deg >= 0:
             raise InstrumentError(
@@ -60,6 +71,17 @@ def _build_information(session: Session) -> list[Message]:
         if lines:
             break
     return lines
+
+
+def _checked_settings(
+    session: Session, rig: Rig, queries: list[str], *, stock: bool
+) -> dict[str, str | float]:
+    # A line damaged on the wire looks like a wrong setting, but not the same one every time.
+    for _ in range(TRIES):
+        settings = _read_settings(session, queries)
+        if not (wrong := mismatches(rig, settings, stock=stock)):
+            return settings
+    raise SettingsError(wrong)
 
 
 def _read_settings(session: Session, queries: list[str]) -> dict[str, str | float]:

@@ -17,6 +17,7 @@ RESET_LIMIT_S = 2.5
 TRIES = 3
 BRAKING_POLL_S = 0.05
 _AT_REST = ("Hold:0", "Door:0", "Door:1", "Alarm", "Sleep", "Check")
+_NOT_IDLE = Refusal(8)
 
 
 class Session:
@@ -74,7 +75,7 @@ class Session:
         return not (self.upset or self.fault)
 
     def query(self, line: str) -> list[Setting | Message] | None:
-        """What a `$` command lists, or None if the firmware refuses it."""
+        """What a `$` command lists, or None if the firmware does not know it."""
         for _ in range(TRIES):
             self.catch_up()
             self.owed, self.fault = 0, None
@@ -84,14 +85,20 @@ class Session:
             while event := self.next_event(deadline):
                 if isinstance(event, Setting | Message):
                     listed.append(event)
+                elif event == _NOT_IDLE:
+                    raise PassingError(
+                        "The turntable is moving or held, so its settings cannot be checked. "
+                        "Release its hold button and door switch. If it moved by itself, send "
+                        "$N0= and $N1= to clear its start-up lines."
+                    )
                 elif isinstance(event, Ok | Refusal):
                     self.fault = None
                     return listed if isinstance(event, Ok) else None
         raise silent()
 
-    def status(self) -> tuple[Status, float]:
+    def status(self, tries: int = TRIES) -> tuple[Status, float]:
         """A fresh report, and when it was asked for."""
-        for _ in range(TRIES):
+        for _ in range(tries):
             self.catch_up()
             asked_at = self._clock.now()
             self.link.send(codec.STATUS)

@@ -9,6 +9,9 @@ from drivers.grbl.codec import AXIS_LETTERS
 from drivers.travel import SPARE_TRAVEL_DEG, Mismatch, axes
 from protocols.rig import Axis, Rig
 
+IDLE_DELAY_KEY = "$/stepping/idle_ms"
+"""FluidNC's name for `$1`."""
+
 
 @dataclass(frozen=True)
 class Requirement:
@@ -40,7 +43,7 @@ def axis_index(axis: Axis) -> int:
 def required_settings(rig: Rig) -> list[Requirement]:
     """In an order in which the controller accepts them."""
     required = [
-        _exactly("$1", 255, "motors hold while idle"),
+        _motors_hold("$1"),
         _bit_0("$10", "reports give machine positions"),
         _exactly("$13", 0, "reports are not in inches"),
         _bit_0("$22", "homing"),
@@ -62,8 +65,10 @@ def required_settings(rig: Rig) -> list[Requirement]:
 
 def mismatches(rig: Rig, settings: Mapping[str, str | float], *, stock: bool) -> list[Mismatch]:
     """Compare the answers to `$$` and `$N`. Only stock GRBL has to list every setting."""
-    found = []
-    for required in required_settings(rig):
+    found, requirements = [], required_settings(rig)
+    if IDLE_DELAY_KEY in settings:
+        requirements.append(_motors_hold(IDLE_DELAY_KEY))
+    for required in requirements:
         actual = settings.get(required.setting, "missing")
         if isinstance(actual, str):
             if stock or required.setting in settings:
@@ -84,6 +89,10 @@ def _from(setting: str, value: float, spare: float, meaning: str) -> Requirement
 
 def _exactly(setting: str, value: float, meaning: str) -> Requirement:
     return _from(setting, value, 0, meaning)
+
+
+def _motors_hold(setting: str) -> Requirement:
+    return _exactly(setting, 255, "motors hold while idle")
 
 
 def _bit_0(setting: str, meaning: str) -> Requirement:

@@ -47,7 +47,8 @@ def status(board: Board) -> str:
 def setting_lines(board: Board) -> list[str]:
     numbers = sorted(board.eeprom.values)
     if board.firmware.configured_by_file:
-        numbers = [n for n in numbers if n == settings.REPORT_MASK or 20 <= n <= 23 or n >= 100]
+        shown = {settings.REPORT_MASK, settings.INCHES, *range(20, 24)}
+        numbers = [n for n in numbers if n in shown or n >= 100]
     return [board.eeprom.line(number) for number in numbers]
 
 

@@ -77,6 +77,8 @@ def _run_at_rest(board: Board, command: str) -> Task:
     elif firmware.configured_by_file and (match := _SEEK_RATE.fullmatch(command)):
         rate = eeprom[settings.SEEK_RATE]
         yield from board.send(f"$/axes/{match[1].lower()}/homing/seek_mm_per_min={rate:.3f}")
+    elif firmware.configured_by_file and command == "STEPPINGIDLE_MS":
+        yield from board.send(f"$/stepping/idle_ms={eeprom[settings.IDLE_DELAY]:.0f}")
     elif firmware.configured_by_file and command in ("MD", "ME"):
         pass  # motors off and on, which a balanced arm does not notice
     else:

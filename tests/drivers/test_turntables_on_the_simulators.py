@@ -115,6 +115,32 @@ def test_a_set_up_mistake_is_named(serve, family, fault, error, words):
     assert not served.turntable.homed
 
 
+@pytest.mark.parametrize("firmware", FIRMWARES)
+@pytest.mark.parametrize(
+    "fault", [row[1] for row in SET_UP_MISTAKES if row[0] == "grbl" and row[2] is SettingsError]
+)
+def test_every_firmware_has_its_settings_checked_before_anything_moves(serve, firmware, fault):
+    served = serve(firmware=firmware, faults=[fault])
+    before = served.bench.angles_deg
+    with pytest.raises(SettingsError):
+        served.turntable.connect()
+    served.clock.sleep(1)
+    assert served.bench.angles_deg == before
+
+
+def test_a_controller_too_busy_to_list_its_settings_is_stopped_and_refused(serve):
+    served = serve(firmware="grblhal", faults=["startup-line"])
+    port = SerialLink(served.rig.turntable, served.clock)
+    port.send(b"!")  # only a reset ends a hold, and that runs the start-up line
+    served.clock.sleep(0.1)
+    port.close()
+    before = served.bench.angles_deg
+    with pytest.raises(InstrumentError, match=r"settings cannot be checked.*\$N0="):
+        served.turntable.connect()
+    served.clock.sleep(1)
+    assert served.bench.angles_deg == pytest.approx(before, abs=1)
+
+
 @both
 @pytest.mark.parametrize("fault", ["dropped-bytes", "merged-lines", "split-replies"])
 def test_a_noisy_line_costs_at_most_another_try(serve, family, fault):
