@@ -88,8 +88,8 @@ class Checker:
     def check_suspects(
         self, points: Sequence[tuple[int, int]], stored: Complex, fresh: Complex
     ) -> list[Finding]:
-        """The closing revisit judges what lasts, so any change here counts against one pass."""
-        changed = self.check_revisit(points, stored, fresh)
+        """The closing revisit judges noise and what lasts, so a change here is in one pass."""
+        changed = any(f.kind != "noise" for f in self.check_revisit(points, stored, fresh))
         return [messages.twitched(points[0][0])] if changed else []
 
     def reference_points(self, candidates: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:

@@ -171,3 +171,15 @@ def test_an_overload_at_a_single_frequency_is_found(point):
     assert checker.check_sweep(0, 0, s21) is None
     s21[point] = 2
     assert checker.check_sweep(0, 1, s21).kind == "overload"
+
+
+def test_noise_in_the_shadow_is_not_taken_for_a_twitch():
+    checker = Checker(MAMMOWAVE, cup_mm=110, expect_tissue=True, native=True)
+    points = [(0, rx) for rx in range(38, 43)]
+    field = Field(load_phantom("healthy"), MAMMOWAVE.sweep.frequency_hz)
+    tx_mm = polar(300, MAMMOWAVE.tx_deg[0])
+    truth = np.array([field.at(tx_mm, polar(70, MAMMOWAVE.rx_deg[point])) for point in points])
+    noise = np.random.default_rng(0).normal(0, 0.01 * np.abs(truth).mean(), (2, *truth.shape, 2))
+    stored, fresh = truth + noise.view(complex)[..., 0]
+    assert kinds(checker.check_revisit(points, stored, fresh)) == ["noise"]
+    assert checker.check_suspects(points, stored, fresh) == []
