@@ -1,13 +1,12 @@
 """Continuous motion: the RX turns steadily through a pass while the analyzer sweeps."""
 
 import time
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from acquisition import harmonics
-from acquisition.harmonics import Complex, Real, RingField
+from acquisition.harmonics import Complex
 from acquisition.instruments import Instruments
 from acquisition.plan import Point, Pose, Turn, reference_points
 from acquisition.quality.findings import Finding
@@ -16,43 +15,12 @@ from acquisition.scanfile.layout import REPORTS, TURNING
 from acquisition.scanfile.writer import Measurement
 from acquisition.stepped import SteppedPasses
 from acquisition.steps import Steps
+from acquisition.turn_fit import PoorTimingError, RawPass, fit_turn
 from drivers.errors import PassingError
-
-MAX_ANGLE_ERROR_DEG = 0.04
-"""Root mean square over a pass. At 9 GHz it puts the data out by about -50 dB."""
 
 _TRIES_PER_PASS = 3
 _SWEEPS_PER_REPORT = 4
 _MAX_LATENCY_S = 0.25
-_MAX_NOISE_GAIN = 6.0
-_MAX_DROPPED = 2
-
-
-@dataclass(frozen=True, eq=False)
-class _RawPass:
-    first_row: int
-    tx_deg: float
-    s21: Complex
-    """(sweep, frequency)"""
-    time: Real
-    triggered_at: Real
-    cycle_s: float
-    """The time that a sweep typically took, with its transfer, storage and share of a report."""
-    reports: Real
-    """(report, 2): the clock time and the RX angle."""
-
-
-@dataclass(frozen=True, eq=False)
-class _Fit:
-    """Its angles lack the latency, which turns all of them alike."""
-
-    field: RingField
-    start_deg: Real
-    speed_deg_per_s: float
-
-
-class _PoorTimingError(Exception):
-    """A turn whose angles are not known well enough. The message says why."""
 
 
 class ContinuousPasses:
@@ -82,7 +50,7 @@ class ContinuousPasses:
                 break
             try:
                 self._measure_once(points, then)
-            except _PoorTimingError as error:
+            except PoorTimingError as error:
                 problem = f"In pass {tx + 1}, {error}."
                 if not tries_left:
                     advice = "Check that she is lying still, or scan with stepped motion."
@@ -103,7 +71,7 @@ class ContinuousPasses:
         turn = self._plan.turn(points, self._cycle_s)
         raw = self._steps.run(partial(self._turn, points, turn, then))
         self._cycle_s = raw.cycle_s
-        fit = self._fit(raw, turn)
+        fit = fit_turn(raw, turn, self._instruments.setup, self._plan.rig.rx.radius_mm)
         speed = fit.speed_deg_per_s
         if self._latency_s is None:
             assert at_rest is not None
@@ -114,7 +82,7 @@ class ContinuousPasses:
 
         offset_deg = speed * self._latency_s
         start_deg = fit.start_deg + offset_deg
-        first_deg, last_deg = self._lag_deg(speed)[[0, -1]]
+        first_deg, last_deg = fit.lag_deg[[0, -1]]
         self._writer.fill_in(
             TURNING,
             raw.first_row,
@@ -143,7 +111,7 @@ class ContinuousPasses:
         self._instruments.position()
         return self._instruments.clock.now() - asked_at
 
-    def _turn(self, points: tuple[Point, ...], turn: Turn, then: Pose | None) -> _RawPass:
+    def _turn(self, points: tuple[Point, ...], turn: Turn, then: Pose | None) -> RawPass:
         instruments, clock, writer = self._instruments, self._instruments.clock, self._writer
         arrival = instruments.go(turn.start)
         instruments.transmit()
@@ -166,7 +134,7 @@ class ContinuousPasses:
             self._vet(points[int(number / len(turn.triggers_s) * len(points))], sweep)
             self._recorder.announce_turning(tx, share, turn.start.rx_deg + 360 * share, sweep)
             sweeps.append(sweep)
-            timings.append((timing.triggered_at, clock.now() - timing.triggered_at))
+            timings.append((timing.triggered_at, timing.finished_at, clock.now()))
             if number % _SWEEPS_PER_REPORT == 0:
                 asked_at, report = clock.now(), instruments.position()
                 reports.append((report.at, report.rx_deg))
@@ -179,14 +147,16 @@ class ContinuousPasses:
             raise PassingError("This computer was too busy to sweep while the antenna turned.")
         if then:
             instruments.head_for(then)
-        triggered_at, took_s = np.array(timings).T
-        return _RawPass(
+        triggered_at, finished_at, stored_at = np.array(timings).T
+        report_s = np.median(reports_s) / _SWEEPS_PER_REPORT
+        return RawPass(
             first_row=first_row,
             tx_deg=arrival.tx_deg,
             s21=np.array([sweep.s21 for sweep in sweeps]),
             time=np.array([sweep.time for sweep in sweeps]),
             triggered_at=triggered_at,
-            cycle_s=float(np.median(took_s) + np.median(reports_s) / _SWEEPS_PER_REPORT),
+            finished_at=finished_at,
+            cycle_s=float(np.median(stored_at - triggered_at) + report_s),
             reports=np.array(reports),
         )
 
@@ -195,43 +165,3 @@ class ContinuousPasses:
             if finding.kind == "repeated-trace":
                 raise PassingError(finding.message)
             raise FindingError(finding)
-
-    def _fit(self, raw: _RawPass, turn: Turn) -> _Fit:
-        low, high = turn.steady_deg
-        at, rx_deg = raw.reports[(raw.reports[:, 1] > low) & (raw.reports[:, 1] < high)].T
-        speed, zero_deg = _line(at - raw.triggered_at[0], rx_deg)
-        start_deg = zero_deg + speed * (raw.triggered_at - raw.triggered_at[0])
-        lag_deg = self._lag_deg(speed)
-        used = np.flatnonzero((start_deg >= low) & (start_deg + lag_deg[-1] <= high))
-
-        frequency_hz, radius_mm = self._instruments.setup.frequency_hz, self._plan.rig.rx.radius_mm
-        order = harmonics.highest_order(frequency_hz[-1], radius_mm)
-        for _ in range(_MAX_DROPPED + 1):
-            if harmonics.noise_gain(start_deg[used], order) > _MAX_NOISE_GAIN:
-                raise _PoorTimingError("the sweeps left a gap in the ring")
-            sampled = start_deg[used], raw.s21[used]
-            error_deg, worst = harmonics.angle_error_deg(*sampled, frequency_hz, radius_mm)
-            if error_deg <= MAX_ANGLE_ERROR_DEG:
-                field = harmonics.fit_ring(sampled[0], lag_deg, sampled[1], order)
-                return _Fit(field, start_deg, speed)
-            # One sweep that the computer was late for need not cost the patient a whole pass.
-            used = np.delete(used, worst)
-        raise _PoorTimingError(f"the sweeps fit their angles only to {error_deg:.2f} degrees")
-
-    def _lag_deg(self, speed_deg_per_s: float) -> Real:
-        """How far the RX turns from the start of a sweep to the middle of each of its points."""
-        setup = self._instruments.setup
-        points = len(setup.frequency_hz)
-        return speed_deg_per_s * setup.forward_s * (np.arange(points) + 0.5) / points
-
-
-def _line(x: Real, y: Real) -> tuple[float, float]:
-    """Slope and intercept by least squares, leaving out reports that came far too late."""
-    if len(x) < 4:
-        raise _PoorTimingError("the turntable gave too few position reports")
-    first, second = np.triu_indices(len(x), 1)
-    off = y - x * np.median((y[second] - y[first]) / (x[second] - x[first]))
-    off = np.abs(off - np.median(off))
-    near = off <= 5 * np.median(off) + 0.02
-    slope, intercept = np.polyfit(x[near], y[near], 1)
-    return float(slope), float(intercept)

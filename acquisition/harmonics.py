@@ -61,16 +61,14 @@ def noise_gain(start_deg: Real, order: int) -> float:
     )
 
 
-def angle_error_deg(
-    start_deg: Real, s21: Complex, frequency_hz: Real, radius_mm: float
-) -> tuple[float, int]:
-    """How far the sweeps truly were from their angles (rms), and which one does the most harm.
+def angle_errors_deg(start_deg: Real, s21: Complex, frequency_hz: Real, radius_mm: float) -> Real:
+    """Each sweep's harm, scaled so that their rms is how far the sweeps were from their angles.
 
     A sweep taken early or late is off along the field's slope. Each frequency is fitted with
     only the harmonics that it can hold, which leaves the residual room to show that.
     """
     along, response = np.zeros(len(start_deg)), np.zeros((len(start_deg),) * 2)
-    for f in np.unique(np.linspace(0, len(frequency_hz) - 1, _TIMING_FREQUENCIES).astype(int)):
+    for f in _timing_columns(len(frequency_hz)):
         order = highest_order(float(frequency_hz[f]), radius_mm)
         basis = _basis(start_deg, order)
         inverse = np.linalg.pinv(basis)
@@ -84,7 +82,28 @@ def angle_error_deg(
     scale = np.sqrt(np.maximum(response.diagonal(), 1e-30))
     harm = np.abs(along) / scale
     harm_per_deg = max(float(np.linalg.norm(response / scale[:, None])), 1e-30)
-    return float(np.linalg.norm(harm)) / harm_per_deg, int(harm.argmax())
+    return np.asarray(harm * math.sqrt(len(harm)) / harm_per_deg)
+
+
+def was_stretched(
+    start_deg: Real, lag_deg: Real, s21: Complex, order: int, row: int, stretch: float
+) -> bool:
+    """Whether the other sweeps say that this one took `stretch` times as long as they did.
+
+    The residual can miss that: it spoils the top of the band, which has the fewest sweeps to spare.
+    """
+    columns = _timing_columns(len(lag_deg))
+    lag_deg, s21 = lag_deg[columns], s21[:, columns]
+    field = fit_ring(np.delete(start_deg, row), lag_deg, np.delete(s21, row, axis=0), order)
+    slow, on_time = (
+        np.linalg.norm(field.turned(-by * lag_deg).at(start_deg[[row]]) - s21[row])
+        for by in (stretch, 1)
+    )
+    return bool(slow < on_time)
+
+
+def _timing_columns(points: int) -> NDArray[np.int_]:
+    return np.unique(np.linspace(0, points - 1, _TIMING_FREQUENCIES).astype(int))
 
 
 def offset_deg(field: RingField, angle_deg: Real, s21: Complex, within_deg: float) -> float:

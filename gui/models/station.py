@@ -74,7 +74,7 @@ class Station:
     @property
     def state(self) -> str:
         if self.activity:
-            return self.activity
+            return "paused" if self.job and self.job.state == "paused" else self.activity
         return "ready" if self.homed else "not homed" if self.scanner else "not connected"
 
     def note(self, text: str) -> None:

@@ -42,6 +42,7 @@ def test_pause_rests_the_rig_and_continue_finishes_the_scan(homed, gate, scans):
     robot.until(lambda: "Paused" in robot.text())
     assert not robot.flow.station.simulator.rf_on
     assert "30 of 72 sweeps" in robot.text()
+    assert "Scanner: paused" in robot.text()
     assert not {"Earlier scans", "Service"} & robot.buttons().keys()
 
     robot.press("Continue")

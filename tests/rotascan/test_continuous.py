@@ -89,3 +89,11 @@ def test_steps_lost_in_the_first_turn_are_not_taken_for_latency(rig_up, exam):
     assert not scanner.homed
     simulator.repair()
     assert overall_db(scanner.resume(caught.value.path), simulator) < -55
+
+
+@pytest.mark.parametrize(
+    "fault", ["slow-sweep@5:1.2", "slow-sweep@30:1.05", "slow-sweep@76:1.2", "slow-sweep@80:2"]
+)
+def test_a_slow_sweep_leaves_no_mark_at_any_angle(rig_up, exam, error_db, fault):
+    simulator, scanner = rig_up(faults=[fault])
+    assert error_db(scanner.scan(exam, PROTOCOL, motion="continuous"), simulator) < -45
