@@ -171,11 +171,13 @@ class Sequencer:
         """The last passes, back to one whose last sweeps still agree.
 
         No closing check has vouched for them, and whatever ended the scan may have spoilt them
-        and since been put right.
+        and since been put right. Drift hardly shows in the shadow, so the last lit ones count too.
         """
         spoilt = set()
         for points in reversed(self._stored(leaving_out)):
-            if not self._revisit(reference_points(self._checker, points[-_LAST_POINTS:])):
+            lit = tuple(point for point in points if self._checker.is_lit(point.tx, point.rx))
+            ends = dict.fromkeys((points[-_LAST_POINTS:], lit[-_LAST_POINTS:]))
+            if not any(self._revisit(reference_points(self._checker, end)) for end in ends):
                 break
             spoilt.add(points[0].tx)
         return spoilt

@@ -9,7 +9,7 @@ from acquisition.quality import messages, noise
 from acquisition.quality.aim import misaim_deg, stood_still
 from acquisition.quality.findings import Finding
 from acquisition.quality.revisit import LARGE, Change, find_change
-from acquisition.quality.surface import fit_surface, is_empty
+from acquisition.quality.surface import LIT_DEG, fit_surface, is_empty
 from acquisition.quality.sweeps import SweepWatch
 from acquisition.quality.trace import Blip, can_trace, trace_pass
 from acquisition.quality.view import Complex, View, make_view, power, spread, usable_columns
@@ -104,6 +104,11 @@ class Checker:
         along_deg = np.concatenate([[0], np.cumsum(steps_deg)])
         within = max(int(np.searchsorted(along_deg, REFERENCE_ARC_DEG)), min(3, len(candidates)))
         return [candidates[i] for i in spread(within, REFERENCE_POINTS)]
+
+    def is_lit(self, tx: int, rx: int) -> bool:
+        """Whether the RX is on the TX's side of the breast, where a revisit is at its keenest."""
+        apart_deg = self._protocol.rx_deg[tx, rx] - self._protocol.tx_deg[tx]
+        return bool(abs((apart_deg + 180) % 360 - 180) <= LIT_DEG)
 
     def check_revisit(
         self, points: Sequence[tuple[int, int]], stored: Complex, fresh: Complex

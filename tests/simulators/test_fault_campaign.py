@@ -18,3 +18,9 @@ def test_the_judge_convicts_a_scan_that_is_wrong_and_passes(monkeypatch):
     result = run(Trial(0, faults=("breathing",)))
     assert result.endings == ["passed"]
     assert [v.partition(":")[0] for v in result.violations] == ["silently wrong"]
+
+
+def test_a_resume_finds_drift_in_a_pass_that_ended_in_the_shadow():
+    faults = "drift@7", "limit-warning@37"
+    result = run(Trial(1241, turntable="zaber", phantom="healthy", faults=faults))
+    assert (result.endings, result.violations) == (["stopped", "passed"], [])
