@@ -4,6 +4,7 @@ Sweeps are (position, frequency). Each frequency may have any gain, so no calibr
 """
 
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 from numpy.polynomial import polynomial
@@ -14,6 +15,8 @@ _RATIOS = np.geomspace(0.05, 8, 103)
 # An echo's path varies by twice the target's distance from the centre, times the refractive index.
 _SWINGS = np.arange(0.1, 6, 0.2)
 
+Angle = TypeVar("Angle", float, Real)
+
 
 @dataclass(frozen=True)
 class Match:
@@ -22,7 +25,7 @@ class Match:
     """How much of the data that explains, from 0 to 1."""
 
 
-def wrap_deg(angle_deg: float) -> float:
+def wrap_deg(angle_deg: Angle) -> Angle:
     """The same direction, from -180 up to 180."""
     return (angle_deg + 180) % 360 - 180
 

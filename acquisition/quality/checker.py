@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 
+from acquisition.bearings import wrap_deg
 from acquisition.quality import messages, noise
 from acquisition.quality.aim import misaim_deg, stood_still
 from acquisition.quality.findings import Finding
@@ -81,7 +82,7 @@ class Checker:
             usual_mm = statistics.median_low(others or [0])
             least_mm = max(SUSPECT_SHARE * protocol.movement_tolerance_mm, STANDS_OUT * usual_mm)
             if blip.size_mm > least_mm and tx not in doubtful and len(suspects) < SUSPECT_PASSES:
-                apart_deg = np.abs((protocol.rx_deg[tx] - blip.rx_deg + 180) % 360 - 180)
+                apart_deg = np.abs(wrap_deg(protocol.rx_deg[tx] - blip.rx_deg))
                 suspects[tx] = set(apart_deg.argsort()[:SUSPECT_POINTS].tolist())
         return suspects
 
@@ -108,7 +109,7 @@ class Checker:
     def is_lit(self, tx: int, rx: int) -> bool:
         """Whether the RX is on the TX's side of the breast, where a revisit is at its keenest."""
         apart_deg = self._protocol.rx_deg[tx, rx] - self._protocol.tx_deg[tx]
-        return bool(abs((apart_deg + 180) % 360 - 180) <= LIT_DEG)
+        return bool(abs(wrap_deg(apart_deg)) <= LIT_DEG)
 
     def check_revisit(
         self, points: Sequence[tuple[int, int]], stored: Complex, fresh: Complex

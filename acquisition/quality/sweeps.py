@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from acquisition.bearings import wrap_deg
 from acquisition.quality import noise
 from acquisition.quality.findings import Finding
 from acquisition.quality.view import Complex, Real, spread, wavenumbers
@@ -124,4 +125,4 @@ def path_change_mm(before: Complex, after: Complex, k: Real) -> Real:
 
 
 def _apart_deg(one: float, other: float) -> float:
-    return abs((one - other + 180) % 360 - 180)
+    return abs(wrap_deg(one - other))
