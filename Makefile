@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+FOLDERS := acquisition archive clinic drivers evaluation gui imaging protocols service simulators
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 
-.PHONY: demo gui test lint
+.PHONY: demo gui test lint links
 
 demo: .venv/installed
 	rm -rf demo
@@ -20,17 +21,22 @@ test: .venv/installed-test
 lint: .venv/installed-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
-	$(BIN)/lint-imports
+	cd .links && ../$(BIN)/mypy --config-file ../pyproject.toml --cache-dir ../.mypy_cache
+	cd .links && ../$(BIN)/lint-imports --config ../pyproject.toml --no-cache --no-logo
+
+# The package as it installs, for mypy, import-linter and editors. Every other target renews it.
+links:
+	@rm -rf .links && mkdir -p .links/rotascan
+	@ln -s $(addprefix ../../,$(FOLDERS) $(wildcard rotascan/[a-z]* rotascan/__*.py)) .links/rotascan
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-.venv/installed: pyproject.toml | $(BIN)/python
+.venv/installed: pyproject.toml | $(BIN)/python links
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
 # One extra of pyproject.toml: test, lint, peers or benchmark.
-.venv/installed-%: pyproject.toml | $(BIN)/python
+.venv/installed-%: pyproject.toml | $(BIN)/python links
 	$(BIN)/python -m pip install --quiet --editable '.[$*]'
 	touch $@

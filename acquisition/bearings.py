@@ -8,8 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 from numpy.polynomial import polynomial
-
-from acquisition.quality.view import LIGHT_MM_PER_S, Complex, Real, position, power
+from rotascan.acquisition.quality.view import LIGHT_MM_PER_S, Complex, Real, position, power
 
 _RATIOS = np.geomspace(0.05, 8, 103)
 # An echo's path varies by twice the target's distance from the centre, times the refractive index.

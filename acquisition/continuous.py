@@ -4,19 +4,18 @@ import time
 from functools import partial
 
 import numpy as np
-
-from acquisition import harmonics
-from acquisition.harmonics import Complex
-from acquisition.instruments import Instruments
-from acquisition.plan import Point, Pose, Turn, reference_points
-from acquisition.quality.findings import Finding
-from acquisition.recorder import FindingError, Recorder
-from acquisition.scanfile.layout import REPORTS, TURNING
-from acquisition.scanfile.writer import Measurement
-from acquisition.stepped import SteppedPasses
-from acquisition.steps import Steps
-from acquisition.turn_fit import PoorTimingError, RawPass, fit_turn
-from drivers.errors import PassingError
+from rotascan.acquisition import harmonics
+from rotascan.acquisition.harmonics import Complex
+from rotascan.acquisition.instruments import Instruments
+from rotascan.acquisition.plan import Point, Pose, Turn, reference_points
+from rotascan.acquisition.quality.findings import Finding
+from rotascan.acquisition.scanfile.layout import REPORTS, TURNING
+from rotascan.acquisition.scanfile.writer import MeasuredSweep
+from rotascan.acquisition.stepped import SteppedPasses
+from rotascan.acquisition.steps import Steps
+from rotascan.acquisition.sweep_store import FindingError, SweepStore
+from rotascan.acquisition.turn_fit import PoorTimingError, RawPass, fit_turn
+from rotascan.drivers.errors import PassingError
 
 _TRIES_PER_PASS = 3
 _SWEEPS_PER_REPORT = 4
@@ -25,15 +24,15 @@ _MAX_LATENCY_S = 0.25
 
 class ContinuousPasses:
     def __init__(
-        self, instruments: Instruments, steps: Steps, stepped: SteppedPasses, recorder: Recorder
+        self, instruments: Instruments, steps: Steps, stepped: SteppedPasses, store: SweepStore
     ) -> None:
         self._instruments = instruments
         self._steps = steps
         self._stepped = stepped
         self._checker = stepped.checker
-        self._recorder = recorder
-        self._plan = recorder.plan
-        self._writer = recorder.writer
+        self._store = store
+        self._plan = store.plan
+        self._writer = store.writer
         self._cycle_s = 0.0
         self._latency_s: float | None = None
         self._first_at_rest: Complex | None = None
@@ -93,7 +92,7 @@ class ContinuousPasses:
         times = np.interp(grid_deg, start_deg, raw.time)
         for point, s21, at in zip(points, fit.field.at(grid_deg - offset_deg), times, strict=True):
             if not self._writer.acquired[point.tx, point.rx]:
-                self._recorder.accept(point, Measurement(s21, at, raw.tx_deg, point.pose.rx_deg))
+                self._store.accept(point, MeasuredSweep(s21, at, raw.tx_deg, point.pose.rx_deg))
 
     def _sweeps_at_rest(self, anchors: list[Point]) -> Complex:
         """On a second try they must match the first, or whatever spoilt that one has stayed."""
@@ -127,12 +126,12 @@ class ContinuousPasses:
             clock.sleep(max(set_off + due_s - clock.now(), 0))
             started = time.time()
             timing = instruments.analyzer.sweep(self._steps.control.interrupted)
-            sweep = Measurement(instruments.analyzer.fetch(), started, arrival.tx_deg, np.nan)
+            sweep = MeasuredSweep(instruments.analyzer.fetch(), started, arrival.tx_deg, np.nan)
             row = {"tx": tx, "turn": first_row, "s21": sweep.s21, **vars(timing)}
             writer.append(TURNING, [row | sweep.columns()])
             share = (number + 1) / len(turn.triggers_s)
             self._vet(points[int(number / len(turn.triggers_s) * len(points))], sweep)
-            self._recorder.announce_turning(tx, share, turn.start.rx_deg + 360 * share, sweep)
+            self._store.announce_turning(tx, share, turn.start.rx_deg + 360 * share, sweep)
             sweeps.append(sweep)
             timings.append((timing.triggered_at, timing.finished_at, clock.now()))
             if number % _SWEEPS_PER_REPORT == 0:
@@ -160,7 +159,7 @@ class ContinuousPasses:
             reports=np.array(reports),
         )
 
-    def _vet(self, nearest: Point, sweep: Measurement) -> None:
+    def _vet(self, nearest: Point, sweep: MeasuredSweep) -> None:
         if finding := self._checker.check_sweep(nearest.tx, nearest.rx, sweep.s21):
             if finding.kind == "repeated-trace":
                 raise PassingError(finding.message)

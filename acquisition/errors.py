@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from protocols.errors import RotascanError
+from rotascan.protocols.errors import RotascanError
 
 
 class BusyError(RotascanError):

@@ -10,10 +10,9 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-
-from acquisition.control import State
-from acquisition.quality.findings import Finding, Verdict
-from acquisition.scanfile.layout import Status
+from rotascan.acquisition.control import State
+from rotascan.acquisition.quality.findings import Finding, Verdict
+from rotascan.acquisition.scanfile.layout import Status
 
 _log = logging.getLogger("rotascan")
 

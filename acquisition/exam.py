@@ -6,9 +6,8 @@ from datetime import date, datetime
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
-
-from protocols.model import Model
-from protocols.phantom import CUPS_MM
+from rotascan.protocols.model import Model
+from rotascan.protocols.phantom import CUPS_MM
 
 Side = Literal["left", "right"]
 Subject = Literal["patient", "phantom", "empty"]

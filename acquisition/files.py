@@ -7,11 +7,15 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
-
-from acquisition.errors import BusyError, StorageError
-from protocols.errors import InputError
+from rotascan.acquisition.errors import BusyError, StorageError
+from rotascan.protocols.errors import InputError
 
 MAX_NAME_BYTES = 240  # leaves room for the names of its draft and its lock
+
+
+def expanded(path: str | Path) -> Path:
+    """With ~ as the home folder. Path's own method raises for a name such as `~$findings.csv`."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 @contextmanager

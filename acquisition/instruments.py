@@ -6,17 +6,16 @@ from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
-
-from acquisition.plan import Pose, approach
-from acquisition.scanfile.header import InstrumentRecord
-from acquisition.scanfile.writer import Measurement
-from drivers.analyzer import Analyzer, AnalyzerSetup
-from drivers.clock import Clock
-from drivers.errors import InstrumentError
-from drivers.turntable import Position, Turntable, TurntableInfo
-from protocols.errors import RotascanError
-from protocols.protocol import Sweep
-from protocols.rig import Rig
+from rotascan.acquisition.plan import Pose, approach
+from rotascan.acquisition.scanfile.header import InstrumentRecord
+from rotascan.acquisition.scanfile.writer import MeasuredSweep
+from rotascan.drivers.analyzer import Analyzer, AnalyzerSetup
+from rotascan.drivers.clock import Clock
+from rotascan.drivers.errors import InstrumentError
+from rotascan.drivers.turntable import Position, Turntable, TurntableInfo
+from rotascan.protocols.errors import RotascanError
+from rotascan.protocols.protocol import Sweep
+from rotascan.protocols.rig import Rig
 
 
 class Instruments:
@@ -103,7 +102,7 @@ class Instruments:
 
     def measure(
         self, pose: Pose, then: Pose | None = None, cancelled: Callable[[], bool] = bool
-    ) -> Measurement:
+    ) -> MeasuredSweep:
         """Sweep at `pose`. The antennas leave for `then` while the trace is being fetched."""
         arrival = self.go(pose)
         self.transmit()
@@ -118,7 +117,7 @@ class Instruments:
         asked_at = self.clock.now()
         s21 = self.analyzer.fetch()
         self.last_sweep_s = timing.finished_at - timing.triggered_at + self.clock.now() - asked_at
-        return Measurement(s21, started, arrival.tx_deg, arrival.rx_deg)
+        return MeasuredSweep(s21, started, arrival.tx_deg, arrival.rx_deg)
 
     def go(self, target: Pose) -> Position:
         """Bring both axes to `target` from below."""

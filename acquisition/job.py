@@ -8,10 +8,10 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from typing import Generic, TypeVar
 
-from acquisition.control import Control, State
-from acquisition.events import Emit, EventStream, Listener, StateChanged
-from acquisition.instruments import Instruments
-from acquisition.steps import Steps
+from rotascan.acquisition.control import Control, State
+from rotascan.acquisition.events import Emit, EventStream, Listener, StateChanged
+from rotascan.acquisition.instruments import Instruments
+from rotascan.acquisition.steps import Steps
 
 T = TypeVar("T")
 

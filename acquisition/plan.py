@@ -8,14 +8,13 @@ from typing import NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
-
-from acquisition.exam import Exam
-from acquisition.harmonics import highest_order
-from acquisition.quality.checker import Checker
-from acquisition.scanfile.header import Motion
-from protocols.errors import InputError
-from protocols.protocol import Protocol, Sweep
-from protocols.rig import Axis, Rig
+from rotascan.acquisition.exam import Exam
+from rotascan.acquisition.harmonics import highest_order
+from rotascan.acquisition.quality.checker import Checker
+from rotascan.acquisition.scanfile.header import Motion
+from rotascan.protocols.errors import InputError
+from rotascan.protocols.protocol import Protocol, Sweep
+from rotascan.protocols.rig import Axis, Rig
 
 # What commands and replies add, measured against the simulators at real time.
 _STEP_OVERHEAD_S = 0.008
@@ -103,7 +102,7 @@ class Plan:
 
     @cached_property
     def _reference_poses(self) -> list[Pose]:
-        checker = Checker(self.protocol, cup_mm=None, expect_tissue=False, native=True)
+        checker = Checker(self.protocol, cup_mm=None, expect_tissue=False, replayed=False)
         return [point.pose for point in reference_points(checker, self.passes[0])]
 
     @property

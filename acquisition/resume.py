@@ -1,14 +1,13 @@
 """What must hold before new sweeps may join a stored scan."""
 
 import numpy as np
-
-from acquisition.errors import MovedError
-from acquisition.instruments import Instruments, difference
-from acquisition.scanfile.header import Source
-from acquisition.scanfile.reader import Scan
-from acquisition.scanfile.verify import verify
-from protocols.errors import InputError
-from protocols.rig import Rig
+from rotascan.acquisition.errors import MovedError
+from rotascan.acquisition.instruments import Instruments, difference
+from rotascan.acquisition.scanfile.header import Source
+from rotascan.acquisition.scanfile.reader import Scan
+from rotascan.acquisition.scanfile.verify import verify
+from rotascan.protocols.errors import InputError
+from rotascan.protocols.rig import Rig
 
 
 def check_file(scan: Scan, again: tuple[int, ...] = ()) -> None:

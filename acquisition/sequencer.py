@@ -5,11 +5,9 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 
 import numpy as np
-from threadpoolctl import threadpool_limits
-
-from acquisition.continuous import ContinuousPasses
-from acquisition.errors import AbortedError, MovedError, ScanError, StorageError
-from acquisition.events import (
+from rotascan.acquisition.continuous import ContinuousPasses
+from rotascan.acquisition.errors import AbortedError, MovedError, ScanError, StorageError
+from rotascan.acquisition.events import (
     Emit,
     Flagged,
     PassSuperseded,
@@ -19,17 +17,18 @@ from acquisition.events import (
     ScanStarted,
     Warned,
 )
-from acquisition.instruments import Instruments
-from acquisition.plan import Plan, Point, Pose, reference_points
-from acquisition.quality.checker import Checker
-from acquisition.quality.findings import Finding
-from acquisition.recorder import FindingError, Recorder
-from acquisition.scanfile.header import Header
-from acquisition.scanfile.layout import Status
-from acquisition.scanfile.writer import ScanWriter
-from acquisition.stepped import SteppedPasses
-from acquisition.steps import Steps
-from protocols.errors import RotascanError
+from rotascan.acquisition.instruments import Instruments
+from rotascan.acquisition.plan import Plan, Point, Pose, reference_points
+from rotascan.acquisition.quality.checker import Checker
+from rotascan.acquisition.quality.findings import Finding
+from rotascan.acquisition.scanfile.header import Header
+from rotascan.acquisition.scanfile.layout import Status
+from rotascan.acquisition.scanfile.writer import ScanWriter
+from rotascan.acquisition.stepped import SteppedPasses
+from rotascan.acquisition.steps import Steps
+from rotascan.acquisition.sweep_store import FindingError, SweepStore
+from rotascan.protocols.errors import RotascanError
+from threadpoolctl import threadpool_limits
 
 # After one of these there is no sense in keeping the patient on the table.
 _ENDS_THE_SCAN = {"no-signal", "overload", "repeated-trace", "stalled-axis", "empty-cup", "shift"}
@@ -59,13 +58,13 @@ class Sequencer:
             plan.protocol,
             cup_mm=header.exam.cup_mm,
             expect_tissue=header.exam.subject == "patient",
-            native=header.source != "replayed",
+            replayed=header.source == "replayed",
         )
-        self._recorder = Recorder(plan, writer, emit)
-        self._stepped = SteppedPasses(instruments, steps, self._checker, self._recorder)
+        self._store = SweepStore(plan, writer, emit)
+        self._stepped = SteppedPasses(instruments, steps, self._checker, self._store)
         self._passes: SteppedPasses | ContinuousPasses = self._stepped
         if plan.motion == "continuous":
-            self._passes = ContinuousPasses(instruments, steps, self._stepped, self._recorder)
+            self._passes = ContinuousPasses(instruments, steps, self._stepped, self._store)
         self._joined = False
         self._bookmark = (
             writer.bookmark() if writer.status == "complete" and writer.acquired.all() else None
@@ -77,7 +76,7 @@ class Sequencer:
         """`again` names the TX indices of stored passes to measure anew."""
         writer = self._writer
         frequency_hz = self._instruments.setup.frequency_hz
-        progress = self._recorder.recount()
+        progress = self._store.recount()
         self._emit(ScanStarted(writer.path, frequency_hz, writer.acquired.copy(), progress))
         try:
             # The checks' matrices are small. More threads would only spin, on the cores that the
@@ -158,7 +157,7 @@ class Sequencer:
         for tx in sorted(passes):
             self._writer.log("repeat", f"Pass {tx + 1} is measured again.")
             self._writer.supersede(tx)
-            self._emit(PassSuperseded(tx, self._recorder.recount()))
+            self._emit(PassSuperseded(tx, self._store.recount()))
 
     def _require_unmoved(self, leaving_out: set[int]) -> None:
         for finding in self._revisit(self._reference_points(leaving_out)):

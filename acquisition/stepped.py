@@ -6,26 +6,25 @@ from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
-
-from acquisition.instruments import Instruments
-from acquisition.plan import Point, Pose
-from acquisition.quality.checker import Checker
-from acquisition.quality.findings import Finding
-from acquisition.recorder import FindingError, Recorder
-from acquisition.scanfile.writer import Measurement
-from acquisition.steps import Steps
+from rotascan.acquisition.instruments import Instruments
+from rotascan.acquisition.plan import Point, Pose
+from rotascan.acquisition.quality.checker import Checker
+from rotascan.acquisition.quality.findings import Finding
+from rotascan.acquisition.scanfile.writer import MeasuredSweep
+from rotascan.acquisition.steps import Steps
+from rotascan.acquisition.sweep_store import FindingError, SweepStore
 
 _TRIES_PER_SWEEP = 3
 
 
 class SteppedPasses:
     def __init__(
-        self, instruments: Instruments, steps: Steps, checker: Checker, recorder: Recorder
+        self, instruments: Instruments, steps: Steps, checker: Checker, store: SweepStore
     ) -> None:
         self._instruments = instruments
         self._steps = steps
-        self._recorder = recorder
-        self._writer = recorder.writer
+        self._store = store
+        self._writer = store.writer
         self.checker = checker
         self.check_cycle_s = 0.0
         """How long one of the last check sweeps typically took, with its transfer and storage."""
@@ -36,7 +35,7 @@ class SteppedPasses:
     def measure(self, points: tuple[Point, ...], then: Pose | None) -> list[Finding]:
         """Measure what a pass lacks, and check it while the antennas make for `then`."""
         for point, measurement in self._sweeps(self._missing(points), then):
-            self._recorder.accept(point, measurement)
+            self._store.accept(point, measurement)
         return self.checker.check_pass(points[0].tx, self._writer.read_pass)
 
     def check_sweeps(self, points: Sequence[Point]) -> NDArray[np.complex128]:
@@ -55,13 +54,13 @@ class SteppedPasses:
 
     def _sweeps(
         self, points: Sequence[Point], then: Pose | None
-    ) -> Iterator[tuple[Point, Measurement]]:
+    ) -> Iterator[tuple[Point, MeasuredSweep]]:
         self.checker.restart()
         following = [*(point.pose for point in points[1:]), then]
         for point, pose in zip(points, following, strict=False):
             yield point, self._sound_sweep(point, pose)
 
-    def _sound_sweep(self, point: Point, then: Pose | None) -> Measurement:
+    def _sound_sweep(self, point: Point, then: Pose | None) -> MeasuredSweep:
         step = partial(self._instruments.measure, point.pose, then, self._steps.control.interrupted)
         tries = 0
         while True:

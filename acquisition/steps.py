@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from acquisition.control import Control
-from acquisition.errors import AbortedError
-from acquisition.instruments import Instruments
-from drivers.errors import HaltedError, InstrumentError, PassingError
+from rotascan.acquisition.control import Control
+from rotascan.acquisition.errors import AbortedError
+from rotascan.acquisition.instruments import Instruments
+from rotascan.drivers.errors import HaltedError, InstrumentError, PassingError
 
 TRIES_PER_STEP = 4
 MIN_RETRIES_PER_JOB = 20

@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-
-from acquisition import harmonics
-from acquisition.harmonics import Complex, Real, RingField
-from acquisition.plan import Turn
-from drivers.analyzer import AnalyzerSetup
+from rotascan.acquisition import harmonics
+from rotascan.acquisition.harmonics import Complex, Real, RingField
+from rotascan.acquisition.plan import Turn
+from rotascan.drivers.analyzer import AnalyzerSetup
 
 MAX_ANGLE_ERROR_DEG = 0.04
 """Root mean square over a pass. At 9 GHz it puts the data out by about -50 dB."""

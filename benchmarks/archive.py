@@ -18,13 +18,13 @@ from contextlib import closing
 from datetime import UTC, date, datetime, timedelta
 
 import numpy as np
+from rotascan.acquisition.scanfile.header import Header
+from rotascan.acquisition.scanfile.writer import write_imported
+from rotascan.archive import audit, places, scans_folder
+from rotascan.archive.folders import site
+from rotascan.archive.names import id_key, name_key, words
 
 import rotascan
-from acquisition.archive import audit, places
-from acquisition.archive.names import id_key, name_key, words
-from acquisition.scanfile.header import Header
-from acquisition.scanfile.writer import write_imported
-from rotascan.archive import site
 
 LIMIT_MS = 200
 REAL_FILES = 200
@@ -45,13 +45,13 @@ def write_real_files(count):
     for number in range(count):
         exam = rotascan.Exam(patient=patient(number // 2), side="left", cup_mm=110, operator="Test")
         header = Header(exam=exam, protocol=protocol, source="measured", rig=rotascan.REFERENCE_RIG)
-        path = rotascan.scans_folder() / f"scan-{number:06d}.h5"
+        path = scans_folder() / f"scan-{number:06d}.h5"
         write_imported(path, header, protocol.sweep.frequency_hz, s21)
         os.utime(path, LONG_AGO)
 
 
 def make_up_the_rest(count):
-    chance, folder = random.Random(0), rotascan.scans_folder().resolve()
+    chance, folder = random.Random(0), scans_folder().resolve()
     with closing(sqlite3.connect(site().index)) as index, index:
         index.row_factory = sqlite3.Row
         row = dict(index.execute("SELECT * FROM scans").fetchone())

@@ -18,9 +18,9 @@ from pathlib import Path
 import numpy as np
 from PyQt6.QtCore import Qt, QTimer
 from PyQt6.QtWidgets import QApplication
+from rotascan.gui.tuning import tune_process
 
 import rotascan
-from gui.tuning import tune_process
 from tests.gui.robot import ADA, Robot
 
 MAX_STALL_MS = 100

@@ -24,19 +24,19 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from rotascan.acquisition.events import Retried, SweepStored, Turning
+from rotascan.protocols.errors import RotascanError
+from rotascan.protocols.phantom import load_phantom
+from rotascan.protocols.protocol import Protocol
+from rotascan.protocols.rig import REFERENCE_RIG
+from rotascan.simulators.catalogue import all_faults, parse_fault
+from rotascan.simulators.clock import attach
+from rotascan.simulators.controllers import FAMILIES
+from rotascan.simulators.field import Field
+from rotascan.simulators.grbl import FIRMWARES
+from rotascan.simulators.scpi.dialects import DIALECTS
 
 import rotascan
-from acquisition.events import Retried, SweepStored, Turning
-from protocols.errors import RotascanError
-from protocols.phantom import load_phantom
-from protocols.protocol import Protocol
-from protocols.rig import REFERENCE_RIG
-from simulators.catalogue import all_faults, parse_fault
-from simulators.clock import attach
-from simulators.controllers import FAMILIES
-from simulators.field import Field
-from simulators.grbl import FIRMWARES
-from simulators.scpi.dialects import DIALECTS
 
 PROTOCOL = Protocol(
     name="campaign",

@@ -8,17 +8,17 @@ import argparse
 from dataclasses import dataclass
 
 import numpy as np
+from rotascan.acquisition.images import QUIET_SHARE
+from rotascan.evaluation.phantoms import measure
+from rotascan.imaging import measures
+from rotascan.imaging.grid import Intensity
+from rotascan.imaging.measurement import Measurement
+from rotascan.imaging.methods import FULL_SCALE, reconstruct
+from rotascan.protocols.phantom import Phantom
+from rotascan.protocols.protocol import load_protocol
 from scipy import stats
 
 from benchmarks.imaging_phantoms import KINDS, lesion_mm, phantom_pair
-from imaging import measures
-from imaging.grid import Intensity
-from imaging.measurement import Measurement
-from imaging.methods import FULL_SCALE, reconstruct
-from protocols.phantom import Phantom
-from protocols.protocol import load_protocol
-from rotascan.evaluation.phantoms import measure
-from rotascan.images import QUIET_SHARE
 
 POINTS = 81
 ON_LESION_MM = 2  # beyond its radius

@@ -3,13 +3,12 @@
 from pathlib import Path
 
 import numpy as np
-
-from acquisition.exam import Exam
-from acquisition.scanfile.header import Header
-from acquisition.scanfile.writer import write_imported
-from imaging.measurement import Measurement
-from protocols.phantom import CUPS_MM, Inclusion, Phantom, Skin
-from protocols.protocol import Protocol
+from rotascan.acquisition.exam import Exam
+from rotascan.acquisition.scanfile.header import Header
+from rotascan.acquisition.scanfile.writer import write_imported
+from rotascan.imaging.measurement import Measurement
+from rotascan.protocols.phantom import CUPS_MM, Inclusion, Phantom, Skin
+from rotascan.protocols.protocol import Protocol
 
 KINDS = ("plain", "skin", "clutter", "off-centre", "all three")
 

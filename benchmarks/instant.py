@@ -3,13 +3,14 @@
 from pathlib import Path
 
 import numpy as np
+from rotascan.acquisition.instruments import Instruments
+from rotascan.acquisition.request import make_request
+from rotascan.acquisition.scan_jobs import NewScanJob
+from rotascan.drivers.clock import SystemClock
+from rotascan.service.bookkeeping import BOOKKEEPING
+from rotascan.simulators.field import Field
 
 import rotascan
-from acquisition.instruments import Instruments
-from drivers.clock import SystemClock
-from rotascan.planning import make_order
-from rotascan.scan_jobs import NewScanJob
-from simulators.field import Field
 
 RIG = rotascan.REFERENCE_RIG
 
@@ -72,5 +73,5 @@ def scan(rig: InstantRig, path: Path) -> None:
     instruments.turntable_info = rotascan.TurntableInfo("SIMULATED", {}, has_encoders=False)
     patient = rotascan.Patient(id="BENCH-1")
     exam = rotascan.Exam(patient=patient, side="left", cup_mm=110, operator="Bench")
-    order = make_order(RIG, exam, rig.protocol, path, "stepped", None)
-    assert NewScanJob(instruments, order, ()).wait().verdict == "passed"
+    request = make_request(RIG, exam, rig.protocol, path, "stepped", None)
+    assert NewScanJob(instruments, request, BOOKKEEPING, ()).wait().verdict == "passed"

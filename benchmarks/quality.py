@@ -14,11 +14,11 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 import numpy as np
+from rotascan.acquisition.quality.checker import Checker
+from rotascan.protocols.protocol import load_protocol
 
 import rotascan
-from acquisition.quality.checker import Checker
 from benchmarks.quality_scans import BREATHING_MM, NO_MISHAP, Mishap, Scanner, polar, random_breast
-from protocols.protocol import load_protocol
 
 FIRST_SEED = 1000  # the checks' constants were chosen on seeds below this
 SMALL_SHIFTS_MM = (0.4, 0.6, 0.8)

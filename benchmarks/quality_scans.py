@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-
-from acquisition.plan import make_plan, reference_points
-from acquisition.quality.checker import Checker
-from protocols.phantom import Inclusion, Phantom, Skin
-from protocols.rig import REFERENCE_RIG
-from simulators.field import Field
+from rotascan.acquisition.plan import make_plan, reference_points
+from rotascan.acquisition.quality.checker import Checker
+from rotascan.protocols.phantom import Inclusion, Phantom, Skin
+from rotascan.protocols.rig import REFERENCE_RIG
+from rotascan.simulators.field import Field
 
 BREATHING_MM = 0.2  # each way
 
@@ -93,7 +92,7 @@ class Scanner:
         passes, ring, _ = plan.protocol.shape
         struck = mishap.start // ring
         self._checker = Checker(
-            plan.protocol, cup_mm=self.cup_mm, expect_tissue=expect_tissue, native=True
+            plan.protocol, cup_mm=self.cup_mm, expect_tissue=expect_tissue, replayed=False
         )
         self._mishap, self._pose, self._stored = mishap, plan.passes[0][0].pose, {}
         self._now = self.random.uniform(0, 10)

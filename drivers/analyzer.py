@@ -6,8 +6,7 @@ from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
-
-from protocols.protocol import Sweep
+from rotascan.protocols.protocol import Sweep
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """What a driver raises. The class tells the sequencer whether another try makes sense."""
 
-from protocols.errors import RotascanError
+from rotascan.protocols.errors import RotascanError
 
 
 class InstrumentError(RotascanError):

@@ -2,7 +2,7 @@
 
 import threading
 
-from drivers.errors import HaltedError
+from rotascan.drivers.errors import HaltedError
 
 
 class HaltLatch:

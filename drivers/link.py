@@ -4,7 +4,7 @@ import select
 from collections.abc import Callable
 from typing import Literal, Protocol
 
-from drivers.clock import Clock
+from rotascan.drivers.clock import Clock
 
 Instrument = Literal["analyzer", "turntable"]
 

@@ -7,14 +7,13 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, TypeAdapter
-
-from drivers.errors import InstrumentError, PassingError, PositionLostError
-from drivers.link import Instrument
-from drivers.recording import FORMAT, failure, summary
-from drivers.registry import ANALYZERS, TURNTABLES
-from protocols.errors import InputError, RotascanError
-from protocols.protocol import Sweep
-from protocols.rig import Rig
+from rotascan.drivers.errors import InstrumentError, PassingError, PositionLostError
+from rotascan.drivers.link import Instrument
+from rotascan.drivers.recording import FORMAT, failure, summary
+from rotascan.drivers.registry import ANALYZERS, TURNTABLES
+from rotascan.protocols.errors import InputError, RotascanError
+from rotascan.protocols.protocol import Sweep
+from rotascan.protocols.rig import Rig
 
 _Bare = tuple[Literal["connect", "close"]]
 _CALLS: dict[str, TypeAdapter[Any]] = {

@@ -17,14 +17,13 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-
-from drivers.analyzer import Analyzer, AnalyzerInfo, AnalyzerSetup, SweepTiming
-from drivers.clock import Clock
-from drivers.link import Instrument, Link, OpenLink
-from drivers.turntable import Position, Turntable, TurntableInfo
-from protocols.errors import InputError
-from protocols.protocol import Sweep
-from protocols.rig import Rig
+from rotascan.drivers.analyzer import Analyzer, AnalyzerInfo, AnalyzerSetup, SweepTiming
+from rotascan.drivers.clock import Clock
+from rotascan.drivers.link import Instrument, Link, OpenLink
+from rotascan.drivers.turntable import Position, Turntable, TurntableInfo
+from rotascan.protocols.errors import InputError
+from rotascan.protocols.protocol import Sweep
+from rotascan.protocols.rig import Rig
 
 FORMAT = "rotascan wire recording 1"
 _TIMES = ("at", "triggered_at", "finished_at")

@@ -5,18 +5,18 @@ from functools import partial
 from importlib import metadata
 from typing import Any
 
-from drivers.analyzer import Analyzer
-from drivers.clock import Clock
-from drivers.grbl.driver import GrblTurntable
-from drivers.link import Instrument, OpenLink
-from drivers.recording import RecordedAnalyzer, RecordedLink, RecordedTurntable, Recorder
-from drivers.scpi.driver import ScpiAnalyzer
-from drivers.serial_link import SerialLink
-from drivers.turntable import Turntable
-from drivers.visa_link import VisaLink
-from drivers.zaber.driver import ZaberTurntable
-from protocols.errors import InputError
-from protocols.rig import Rig
+from rotascan.drivers.analyzer import Analyzer
+from rotascan.drivers.clock import Clock
+from rotascan.drivers.grbl.driver import GrblTurntable
+from rotascan.drivers.link import Instrument, OpenLink
+from rotascan.drivers.recording import RecordedAnalyzer, RecordedLink, RecordedTurntable, Recorder
+from rotascan.drivers.scpi.driver import ScpiAnalyzer
+from rotascan.drivers.serial_link import SerialLink
+from rotascan.drivers.turntable import Turntable
+from rotascan.drivers.visa_link import VisaLink
+from rotascan.drivers.zaber.driver import ZaberTurntable
+from rotascan.protocols.errors import InputError
+from rotascan.protocols.rig import Rig
 
 ANALYZERS: dict[str, Callable[[Rig, Clock, OpenLink], Analyzer]] = {"scpi": ScpiAnalyzer}
 TURNTABLES: dict[str, Callable[[Rig, Clock, OpenLink], Turntable]] = {

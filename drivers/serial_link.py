@@ -7,11 +7,10 @@ import time
 from collections.abc import Callable
 
 import serial
-
-from drivers.clock import Clock
-from drivers.errors import InstrumentError, PositionLostError
-from drivers.link import await_input, readable
-from protocols.rig import TurntableConfig
+from rotascan.drivers.clock import Clock
+from rotascan.drivers.errors import InstrumentError, PositionLostError
+from rotascan.drivers.link import await_input, readable
+from rotascan.protocols.rig import TurntableConfig
 
 WRITE_LIMIT_S = 1.0
 

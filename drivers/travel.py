@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from drivers.errors import InstrumentError
-from protocols.rig import Axis, Rig
+from rotascan.drivers.errors import InstrumentError
+from rotascan.protocols.rig import Axis, Rig
 
 # Soft limits much wider than the cable allows would not catch a move damaged on its way.
 SPARE_TRAVEL_DEG = 10.0

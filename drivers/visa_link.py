@@ -9,11 +9,10 @@ from typing import cast
 import pyvisa
 from pyvisa.constants import StatusCode
 from pyvisa.resources import MessageBasedResource
-
-from drivers.clock import Clock
-from drivers.errors import InstrumentError, PassingError
-from drivers.link import await_input, readable
-from protocols.rig import AnalyzerConfig
+from rotascan.drivers.clock import Clock
+from rotascan.drivers.errors import InstrumentError, PassingError
+from rotascan.drivers.link import await_input, readable
+from rotascan.protocols.rig import AnalyzerConfig
 
 OPEN_LIMIT_MS = 5000
 CHUNK_BYTES = 1 << 17

@@ -12,16 +12,18 @@ from typing import Any
 
 from PyQt6.QtCore import QSettings, QTimer
 from PyQt6.QtWidgets import QApplication
+from rotascan.gui.look import theme
+from rotascan.gui.models.dispatch import Dispatcher
+from rotascan.gui.models.message import explain
+from rotascan.gui.models.simulation import Simulation
+from rotascan.gui.models.station import Station
+from rotascan.gui.models.workflow import Workflow
+from rotascan.gui.tuning import tune_process
+from rotascan.gui.window import Window
+from rotascan.protocols import DEFAULT_PROTOCOL
+from rotascan.service import default_rig_path
 
 import rotascan
-from gui.look import theme
-from gui.models.dispatch import Dispatcher
-from gui.models.message import explain
-from gui.models.simulation import Simulation
-from gui.models.station import Station
-from gui.models.workflow import Workflow
-from gui.tuning import tune_process
-from gui.window import Window
 
 _SIMULATOR_OPTIONS = ("phantom", "right_phantom", "speed", "seed", "faults")
 _SCREEN_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
@@ -58,7 +60,7 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
     source.add_argument("--rig", type=Path, metavar="RIG.toml", help="the rig to use")
     parser.add_argument(
         "--protocol",
-        default=rotascan.DEFAULT_PROTOCOL,
+        default=DEFAULT_PROTOCOL,
         metavar="NAME|FILE",
         help="the protocol that is offered first (default: %(default)s)",
     )
@@ -102,7 +104,7 @@ def report_fault(window: Window, error: BaseException) -> None:
 def _source(arguments: argparse.Namespace) -> Path | Simulation | None:
     if arguments.simulate:
         return Simulation(**_simulator_options(arguments))
-    saved = rotascan.default_rig_path()
+    saved = default_rig_path()
     return arguments.rig or (saved if saved.exists() else None)
 
 

@@ -3,28 +3,27 @@
 from PyQt6.QtCore import QSettings, Qt, pyqtSignal
 from PyQt6.QtGui import QCloseEvent, QKeySequence, QShortcut
 from PyQt6.QtWidgets import QFrame, QGridLayout, QWidget
-
-from gui.look import theme
-from gui.look.icons import icon
-from gui.models.message import Message
-from gui.models.workflow import Workflow
-from gui.pages.page import Page
-from gui.pages.patient import PatientPage
-from gui.pages.position import PositionPage
-from gui.pages.review import ReviewPage
-from gui.pages.scan import ScanPage
-from gui.pages.scans import ScansPage
-from gui.pages.service import ServicePage
-from gui.pages.start import StartPage
-from gui.sheets.drills import DrillsSheet
-from gui.sheets.send import QueueSheet
-from gui.sheets.sheet import Question, SheetHost
-from gui.widgets.controls import Button
-from gui.widgets.layout import STRETCH, column, fill, panel, row, scrolled
-from gui.widgets.notice import Notice
-from gui.widgets.patient_bar import PatientBar
-from gui.widgets.rail import Rail
-from gui.widgets.text import Label, Line
+from rotascan.gui.look import theme
+from rotascan.gui.look.icons import icon
+from rotascan.gui.models.message import Message
+from rotascan.gui.models.workflow import Workflow
+from rotascan.gui.pages.page import Page
+from rotascan.gui.pages.patient import PatientPage
+from rotascan.gui.pages.position import PositionPage
+from rotascan.gui.pages.review import ReviewPage
+from rotascan.gui.pages.scan import ScanPage
+from rotascan.gui.pages.scans import ScansPage
+from rotascan.gui.pages.service import ServicePage
+from rotascan.gui.pages.start import StartPage
+from rotascan.gui.sheets.drills import DrillsSheet
+from rotascan.gui.sheets.send import QueueSheet
+from rotascan.gui.sheets.sheet import Question, SheetHost
+from rotascan.gui.widgets.controls import Button
+from rotascan.gui.widgets.layout import STRETCH, column, fill, panel, row, scrolled
+from rotascan.gui.widgets.notice import Notice
+from rotascan.gui.widgets.patient_bar import PatientBar
+from rotascan.gui.widgets.rail import Rail
+from rotascan.gui.widgets.text import Label, Line
 
 RESEARCH_USE = "For research use only. This software gives no diagnosis."
 

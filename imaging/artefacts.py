@@ -9,10 +9,9 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
+from rotascan.imaging.measurement import SAME_ANGLE_DEG, Complex, Measurement, Real
+from rotascan.protocols.errors import InputError
 from scipy import linalg
-
-from imaging.measurement import SAME_ANGLE_DEG, Complex, Measurement, Real
-from protocols.errors import InputError
 
 WIDEST_DOUBLET_DEG = 20
 MAX_HARMONIC = 180

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 import numpy as np
-
-from imaging.grid import Intensity, disc_mm, fill_disc
-from imaging.measurement import Complex, Measurement, Real, chunks, wavenumber
+from rotascan.imaging.grid import Intensity, disc_mm, fill_disc
+from rotascan.imaging.measurement import Complex, Measurement, Real, chunks, wavenumber
 
 SAMPLES_PER_WAVELENGTH = 32
 

@@ -1,6 +1,6 @@
 """What can be asked of imaging. It stands apart so that checking a request loads no SciPy."""
 
-from protocols.errors import InputError
+from rotascan.protocols.errors import InputError
 
 METHODS = ("focused", "huygens", "das", "dmas")
 ARTEFACT_REMOVALS = ("doublet", "average", "reference", "model")

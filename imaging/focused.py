@@ -10,12 +10,11 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from rotascan.imaging.cylinder import bessel, coefficients, orders_for, outgoing_waves
+from rotascan.imaging.grid import Intensity, from_polar
+from rotascan.imaging.measurement import Complex, Measurement, Real, chunks, wavenumber
+from rotascan.imaging.tissue import Breast
 from scipy import fft
-
-from imaging.cylinder import bessel, coefficients, orders_for, outgoing_waves
-from imaging.grid import Intensity, from_polar
-from imaging.measurement import Complex, Measurement, Real, chunks, wavenumber
-from imaging.tissue import Breast
 
 BIN_HZ = 50e6
 """Frequencies this close are averaged first: echoes from within a cup span under 5 ns."""

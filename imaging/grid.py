@@ -4,9 +4,8 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from rotascan.imaging.measurement import Complex, Mask, Real
 from scipy import ndimage
-
-from imaging.measurement import Complex, Mask, Real
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,11 +9,10 @@ of the centre, with no change in Max/Avg to show it.
 import math
 
 import numpy as np
+from rotascan.imaging.grid import Intensity, from_polar
+from rotascan.imaging.measurement import SAME_ANGLE_DEG, Measurement, Real, chunks, wavenumber
+from rotascan.protocols.errors import InputError
 from scipy import fft
-
-from imaging.grid import Intensity, from_polar
-from imaging.measurement import SAME_ANGLE_DEG, Measurement, Real, chunks, wavenumber
-from protocols.errors import InputError
 
 AZIMUTHS = 120  # the paper's 3 degrees
 MAX_AZIMUTHS_PER_STEP = 6

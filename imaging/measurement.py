@@ -7,8 +7,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-
-from protocols.errors import InputError
+from rotascan.protocols.errors import InputError
 
 Real = NDArray[np.float64]
 Complex = NDArray[np.complex128]

@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
+from rotascan.imaging.grid import Intensity, pixels_mm
+from rotascan.protocols.errors import InputError
 from scipy import ndimage
-
-from imaging.grid import Intensity, pixels_mm
-from protocols.errors import InputError
 
 BLUR_MM = 30
 TARGET_MARGIN_MM = 5

@@ -4,17 +4,16 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-
-from imaging import artefacts
-from imaging.beamforming import das, dmas
-from imaging.choices import check_choices
-from imaging.cylinder import direct_wave
-from imaging.focused import focus
-from imaging.grid import Intensity
-from imaging.huygens import huygens
-from imaging.measurement import Measurement, wavenumber
-from imaging.tissue import Breast, calibrate, fit_breast, split_gain, usable_band
-from protocols.errors import InputError
+from rotascan.imaging import artefacts
+from rotascan.imaging.beamforming import das, dmas
+from rotascan.imaging.choices import check_choices
+from rotascan.imaging.cylinder import direct_wave
+from rotascan.imaging.focused import focus
+from rotascan.imaging.grid import Intensity
+from rotascan.imaging.huygens import huygens
+from rotascan.imaging.measurement import Measurement, wavenumber
+from rotascan.imaging.tissue import Breast, calibrate, fit_breast, split_gain, usable_band
+from rotascan.protocols.errors import InputError
 
 PAPER_CONDUCTIVITY_S_PER_M = 0.01
 AIR_PERMITTIVITY_BELOW = 2

@@ -1,9 +1,8 @@
 """The paper's segmentation: a simplified pulse-coupled neural network."""
 
 import numpy as np
+from rotascan.imaging.measurement import Mask, Real
 from scipy import ndimage
-
-from imaging.measurement import Mask, Real
 
 LINKING_STRENGTH = 3.0  # beta
 THRESHOLD_DECAY = 0.2  # alpha

@@ -8,9 +8,7 @@ import math
 from dataclasses import asdict, dataclass, replace
 
 import numpy as np
-from scipy import optimize
-
-from imaging.cylinder import (
+from rotascan.imaging.cylinder import (
     Cylinder,
     coefficients,
     direct_wave,
@@ -18,8 +16,9 @@ from imaging.cylinder import (
     orders_for,
     total_field,
 )
-from imaging.measurement import Complex, Measurement, Real, chunks, wavenumber
-from protocols.errors import InputError
+from rotascan.imaging.measurement import Complex, Measurement, Real, chunks, wavenumber
+from rotascan.protocols.errors import InputError
+from scipy import optimize
 
 FIT_FREQUENCIES = 28
 FIT_SWEEPS = 1200

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import tomli_w
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
-
-from protocols.errors import InputError
+from rotascan.protocols.errors import InputError
 
 MAX_FILE_BYTES = 1_000_000
 
@@ -110,14 +109,19 @@ def read_toml(model: type[M], path: str | Path, what: str) -> M:
 
 def bundled_names(what: str) -> list[str]:
     """The names of the protocols or phantoms that come with rotascan."""
-    folder = resources.files("protocols") / "bundled" / f"{what}s"
+    folder = resources.files("rotascan.protocols") / "bundled" / f"{what}s"
     return sorted(file.name.removesuffix(".toml") for file in folder.iterdir())
 
 
 def read_bundled_or_file(model: type[M], source: str | Path, what: str) -> M:
     names = bundled_names(what)
     if isinstance(source, str) and source.lower() in names:
-        file = resources.files("protocols") / "bundled" / f"{what}s" / f"{source.lower()}.toml"
+        file = (
+            resources.files("rotascan.protocols")
+            / "bundled"
+            / f"{what}s"
+            / f"{source.lower()}.toml"
+        )
         return model.from_toml(file.read_text(encoding="utf-8"))
     if not Path(source).exists():
         raise InputError(f"No {what} {str(source)!r}. Give a TOML file or: {', '.join(names)}.")

@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Self
 
 from pydantic import Field, model_validator
-
-from protocols.errors import InputError
-from protocols.model import Model, bundled_names, read_bundled_or_file
+from rotascan.protocols.errors import InputError
+from rotascan.protocols.model import Model, bundled_names, read_bundled_or_file
 
 CUPS_MM = (95, 110, 134)
 MAX_INCLUSIONS = 32

@@ -6,8 +6,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
+from rotascan.protocols.model import Model, bundled_names, read_bundled_or_file
 
-from protocols.model import Model, bundled_names, read_bundled_or_file
+DEFAULT_PROTOCOL = "mammowave"
+"""The name of the published MammoWave protocol."""
 
 MAX_ANGLES = 3600
 MAX_POINTS = 100_001

@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, StringConstraints, field_validator, model_validator
-
-from protocols.model import Model, read_toml
-from protocols.phantom import Phantom
+from rotascan.protocols.model import Model, read_toml
+from rotascan.protocols.phantom import Phantom
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True, min_length=1)]
 Address = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]

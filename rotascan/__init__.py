@@ -1,18 +1,19 @@
 """Acquisition software for a rotating two-antenna microwave breast scanner.
 
-Everything that a script needs is named here. docs/python.md is the guide.
+The names that most scripts need are here, and the rest are in `rotascan.archive`, `.clinic`,
+`.service` and the other areas. docs/python.md is the guide.
 """
 
 from importlib.metadata import version
+from pathlib import Path
 
-from acquisition import events
-from acquisition.archive.audit import AuditEntry
-from acquisition.archive.backup import Backup
-from acquisition.archive.erasure import Erasure
-from acquisition.archive.patients import Clash, ClashError
-from acquisition.archive.search import ScanRecord
-from acquisition.archive.trail import AuditCheck
-from acquisition.errors import (
+# In a checkout, the folders that install inside this package lie beside it. Python finds this
+# file first when it is started there, however rotascan was installed.
+if not Path(__file__).with_name("protocols").is_dir():
+    __path__.append(str(Path(__file__).parents[1]))
+
+from rotascan.acquisition import events
+from rotascan.acquisition.errors import (
     AbortedError,
     BusyError,
     MovedError,
@@ -20,108 +21,91 @@ from acquisition.errors import (
     ScanFileError,
     StorageError,
 )
-from acquisition.events import Event, Listener
-from acquisition.exam import Exam, Patient, Side
-from acquisition.export.publish import RESEARCH_FORMATS
-from acquisition.job import Job
-from acquisition.plan import Plan, Pose
-from acquisition.quality.findings import Finding, Verdict
-from acquisition.scanfile.corrections import Correction, corrections
-from acquisition.scanfile.header import Motion
-from acquisition.scanfile.reader import Scan, open_scan
-from acquisition.scanfile.verify import Verification, verify
-from acquisition.scanfile.writer import Measurement
-from drivers.analyzer import Analyzer, AnalyzerInfo, AnalyzerSetup, SweepTiming
-from drivers.clock import Clock
-from drivers.errors import HaltedError, InstrumentError, PassingError, PositionLostError
-from drivers.playback import PlaybackError, play_recording
-from drivers.serial_link import SerialLink
-from drivers.turntable import Position, Turntable, TurntableInfo
-from drivers.visa_link import VisaLink
-from protocols.errors import InputError, RotascanError
-from protocols.model import FieldError
-from protocols.phantom import CUPS_MM, Inclusion, Phantom, Skin, load_phantom
-from protocols.protocol import Protocol, Sweep, load_protocol, protocol_names
-from protocols.rig import REFERENCE_RIG, Rig, load_rig
+from rotascan.acquisition.events import Event
+from rotascan.acquisition.exam import Exam, Patient
+from rotascan.acquisition.images import METHODS, Image, UnsoundScanError, display_range, image
+from rotascan.acquisition.job import Job
+from rotascan.acquisition.pictures import draw_image, save_image
+from rotascan.acquisition.plan import Plan
+from rotascan.acquisition.quality.findings import Finding
+from rotascan.acquisition.request import plan
+from rotascan.acquisition.scan_jobs import ScanJob
+from rotascan.acquisition.scanfile.corrections import corrections
+from rotascan.acquisition.scanfile.reader import Scan, open_scan
+from rotascan.acquisition.scanfile.verify import Verification, verify
+from rotascan.acquisition.summary import summarize
 from rotascan.archive import (
+    ClashError,
     add_scans,
+    audit_entries,
     back_up,
-    correct,
     erase,
+    export,
+    export_table,
     find_clash,
     find_patient,
+    home,
+    import_fresnel,
+    import_touchstone,
     interrupted_scans,
     plan_erasure,
     pseudonym,
     rebuild_index,
     restore_backup,
     search_scans,
+    verify_audit,
 )
-from rotascan.audit import audit_entries, verify_audit
-from rotascan.clinic.documents import export_dicom, export_pdf, other_side
-from rotascan.clinic.errors import PeerError
-from rotascan.clinic.queue import Send
-from rotascan.clinic.sending import cancel_send, deliver, outbox, queue_send
-from rotascan.clinic.settings import ClinicSettings, clinic_settings, clinic_settings_path
-from rotascan.clinic.worklist import Worklist, WorklistEntry, worklist
-from rotascan.daily.comparison import DAILY_LIMIT_DB
-from rotascan.daily.history import DailyResult, daily_history
-from rotascan.daily.status import DailyStatus, daily_status
-from rotascan.doctor.examination import check_connection, diagnose
-from rotascan.doctor.report import Check, Report
-from rotascan.evaluation.cohort import make_cohort
-from rotascan.evaluation.plot import save_roc
-from rotascan.evaluation.study import Evaluation, evaluate
-from rotascan.exports import export, export_name, export_table
-from rotascan.folders import home, scans_folder
-from rotascan.images import (
-    ARTEFACT_REMOVALS,
-    COLOUR_MAP,
-    METHODS,
-    Image,
-    UnsoundScanError,
-    display_range,
-    image,
+from rotascan.clinic import (
+    PeerError,
+    correct,
+    deliver,
+    export_dicom,
+    export_pdf,
+    other_side,
+    outbox,
+    queue_send,
+    worklist,
 )
-from rotascan.imports import import_fresnel, import_touchstone
-from rotascan.pictures import draw_image, save_image
-from rotascan.planning import DEFAULT_PROTOCOL, plan
-from rotascan.rig_files import default_rig, default_rig_path, save_default_rig, write_rig
-from rotascan.rig_setup import SerialPort, Setting, controller_settings, new_rig, serial_ports
-from rotascan.scan_jobs import ScanJob
+from rotascan.drivers import (
+    Analyzer,
+    AnalyzerInfo,
+    AnalyzerSetup,
+    Clock,
+    HaltedError,
+    InstrumentError,
+    PassingError,
+    PlaybackError,
+    Position,
+    PositionLostError,
+    SerialLink,
+    SweepTiming,
+    Turntable,
+    TurntableInfo,
+    VisaLink,
+    play_recording,
+)
+from rotascan.evaluation import evaluate, make_cohort, save_roc
+from rotascan.protocols.errors import InputError, RotascanError
+from rotascan.protocols.model import FieldError
+from rotascan.protocols.phantom import Inclusion, Phantom, Skin, load_phantom
+from rotascan.protocols.protocol import Protocol, Sweep, load_protocol
+from rotascan.protocols.rig import REFERENCE_RIG, Rig, load_rig
 from rotascan.scanner import Scanner, connect
+from rotascan.service import check_connection, daily_history, daily_status, diagnose
 from rotascan.simulation import Simulator, simulate
-from rotascan.summary import summarize
 
 __version__ = version("rotascan")
 
 __all__ = [
-    "ARTEFACT_REMOVALS",
-    "COLOUR_MAP",
-    "CUPS_MM",
-    "DAILY_LIMIT_DB",
-    "DEFAULT_PROTOCOL",
     "METHODS",
     "REFERENCE_RIG",
-    "RESEARCH_FORMATS",
     "AbortedError",
     "Analyzer",
     "AnalyzerInfo",
     "AnalyzerSetup",
-    "AuditCheck",
-    "AuditEntry",
-    "Backup",
     "BusyError",
-    "Check",
-    "Clash",
     "ClashError",
-    "ClinicSettings",
     "Clock",
-    "Correction",
-    "DailyResult",
-    "DailyStatus",
-    "Erasure",
-    "Evaluation",
     "Event",
     "Exam",
     "FieldError",
@@ -132,9 +116,6 @@ __all__ = [
     "InputError",
     "InstrumentError",
     "Job",
-    "Listener",
-    "Measurement",
-    "Motion",
     "MovedError",
     "PassingError",
     "Patient",
@@ -142,24 +123,17 @@ __all__ = [
     "Phantom",
     "Plan",
     "PlaybackError",
-    "Pose",
     "Position",
     "PositionLostError",
     "Protocol",
-    "Report",
     "Rig",
     "RotascanError",
     "Scan",
     "ScanError",
     "ScanFileError",
     "ScanJob",
-    "ScanRecord",
     "Scanner",
-    "Send",
     "SerialLink",
-    "SerialPort",
-    "Setting",
-    "Side",
     "Simulator",
     "Skin",
     "StorageError",
@@ -168,26 +142,17 @@ __all__ = [
     "Turntable",
     "TurntableInfo",
     "UnsoundScanError",
-    "Verdict",
     "Verification",
     "VisaLink",
-    "Worklist",
-    "WorklistEntry",
     "add_scans",
     "audit_entries",
     "back_up",
-    "cancel_send",
     "check_connection",
-    "clinic_settings",
-    "clinic_settings_path",
     "connect",
-    "controller_settings",
     "correct",
     "corrections",
     "daily_history",
     "daily_status",
-    "default_rig",
-    "default_rig_path",
     "deliver",
     "diagnose",
     "display_range",
@@ -197,7 +162,6 @@ __all__ = [
     "events",
     "export",
     "export_dicom",
-    "export_name",
     "export_pdf",
     "export_table",
     "find_clash",
@@ -211,28 +175,22 @@ __all__ = [
     "load_protocol",
     "load_rig",
     "make_cohort",
-    "new_rig",
     "open_scan",
     "other_side",
     "outbox",
     "plan",
     "plan_erasure",
     "play_recording",
-    "protocol_names",
     "pseudonym",
     "queue_send",
     "rebuild_index",
     "restore_backup",
-    "save_default_rig",
     "save_image",
     "save_roc",
-    "scans_folder",
     "search_scans",
-    "serial_ports",
     "simulate",
     "summarize",
     "verify",
     "verify_audit",
     "worklist",
-    "write_rig",
 ]

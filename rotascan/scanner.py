@@ -3,32 +3,38 @@
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from acquisition.errors import BusyError
-from acquisition.events import Emit, Listener
-from acquisition.exam import Exam
-from acquisition.job import Job, Work
-from acquisition.plan import Pose, check_sweep, within_travel
-from acquisition.scanfile.header import Motion
-from acquisition.scanfile.reader import Scan, open_scan
-from acquisition.scanfile.writer import Measurement
-from acquisition.steps import Steps
-from protocols.errors import InputError, RotascanError
-from protocols.phantom import Phantom
-from protocols.protocol import Protocol, load_protocol
-from protocols.rig import Rig, load_rig
-from rotascan.connection import hold
-from rotascan.daily.check import DailyCheck
-from rotascan.daily.history import DailyResult, Subject
-from rotascan.daily.status import DailyStatus, daily_status
-from rotascan.planning import DEFAULT_PROTOCOL, allowed_motions, make_order
-from rotascan.scan_jobs import NewScanJob, ResumeJob, ScanJob, arm, require_homed
+from rotascan.acquisition.errors import BusyError
+from rotascan.acquisition.events import Emit, Listener
+from rotascan.acquisition.exam import Exam
+from rotascan.acquisition.job import Job, Work
+from rotascan.acquisition.plan import Pose, check_sweep, within_travel
+from rotascan.acquisition.request import allowed_motions, make_request
+from rotascan.acquisition.scan_jobs import NewScanJob, ResumeJob, ScanJob, arm, require_homed
+from rotascan.acquisition.scanfile.header import Motion
+from rotascan.acquisition.scanfile.reader import Scan, open_scan
+from rotascan.acquisition.scanfile.writer import MeasuredSweep
+from rotascan.acquisition.steps import Steps
+from rotascan.archive.folders import new_scan_path
+from rotascan.clinic.queue import add_if_automatic
+from rotascan.protocols.errors import InputError, RotascanError
+from rotascan.protocols.phantom import Phantom
+from rotascan.protocols.protocol import DEFAULT_PROTOCOL, Protocol, load_protocol
+from rotascan.protocols.rig import Rig, load_rig
+from rotascan.service.bookkeeping import BOOKKEEPING
+from rotascan.service.connection import hold
+from rotascan.service.daily.check import DailyCheck
+from rotascan.service.daily.history import DailyResult, Subject
+from rotascan.service.daily.status import DailyStatus, daily_status
 
 T = TypeVar("T")
 J = TypeVar("J", bound=Job[Any])
+
+_BOOKKEEPING = replace(BOOKKEEPING, queue_send=add_if_automatic)
 
 
 class Scanner:
@@ -107,12 +113,12 @@ class Scanner:
 
     def start_sweep(
         self, tx_deg: float, rx_deg: float, protocol: Protocol | str | Path = DEFAULT_PROTOCOL
-    ) -> Job[Measurement]:
+    ) -> Job[MeasuredSweep]:
         """Take one sweep with a protocol's settings. It is neither checked nor stored."""
         pose, sweep = self._pose(tx_deg, rx_deg), load_protocol(protocol).sweep
         check_sweep(sweep, self.rig)
 
-        def work(steps: Steps, emit: Emit) -> Measurement:
+        def work(steps: Steps, emit: Emit) -> MeasuredSweep:
             steps.run(partial(self._instruments.arm, sweep))
             require_homed(self._instruments, steps)
             return steps.run(
@@ -130,7 +136,9 @@ class Scanner:
         self, exam: Exam, protocol: Protocol | str | Path, *, motion: Motion = "stepped"
     ) -> None:
         """`check_analyzer`, and also the cup's clearance, the motion and the room on disk."""
-        self.check_analyzer(make_order(self.rig, exam, protocol, None, motion, None).plan.protocol)
+        self.check_analyzer(
+            make_request(self.rig, exam, protocol, new_scan_path(), motion, None).plan.protocol
+        )
 
     def scan(
         self,
@@ -160,8 +168,8 @@ class Scanner:
         replaces: Scan | str | Path | None = None,
         listeners: Iterable[Listener] = (),
     ) -> ScanJob:
-        order = make_order(self.rig, exam, protocol, path, motion, replaces)
-        return self._claim(lambda: NewScanJob(self._instruments, order, listeners))
+        request = make_request(self.rig, exam, protocol, path or new_scan_path(), motion, replaces)
+        return self._claim(lambda: NewScanJob(self._instruments, request, _BOOKKEEPING, listeners))
 
     def resume(
         self,
@@ -186,7 +194,9 @@ class Scanner:
         listeners: Iterable[Listener] = (),
     ) -> ScanJob:
         path, again = open_scan(scan).path.resolve(), tuple(repeat)
-        return self._claim(lambda: ResumeJob(self._instruments, path, again, operator, listeners))
+        return self._claim(
+            lambda: ResumeJob(self._instruments, path, again, operator, _BOOKKEEPING, listeners)
+        )
 
     def daily_status(self) -> DailyStatus:
         """How this rig's daily check stands. It asks the instruments nothing."""

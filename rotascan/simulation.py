@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from acquisition.plan import check_sweep
-from acquisition.scanfile.reader import Scan
-from acquisition.scanfile.verify import verify
-from protocols.errors import InputError
-from protocols.phantom import Phantom, load_phantom
-from protocols.protocol import Protocol, load_protocol
-from protocols.rig import REFERENCE_RIG, Rig, load_rig
-from rotascan.rig_setup import with_turntable
-from simulators.bench import Bench
-from simulators.replay import Replay
+from rotascan.acquisition.plan import check_sweep
+from rotascan.acquisition.scanfile.reader import Scan
+from rotascan.acquisition.scanfile.verify import verify
+from rotascan.protocols.errors import InputError
+from rotascan.protocols.phantom import Phantom, load_phantom
+from rotascan.protocols.protocol import Protocol, load_protocol
+from rotascan.protocols.rig import REFERENCE_RIG, Rig, load_rig
+from rotascan.service.rig_setup import with_turntable
+from rotascan.simulators.bench import Bench
+from rotascan.simulators.replay import Replay
 
 
 class Simulator(Bench):

@@ -2,14 +2,14 @@
 
 import math
 
-from simulators import link, world
-from simulators.device import Controller
-from simulators.fault import Fault
-from simulators.link import Link
-from simulators.outbox import earliest
-from simulators.scpi import faults as analyzer_faults
-from simulators.scpi.analyzer import Analyzer
-from simulators.scpi.session import Session
+from rotascan.simulators import link, world
+from rotascan.simulators.device import Controller
+from rotascan.simulators.fault import Fault
+from rotascan.simulators.link import Link
+from rotascan.simulators.outbox import earliest
+from rotascan.simulators.scpi import faults as analyzer_faults
+from rotascan.simulators.scpi.analyzer import Analyzer
+from rotascan.simulators.scpi.session import Session
 
 
 class Apparatus:

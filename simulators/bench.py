@@ -7,20 +7,19 @@ from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-
-from protocols.errors import InputError
-from protocols.phantom import Phantom
-from protocols.protocol import Sweep
-from protocols.rig import REFERENCE_RIG, Rig, Simulation
-from simulators.apparatus import Apparatus
-from simulators.catalogue import kind_of, parse_fault, with_size
-from simulators.controllers import make_controller
-from simulators.fault import Fault
-from simulators.scpi.analyzer import Analyzer
-from simulators.scpi.dialects import find_dialect
-from simulators.serving.loop import Loop, Transport
-from simulators.solver import BackgroundSolver, solve
-from simulators.world import Scene, World, check_scene
+from rotascan.protocols.errors import InputError
+from rotascan.protocols.phantom import Phantom
+from rotascan.protocols.protocol import Sweep
+from rotascan.protocols.rig import REFERENCE_RIG, Rig, Simulation
+from rotascan.simulators.apparatus import Apparatus
+from rotascan.simulators.catalogue import kind_of, parse_fault, with_size
+from rotascan.simulators.controllers import make_controller
+from rotascan.simulators.fault import Fault
+from rotascan.simulators.scpi.analyzer import Analyzer
+from rotascan.simulators.scpi.dialects import find_dialect
+from rotascan.simulators.serving.loop import Loop, Transport
+from rotascan.simulators.solver import BackgroundSolver, solve
+from rotascan.simulators.world import Scene, World, check_scene
 
 DEFAULT_SWEEP = 5
 """A fault that names no sweep, and is no set-up mistake, strikes after this many."""

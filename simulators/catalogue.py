@@ -5,11 +5,11 @@ import math
 import re
 from dataclasses import replace
 
-from protocols.errors import InputError
-from simulators import link, world
-from simulators.controllers import FAMILIES, family_faults
-from simulators.fault import Fault, FaultKind
-from simulators.scpi import faults as analyzer_faults
+from rotascan.protocols.errors import InputError
+from rotascan.simulators import link, world
+from rotascan.simulators.controllers import FAMILIES, family_faults
+from rotascan.simulators.fault import Fault, FaultKind
+from rotascan.simulators.scpi import faults as analyzer_faults
 
 MAX_SIZE = 1000
 

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from enum import IntEnum
 from typing import Literal
 
-from protocols.errors import RotascanError
+from rotascan.protocols.errors import RotascanError
 
 GREETING = struct.Struct("!8sdd")
 """From the simulator: MAGIC, its speed, its time."""

@@ -1,10 +1,10 @@
 """The motion controllers that can be simulated."""
 
-from protocols.errors import InputError
-from protocols.rig import Rig
-from simulators import grbl, zaber
-from simulators.device import Controller
-from simulators.fault import FaultKind
+from rotascan.protocols.errors import InputError
+from rotascan.protocols.rig import Rig
+from rotascan.simulators import grbl, zaber
+from rotascan.simulators.device import Controller
+from rotascan.simulators.fault import FaultKind
 
 FAMILIES = {"grbl": grbl.FAULTS, "zaber": zaber.FAULTS}
 """The faults of each family, by the name of its driver."""

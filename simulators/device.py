@@ -4,8 +4,7 @@ from typing import Literal, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
-
-from simulators.fault import Fault
+from rotascan.simulators.fault import Fault
 
 
 class Controller(Protocol):

@@ -1,10 +1,9 @@
 """The serial line between the controller and its host, and what can go wrong on it."""
 
 import numpy as np
-
-from simulators.device import Controller
-from simulators.fault import Fault, FaultKind
-from simulators.outbox import Outbox, earliest
+from rotascan.simulators.device import Controller
+from rotascan.simulators.fault import Fault, FaultKind
+from rotascan.simulators.outbox import Outbox, earliest
 
 FAULTS = (
     FaultKind("unplugged", "The serial port vanishes"),

@@ -8,12 +8,11 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
-
-from protocols.errors import InputError
-from protocols.rig import Axis, Rig
-from simulators.fault import Fault, FaultKind
-from simulators.shaft import Shaft
-from simulators.uart import Uart
+from rotascan.protocols.errors import InputError
+from rotascan.protocols.rig import Axis, Rig
+from rotascan.simulators.fault import Fault, FaultKind
+from rotascan.simulators.shaft import Shaft
+from rotascan.simulators.uart import Uart
 
 AxisName = Literal["tx", "rx"]
 

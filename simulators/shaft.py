@@ -7,8 +7,7 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
-
-from simulators.trajectory import Phase, Trajectory, crossings, since, state_at
+from rotascan.simulators.trajectory import Phase, Trajectory, crossings, since, state_at
 
 # The arm rings after every stop. The envelope is down to 6e-5 degree when it is cut off.
 RING_DEG = 0.08

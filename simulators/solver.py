@@ -5,10 +5,9 @@ from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
-
-from protocols.phantom import Phantom
-from protocols.rig import Rig
-from simulators.field import Field
+from rotascan.protocols.phantom import Phantom
+from rotascan.protocols.rig import Rig
+from rotascan.simulators.field import Field
 
 _Problem = tuple[Phantom, float, float, bytes]
 

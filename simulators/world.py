@@ -5,14 +5,13 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-
-from protocols.errors import InputError
-from protocols.phantom import Phantom
-from protocols.rig import Axis, Rig
-from simulators.device import Controller
-from simulators.fault import Fault, FaultKind
-from simulators.replay import Replay
-from simulators.solver import BackgroundSolver, solve
+from rotascan.protocols.errors import InputError
+from rotascan.protocols.phantom import Phantom
+from rotascan.protocols.rig import Axis, Rig
+from rotascan.simulators.device import Controller
+from rotascan.simulators.fault import Fault, FaultKind
+from rotascan.simulators.replay import Replay
+from rotascan.simulators.solver import BackgroundSolver, solve
 
 Scene = Phantom | Replay
 Real = NDArray[np.float64]

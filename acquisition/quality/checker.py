@@ -4,17 +4,23 @@ import statistics
 from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
-
-from acquisition.bearings import wrap_deg
-from acquisition.quality import messages, noise
-from acquisition.quality.aim import misaim_deg, stood_still
-from acquisition.quality.findings import Finding
-from acquisition.quality.revisit import LARGE, Change, find_change
-from acquisition.quality.surface import LIT_DEG, fit_surface, is_empty
-from acquisition.quality.sweeps import SweepWatch
-from acquisition.quality.trace import Blip, can_trace, trace_pass
-from acquisition.quality.view import Complex, View, make_view, power, spread, usable_columns
-from protocols.protocol import Protocol
+from rotascan.acquisition.bearings import wrap_deg
+from rotascan.acquisition.quality import messages, noise
+from rotascan.acquisition.quality.findings import Finding
+from rotascan.acquisition.quality.movement import Blip, can_trace, trace_pass
+from rotascan.acquisition.quality.revisit import LARGE, Change, find_change
+from rotascan.acquisition.quality.surface import LIT_DEG, fit_surface, is_empty
+from rotascan.acquisition.quality.sweeps import SweepWatch
+from rotascan.acquisition.quality.tx_position import misaim_deg, stood_still
+from rotascan.acquisition.quality.view import (
+    Complex,
+    View,
+    make_view,
+    power,
+    spread,
+    usable_columns,
+)
+from rotascan.protocols.protocol import Protocol
 
 ReadPass = Callable[[int], Complex | None]
 """The stored (rx, frequency) data of a pass, or None until it is whole."""
@@ -30,15 +36,15 @@ SUSPECT_PASSES, SUSPECT_POINTS = 2, 5
 
 
 class Checker:
-    """`native` is False for replayed data, whose levels and geometry are not our scanner's."""
+    """`replayed` is true of replayed data, whose levels and geometry are not our scanner's."""
 
     def __init__(
-        self, protocol: Protocol, *, cup_mm: float | None, expect_tissue: bool, native: bool
+        self, protocol: Protocol, *, cup_mm: float | None, expect_tissue: bool, replayed: bool
     ) -> None:
         self._protocol = protocol
         self._cup_mm = cup_mm
         self._expect_tissue = expect_tissue
-        self._native = native
+        self._replayed = replayed
         self._watch = SweepWatch(protocol)
         self._blips: dict[int, Blip] = {}
 
@@ -47,10 +53,10 @@ class Checker:
         self._watch.restart()
 
     def check_sweep(self, tx: int, rx: int, s21: Complex) -> Finding | None:
-        return self._watch.check(tx, rx, s21) if self._native else None
+        return None if self._replayed else self._watch.check(tx, rx, s21)
 
     def check_pass(self, tx: int, read_pass: ReadPass) -> list[Finding]:
-        view = self._pass_view(tx, read_pass) if self._native else None
+        view = None if self._replayed else self._pass_view(tx, read_pass)
         if view is None:
             return []
         for other in self._neighbours(tx):
@@ -121,7 +127,7 @@ class Checker:
         columns = usable_columns(protocol, REVISIT_FREQUENCIES)
         # Echoes from the room look like noise in one sweep, but cancel between two.
         noise_power = noise.noise_in(sweep, (fresh - stored) / np.sqrt(2))
-        if not self._native or not len(columns):
+        if self._replayed or not len(columns):
             differs = power(fresh - stored) > LARGE**2 * power(stored) + 4 * noise_power
             return [messages.changed(Change("unknown"), tx, every_pass)] if differs else []
 

@@ -1,8 +1,8 @@
 """Findings about passes and revisits, worded for the operator. Passes are counted from 1."""
 
-from acquisition.quality.findings import Finding
-from acquisition.quality.revisit import Change
-from acquisition.quality.trace import Jolt
+from rotascan.acquisition.quality.findings import Finding
+from rotascan.acquisition.quality.movement import Jolt
+from rotascan.acquisition.quality.revisit import Change
 
 _FREE_THE_ARM = "Check that nothing blocks the arms or catches their cables."
 

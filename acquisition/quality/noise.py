@@ -1,9 +1,8 @@
 """The analyzer's noise: what to expect of it, and how much a trace shows."""
 
 import numpy as np
-
-from acquisition.quality.view import Complex, power
-from protocols.protocol import Sweep
+from rotascan.acquisition.quality.view import Complex, power
+from rotascan.protocols.protocol import Sweep
 
 QUIET_DBM_PER_HZ = -143  # a Copper Mountain C1209
 NOISY_DBM_PER_HZ = -118  # no analyzer fit for the job is worse

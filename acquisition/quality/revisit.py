@@ -10,8 +10,7 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
-
-from acquisition.quality.surface import (
+from rotascan.acquisition.quality.surface import (
     LIT_DEG,
     NO_SKIN,
     NUDGE,
@@ -23,7 +22,7 @@ from acquisition.quality.surface import (
     incident,
     is_empty,
 )
-from acquisition.quality.view import Complex, Real, View, best_gain, power
+from rotascan.acquisition.quality.view import Complex, Real, View, best_gain, power
 
 CONVINCING, CERTAIN = 0.3, 0.05  # the part of a change that a cause may leave unexplained
 # How far out the millimetres may be with a narrow band, the shadow alone, or a model that misses

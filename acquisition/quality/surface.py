@@ -10,9 +10,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from rotascan.acquisition.quality.view import Complex, Indices, Real, View, best_gain, power, spread
 from scipy import special
-
-from acquisition.quality.view import Complex, Indices, Real, View, best_gain, power, spread
 
 LIT_DEG = 130  # further round, waves that came through the breast take over
 FIT_POINTS, FIT_FREQUENCIES = 14, 16

@@ -4,12 +4,11 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-
-from acquisition.bearings import wrap_deg
-from acquisition.quality import noise
-from acquisition.quality.findings import Finding
-from acquisition.quality.view import Complex, Real, spread, wavenumbers
-from protocols.protocol import Protocol
+from rotascan.acquisition.bearings import wrap_deg
+from rotascan.acquisition.quality import noise
+from rotascan.acquisition.quality.findings import Finding
+from rotascan.acquisition.quality.view import Complex, Real, spread, wavenumbers
+from rotascan.protocols.protocol import Protocol
 
 COMPRESSION_DBM = 3.0  # receivers start to compress about here
 FAINT = 10 ** (-85 / 10)  # even a breast's shadow lets more through, up to SHADOW_HZ

@@ -5,8 +5,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-
-from protocols.protocol import Protocol
+from rotascan.protocols.protocol import Protocol
 
 Complex = NDArray[np.complex128]
 Real = NDArray[np.float64]

@@ -6,11 +6,10 @@ from datetime import datetime
 from pathlib import Path
 
 import h5py
-
-from acquisition.exam import Exam
-from acquisition.scanfile.header import add_group, write_exam
-from acquisition.scanfile.layout import HEADER_CHECKSUM, header_checksum, seal
-from acquisition.scanfile.reader import Scan, reading
+from rotascan.acquisition.exam import Exam
+from rotascan.acquisition.scanfile.header import add_group, write_exam
+from rotascan.acquisition.scanfile.layout import HEADER_CHECKSUM, header_checksum, seal
+from rotascan.acquisition.scanfile.reader import Scan, reading
 
 GROUP = "entry/corrections"
 

@@ -10,11 +10,10 @@ from typing import Any, Literal
 
 import h5py
 from pydantic import Field
-
-from acquisition.exam import Exam
-from protocols.model import Model
-from protocols.protocol import Protocol
-from protocols.rig import Rig
+from rotascan.acquisition.exam import Exam
+from rotascan.protocols.model import Model
+from rotascan.protocols.protocol import Protocol
+from rotascan.protocols.rig import Rig
 
 Motion = Literal["stepped", "continuous"]
 Source = Literal["measured", "simulated", "replayed", "imported"]

@@ -8,8 +8,7 @@ from typing import Any, Literal
 import h5py
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
-
-from acquisition.scanfile.header import Header, add_group, write_header
+from rotascan.acquisition.scanfile.header import Header, add_group, write_header
 
 FORMAT_VERSION = 1
 

@@ -11,14 +11,13 @@ from typing import Any, get_args
 import h5py
 import numpy as np
 from numpy.typing import NDArray
-
-from acquisition.errors import ScanFileError
-from acquisition.exam import Exam
-from acquisition.quality.findings import Finding, Verdict
-from acquisition.scanfile import layout
-from acquisition.scanfile.header import Header, read_header
-from acquisition.scanfile.layout import Status, Table
-from protocols.protocol import Protocol
+from rotascan.acquisition.errors import ScanFileError
+from rotascan.acquisition.exam import Exam
+from rotascan.acquisition.quality.findings import Finding, Verdict
+from rotascan.acquisition.scanfile import layout
+from rotascan.acquisition.scanfile.header import Header, read_header
+from rotascan.acquisition.scanfile.layout import Status, Table
+from rotascan.protocols.protocol import Protocol
 
 
 @dataclass(frozen=True)

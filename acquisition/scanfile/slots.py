@@ -14,9 +14,8 @@ from typing import Any, NoReturn
 import h5py
 import numpy as np
 from numpy.typing import NDArray
-
-from acquisition.errors import ScanFileError
-from acquisition.files import writing
+from rotascan.acquisition.errors import ScanFileError
+from rotascan.acquisition.files import writing
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-
-from acquisition.scanfile import layout
-from acquisition.scanfile.layout import checksum
-from acquisition.scanfile.reader import Scan, open_scan, read_table, reading
+from rotascan.acquisition.scanfile import layout
+from rotascan.acquisition.scanfile.layout import checksum
+from rotascan.acquisition.scanfile.reader import Scan, open_scan, read_table, reading
 
 _MOST_NAMED = 20
 

@@ -11,18 +11,17 @@ from typing import Any, Literal, cast
 import h5py
 import numpy as np
 from numpy.typing import NDArray
-
-from acquisition.files import changed_file, new_file, sole_writer, writing
-from acquisition.quality.findings import Finding, Verdict
-from acquisition.scanfile import layout
-from acquisition.scanfile.header import Header
-from acquisition.scanfile.layout import EXTRA, FINDINGS, LOG, Status, Table, checksum
-from acquisition.scanfile.reader import findings_in
-from acquisition.scanfile.slots import Slots
+from rotascan.acquisition.files import changed_file, new_file, sole_writer, writing
+from rotascan.acquisition.quality.findings import Finding, Verdict
+from rotascan.acquisition.scanfile import layout
+from rotascan.acquisition.scanfile.header import Header
+from rotascan.acquisition.scanfile.layout import EXTRA, FINDINGS, LOG, Status, Table, checksum
+from rotascan.acquisition.scanfile.reader import findings_in
+from rotascan.acquisition.scanfile.slots import Slots
 
 
 @dataclass(frozen=True, eq=False)
-class Measurement:
+class MeasuredSweep:
     """One sweep, with its POSIX time and the controller's angles in the patient frame."""
 
     s21: NDArray[np.complex128]
@@ -83,7 +82,7 @@ class ScanWriter:
     def close(self) -> None:
         self._slots.close()
 
-    def store(self, tx: int, rx: int, measurement: Measurement) -> None:
+    def store(self, tx: int, rx: int, measurement: MeasuredSweep) -> None:
         """Accept a sweep into the cube."""
         with self._synced() as slots:
             slots.write(layout.S21, measurement.s21, tx, rx)
@@ -94,7 +93,7 @@ class ScanWriter:
         self.acquired[tx, rx] = True
 
     def set_aside(
-        self, kind: Literal["check", "rejected"], tx: int, rx: int, measurement: Measurement
+        self, kind: Literal["check", "rejected"], tx: int, rx: int, measurement: MeasuredSweep
     ) -> None:
         """Keep a sweep beside the cube."""
         row = {"kind": kind, "tx": tx, "rx": rx, "s21": measurement.s21}
@@ -133,7 +132,9 @@ class ScanWriter:
             for rx in range(self.acquired.shape[1]):
                 row = originals[tx, rx]
                 facts = (rows[name][row] for name in ("time", "tx_position", "rx_position"))
-                self.store(tx, rx, Measurement(self._slots.read(f"{EXTRA.path}/s21", row), *facts))
+                self.store(
+                    tx, rx, MeasuredSweep(self._slots.read(f"{EXTRA.path}/s21", row), *facts)
+                )
             self.mark_checked(tx)
         was_open = np.zeros(self.count(FINDINGS))
         was_open[: len(bookmark.open_findings)] = bookmark.open_findings

@@ -7,21 +7,21 @@ behind the move, with no alarm or restart, and then a fresh report of rest on th
 import contextlib
 from collections.abc import Iterator
 
-from drivers.clock import Clock
-from drivers.errors import HaltedError, InstrumentError, PassingError, PositionLostError
-from drivers.grbl import codec
-from drivers.grbl.codec import Alarm, Ok, Refusal, Status
-from drivers.grbl.handshake import Controller, greet
-from drivers.grbl.homing import Search, homing_failed
-from drivers.grbl.move import Move, Pair, could_reach, plan_move, same_place, within_reach
-from drivers.grbl.session import REPLY_LIMIT_S, TRIES, Session, silent
-from drivers.grbl.settings import axis_index
-from drivers.halting import HaltLatch
-from drivers.link import OpenLink
-from drivers.travel import braking_limit_s, check_move
-from drivers.turntable import Position, TurntableInfo
-from protocols.errors import RotascanError
-from protocols.rig import Rig
+from rotascan.drivers.clock import Clock
+from rotascan.drivers.errors import HaltedError, InstrumentError, PassingError, PositionLostError
+from rotascan.drivers.grbl import codec
+from rotascan.drivers.grbl.codec import Alarm, Ok, Refusal, Status
+from rotascan.drivers.grbl.handshake import Controller, greet
+from rotascan.drivers.grbl.homing import Search, homing_failed
+from rotascan.drivers.grbl.move import Move, Pair, could_reach, plan_move, same_place, within_reach
+from rotascan.drivers.grbl.session import REPLY_LIMIT_S, TRIES, Session, silent
+from rotascan.drivers.grbl.settings import axis_index
+from rotascan.drivers.halting import HaltLatch
+from rotascan.drivers.link import OpenLink
+from rotascan.drivers.travel import braking_limit_s, check_move
+from rotascan.drivers.turntable import Position, TurntableInfo
+from rotascan.protocols.errors import RotascanError
+from rotascan.protocols.rig import Rig
 
 BARRIER = "G4 P0"
 MODES = "G21 G90 G94"

@@ -4,12 +4,12 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 
-from drivers.errors import InstrumentError, PassingError
-from drivers.grbl.codec import Message, Setting
-from drivers.grbl.session import TRIES, Session, silent
-from drivers.grbl.settings import IDLE_DELAY_KEY, mismatches, seek_rate_key
-from drivers.travel import SettingsError, axes, braking_limit_s
-from protocols.rig import Rig
+from rotascan.drivers.errors import InstrumentError, PassingError
+from rotascan.drivers.grbl.codec import Message, Setting
+from rotascan.drivers.grbl.session import TRIES, Session, silent
+from rotascan.drivers.grbl.settings import IDLE_DELAY_KEY, mismatches, seek_rate_key
+from rotascan.drivers.travel import SettingsError, axes, braking_limit_s
+from rotascan.protocols.rig import Rig
 
 # Opening the port restarts most boards, and the bootloader is deaf for up to 2 s.
 BOOT_LIMIT_S = 2.5

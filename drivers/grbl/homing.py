@@ -8,14 +8,14 @@ whether one axis spent all that time searching, or the next axis has yet to fini
 import math
 from collections.abc import Callable, Mapping, Sequence
 
-from drivers.clock import Clock
-from drivers.errors import HaltedError, InstrumentError
-from drivers.grbl.codec import Alarm, Banner, Refusal
-from drivers.grbl.handshake import Controller
-from drivers.grbl.session import Session
-from drivers.grbl.settings import axis_index, seek_rate_key
-from drivers.travel import axes
-from protocols.rig import Axis, Rig
+from rotascan.drivers.clock import Clock
+from rotascan.drivers.errors import HaltedError, InstrumentError
+from rotascan.drivers.grbl.codec import Alarm, Banner, Refusal
+from rotascan.drivers.grbl.handshake import Controller
+from rotascan.drivers.grbl.session import Session
+from rotascan.drivers.grbl.settings import axis_index, seek_rate_key
+from rotascan.drivers.travel import axes
+from rotascan.protocols.rig import Axis, Rig
 
 # The switch lies a little beyond the usable travel.
 MARGIN_DEG = 1.0

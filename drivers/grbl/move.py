@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from protocols.rig import Axis, Rig
+from rotascan.protocols.rig import Axis, Rig
 
 Pair = tuple[float, float]
 """(tx, rx)"""

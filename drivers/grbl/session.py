@@ -4,12 +4,22 @@ import contextlib
 from collections import deque
 from collections.abc import Callable
 
-from drivers.clock import Clock
-from drivers.errors import InstrumentError, PassingError
-from drivers.grbl import codec
-from drivers.grbl.codec import Alarm, Banner, Event, Message, Ok, Refusal, Setting, Status, Unknown
-from drivers.lines import LineReader
-from drivers.link import Link
+from rotascan.drivers.clock import Clock
+from rotascan.drivers.errors import InstrumentError, PassingError
+from rotascan.drivers.grbl import codec
+from rotascan.drivers.grbl.codec import (
+    Alarm,
+    Banner,
+    Event,
+    Message,
+    Ok,
+    Refusal,
+    Setting,
+    Status,
+    Unknown,
+)
+from rotascan.drivers.lines import LineReader
+from rotascan.drivers.link import Link
 
 REPLY_LIMIT_S = 1.0
 # An alarm is followed by half a second of silence, and an ESP32 takes longer still to start.

@@ -4,10 +4,10 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from drivers.errors import InstrumentError
-from drivers.grbl.codec import AXIS_LETTERS
-from drivers.travel import SPARE_TRAVEL_DEG, Mismatch, axes
-from protocols.rig import Axis, Rig
+from rotascan.drivers.errors import InstrumentError
+from rotascan.drivers.grbl.codec import AXIS_LETTERS
+from rotascan.drivers.travel import SPARE_TRAVEL_DEG, Mismatch, axes
+from rotascan.protocols.rig import Axis, Rig
 
 IDLE_DELAY_KEY = "$/stepping/idle_ms"
 """FluidNC's name for `$1`."""

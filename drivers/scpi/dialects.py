@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from drivers.errors import InstrumentError
+from rotascan.drivers.errors import InstrumentError
 
 
 @dataclass(frozen=True)

@@ -6,20 +6,19 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-
-from drivers.analyzer import AnalyzerInfo, AnalyzerSetup, SweepTiming
-from drivers.clock import Clock
-from drivers.errors import InstrumentError, PassingError
-from drivers.link import OpenLink
-from drivers.scpi import setup
-from drivers.scpi.codec import Block, garbled, parse_number, parse_trace, parse_word
-from drivers.scpi.dialects import Dialect, dialect_of
-from drivers.scpi.session import REPLY_LIMIT_S, Session
-from drivers.scpi.watch import Reading, Watch, check_unchanged, start_watch
-from drivers.visa_link import is_raw_socket
-from protocols.errors import RotascanError
-from protocols.protocol import MAX_POINTS, Sweep
-from protocols.rig import Rig
+from rotascan.drivers.analyzer import AnalyzerInfo, AnalyzerSetup, SweepTiming
+from rotascan.drivers.clock import Clock
+from rotascan.drivers.errors import InstrumentError, PassingError
+from rotascan.drivers.link import OpenLink
+from rotascan.drivers.scpi import setup
+from rotascan.drivers.scpi.codec import Block, garbled, parse_number, parse_trace, parse_word
+from rotascan.drivers.scpi.dialects import Dialect, dialect_of
+from rotascan.drivers.scpi.session import REPLY_LIMIT_S, Session
+from rotascan.drivers.scpi.watch import Reading, Watch, check_unchanged, start_watch
+from rotascan.drivers.visa_link import is_raw_socket
+from rotascan.protocols.errors import RotascanError
+from rotascan.protocols.protocol import MAX_POINTS, Sweep
+from rotascan.protocols.rig import Rig
 
 READY_LIMIT_S = 15.0
 # No receiver measures a point in much less than 1 / IFBW.

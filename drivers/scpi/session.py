@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from drivers.clock import Clock
-from drivers.errors import HaltedError, PassingError
-from drivers.link import Link
-from drivers.scpi.codec import Block, Reply, ReplyReader, garbled, parse_error
+from rotascan.drivers.clock import Clock
+from rotascan.drivers.errors import HaltedError, PassingError
+from rotascan.drivers.link import Link
+from rotascan.drivers.scpi.codec import Block, Reply, ReplyReader, garbled, parse_error
 
 REPLY_LIMIT_S = 5.0
 MAX_ERRORS = 101  # One more than the queue holds.

@@ -7,13 +7,18 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 from numpy.typing import NDArray
-
-from drivers.errors import InstrumentError
-from drivers.scpi.codec import Reply, parse_array, parse_catalogue, parse_number, parse_word
-from drivers.scpi.dialects import Dialect, NamedTraces
-from drivers.scpi.session import Session
-from drivers.scpi.watch import Reading
-from protocols.protocol import Sweep
+from rotascan.drivers.errors import InstrumentError
+from rotascan.drivers.scpi.codec import (
+    Reply,
+    parse_array,
+    parse_catalogue,
+    parse_number,
+    parse_word,
+)
+from rotascan.drivers.scpi.dialects import Dialect, NamedTraces
+from rotascan.drivers.scpi.session import Session
+from rotascan.drivers.scpi.watch import Reading
+from rotascan.protocols.protocol import Sweep
 
 FREQUENCY_TOLERANCE = 1e-6
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from drivers.errors import InstrumentError, PassingError
-from drivers.scpi.codec import garbled
-from drivers.scpi.session import Session
+from rotascan.drivers.errors import InstrumentError, PassingError
+from rotascan.drivers.scpi.codec import garbled
+from rotascan.drivers.scpi.session import Session
 
 
 @dataclass(frozen=True)

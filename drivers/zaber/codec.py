@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from drivers.errors import InstrumentError
+from rotascan.drivers.errors import InstrumentError
 
 MESSAGE_IDS = 100
 

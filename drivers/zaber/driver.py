@@ -7,20 +7,20 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from drivers.clock import Clock
-from drivers.errors import HaltedError, InstrumentError, PassingError, PositionLostError
-from drivers.halting import HaltLatch
-from drivers.link import OpenLink
-from drivers.travel import SettingsError, axes, braking_limit_s, check_move
-from drivers.turntable import Position, TurntableInfo
-from drivers.zaber import codec
-from drivers.zaber.codec import Reply
-from drivers.zaber.flags import flag_error
-from drivers.zaber.homing import Search
-from drivers.zaber.session import Session, integer, silent
-from drivers.zaber.stage import Stage, identify, mismatches, read_settings, set_motion
-from protocols.errors import RotascanError
-from protocols.rig import Rig
+from rotascan.drivers.clock import Clock
+from rotascan.drivers.errors import HaltedError, InstrumentError, PassingError, PositionLostError
+from rotascan.drivers.halting import HaltLatch
+from rotascan.drivers.link import OpenLink
+from rotascan.drivers.travel import SettingsError, axes, braking_limit_s, check_move
+from rotascan.drivers.turntable import Position, TurntableInfo
+from rotascan.drivers.zaber import codec
+from rotascan.drivers.zaber.codec import Reply
+from rotascan.drivers.zaber.flags import flag_error
+from rotascan.drivers.zaber.homing import Search
+from rotascan.drivers.zaber.session import Session, integer, silent
+from rotascan.drivers.zaber.stage import Stage, identify, mismatches, read_settings, set_motion
+from rotascan.protocols.errors import RotascanError
+from rotascan.protocols.rig import Rig
 
 ENCODER_TOLERANCE_DEG = 0.05
 BRAKING_POLL_S = 0.05

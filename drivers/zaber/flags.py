@@ -1,6 +1,6 @@
 """What Zaber's warning flags mean for a scan."""
 
-from drivers.errors import InstrumentError, PositionLostError
+from rotascan.drivers.errors import InstrumentError, PositionLostError
 
 # Zaber's own library lets WS and WM pass. Beside a patient, either means that something touched
 # an antenna.

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Sequence
 
-from drivers.clock import Clock
-from drivers.errors import InstrumentError
-from drivers.zaber.codec import Reply
-from drivers.zaber.session import Session
-from drivers.zaber.stage import Stage
+from rotascan.drivers.clock import Clock
+from rotascan.drivers.errors import InstrumentError
+from rotascan.drivers.zaber.codec import Reply
+from rotascan.drivers.zaber.session import Session
+from rotascan.drivers.zaber.stage import Stage
 
 MARGIN_DEG = 5.0
 LIMIT_S = 300.0

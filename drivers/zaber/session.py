@@ -3,12 +3,12 @@
 import re
 from collections.abc import Callable, Sequence
 
-from drivers.clock import Clock
-from drivers.errors import PassingError
-from drivers.lines import LineReader
-from drivers.link import Link
-from drivers.zaber import codec
-from drivers.zaber.codec import Address, Reply
+from rotascan.drivers.clock import Clock
+from rotascan.drivers.errors import PassingError
+from rotascan.drivers.lines import LineReader
+from rotascan.drivers.link import Link
+from rotascan.drivers.zaber import codec
+from rotascan.drivers.zaber.codec import Address, Reply
 
 REPLY_LIMIT_S = 0.5
 TRIES = 3

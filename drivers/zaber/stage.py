@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from drivers.errors import InstrumentError, PassingError
-from drivers.travel import SPARE_TRAVEL_DEG, Mismatch
-from drivers.zaber.codec import Address, Reply, parse_address
-from drivers.zaber.flags import flag_error
-from drivers.zaber.session import Session, integer
-from protocols.rig import Axis
+from rotascan.drivers.errors import InstrumentError, PassingError
+from rotascan.drivers.travel import SPARE_TRAVEL_DEG, Mismatch
+from rotascan.drivers.zaber.codec import Address, Reply, parse_address
+from rotascan.drivers.zaber.flags import flag_error
+from rotascan.drivers.zaber.session import Session, integer
+from rotascan.protocols.rig import Axis
 
 # A setting's units, for one microstep a second and one a second squared.
 SPEED_UNITS = 1.6384

@@ -1,7 +1,7 @@
 """The rig's state in plain words: the three things that come before a patient lies down."""
 
-from gui.models.daily import Daily
-from gui.models.station import Station
+from rotascan.gui.models.daily import Daily
+from rotascan.gui.models.station import Station
 
 Item = tuple[str, str, str]
 """An icon, which is a tone or "busy"; a title; and a sentence."""

@@ -1,9 +1,10 @@
 """The site's worklist and PACS, if it has them, and what waits to be sent."""
 
+from rotascan.clinic import ClinicSettings, Send, clinic_settings
+from rotascan.gui.models.dispatch import Dispatcher, Latest
+from rotascan.gui.models.message import Message, failure
+
 import rotascan
-from gui.models.dispatch import Dispatcher, Latest
-from gui.models.message import Message, failure
-from rotascan import ClinicSettings, Send
 
 
 class Clinic:
@@ -27,9 +28,7 @@ class Clinic:
         return self._delivering.busy
 
     def refresh(self) -> None:
-        self._reading.run(
-            lambda: (rotascan.clinic_settings(), rotascan.outbox()), self._read, self._failed
-        )
+        self._reading.run(lambda: (clinic_settings(), rotascan.outbox()), self._read, self._failed)
 
     def deliver(self) -> None:
         """Nothing waits for this: a PACS that is down only leaves the queue as it was."""

@@ -2,11 +2,13 @@
 
 from functools import partial
 
+from rotascan.gui.models.dispatch import Dispatcher, Latest
+from rotascan.gui.models.simulation import Simulation
+from rotascan.gui.models.station import Station
+from rotascan.service import DailyResult, DailyStatus
+
 import rotascan
-from gui.models.dispatch import Dispatcher, Latest
-from gui.models.simulation import Simulation
-from gui.models.station import Station
-from rotascan import DailyResult, DailyStatus, Event, Scanner, events
+from rotascan import Event, Scanner, events
 
 
 class Daily:

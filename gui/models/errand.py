@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from gui.models.dispatch import Dispatcher
-from gui.models.message import Message, failure
+from rotascan.gui.models.dispatch import Dispatcher
+from rotascan.gui.models.message import Message, failure
 
 T = TypeVar("T")
 

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 
+from rotascan.archive import ScanRecord, export_name
+from rotascan.gui.models.message import Message
+from rotascan.gui.models.review import is_sound
+
 import rotascan
-from gui.models.message import Message
-from gui.models.review import is_sound
-from rotascan import Scan, ScanRecord
+from rotascan import Scan
 
 CLINICAL = {"pdf": "PDF report", "dicom": "DICOM image"}
 RESEARCH = {"hdf5": "HDF5", "touchstone": "Touchstone", "mat": "MATLAB"}
@@ -30,7 +32,7 @@ def write_clinical(
 def write_research(
     scan: Scan, format: str, folder: Path, keep_identity: bool, operator: str
 ) -> Message:
-    name = rotascan.export_name(scan, format)
+    name = export_name(scan, format)
     path = folder / (_dated("scan", Path(name).suffix) if keep_identity else name)
     rotascan.export(scan, format, path, keep_identity=keep_identity, operator=operator)
     return _saved(path, keep_identity)

@@ -4,10 +4,13 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from rotascan.acquisition import Motion
+from rotascan.archive import Clash
+from rotascan.gui.models.dispatch import Dispatcher, Latest
+from rotascan.gui.models.message import Message, explain, identify
+
 import rotascan
-from gui.models.dispatch import Dispatcher, Latest
-from gui.models.message import Message, explain, identify
-from rotascan import Clash, Exam, FieldError, Motion, Patient
+from rotascan import Exam, FieldError, Patient
 
 ORDERED = ("accession_number", "study_instance_uid")
 """What a worklist entry brings besides her identity. A PACS files the image by these."""

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
+from rotascan.acquisition import Pose
+from rotascan.gui.models.message import Message, passes
+from rotascan.gui.models.order import Order
+from rotascan.gui.models.traces import decibels, level_db
 
-from gui.models.message import Message, passes
-from gui.models.order import Order
-from gui.models.traces import decibels, level_db
-from rotascan import Event, Finding, Pose, events
+from rotascan import Event, Finding, events
 
 
 class Live:

@@ -3,8 +3,11 @@
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from rotascan.acquisition import Motion
+from rotascan.protocols import protocol_names
+
 import rotascan
-from rotascan import InputError, Motion, Plan, Protocol, Scanner
+from rotascan import InputError, Plan, Protocol, Scanner
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,7 @@ class Menu:
 def make_menu(scanner: Scanner, default: Protocol) -> Menu:
     """The default must fit the rig. Any other that does not is left out."""
     plans: list[Plan] = [rotascan.plan(default, scanner.rig)]
-    others = [name for name in rotascan.protocol_names() if name != default.name]
+    others = [name for name in protocol_names() if name != default.name]
     for protocol in (default, *map(rotascan.load_protocol, others)):
         for motion in scanner.motions(protocol):
             with suppress(InputError):

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import Self
 
-from rotascan import Exam, Listener, Motion, Protocol, Scan, ScanJob, Scanner, Side
+from rotascan.acquisition import Listener, Motion, Side
+
+from rotascan import Exam, Protocol, Scan, ScanJob, Scanner
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable
 
-from gui.models.message import isolated, moment
-from rotascan import Correction, Scan
+from rotascan.acquisition import Correction
+from rotascan.gui.models.message import isolated, moment
+
+from rotascan import Scan
 
 
 def provenance(scan: Scan) -> list[tuple[str, str]]:

@@ -2,10 +2,11 @@
 
 from functools import partial
 
+from rotascan.archive import ScanRecord
+from rotascan.gui.models.dispatch import Dispatcher, Latest
+from rotascan.gui.models.message import Message, failure
+
 import rotascan
-from gui.models.dispatch import Dispatcher, Latest
-from gui.models.message import Message, failure
-from rotascan import ScanRecord
 
 MAX_ROWS = 200
 

@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from rotascan.acquisition import Correction
+from rotascan.gui.models.dispatch import Dispatcher, Latest
+from rotascan.gui.models.message import Message, explain, failure, moment, passes
+from rotascan.gui.models.order import opposite
+
 import rotascan
-from gui.models.dispatch import Dispatcher, Latest
-from gui.models.message import Message, explain, failure, moment, passes
-from gui.models.order import opposite
-from rotascan import Correction, Image, RotascanError, Scan
+from rotascan import Image, RotascanError, Scan
 
 CONDUCTIVITIES_S_PER_M = (0.01, 0.2, 0.4, 0.6)
 """The four weightings of the published Huygens images."""

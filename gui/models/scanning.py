@@ -4,15 +4,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+from rotascan.acquisition import Side
+from rotascan.gui.models.dispatch import Dispatcher
+from rotascan.gui.models.live import Live
+from rotascan.gui.models.message import Message, explain, failure
+from rotascan.gui.models.order import Order, can_add_to
+from rotascan.gui.models.simulation import Simulation
+from rotascan.gui.models.station import Station
+from rotascan.gui.models.traces import level_db
+
 import rotascan
-from gui.models.dispatch import Dispatcher
-from gui.models.live import Live
-from gui.models.message import Message, explain, failure
-from gui.models.order import Order, can_add_to
-from gui.models.simulation import Simulation
-from gui.models.station import Station
-from gui.models.traces import level_db
-from rotascan import AbortedError, Event, FieldError, MovedError, ScanJob, Scanner, Side, events
+from rotascan import AbortedError, Event, FieldError, MovedError, ScanJob, Scanner, events
 
 
 @dataclass(frozen=True, eq=False)

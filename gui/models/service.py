@@ -2,10 +2,10 @@
 
 from functools import partial
 
-from gui.models.dispatch import Dispatcher
-from gui.models.station import Station
-from gui.models.traces import Trace, trace
-from rotascan import Measurement, Pose
+from rotascan.acquisition import MeasuredSweep, Pose
+from rotascan.gui.models.dispatch import Dispatcher
+from rotascan.gui.models.station import Station
+from rotascan.gui.models.traces import Trace, trace
 
 
 class Service:
@@ -40,7 +40,7 @@ class Service:
             self._station.perform("moving", lambda rig: rig.start_move(*to), arrived, failed)
 
     def sweep(self, at: Pose) -> None:
-        def swept(sweep: Measurement) -> None:
+        def swept(sweep: MeasuredSweep) -> None:
             self.pose = Pose(sweep.tx_deg, sweep.rx_deg)
             self.trace = trace(protocol.sweep.frequency_hz, sweep.s21, "magnitude")
 

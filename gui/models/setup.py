@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from rotascan.gui.models.message import Message
+from rotascan.service import SerialPort, default_rig, new_rig, serial_ports
+
 import rotascan
-from gui.models.message import Message
-from rotascan import InputError, Rig, SerialPort
+from rotascan import InputError, Rig
 
 Sense = Literal[1, -1]
 
@@ -26,12 +28,12 @@ def survey(source: object) -> tuple[Rig | None, list[SerialPort]]:
     """The rig to start from, if there is one that can be read, and this computer's ports."""
     rig = None
     with suppress(InputError):
-        rig = rotascan.load_rig(source) if isinstance(source, Path) else rotascan.default_rig()
-    return (None if rig and rig.simulation else rig), rotascan.serial_ports()
+        rig = rotascan.load_rig(source) if isinstance(source, Path) else default_rig()
+    return (None if rig and rig.simulation else rig), serial_ports()
 
 
 def make_rig(answers: Answers, like: Rig | None) -> Rig:
-    rig = rotascan.new_rig(
+    rig = new_rig(
         name=answers.name,
         analyzer_address=answers.address,
         port=answers.port,

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from rotascan.gui.models.order import Order
+
 import rotascan
-from gui.models.order import Order
 from rotascan import Phantom, Protocol, Simulator
 
 DRILLS = {

@@ -9,11 +9,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
+from rotascan.gui.models.dispatch import Dispatcher, Failed
+from rotascan.gui.models.menu import Menu, make_menu
+from rotascan.gui.models.message import Message, explain, failure
+from rotascan.gui.models.simulation import Simulation
+from rotascan.protocols import DEFAULT_PROTOCOL
+
 import rotascan
-from gui.models.dispatch import Dispatcher, Failed
-from gui.models.menu import Menu, make_menu
-from gui.models.message import Message, explain, failure
-from gui.models.simulation import Simulation
 from rotascan import AbortedError, Job, Phantom, Scanner, Simulator
 
 T = TypeVar("T")
@@ -28,7 +30,7 @@ class Station:
         self,
         dispatcher: Dispatcher,
         source: Path | Simulation | None,
-        protocol: str = rotascan.DEFAULT_PROTOCOL,
+        protocol: str = DEFAULT_PROTOCOL,
     ) -> None:
         """`source` is a rig file, the simulator, or None while no rig is set up."""
         self._dispatcher = dispatcher

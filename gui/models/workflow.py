@@ -5,17 +5,17 @@ from pathlib import Path
 from typing import Literal
 
 from PyQt6.QtCore import QTimer
+from rotascan.gui.models.clinic import Clinic
+from rotascan.gui.models.daily import Daily
+from rotascan.gui.models.dispatch import Dispatcher, Latest
+from rotascan.gui.models.intake import Intake
+from rotascan.gui.models.order import Order
+from rotascan.gui.models.records import Records, last_if_interrupted
+from rotascan.gui.models.review import Review
+from rotascan.gui.models.scanning import Ending, Scanning
+from rotascan.gui.models.service import Service
+from rotascan.gui.models.station import Station
 
-from gui.models.clinic import Clinic
-from gui.models.daily import Daily
-from gui.models.dispatch import Dispatcher, Latest
-from gui.models.intake import Intake
-from gui.models.order import Order
-from gui.models.records import Records, last_if_interrupted
-from gui.models.review import Review
-from gui.models.scanning import Ending, Scanning
-from gui.models.service import Service
-from gui.models.station import Station
 from rotascan import Exam, Scan
 
 _UPKEEP_MS = 60_000

@@ -3,11 +3,10 @@
 from collections.abc import Callable
 
 from PyQt6.QtWidgets import QWidget
-
-from gui.models.workflow import Workflow
-from gui.sheets.sheet import Question, Sheet
-from gui.widgets.controls import Action
-from gui.widgets.layout import STRETCH, Item, column, fill, panel, row
+from rotascan.gui.models.workflow import Workflow
+from rotascan.gui.sheets.sheet import Question, Sheet
+from rotascan.gui.widgets.controls import Action
+from rotascan.gui.widgets.layout import STRETCH, Item, column, fill, panel, row
 
 OpenSheet = Callable[[Sheet], None]
 _NEARLY_ALL = 1000

@@ -4,17 +4,17 @@ from functools import partial
 from typing import Any
 
 from PyQt6.QtWidgets import QWidget
-
-from gui.models.message import clock
-from gui.models.workflow import Workflow
-from gui.pages.page import OpenSheet, Page
-from gui.sheets.worklist import WorklistSheet
-from gui.widgets.controls import Button, Chooser, Segments, Tick
-from gui.widgets.field import Field, TextField
-from gui.widgets.layout import STRETCH, card, row, rule
-from gui.widgets.notice import Notice
-from gui.widgets.text import Label
-from rotascan import CUPS_MM, Motion
+from rotascan.acquisition import Motion
+from rotascan.gui.models.message import clock
+from rotascan.gui.models.workflow import Workflow
+from rotascan.gui.pages.page import OpenSheet, Page
+from rotascan.gui.sheets.worklist import WorklistSheet
+from rotascan.gui.widgets.controls import Button, Chooser, Segments, Tick
+from rotascan.gui.widgets.field import Field, TextField
+from rotascan.gui.widgets.layout import STRETCH, card, row, rule
+from rotascan.gui.widgets.notice import Notice
+from rotascan.gui.widgets.text import Label
+from rotascan.protocols import CUPS_MM
 
 _TEXTS = {
     "id": ("Patient ID", ""),

@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from PyQt6.QtWidgets import QSizePolicy, QWidget
+from rotascan.gui.models.review import CONDUCTIVITIES_S_PER_M, Review
+from rotascan.gui.widgets.controls import Chooser, Tick
+from rotascan.gui.widgets.film import Film
+from rotascan.gui.widgets.layout import STRETCH, card, fill, row, rule, scrolled
+from rotascan.gui.widgets.text import Facts, Label
 
-from gui.models.review import CONDUCTIVITIES_S_PER_M, Review
-from gui.widgets.controls import Chooser, Tick
-from gui.widgets.film import Film
-from gui.widgets.layout import STRETCH, card, fill, row, rule, scrolled
-from gui.widgets.text import Facts, Label
 from rotascan import METHODS
 
 _METHOD_NAMES = {"das": "Delay and sum", "dmas": "Delay, multiply, sum"}

@@ -1,17 +1,16 @@
 """Position: the operator marks the side that is in the cup, and it must be the side ordered."""
 
 from PyQt6.QtWidgets import QWidget
-
-from gui.models.message import Message, clock, passes
-from gui.models.scanning import Scanning
-from gui.models.workflow import Workflow
-from gui.pages.page import OpenSheet, Page
-from gui.widgets.controls import Button, Tick
-from gui.widgets.field import TextField
-from gui.widgets.layout import STRETCH, card, column, row, rule
-from gui.widgets.notice import Notice
-from gui.widgets.side_picker import SidePicker
-from gui.widgets.text import Facts, Label
+from rotascan.gui.models.message import Message, clock, passes
+from rotascan.gui.models.scanning import Scanning
+from rotascan.gui.models.workflow import Workflow
+from rotascan.gui.pages.page import OpenSheet, Page
+from rotascan.gui.widgets.controls import Button, Tick
+from rotascan.gui.widgets.field import TextField
+from rotascan.gui.widgets.layout import STRETCH, card, column, row, rule
+from rotascan.gui.widgets.notice import Notice
+from rotascan.gui.widgets.side_picker import SidePicker
+from rotascan.gui.widgets.text import Facts, Label
 
 
 class PositionPage(Page):

@@ -2,12 +2,12 @@
 
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QSlider, QWidget
+from rotascan.gui.models import traces
+from rotascan.gui.widgets.controls import Segments
+from rotascan.gui.widgets.layout import STRETCH, card, column, fill, row
+from rotascan.gui.widgets.plots import Curve
+from rotascan.gui.widgets.text import Label
 
-from gui.models import traces
-from gui.widgets.controls import Segments
-from gui.widgets.layout import STRETCH, card, column, fill, row
-from gui.widgets.plots import Curve
-from gui.widgets.text import Label
 from rotascan import Scan
 
 

@@ -4,24 +4,24 @@ from collections.abc import Callable
 from functools import partial
 
 from PyQt6.QtWidgets import QStackedWidget, QWidget
+from rotascan.gui.models import particulars
+from rotascan.gui.models.message import passes
+from rotascan.gui.models.order import Order, can_add_to
+from rotascan.gui.models.review import is_sound
+from rotascan.gui.models.workflow import Workflow
+from rotascan.gui.pages.page import OpenSheet, Page
+from rotascan.gui.pages.pictures import Pictures
+from rotascan.gui.pages.raw_data import RawData
+from rotascan.gui.sheets.correct import CorrectSheet
+from rotascan.gui.sheets.export import ExportSheet
+from rotascan.gui.sheets.send import SendSheet
+from rotascan.gui.sheets.sheet import Sheet
+from rotascan.gui.widgets.controls import Button, Offer, OfferRow, Segments
+from rotascan.gui.widgets.layout import STRETCH, card, panel, row, scrolled
+from rotascan.gui.widgets.log_view import LogView
+from rotascan.gui.widgets.notice import Notice
+from rotascan.gui.widgets.text import Facts, Label
 
-from gui.models import particulars
-from gui.models.message import passes
-from gui.models.order import Order, can_add_to
-from gui.models.review import is_sound
-from gui.models.workflow import Workflow
-from gui.pages.page import OpenSheet, Page
-from gui.pages.pictures import Pictures
-from gui.pages.raw_data import RawData
-from gui.sheets.correct import CorrectSheet
-from gui.sheets.export import ExportSheet
-from gui.sheets.send import SendSheet
-from gui.sheets.sheet import Sheet
-from gui.widgets.controls import Button, Offer, OfferRow, Segments
-from gui.widgets.layout import STRETCH, card, panel, row, scrolled
-from gui.widgets.log_view import LogView
-from gui.widgets.notice import Notice
-from gui.widgets.text import Facts, Label
 from rotascan import Scan
 
 

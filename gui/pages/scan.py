@@ -7,19 +7,18 @@ import numpy as np
 from PyQt6.QtCore import QTimer
 from PyQt6.QtGui import QResizeEvent
 from PyQt6.QtWidgets import QProgressBar, QWidget
-
-from gui.models.live import Live
-from gui.models.message import clock, passes
-from gui.models.order import Order
-from gui.models.scanning import Ending, Scanning
-from gui.models.workflow import Workflow
-from gui.pages.page import OpenSheet, Page
-from gui.widgets.controls import Button
-from gui.widgets.layout import STRETCH, card, column, panel, restyle, row
-from gui.widgets.notice import Notice
-from gui.widgets.plots import Curve, Map
-from gui.widgets.ring import Ring
-from gui.widgets.text import Label
+from rotascan.gui.models.live import Live
+from rotascan.gui.models.message import clock, passes
+from rotascan.gui.models.order import Order
+from rotascan.gui.models.scanning import Ending, Scanning
+from rotascan.gui.models.workflow import Workflow
+from rotascan.gui.pages.page import OpenSheet, Page
+from rotascan.gui.widgets.controls import Button
+from rotascan.gui.widgets.layout import STRETCH, card, column, panel, restyle, row
+from rotascan.gui.widgets.notice import Notice
+from rotascan.gui.widgets.plots import Curve, Map
+from rotascan.gui.widgets.ring import Ring
+from rotascan.gui.widgets.text import Label
 
 _REDRAW_MS = 100
 _TALL = 850

@@ -1,21 +1,22 @@
 """Scans: the archive, with search."""
 
 from PyQt6.QtWidgets import QWidget
+from rotascan.archive import ScanRecord
+from rotascan.gui.models.message import count, moment
+from rotascan.gui.models.records import MAX_ROWS
+from rotascan.gui.models.workflow import Workflow
+from rotascan.gui.pages.page import OpenSheet, Page
+from rotascan.gui.sheets.backup import BackupSheet
+from rotascan.gui.sheets.erase import EraseSheet
+from rotascan.gui.sheets.export import TableSheet
+from rotascan.gui.widgets.controls import Button
+from rotascan.gui.widgets.field import Edit
+from rotascan.gui.widgets.layout import STRETCH, card, row
+from rotascan.gui.widgets.notice import Notice
+from rotascan.gui.widgets.table import Table
+from rotascan.gui.widgets.text import Label
 
-from gui.models.message import count, moment
-from gui.models.records import MAX_ROWS
-from gui.models.workflow import Workflow
-from gui.pages.page import OpenSheet, Page
-from gui.sheets.backup import BackupSheet
-from gui.sheets.erase import EraseSheet
-from gui.sheets.export import TableSheet
-from gui.widgets.controls import Button
-from gui.widgets.field import Edit
-from gui.widgets.layout import STRETCH, card, row
-from gui.widgets.notice import Notice
-from gui.widgets.table import Table
-from gui.widgets.text import Label
-from rotascan import Patient, ScanRecord
+from rotascan import Patient
 
 _COLUMNS = {"Started": 160, "ID": 140, "Name": 0, "Born": 110, "Side": 90, "State": 170, "": 170}
 

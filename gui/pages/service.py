@@ -3,18 +3,17 @@
 from functools import partial
 
 from PyQt6.QtWidgets import QDoubleSpinBox
-
-from gui.models.workflow import Workflow
-from gui.pages.page import OpenSheet, Page
-from gui.sheets.daily import DailySheet
-from gui.sheets.setup import SetupSheet
-from gui.widgets.controls import Button, Tick
-from gui.widgets.layout import STRETCH, card, column, row, rule
-from gui.widgets.log_view import LogView
-from gui.widgets.notice import Notice
-from gui.widgets.plots import Curve
-from gui.widgets.text import Facts, Label
-from rotascan import Pose
+from rotascan.acquisition import Pose
+from rotascan.gui.models.workflow import Workflow
+from rotascan.gui.pages.page import OpenSheet, Page
+from rotascan.gui.sheets.daily import DailySheet
+from rotascan.gui.sheets.setup import SetupSheet
+from rotascan.gui.widgets.controls import Button, Tick
+from rotascan.gui.widgets.layout import STRETCH, card, column, row, rule
+from rotascan.gui.widgets.log_view import LogView
+from rotascan.gui.widgets.notice import Notice
+from rotascan.gui.widgets.plots import Curve
+from rotascan.gui.widgets.text import Facts, Label
 
 _JOGS_DEG = (-10, -1, 1, 10)
 

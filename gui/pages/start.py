@@ -3,21 +3,20 @@
 from functools import partial
 
 from PyQt6.QtWidgets import QWidget
-
-from gui.models.checklist import checklist
-from gui.models.message import Message, moment
-from gui.models.order import Order
-from gui.models.simulation import Simulation
-from gui.models.workflow import Workflow
-from gui.pages.page import OpenSheet, Page
-from gui.sheets.daily import DailySheet
-from gui.sheets.setup import SetupSheet
-from gui.widgets.canvas import Symbol
-from gui.widgets.controls import Button, Offer, OfferRow
-from gui.widgets.emblem import Emblem
-from gui.widgets.layout import STRETCH, card, column, fill, row, rule
-from gui.widgets.notice import Notice
-from gui.widgets.text import Label
+from rotascan.gui.models.checklist import checklist
+from rotascan.gui.models.message import Message, moment
+from rotascan.gui.models.order import Order
+from rotascan.gui.models.simulation import Simulation
+from rotascan.gui.models.workflow import Workflow
+from rotascan.gui.pages.page import OpenSheet, Page
+from rotascan.gui.sheets.daily import DailySheet
+from rotascan.gui.sheets.setup import SetupSheet
+from rotascan.gui.widgets.canvas import Symbol
+from rotascan.gui.widgets.controls import Button, Offer, OfferRow
+from rotascan.gui.widgets.emblem import Emblem
+from rotascan.gui.widgets.layout import STRETCH, card, column, fill, row, rule
+from rotascan.gui.widgets.notice import Notice
+from rotascan.gui.widgets.text import Label
 
 
 class StartPage(Page):

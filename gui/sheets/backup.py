@@ -2,12 +2,14 @@
 
 from functools import partial
 
+from rotascan.archive import Backup
+from rotascan.gui.models.message import Message, count
+from rotascan.gui.models.workflow import Workflow
+from rotascan.gui.sheets.signed import SignedSheet
+from rotascan.gui.widgets.folder import FolderField
+from rotascan.gui.widgets.text import Label
+
 import rotascan
-from gui.models.message import Message, count
-from gui.models.workflow import Workflow
-from gui.sheets.signed import SignedSheet
-from gui.widgets.folder import FolderField
-from gui.widgets.text import Label
 
 
 class BackupSheet(SignedSheet):
@@ -28,7 +30,7 @@ class BackupSheet(SignedSheet):
             self.errand.run(work, _report, "The backup failed")
 
 
-def _report(backup: rotascan.Backup) -> Message:
+def _report(backup: Backup) -> Message:
     if not backup.ok:
         title = f"The backup has {count(len(backup.problems), 'problem')}"
         return Message("danger", title, " ".join(backup.problems[:3]))

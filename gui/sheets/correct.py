@@ -2,15 +2,16 @@
 
 from functools import partial
 
+from rotascan.gui.models.intake import ORDERED, same_id
+from rotascan.gui.models.message import Message, identify
+from rotascan.gui.models.workflow import Workflow
+from rotascan.gui.sheets.signed import SignedSheet
+from rotascan.gui.widgets.controls import Segments, Tick
+from rotascan.gui.widgets.field import Field, TextField
+from rotascan.gui.widgets.layout import row
+from rotascan.gui.widgets.text import Label
+
 import rotascan
-from gui.models.intake import ORDERED, same_id
-from gui.models.message import Message, identify
-from gui.models.workflow import Workflow
-from gui.sheets.signed import SignedSheet
-from gui.widgets.controls import Segments, Tick
-from gui.widgets.field import Field, TextField
-from gui.widgets.layout import row
-from gui.widgets.text import Label
 from rotascan import ClashError, Scan
 
 _CAPTIONS = {"patient_id": "Patient ID", "patient_name": "Name", "birth_date": "Date of birth"}

@@ -1,9 +1,9 @@
 """Asks that the table be ready for the daily check, and runs it."""
 
-from gui.models.workflow import Workflow
-from gui.sheets.sheet import Sheet
-from gui.widgets.field import TextField
-from gui.widgets.text import Label
+from rotascan.gui.models.workflow import Workflow
+from rotascan.gui.sheets.sheet import Sheet
+from rotascan.gui.widgets.field import TextField
+from rotascan.gui.widgets.text import Label
 
 
 class DailySheet(Sheet):

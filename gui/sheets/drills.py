@@ -2,11 +2,11 @@
 
 from functools import partial
 
-from gui.models.simulation import DRILLS
-from gui.models.workflow import Workflow
-from gui.sheets.sheet import Sheet
-from gui.widgets.controls import Button
-from gui.widgets.text import Label
+from rotascan.gui.models.simulation import DRILLS
+from rotascan.gui.models.workflow import Workflow
+from rotascan.gui.sheets.sheet import Sheet
+from rotascan.gui.widgets.controls import Button
+from rotascan.gui.widgets.text import Label
 
 
 class DrillsSheet(Sheet):

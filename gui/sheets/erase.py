@@ -2,14 +2,16 @@
 
 from functools import partial
 
+from rotascan.archive import Erasure
+from rotascan.gui.models.message import Message, count, identify
+from rotascan.gui.models.workflow import Workflow
+from rotascan.gui.sheets.signed import SignedSheet
+from rotascan.gui.widgets.field import TextField
+from rotascan.gui.widgets.layout import row
+from rotascan.gui.widgets.text import Label
+
 import rotascan
-from gui.models.message import Message, count, identify
-from gui.models.workflow import Workflow
-from gui.sheets.signed import SignedSheet
-from gui.widgets.field import TextField
-from gui.widgets.layout import row
-from gui.widgets.text import Label
-from rotascan import Erasure, Patient
+from rotascan import Patient
 
 
 class EraseSheet(SignedSheet):

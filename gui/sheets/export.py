@@ -2,16 +2,17 @@
 
 from functools import partial
 
+from rotascan.gui.models import exports
+from rotascan.gui.models.review import is_sound
+from rotascan.gui.models.workflow import Workflow
+from rotascan.gui.sheets.signed import SignedSheet
+from rotascan.gui.widgets.controls import Segments, Tick
+from rotascan.gui.widgets.field import Field
+from rotascan.gui.widgets.folder import FolderField
+from rotascan.gui.widgets.layout import row
+from rotascan.gui.widgets.text import Label
+
 import rotascan
-from gui.models import exports
-from gui.models.review import is_sound
-from gui.models.workflow import Workflow
-from gui.sheets.signed import SignedSheet
-from gui.widgets.controls import Segments, Tick
-from gui.widgets.field import Field
-from gui.widgets.folder import FolderField
-from gui.widgets.layout import row
-from gui.widgets.text import Label
 from rotascan import Scan
 
 _DEIDENTIFIED = "A pseudonym and her age stand for her, dates are shifted, and notes are left out."

@@ -2,16 +2,18 @@
 
 from functools import partial
 
+from rotascan.clinic import Send, cancel_send
+from rotascan.gui.models.message import Message, moment
+from rotascan.gui.models.review import is_sound
+from rotascan.gui.models.workflow import Workflow
+from rotascan.gui.sheets.sheet import Sheet
+from rotascan.gui.sheets.signed import SignedSheet
+from rotascan.gui.widgets.controls import Button
+from rotascan.gui.widgets.table import Table
+from rotascan.gui.widgets.text import Label
+
 import rotascan
-from gui.models.message import Message, moment
-from gui.models.review import is_sound
-from gui.models.workflow import Workflow
-from gui.sheets.sheet import Sheet
-from gui.sheets.signed import SignedSheet
-from gui.widgets.controls import Button
-from gui.widgets.table import Table
-from gui.widgets.text import Label
-from rotascan import Scan, Send
+from rotascan import Scan
 
 
 class SendSheet(SignedSheet):
@@ -85,5 +87,5 @@ class QueueSheet(Sheet):
         )
 
     def _remove(self, send: Send) -> None:
-        work = partial(rotascan.cancel_send, send.scan_id)
+        work = partial(cancel_send, send.scan_id)
         self.errand.run(work, lambda _: self._clinic.refresh(), "It is still in the queue")

@@ -3,16 +3,17 @@
 from functools import partial
 from pathlib import Path
 
-import rotascan
-from gui.models import setup
-from gui.models.message import Message
-from gui.models.workflow import Workflow
-from gui.sheets.sheet import Sheet
-from gui.widgets.controls import Button, Chooser
-from gui.widgets.field import Field, TextField
-from gui.widgets.layout import row
-from gui.widgets.text import Label
-from rotascan import REFERENCE_RIG, Rig, SerialPort
+from rotascan.gui.models import setup
+from rotascan.gui.models.message import Message
+from rotascan.gui.models.workflow import Workflow
+from rotascan.gui.sheets.sheet import Sheet
+from rotascan.gui.widgets.controls import Button, Chooser
+from rotascan.gui.widgets.field import Field, TextField
+from rotascan.gui.widgets.layout import row
+from rotascan.gui.widgets.text import Label
+from rotascan.service import SerialPort, save_default_rig
+
+from rotascan import REFERENCE_RIG, Rig
 
 _CONTROLLERS = {"grbl": "GRBL", "zaber": "Zaber"}
 # The patient frame is seen from below the table, and so is mirrored from above.
@@ -100,7 +101,7 @@ class SetupSheet(Sheet):
 
         answers = self._answers()
         self.errand.run(
-            lambda: rotascan.save_default_rig(setup.make_rig(answers, self._like)),
+            lambda: save_default_rig(setup.make_rig(answers, self._like)),
             saved,
             "Not saved",
         )

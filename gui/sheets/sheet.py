@@ -2,13 +2,12 @@
 
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QFrame, QWidget
-
-from gui.models.dispatch import Dispatcher
-from gui.models.errand import Errand
-from gui.widgets.controls import Action, Button
-from gui.widgets.layout import STRETCH, Item, column, elastic, fill, row
-from gui.widgets.notice import Notice
-from gui.widgets.text import Label
+from rotascan.gui.models.dispatch import Dispatcher
+from rotascan.gui.models.errand import Errand
+from rotascan.gui.widgets.controls import Action, Button
+from rotascan.gui.widgets.layout import STRETCH, Item, column, elastic, fill, row
+from rotascan.gui.widgets.notice import Notice
+from rotascan.gui.widgets.text import Label
 
 
 class Sheet(QFrame):

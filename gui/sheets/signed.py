@@ -1,9 +1,9 @@
 """The base of the sheets whose work goes into the audit trail under the operator's name."""
 
-from gui.models.workflow import Workflow
-from gui.sheets.sheet import Sheet
-from gui.widgets.controls import Action
-from gui.widgets.field import TextField
+from rotascan.gui.models.workflow import Workflow
+from rotascan.gui.sheets.sheet import Sheet
+from rotascan.gui.widgets.controls import Action
+from rotascan.gui.widgets.field import TextField
 
 
 class SignedSheet(Sheet):

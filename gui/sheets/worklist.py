@@ -1,11 +1,12 @@
 """Picks today's patient from the site's Modality Worklist."""
 
+from rotascan.clinic import Worklist, WorklistEntry
+from rotascan.gui.models.message import Message
+from rotascan.gui.models.workflow import Workflow
+from rotascan.gui.sheets.sheet import Sheet
+from rotascan.gui.widgets.table import Table
+
 import rotascan
-from gui.models.message import Message
-from gui.models.workflow import Workflow
-from gui.sheets.sheet import Sheet
-from gui.widgets.table import Table
-from rotascan import Worklist, WorklistEntry
 
 _COLUMNS = {"Time": 80, "ID": 150, "Name": 0, "Born": 115, "Accession": 140, "Procedure": 170}
 

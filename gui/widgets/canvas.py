@@ -3,9 +3,8 @@
 from PyQt6.QtCore import QPointF, QRectF, Qt
 from PyQt6.QtGui import QPainter, QPaintEvent, QPen
 from PyQt6.QtWidgets import QWidget
-
-from gui.look import theme
-from gui.look.icons import paint_icon
+from rotascan.gui.look import theme
+from rotascan.gui.look.icons import paint_icon
 
 
 class Canvas(QWidget):

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from PyQt6.QtCore import QPointF, QRectF, QTimer
 from PyQt6.QtGui import QPainter
-
-from gui.widgets.canvas import Canvas, disc, pen, write
+from rotascan.gui.widgets.canvas import Canvas, disc, pen, write
 
 _RADIUS, _GAP_DEG = 100, 12
 _SIXTEENTHS = 16  # Qt's unit of angle

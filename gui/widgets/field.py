@@ -3,9 +3,8 @@
 from collections.abc import Callable
 
 from PyQt6.QtWidgets import QLineEdit, QWidget
-
-from gui.widgets.layout import STRETCH, column, fill, restyle
-from gui.widgets.text import Label
+from rotascan.gui.widgets.layout import STRETCH, column, fill, restyle
+from rotascan.gui.widgets.text import Label
 
 
 class Edit(QLineEdit):

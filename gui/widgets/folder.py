@@ -5,10 +5,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from PyQt6.QtWidgets import QFileDialog, QWidget
-
-from gui.widgets.controls import Button
-from gui.widgets.field import TextField
-from gui.widgets.layout import column, fill, row
+from rotascan.gui.widgets.controls import Button
+from rotascan.gui.widgets.field import TextField
+from rotascan.gui.widgets.layout import column, fill, row
 
 
 class FolderField(QWidget):

@@ -1,8 +1,7 @@
 """Lines of plain text that can be read and copied."""
 
 from PyQt6.QtWidgets import QPlainTextEdit
-
-from gui.widgets.layout import elastic
+from rotascan.gui.widgets.layout import elastic
 
 
 class LogView(QPlainTextEdit):

@@ -1,12 +1,11 @@
 """A message in a box: what happened, what to do next, and a button that does it."""
 
 from PyQt6.QtWidgets import QFrame
-
-from gui.models.message import Message
-from gui.widgets.canvas import Symbol
-from gui.widgets.controls import Button
-from gui.widgets.layout import column, fill, restyle, row
-from gui.widgets.text import Label
+from rotascan.gui.models.message import Message
+from rotascan.gui.widgets.canvas import Symbol
+from rotascan.gui.widgets.controls import Button
+from rotascan.gui.widgets.layout import column, fill, restyle, row
+from rotascan.gui.widgets.text import Label
 
 
 class Notice(QFrame):

@@ -1,10 +1,10 @@
 """Whose scan is on screen, and of which breast."""
 
 from PyQt6.QtWidgets import QFrame
+from rotascan.gui.widgets.canvas import Symbol
+from rotascan.gui.widgets.layout import STRETCH, fill, row
+from rotascan.gui.widgets.text import Label, Line
 
-from gui.widgets.canvas import Symbol
-from gui.widgets.layout import STRETCH, fill, row
-from gui.widgets.text import Label, Line
 from rotascan import Exam
 
 

@@ -7,10 +7,9 @@ import pyqtgraph as pg
 from numpy.typing import NDArray
 from PyQt6.QtCore import QEvent, QRectF, Qt
 from PyQt6.QtWidgets import QWidget
-
-from gui.look import theme
-from gui.widgets.layout import elastic, fill, row
-from rotascan import COLOUR_MAP
+from rotascan.acquisition import COLOUR_MAP
+from rotascan.gui.look import theme
+from rotascan.gui.widgets.layout import elastic, fill, row
 
 Values = NDArray[np.float64]
 

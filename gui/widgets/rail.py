@@ -6,14 +6,13 @@ from typing import get_args
 from PyQt6.QtCore import QPointF, QRectF, QSize, Qt
 from PyQt6.QtGui import QPainter
 from PyQt6.QtWidgets import QFrame
-
-from gui.look import theme
-from gui.look.icons import icon, paint_icon
-from gui.models.workflow import Step, Workflow
-from gui.widgets.canvas import Canvas, Symbol, disc, pen, write
-from gui.widgets.controls import Action, Button
-from gui.widgets.layout import STRETCH, column, fill, restyle, row
-from gui.widgets.text import Label
+from rotascan.gui.look import theme
+from rotascan.gui.look.icons import icon, paint_icon
+from rotascan.gui.models.workflow import Step, Workflow
+from rotascan.gui.widgets.canvas import Canvas, Symbol, disc, pen, write
+from rotascan.gui.widgets.controls import Action, Button
+from rotascan.gui.widgets.layout import STRETCH, column, fill, restyle, row
+from rotascan.gui.widgets.text import Label
 
 _STEPS: tuple[Step, ...] = get_args(Step)
 _LEAST_PITCH, _MOST_PITCH = 30, 48

@@ -4,10 +4,9 @@ import math
 
 from PyQt6.QtCore import QPointF, Qt
 from PyQt6.QtGui import QColor, QPainter, QPolygonF
-
-from gui.look import theme
-from gui.models.live import Live
-from gui.widgets.canvas import Canvas, disc, pen, write
+from rotascan.gui.look import theme
+from rotascan.gui.models.live import Live
+from rotascan.gui.widgets.canvas import Canvas, disc, pen, write
 
 # Radii in the drawing's own units. They are not to scale: the TX is four times as far out.
 _EXTENT, _TX, _RX, _CUP = 152, 118, 76, 50

@@ -4,12 +4,11 @@ from collections.abc import Callable
 
 from PyQt6.QtCore import QPointF, QRectF, Qt
 from PyQt6.QtGui import QColor, QPainter, QPainterPath, QPaintEvent, QResizeEvent, QTransform
-
-from gui.look import theme
-from gui.look.icons import paint_icon
-from gui.widgets.canvas import Canvas, disc, pen, write
-from gui.widgets.controls import Button
-from rotascan import Side
+from rotascan.acquisition import Side
+from rotascan.gui.look import theme
+from rotascan.gui.look.icons import paint_icon
+from rotascan.gui.widgets.canvas import Canvas, disc, pen, write
+from rotascan.gui.widgets.controls import Button
 
 # The drawing's own units, with x = 0 on her midline. Her left is on the viewer's right.
 _WIDTH, _HEIGHT = 560, 400

@@ -7,9 +7,9 @@ import typer
 from typer import Argument, Option
 
 import rotascan
-from acquisition.archive.pseudonyms import PSEUDONYM
-from rotascan import ScanRecord
-from rotascan.archive import pseudonyms
+from rotascan.archive import ScanRecord
+from rotascan.archive.api import pseudonyms
+from rotascan.archive.pseudonyms import PSEUDONYM
 from rotascan.cli import filters, options, upkeep
 from rotascan.cli.counter import counting
 from rotascan.cli.output import print_json, print_table, say

@@ -8,6 +8,7 @@ import typer
 from typer import Option
 
 import rotascan
+from rotascan.archive import AuditEntry
 from rotascan.cli import filters, options
 from rotascan.cli.output import print_json, print_table, say
 
@@ -49,7 +50,7 @@ def verify(
         raise typer.Exit(1)
 
 
-def _row(entry: rotascan.AuditEntry) -> dict[str, str]:
+def _row(entry: AuditEntry) -> dict[str, str]:
     scans = entry.scans
     return {
         "No.": str(entry.number),

@@ -9,9 +9,10 @@ import typer
 from typer import Argument, Option
 
 import rotascan
-from rotascan import InputError, Scan, Send, WorklistEntry
+from rotascan import InputError, Scan
 from rotascan.cli import options
 from rotascan.cli.output import print_json, print_table, say
+from rotascan.clinic import Send, WorklistEntry, cancel_send, clinic_settings, clinic_settings_path
 
 app = typer.Typer()
 pacs = typer.Typer(no_args_is_help=True, help="Send images to the PACS, and see what waits.")
@@ -84,7 +85,7 @@ def cancel(
     operator: options.Operator = None,
 ) -> None:
     """Take a scan out of the queue."""
-    typer.echo(f"Scan {rotascan.cancel_send(scan, operator).scan_id} will not be sent.")
+    typer.echo(f"Scan {cancel_send(scan, operator).scan_id} will not be sent.")
 
 
 @pacs.command()
@@ -92,10 +93,10 @@ def check() -> None:
     """Ask the configured PACS and worklist server for an echo."""
     from rotascan.clinic.association import echo
 
-    settings, failed = rotascan.clinic_settings(), False
+    settings, failed = clinic_settings(), False
     peers = {"Worklist": settings.worklist, "PACS": settings.pacs}
     if not any(peers.values()):
-        raise InputError(f"Nothing is configured in {rotascan.clinic_settings_path()}.")
+        raise InputError(f"Nothing is configured in {clinic_settings_path()}.")
     for name, peer in peers.items():
         try:
             if peer:

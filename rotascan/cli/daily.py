@@ -7,12 +7,13 @@ import typer
 from typer import Option
 
 import rotascan
-from rotascan import DailyResult, DailyStatus, InputError
+from rotascan import InputError
 from rotascan.cli import options
 from rotascan.cli.output import ask, has_terminal, print_json, say
 from rotascan.cli.progress import ScanDisplay
 from rotascan.cli.rigs import check_choice, chosen_rig, home
-from rotascan.daily.history import Subject
+from rotascan.service import DailyResult, DailyStatus
+from rotascan.service.daily.history import Subject
 
 app = typer.Typer()
 

@@ -9,11 +9,12 @@ import typer
 from typer import Option
 
 import rotascan
-from rotascan import Check, Report, events
+from rotascan import events
 from rotascan.cli import options
 from rotascan.cli.output import ask, has_terminal, minutes, print_json, say
 from rotascan.cli.rigs import check_choice, chosen_rig
-from rotascan.planning import DEFAULT_PROTOCOL
+from rotascan.protocols.protocol import DEFAULT_PROTOCOL
+from rotascan.service import Check, Report
 
 app = typer.Typer()
 

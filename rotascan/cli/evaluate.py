@@ -7,12 +7,12 @@ import typer
 from typer import Argument, Option
 
 import rotascan
-from acquisition.files import check_new
-from rotascan import Evaluation
+from rotascan.acquisition.files import check_new
+from rotascan.acquisition.pictures import png_path
 from rotascan.cli import options
 from rotascan.cli.counter import counting
 from rotascan.cli.output import print_json, print_table
-from rotascan.pictures import png_path
+from rotascan.evaluation import Evaluation
 
 app = typer.Typer()
 

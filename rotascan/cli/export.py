@@ -9,6 +9,7 @@ from typer import Option
 
 import rotascan
 from rotascan import InputError
+from rotascan.archive import RESEARCH_FORMATS
 from rotascan.cli import filters, options
 from rotascan.cli.output import print_json, say
 
@@ -45,7 +46,7 @@ def export(
     if other and format is not Format.pdf:
         raise InputError("--other is for the pdf format.")
     scan = rotascan.open_scan(path)
-    research = format in rotascan.RESEARCH_FORMATS
+    research = format in RESEARCH_FORMATS
     if research:
         output = rotascan.export(
             scan, format.value, output, keep_identity=keep_identity, operator=operator

@@ -7,13 +7,13 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from acquisition.files import check_new
-from protocols.errors import InputError, RotascanError
-from rotascan import images
+from rotascan.acquisition import images
+from rotascan.acquisition.files import check_new
+from rotascan.acquisition.pictures import png_path, save_image
 from rotascan.cli import options
 from rotascan.cli.counter import counting
 from rotascan.cli.output import print_fields, print_json, say
-from rotascan.pictures import png_path, save_image
+from rotascan.protocols.errors import InputError, RotascanError
 
 app = typer.Typer()
 

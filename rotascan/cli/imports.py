@@ -6,10 +6,10 @@ from typing import Annotated
 import typer
 
 import rotascan
+from rotascan.archive.imports import import_fresnel, import_touchstone
 from rotascan.cli import options
 from rotascan.cli.counter import counting
 from rotascan.cli.output import print_json
-from rotascan.imports import import_fresnel, import_touchstone
 
 app = typer.Typer()
 formats = typer.Typer(no_args_is_help=True, help="Make a scan file from data measured elsewhere.")

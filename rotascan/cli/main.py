@@ -8,7 +8,6 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from protocols.errors import RotascanError
 from rotascan.cli import (
     archive,
     audit,
@@ -26,6 +25,7 @@ from rotascan.cli import (
     simulate,
 )
 from rotascan.cli.output import print_json, printed_json, say
+from rotascan.protocols.errors import RotascanError
 
 # No pretty tracebacks: they would print local variables, and so patients' names.
 app = typer.Typer(

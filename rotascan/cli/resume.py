@@ -8,8 +8,8 @@ import typer
 from typer import Option
 
 import rotascan
-from acquisition.resume import check_file
 from rotascan import InputError, Scan
+from rotascan.acquisition.resume import check_file
 from rotascan.cli import options
 from rotascan.cli.attend import attend, await_position
 from rotascan.cli.inspect import patient_line

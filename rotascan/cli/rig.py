@@ -11,6 +11,7 @@ import rotascan
 from rotascan import REFERENCE_RIG, Rig
 from rotascan.cli import options
 from rotascan.cli.output import print_fields, print_json, say
+from rotascan.service import controller_settings, new_rig, serial_ports, write_rig
 
 commands = typer.Typer(no_args_is_help=True, help="Set a rig up.")
 app = typer.Typer()
@@ -33,10 +34,10 @@ def init(
     as_json: options.Json = False,
 ) -> None:
     """Write a commented rig file, and print the controller settings that it needs."""
-    rig = rotascan.new_rig(
+    rig = new_rig(
         name=name or path.stem[:64], analyzer_address=analyzer, port=port, turntable=turntable
     )
-    rotascan.write_rig(rig, path)
+    write_rig(rig, path)
     say(
         f"Wrote {path}. Its axes' figures are guesses: correct them for your hardware.\n"
         "After any change, `rotascan rig settings` prints the lines below anew."
@@ -53,7 +54,7 @@ def settings(path: RigPath = Path("rig.toml"), as_json: options.Json = False) ->
 @commands.command()
 def ports(as_json: options.Json = False) -> None:
     """List this computer's serial ports, without opening any."""
-    found = rotascan.serial_ports()
+    found = serial_ports()
     if as_json:
         print_json({"ports": [asdict(port) for port in found]})
     elif found:
@@ -63,7 +64,7 @@ def ports(as_json: options.Json = False) -> None:
 
 
 def _print_settings(rig: Rig, path: Path, as_json: bool) -> None:
-    needed = rotascan.controller_settings(rig)
+    needed = controller_settings(rig)
     if as_json:
         print_json({"path": str(path), "settings": [asdict(setting) for setting in needed]})
     elif needed:

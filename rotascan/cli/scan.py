@@ -10,13 +10,16 @@ from typer import Option
 
 import rotascan
 from rotascan import Exam, InputError
+from rotascan.acquisition.request import make_request
+from rotascan.archive.folders import new_scan_path
 from rotascan.cli import options
 from rotascan.cli.attend import attend, await_position
 from rotascan.cli.clash import AllowClash, check_identity
 from rotascan.cli.clinic import FromWorklist, scheduled
 from rotascan.cli.output import minutes, say
 from rotascan.cli.rigs import check_choice, chosen_rig, home
-from rotascan.planning import DEFAULT_PROTOCOL, make_order
+from rotascan.protocols import CUPS_MM
+from rotascan.protocols.protocol import DEFAULT_PROTOCOL
 
 app = typer.Typer()
 
@@ -111,16 +114,18 @@ def scan(
         faults=fault or (),
         protocol=protocol or DEFAULT_PROTOCOL,
     ) as chosen:
-        order = make_order(chosen, exam, protocol, output, motion.value, replaces)
+        request = make_request(
+            chosen, exam, protocol, output or new_scan_path(), motion.value, replaces
+        )
         with rotascan.connect(chosen, record=record) as scanner:
-            scanner.check_analyzer(order.plan.protocol)
+            scanner.check_analyzer(request.plan.protocol)
             home(scanner, allow_homing)
-            await_position(scanner, order.exam, f"It takes {minutes(order.plan.duration_s)}.")
+            await_position(scanner, request.exam, f"It takes {minutes(request.plan.duration_s)}.")
             start = partial(
                 scanner.start_scan,
-                order.exam,
-                order.plan.protocol,
-                order.path,
+                request.exam,
+                request.plan.protocol,
+                request.path,
                 motion=motion.value,
                 replaces=replaces,
             )
@@ -134,6 +139,6 @@ def _given(**fields: Any) -> dict[str, Any]:
 def _phantom_exam(given: dict[str, Any], phantom: rotascan.Phantom | Text) -> Exam:
     """A simulated scan with no patient is one of the simulator's phantom, in the cup it fills."""
     model = rotascan.load_phantom(phantom or "lesion", given.get("cup_mm", 110))
-    cup_mm = min(rotascan.CUPS_MM, key=lambda cup_mm: abs(cup_mm - 2 * model.radius_mm))
+    cup_mm = min(CUPS_MM, key=lambda cup_mm: abs(cup_mm - 2 * model.radius_mm))
     empty = model.permittivity == 1 and not (model.inclusions or model.skin)
     return Exam(subject="empty" if empty else "phantom", **{"cup_mm": cup_mm, **given})

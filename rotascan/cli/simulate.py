@@ -10,10 +10,10 @@ import typer
 from typer import Option
 
 import rotascan
-from acquisition.files import check_new, new_file, writing
+from rotascan.acquisition.files import check_new, new_file, writing
 from rotascan.cli import options
 from rotascan.cli.output import print_fields, say
-from simulators.catalogue import all_faults
+from rotascan.simulators.catalogue import all_faults
 
 app = typer.Typer()
 

@@ -10,8 +10,9 @@ import typer
 from typer import Argument, Option
 
 import rotascan
-from rotascan import Erasure, InputError
-from rotascan.archive import restore_backup
+from rotascan import InputError
+from rotascan.archive import Erasure
+from rotascan.archive.api import restore_backup
 from rotascan.cli import options
 from rotascan.cli.clash import AllowClash
 from rotascan.cli.clinic import send_if_queued

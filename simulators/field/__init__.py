@@ -1,5 +1,5 @@
 """The exact field of a line source beside a phantom, as a series of cylindrical harmonics."""
 
-from simulators.field.field import Field
+from rotascan.simulators.field.field import Field
 
 __all__ = ["Field"]

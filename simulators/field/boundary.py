@@ -8,16 +8,15 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import constants
-
-from protocols.phantom import Material, Phantom
-from simulators.field.bessel import (
+from rotascan.protocols.phantom import Material, Phantom
+from rotascan.simulators.field.bessel import (
     Complex,
     bessel_times_hankel,
     hankel_ratios,
     log_hankel,
     mirrored,
 )
+from scipy import constants
 
 AIR = Material(permittivity=1, conductivity_s_per_m=0)
 

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.polynomial import chebyshev
 from numpy.typing import ArrayLike, NDArray
+from rotascan.protocols.errors import InputError
+from rotascan.protocols.phantom import Phantom
+from rotascan.simulators.field.bessel import Complex, hankel_ratios
+from rotascan.simulators.field.boundary import AIR, wall, wavenumber_per_mm
+from rotascan.simulators.field.inclusions import Echo, harmonics_for, reach_mm, solve_echo
 from scipy import special
-
-from protocols.errors import InputError
-from protocols.phantom import Phantom
-from simulators.field.bessel import Complex, hankel_ratios
-from simulators.field.boundary import AIR, wall, wavenumber_per_mm
-from simulators.field.inclusions import Echo, harmonics_for, reach_mm, solve_echo
 
 BAND_POINTS = 128  # frequencies that share a truncation; low bands need far fewer harmonics
 MAX_TAIL = 100

@@ -8,10 +8,9 @@ from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-
-from protocols.phantom import Inclusion, Phantom
-from simulators.field.bessel import Complex, log_bessel, log_hankel
-from simulators.field.boundary import core_radius_mm, interface, wall, wavenumber_per_mm
+from rotascan.protocols.phantom import Inclusion, Phantom
+from rotascan.simulators.field.bessel import Complex, log_bessel, log_hankel
+from rotascan.simulators.field.boundary import core_radius_mm, interface, wall, wavenumber_per_mm
 
 C = TypeVar("C", np.complex64, np.complex128)
 

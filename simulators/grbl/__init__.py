@@ -5,8 +5,8 @@ flags), because the awkward replies that a driver must survive all follow from t
 Arcs, probing, stored positions, the spindle and coolant are left out, and earn error:20.
 """
 
-from simulators.grbl.controller import GrblController
-from simulators.grbl.faults import FAULTS
-from simulators.grbl.firmware import FIRMWARES
+from rotascan.simulators.grbl.controller import GrblController
+from rotascan.simulators.grbl.faults import FAULTS
+from rotascan.simulators.grbl.firmware import FIRMWARES
 
 __all__ = ["FAULTS", "FIRMWARES", "GrblController"]

@@ -7,14 +7,14 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import Literal
 
-from simulators.grbl import settings
-from simulators.grbl.codes import Alarm
-from simulators.grbl.firmware import Firmware
-from simulators.grbl.gcode import Modal
-from simulators.grbl.planner import Planner
-from simulators.grbl.settings import Eeprom, Vector
-from simulators.shaft import Shaft
-from simulators.uart import Uart
+from rotascan.simulators.grbl import settings
+from rotascan.simulators.grbl.codes import Alarm
+from rotascan.simulators.grbl.firmware import Firmware
+from rotascan.simulators.grbl.gcode import Modal
+from rotascan.simulators.grbl.planner import Planner
+from rotascan.simulators.grbl.settings import Eeprom, Vector
+from rotascan.simulators.shaft import Shaft
+from rotascan.simulators.uart import Uart
 
 State = Literal["Idle", "Run", "Jog", "Hold", "Door", "Home", "Alarm", "Check", "Sleep"]
 

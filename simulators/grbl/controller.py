@@ -4,17 +4,17 @@ import math
 from collections.abc import Callable
 from copy import deepcopy
 
-from protocols.errors import InputError
-from protocols.rig import Rig
-from simulators.fault import Fault
-from simulators.grbl import settings
-from simulators.grbl.board import URGENT, Board, Defects, Memory, Request
-from simulators.grbl.faults import FAULTS, misconfigure
-from simulators.grbl.firmware import FIRMWARES
-from simulators.grbl.program import BOOTLOADER_S, power_up
-from simulators.mechanism import Mechanism, resting_places
-from simulators.shaft import Shaft
-from simulators.uart import Uart
+from rotascan.protocols.errors import InputError
+from rotascan.protocols.rig import Rig
+from rotascan.simulators.fault import Fault
+from rotascan.simulators.grbl import settings
+from rotascan.simulators.grbl.board import URGENT, Board, Defects, Memory, Request
+from rotascan.simulators.grbl.faults import FAULTS, misconfigure
+from rotascan.simulators.grbl.firmware import FIRMWARES
+from rotascan.simulators.grbl.program import BOOTLOADER_S, power_up
+from rotascan.simulators.mechanism import Mechanism, resting_places
+from rotascan.simulators.shaft import Shaft
+from rotascan.simulators.uart import Uart
 
 
 class GrblController(Mechanism):

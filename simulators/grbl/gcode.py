@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from simulators.grbl.codes import Error, Refused
-from simulators.grbl.settings import AXES, ORIGIN, Vector
+from rotascan.simulators.grbl.codes import Error, Refused
+from rotascan.simulators.grbl.settings import AXES, ORIGIN, Vector
 
 NUMBER = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)")
 MM_PER_INCH = 25.4

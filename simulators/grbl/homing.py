@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from simulators.grbl import settings
-from simulators.grbl.board import Board, Request, Task
-from simulators.grbl.codes import Alarm
-from simulators.grbl.planner import nearest_step
-from simulators.grbl.realtime import checkpoint
+from rotascan.simulators.grbl import settings
+from rotascan.simulators.grbl.board import Board, Request, Task
+from rotascan.simulators.grbl.codes import Alarm
+from rotascan.simulators.grbl.planner import nearest_step
+from rotascan.simulators.grbl.realtime import checkpoint
 
 SEARCH_TRAVELS = 1.5
 LOCATE_PULL_OFFS = 5

@@ -3,13 +3,13 @@
 import math
 from dataclasses import replace
 
-from simulators.grbl import settings
-from simulators.grbl.board import Board, Request, Task
-from simulators.grbl.codes import Alarm, Error, Refused
-from simulators.grbl.gcode import interpret
-from simulators.grbl.planner import BLOCKS
-from simulators.grbl.realtime import checkpoint, drain, start_queue
-from simulators.grbl.settings import Vector
+from rotascan.simulators.grbl import settings
+from rotascan.simulators.grbl.board import Board, Request, Task
+from rotascan.simulators.grbl.codes import Alarm, Error, Refused
+from rotascan.simulators.grbl.gcode import interpret
+from rotascan.simulators.grbl.planner import BLOCKS
+from rotascan.simulators.grbl.realtime import checkpoint, drain, start_queue
+from rotascan.simulators.grbl.settings import Vector
 
 PLAN_S = 0.001
 DWELL_STEP_S = 0.05

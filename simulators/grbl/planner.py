@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from simulators.grbl.settings import ACCELERATION, JUNCTION, RATE, STEPS, Eeprom, Vector
-from simulators.shaft import Shaft
-from simulators.trajectory import Phase, brake, ramp, state_at
+from rotascan.simulators.grbl.settings import ACCELERATION, JUNCTION, RATE, STEPS, Eeprom, Vector
+from rotascan.simulators.shaft import Shaft
+from rotascan.simulators.trajectory import Phase, brake, ramp, state_at
 
 BLOCKS = 15
 START_S = 0.003

@@ -3,12 +3,12 @@
 import re
 from contextlib import suppress
 
-from simulators.grbl import reports, settings
-from simulators.grbl.board import Board, Memory, Task
-from simulators.grbl.codes import Aborted, Error, Refused
-from simulators.grbl.motion import run_gcode
-from simulators.grbl.realtime import checkpoint, start_queue
-from simulators.grbl.system import run_command, run_startup_lines
+from rotascan.simulators.grbl import reports, settings
+from rotascan.simulators.grbl.board import Board, Memory, Task
+from rotascan.simulators.grbl.codes import Aborted, Error, Refused
+from rotascan.simulators.grbl.motion import run_gcode
+from rotascan.simulators.grbl.realtime import checkpoint, start_queue
+from rotascan.simulators.grbl.system import run_command, run_startup_lines
 
 BOOTLOADER_S = 1.0
 PARSE_S = 0.00025

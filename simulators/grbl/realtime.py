@@ -1,8 +1,8 @@
 """The checkpoint at which the program acts on what the interrupts have asked for."""
 
-from simulators.grbl import reports
-from simulators.grbl.board import Board, Request, Task
-from simulators.grbl.codes import Aborted, Alarm
+from rotascan.simulators.grbl import reports
+from rotascan.simulators.grbl.board import Board, Request, Task
+from rotascan.simulators.grbl.codes import Aborted, Alarm
 
 ALARM_SILENCE_S = 0.5
 FORMAT_S = 0.001

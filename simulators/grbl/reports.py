@@ -1,10 +1,10 @@
 """The text of status reports and of the `$` queries."""
 
-from simulators.grbl import settings
-from simulators.grbl.board import Board
-from simulators.grbl.gcode import MM_PER_INCH
-from simulators.grbl.planner import BLOCKS
-from simulators.grbl.settings import AXES, ORIGIN, Vector
+from rotascan.simulators.grbl import settings
+from rotascan.simulators.grbl.board import Board
+from rotascan.simulators.grbl.gcode import MM_PER_INCH
+from rotascan.simulators.grbl.planner import BLOCKS
+from rotascan.simulators.grbl.settings import AXES, ORIGIN, Vector
 
 HELP = "[HLP:$$ $# $G $I $N $x=val $Nx=line $J=line $SLP $C $X $H ~ ! ? ctrl-x]"
 

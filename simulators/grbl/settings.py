@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from protocols.errors import InputError
-from protocols.rig import Axis, Rig
-from simulators.grbl.codes import Error, Refused
+from rotascan.protocols.errors import InputError
+from rotascan.protocols.rig import Axis, Rig
+from rotascan.simulators.grbl.codes import Error, Refused
 
 AXES = ("X", "Y", "Z")
 Vector = tuple[float, ...]

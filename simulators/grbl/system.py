@@ -2,14 +2,14 @@
 
 import re
 
-from simulators.grbl import reports, settings
-from simulators.grbl.board import Board, Request, Task
-from simulators.grbl.codes import Error, Refused
-from simulators.grbl.gcode import NUMBER
-from simulators.grbl.homing import home
-from simulators.grbl.motion import run_gcode, run_jog
-from simulators.grbl.realtime import drain
-from simulators.grbl.settings import AXES, DEFAULTS, ORIGIN
+from rotascan.simulators.grbl import reports, settings
+from rotascan.simulators.grbl.board import Board, Request, Task
+from rotascan.simulators.grbl.codes import Error, Refused
+from rotascan.simulators.grbl.gcode import NUMBER
+from rotascan.simulators.grbl.homing import home
+from rotascan.simulators.grbl.motion import run_gcode, run_jog
+from rotascan.simulators.grbl.realtime import drain
+from rotascan.simulators.grbl.settings import AXES, DEFAULTS, ORIGIN
 
 _SEEK_RATE = re.compile("AXES([XYZ])HOMINGSEEK_MM_PER_MIN")  # the slashes have been dropped
 

@@ -7,12 +7,11 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
-
-from simulators.scpi.dialect import Dialect
-from simulators.scpi.processing import Complex, miscalibrated
-from simulators.scpi.state import INTERNAL_SOURCES, Settings
-from simulators.scpi.syntax import UNDEFINED_HEADER, ScpiError
-from simulators.world import World
+from rotascan.simulators.scpi.dialect import Dialect
+from rotascan.simulators.scpi.processing import Complex, miscalibrated
+from rotascan.simulators.scpi.state import INTERNAL_SOURCES, Settings
+from rotascan.simulators.scpi.syntax import UNDEFINED_HEADER, ScpiError
+from rotascan.simulators.world import World
 
 ERROR_QUEUE_LENGTH = 100
 CALIBRATION_DATE = "2026/01/05 08:30:00"

@@ -4,11 +4,20 @@ import copy
 import math
 from collections.abc import Callable
 
-from simulators.scpi import processing, replies, syntax
-from simulators.scpi.analyzer import Analyzer
-from simulators.scpi.dialect import Call, Row
-from simulators.scpi.rows import action, choice, clamped, count, quantity, reading, setting, switch
-from simulators.scpi.syntax import DBM, ERROR_TEXT, HERTZ, SECONDS, ScpiError
+from rotascan.simulators.scpi import processing, replies, syntax
+from rotascan.simulators.scpi.analyzer import Analyzer
+from rotascan.simulators.scpi.dialect import Call, Row
+from rotascan.simulators.scpi.rows import (
+    action,
+    choice,
+    clamped,
+    count,
+    quantity,
+    reading,
+    setting,
+    switch,
+)
+from rotascan.simulators.scpi.syntax import DBM, ERROR_TEXT, HERTZ, SECONDS, ScpiError
 
 S_PARAMETERS = ("S11", "S21", "S12", "S22")
 DISPLAY_FORMATS = "MLOGarithmic MLINear PHASe REAL IMAGinary POLar SCOMplex SMITh"

@@ -1,8 +1,8 @@
 """A Copper Mountain C1209 behind the S2VNA program."""
 
-from simulators.scpi import processing, replies, syntax
-from simulators.scpi.analyzer import Analyzer
-from simulators.scpi.common import (
+from rotascan.simulators.scpi import processing, replies, syntax
+from rotascan.simulators.scpi.analyzer import Analyzer
+from rotascan.simulators.scpi.common import (
     COMMON,
     DELAY,
     DISPLAY_FORMATS,
@@ -14,9 +14,9 @@ from simulators.scpi.common import (
     save_state,
     trace_values,
 )
-from simulators.scpi.dialect import Call, Dialect, Row
-from simulators.scpi.rows import action, choice, clamped, fixed, reading, switch
-from simulators.scpi.state import Trace
+from rotascan.simulators.scpi.dialect import Call, Dialect, Row
+from rotascan.simulators.scpi.rows import action, choice, clamped, fixed, reading, switch
+from rotascan.simulators.scpi.state import Trace
 
 _BITS = {"ASC": 0, "REAL": 64, "REAL32": 32}
 

@@ -6,11 +6,11 @@ from functools import cached_property, lru_cache
 from re import Pattern
 from typing import TYPE_CHECKING
 
-from simulators.scpi.state import Trace
-from simulators.scpi.syntax import UNDEFINED_HEADER, ScpiError, header_pattern
+from rotascan.simulators.scpi.state import Trace
+from rotascan.simulators.scpi.syntax import UNDEFINED_HEADER, ScpiError, header_pattern
 
 if TYPE_CHECKING:
-    from simulators.scpi.analyzer import Analyzer
+    from rotascan.simulators.scpi.analyzer import Analyzer
 
 
 @dataclass(frozen=True)

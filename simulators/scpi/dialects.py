@@ -1,10 +1,10 @@
 """The analyzers that can be simulated."""
 
-from protocols.errors import InputError
-from simulators.scpi.copper_mountain import S2VNA
-from simulators.scpi.dialect import Dialect
-from simulators.scpi.keysight import E5080, PNA
-from simulators.scpi.rohde_schwarz import ZNA, ZNB
+from rotascan.protocols.errors import InputError
+from rotascan.simulators.scpi.copper_mountain import S2VNA
+from rotascan.simulators.scpi.dialect import Dialect
+from rotascan.simulators.scpi.keysight import E5080, PNA
+from rotascan.simulators.scpi.rohde_schwarz import ZNA, ZNB
 
 DIALECTS = {"s2vna": S2VNA, "pna": PNA, "e5080": E5080, "znb": ZNB, "zna": ZNA}
 

@@ -3,9 +3,8 @@
 import math
 
 import numpy as np
-
-from simulators.fault import Fault, FaultKind
-from simulators.scpi.analyzer import Analyzer
+from rotascan.simulators.fault import Fault, FaultKind
+from rotascan.simulators.scpi.analyzer import Analyzer
 
 
 def _set_up(name: str, description: str, size: float | None = None, unit: str = "") -> FaultKind:

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from simulators.scpi import replies, syntax
-from simulators.scpi.analyzer import Analyzer
-from simulators.scpi.common import DELAY, FREQUENCIES, PHASE, recall_state, save_state
-from simulators.scpi.dialect import Call, Dialect, Row
-from simulators.scpi.named_traces import (
+from rotascan.simulators.scpi import replies, syntax
+from rotascan.simulators.scpi.analyzer import Analyzer
+from rotascan.simulators.scpi.common import DELAY, FREQUENCIES, PHASE, recall_state, save_state
+from rotascan.simulators.scpi.dialect import Call, Dialect, Row
+from rotascan.simulators.scpi.named_traces import (
     CATALOGUE,
     NAMED_TRACES,
     PER_TRACE,
@@ -20,8 +20,8 @@ from simulators.scpi.named_traces import (
     sized_format,
     sweep_time,
 )
-from simulators.scpi.rows import action, choice, count, reading, switch
-from simulators.scpi.state import Trace
+from rotascan.simulators.scpi.rows import action, choice, count, reading, switch
+from rotascan.simulators.scpi.state import Trace
 
 
 def _define(call: Call) -> None:

@@ -3,18 +3,18 @@
 import itertools
 from collections.abc import Callable
 
-from simulators.scpi import processing, replies, syntax
-from simulators.scpi.common import (
+from rotascan.simulators.scpi import processing, replies, syntax
+from rotascan.simulators.scpi.common import (
     COMMON,
     DISPLAY_FORMATS,
     S_PARAMETERS,
     format_row,
     trace_values,
 )
-from simulators.scpi.dialect import Call, Row
-from simulators.scpi.rows import action, choice, quantity, reading, switch
-from simulators.scpi.state import Settings, Trace
-from simulators.scpi.syntax import SECONDS, ScpiError
+from rotascan.simulators.scpi.dialect import Call, Row
+from rotascan.simulators.scpi.rows import action, choice, quantity, reading, switch
+from rotascan.simulators.scpi.state import Settings, Trace
+from rotascan.simulators.scpi.syntax import SECONDS, ScpiError
 
 MAX_TRACES = 100
 

@@ -2,9 +2,8 @@
 
 import numpy as np
 from numpy.typing import NDArray
-
-from simulators.scpi.analyzer import Analyzer
-from simulators.scpi.processing import Complex
+from rotascan.simulators.scpi.analyzer import Analyzer
+from rotascan.simulators.scpi.processing import Complex
 
 
 def scalar(analyzer: Analyzer, value: object) -> str:

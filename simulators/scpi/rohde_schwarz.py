@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from simulators.scpi import replies, syntax
-from simulators.scpi.common import DELAY, FREQUENCIES, recall_state, save_state
-from simulators.scpi.dialect import Call, Dialect, Row
-from simulators.scpi.named_traces import (
+from rotascan.simulators.scpi import replies, syntax
+from rotascan.simulators.scpi.common import DELAY, FREQUENCIES, recall_state, save_state
+from rotascan.simulators.scpi.dialect import Call, Dialect, Row
+from rotascan.simulators.scpi.named_traces import (
     DELETE_ALL,
     NAMED_TRACES,
     add_trace,
@@ -15,8 +15,8 @@ from simulators.scpi.named_traces import (
     sized_format,
     sweep_time,
 )
-from simulators.scpi.rows import action, choice, count, fixed, reading, switch
-from simulators.scpi.state import Trace
+from rotascan.simulators.scpi.rows import action, choice, count, fixed, reading, switch
+from rotascan.simulators.scpi.state import Trace
 
 
 def _define(call: Call) -> None:

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Mapping
 
-from simulators.scpi import replies, syntax
-from simulators.scpi.analyzer import Analyzer
-from simulators.scpi.dialect import Call, Row
-from simulators.scpi.syntax import ScpiError
+from rotascan.simulators.scpi import replies, syntax
+from rotascan.simulators.scpi.analyzer import Analyzer
+from rotascan.simulators.scpi.dialect import Call, Row
+from rotascan.simulators.scpi.syntax import ScpiError
 
 Limits = tuple[float, float]
 

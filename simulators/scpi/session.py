@@ -2,10 +2,10 @@
 
 from collections import deque
 
-from simulators.outbox import Outbox
-from simulators.scpi.analyzer import Analyzer
-from simulators.scpi.dialect import Call
-from simulators.scpi.syntax import UNDEFINED_HEADER, Command, ScpiError, parse
+from rotascan.simulators.outbox import Outbox
+from rotascan.simulators.scpi.analyzer import Analyzer
+from rotascan.simulators.scpi.dialect import Call
+from rotascan.simulators.scpi.syntax import UNDEFINED_HEADER, Command, ScpiError, parse
 
 MAX_LINE_BYTES = 65_536
 MAX_WAITING_LINES = 10_000

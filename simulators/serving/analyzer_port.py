@@ -2,10 +2,10 @@
 
 from functools import partial
 
-from simulators.apparatus import Apparatus
-from simulators.scpi.session import Session
-from simulators.serving.poller import Watch
-from simulators.serving.sockets import HOST, Listener, Stream
+from rotascan.simulators.apparatus import Apparatus
+from rotascan.simulators.scpi.session import Session
+from rotascan.simulators.serving.poller import Watch
+from rotascan.simulators.serving.sockets import HOST, Listener, Stream
 
 MAX_UNSENT_BYTES = 1_000_000
 """A client that leaves this much unread is not listened to until it reads."""

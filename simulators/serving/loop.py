@@ -11,13 +11,13 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, Literal, TypeVar
 
-from protocols.errors import InputError
-from simulators.apparatus import Apparatus
-from simulators.clock import SimulatorError
-from simulators.serving.analyzer_port import AnalyzerPort
-from simulators.serving.poller import Poller, Watch
-from simulators.serving.serial_port import SerialPort, SocketPort
-from simulators.serving.timekeeper import Timekeeper
+from rotascan.protocols.errors import InputError
+from rotascan.simulators.apparatus import Apparatus
+from rotascan.simulators.clock import SimulatorError
+from rotascan.simulators.serving.analyzer_port import AnalyzerPort
+from rotascan.simulators.serving.poller import Poller, Watch
+from rotascan.simulators.serving.serial_port import SerialPort, SocketPort
+from rotascan.simulators.serving.timekeeper import Timekeeper
 
 T = TypeVar("T")
 Transport = Literal["pty", "socket"]
@@ -139,7 +139,7 @@ def _serial_port(apparatus: Apparatus, transport: Transport | None) -> SerialPor
     if transport not in (None, "pty", "socket"):
         raise InputError(f"No transport {transport!r}. Choose from: pty, socket.")
     if sys.platform == "linux" and transport != "socket":
-        from simulators.serving.pty_port import PtyPort
+        from rotascan.simulators.serving.pty_port import PtyPort
 
         return PtyPort(apparatus)
     if transport == "pty":

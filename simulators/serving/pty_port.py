@@ -12,9 +12,9 @@ import struct
 import termios
 import tty
 
-from simulators.apparatus import Apparatus
-from simulators.serving.poller import Watch
-from simulators.serving.serial_port import SerialPort
+from rotascan.simulators.apparatus import Apparatus
+from rotascan.simulators.serving.poller import Watch
+from rotascan.simulators.serving.serial_port import SerialPort
 
 _IN_OPEN, _IN_CLOSE = 0x20, 0x18
 _EVENT = struct.Struct("iIII")

@@ -3,9 +3,9 @@
 import time
 from abc import ABC, abstractmethod
 
-from simulators.apparatus import Apparatus
-from simulators.serving.poller import Watch
-from simulators.serving.sockets import HOST, Listener, Stream
+from rotascan.simulators.apparatus import Apparatus
+from rotascan.simulators.serving.poller import Watch
+from rotascan.simulators.serving.sockets import HOST, Listener, Stream
 
 OPENING_S = 0.25
 """pyserial discards input while it opens a port. A real board is still booting then; ours may

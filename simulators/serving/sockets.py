@@ -4,8 +4,8 @@ import os
 import socket
 from collections.abc import Callable
 
-from protocols.errors import InputError
-from simulators.serving.poller import Watch
+from rotascan.protocols.errors import InputError
+from rotascan.simulators.serving.poller import Watch
 
 HOST = "127.0.0.1"
 

@@ -8,12 +8,12 @@ import time
 from dataclasses import dataclass, field
 from functools import partial
 
-from simulators.apparatus import Apparatus
-from simulators.clock import GREETING, MAGIC, REPLY, REQUEST, Wake, Woken
-from simulators.serving.analyzer_port import AnalyzerPort
-from simulators.serving.poller import Watch
-from simulators.serving.serial_port import SerialPort
-from simulators.serving.sockets import Listener, Stream
+from rotascan.simulators.apparatus import Apparatus
+from rotascan.simulators.clock import GREETING, MAGIC, REPLY, REQUEST, Wake, Woken
+from rotascan.simulators.serving.analyzer_port import AnalyzerPort
+from rotascan.simulators.serving.poller import Watch
+from rotascan.simulators.serving.serial_port import SerialPort
+from rotascan.simulators.serving.sockets import Listener, Stream
 
 EVENTS_PER_STEP = 20
 """How many events may pass before the ports are looked at again."""

@@ -4,6 +4,6 @@ The framing is checked against Zaber's own client. What a device does is taken f
 descriptions, and has not been compared with a real one.
 """
 
-from simulators.zaber.controller import FAULTS, ZaberController
+from rotascan.simulators.zaber.controller import FAULTS, ZaberController
 
 __all__ = ["FAULTS", "ZaberController"]

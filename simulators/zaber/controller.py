@@ -3,15 +3,15 @@
 import random
 import re
 
-from protocols.errors import InputError
-from protocols.rig import Axis, Rig
-from simulators.fault import Fault, FaultKind
-from simulators.mechanism import COMMON_FAULTS, AxisName, Mechanism, resting_places
-from simulators.shaft import Shaft
-from simulators.uart import Uart
-from simulators.zaber.device import Device
-from simulators.zaber.message import PACKET_BYTES, parse
-from simulators.zaber.stage import WIDEST, Stage, commission
+from rotascan.protocols.errors import InputError
+from rotascan.protocols.rig import Axis, Rig
+from rotascan.simulators.fault import Fault, FaultKind
+from rotascan.simulators.mechanism import COMMON_FAULTS, AxisName, Mechanism, resting_places
+from rotascan.simulators.shaft import Shaft
+from rotascan.simulators.uart import Uart
+from rotascan.simulators.zaber.device import Device
+from rotascan.simulators.zaber.message import PACKET_BYTES, parse
+from rotascan.simulators.zaber.stage import WIDEST, Stage, commission
 
 FAULTS = (
     *COMMON_FAULTS,

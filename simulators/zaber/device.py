@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterable, Sequence
 
-from simulators.zaber.message import PACKET_BYTES, Command, Rejected, integer, signed
-from simulators.zaber.stage import FLAGS, STANDING, WIDEST, Stage
+from rotascan.simulators.zaber.message import PACKET_BYTES, Command, Rejected, integer, signed
+from rotascan.simulators.zaber.stage import FLAGS, STANDING, WIDEST, Stage
 
 BOOT_S = 0.5
 

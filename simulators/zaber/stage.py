@@ -3,10 +3,10 @@
 import math
 from typing import Literal
 
-from protocols.rig import Axis
-from simulators.shaft import Shaft
-from simulators.trajectory import brake, crossings, travel
-from simulators.zaber.message import Rejected
+from rotascan.protocols.rig import Axis
+from rotascan.simulators.shaft import Shaft
+from rotascan.simulators.trajectory import brake, crossings, travel
+from rotascan.simulators.zaber.message import Rejected
 
 SPEED_UNIT = 1 / 1.6384
 ACCELERATION_UNIT = 10_000 / 1.6384

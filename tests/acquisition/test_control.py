@@ -4,9 +4,8 @@ from typing import get_args
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
-
-from acquisition.control import Control, Signal
-from acquisition.events import EventStream, Progress, SweepStored
+from rotascan.acquisition.control import Control, Signal
+from rotascan.acquisition.events import EventStream, Progress, SweepStored
 
 
 @given(st.lists(st.sampled_from(get_args(Signal))))

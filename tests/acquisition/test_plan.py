@@ -3,9 +3,9 @@ import itertools
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from rotascan.acquisition.plan import approach, check_clearance
 
 import rotascan
-from acquisition.plan import approach, check_clearance
 from rotascan import REFERENCE_RIG, InputError
 
 angles = st.lists(st.integers(-359, 359), min_size=1, max_size=6, unique_by=lambda a: a % 360)

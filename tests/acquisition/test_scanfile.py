@@ -9,17 +9,17 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from rotascan.acquisition.files import sole_writer
+from rotascan.acquisition.scanfile.header import Header
+from rotascan.acquisition.scanfile.writer import MeasuredSweep, ScanWriter, create
 
 import rotascan
-from acquisition.files import sole_writer
-from acquisition.scanfile.header import Header
-from acquisition.scanfile.writer import Measurement, ScanWriter, create
 
 SAMPLE = Path(__file__).parents[1] / "data" / "format-1.h5"
 
 
 def sweep(value):
-    return Measurement(np.full(21, complex(value, -value)), 1e9, 0.0, 0.0)
+    return MeasuredSweep(np.full(21, complex(value, -value)), 1e9, 0.0, 0.0)
 
 
 @pytest.fixture

@@ -1,5 +1,5 @@
-from protocols.protocol import Sweep
-from protocols.rig import REFERENCE_RIG
+from rotascan.protocols.protocol import Sweep
+from rotascan.protocols.rig import REFERENCE_RIG
 
 _ZABER_STEPS = 12_800 / 3
 

@@ -6,10 +6,10 @@ import sys
 from pathlib import Path
 
 import pytest
+from rotascan.drivers.clock import SystemClock
+from rotascan.drivers.recording import Recorder
 
 import rotascan
-from drivers.clock import SystemClock
-from drivers.recording import Recorder
 from rotascan import InputError, PassingError, PlaybackError, PositionLostError, play_recording
 from tests.drivers.record_sample import SAMPLE
 

@@ -4,15 +4,15 @@ from functools import cache
 
 import pytest
 from PyQt6.QtCore import QEvent
+from rotascan.acquisition.scanfile.header import Header
+from rotascan.acquisition.scanfile.writer import write_imported
+from rotascan.acquisition.sweep_store import SweepStore
+from rotascan.archive.folders import new_scan_path
+from rotascan.evaluation.phantoms import measure
 
 import rotascan
-from acquisition.recorder import Recorder
-from acquisition.scanfile.header import Header
-from acquisition.scanfile.writer import write_imported
-from rotascan.evaluation.phantoms import measure
-from rotascan.folders import new_scan_path
+from tests.clinic.quadrants import CASES, PROTOCOL, phantom_of
 from tests.gui.robot import Robot
-from tests.rotascan.clinic.quadrants import CASES, PROTOCOL, phantom_of
 
 SIMULATED = ("--simulate", "--speed", "max", "--seed", "1")
 
@@ -78,7 +78,7 @@ class Gate:
 
 @pytest.fixture
 def gate(open_console, monkeypatch):
-    gate, accept = Gate(), Recorder.accept
+    gate, accept = Gate(), SweepStore.accept
 
     def held(self, *arguments):
         accept(self, *arguments)
@@ -86,7 +86,7 @@ def gate(open_console, monkeypatch):
         if gate.stored == gate.at:
             gate.opened.wait()
 
-    monkeypatch.setattr(Recorder, "accept", held)
+    monkeypatch.setattr(SweepStore, "accept", held)
     yield gate
     gate.release()
 

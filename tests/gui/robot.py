@@ -13,8 +13,7 @@ from PyQt6.QtWidgets import (
     QTableWidget,
     QWidget,
 )
-
-from gui.main import open_window, parse
+from rotascan.gui.main import open_window, parse
 
 ADA = {"Patient ID": "T-0001", "Name": "Ada Testwell", "Date of birth": "1970-03-14"}
 BEA = {"Patient ID": "T-0002", "Name": "Bea Sample", "Date of birth": "1961-11-02"}

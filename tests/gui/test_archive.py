@@ -4,6 +4,7 @@ import sqlite3
 
 import pytest
 from PyQt6.QtCore import Qt
+from rotascan.archive import scans_folder
 
 import rotascan
 from tests.gui.robot import ADA, BEA
@@ -126,7 +127,7 @@ def test_exports_backup_and_erasure(robot, scans, tmp_path):
 
 
 def test_a_damaged_file_is_listed_and_explained(open_console):
-    (rotascan.scans_folder() / "scan-broken.h5").write_bytes(b"not a scan")
+    (scans_folder() / "scan-broken.h5").write_bytes(b"not a scan")
     robot = open_console()
     find(robot, "")
     assert "Unreadable" in robot.text()

@@ -7,8 +7,8 @@ import tomli_w
 from pydicom import Dataset
 from pynetdicom import AE, evt
 from pynetdicom.sop_class import ModalityWorklistInformationFind, SecondaryCaptureImageStorage
+from rotascan.clinic import clinic_settings_path
 
-import rotascan
 from tests.gui.robot import BEA
 
 NAME, STUDY = "Müller^Zoë", "2.25.1234"
@@ -49,7 +49,7 @@ def peer():
         "worklist": address,
         "pacs": address | {"accept_simulated": True, "automatic": False},
     }
-    rotascan.clinic_settings_path().write_text(tomli_w.dumps(settings))
+    clinic_settings_path().write_text(tomli_w.dumps(settings))
     yield peer
     peer.entity.shutdown()
 
@@ -90,7 +90,7 @@ def test_without_settings_neither_is_offered_and_broken_ones_are_reported(homed)
     robot.press("New patient")
     assert not {"Pick from the worklist", "PACS queue"} & robot.buttons().keys()
 
-    rotascan.clinic_settings_path().write_text("[pacs")
+    clinic_settings_path().write_text("[pacs")
     robot.flow.clinic.refresh()
     robot.press("Cancel")
     assert "The worklist and the PACS cannot be used" in robot.text()

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 from PyQt6.QtCore import Qt
+from rotascan.acquisition.instruments import Instruments
 
-from acquisition.instruments import Instruments
 from tests.gui.robot import ADA, BEA
 
 # The tiny protocol's ring is too coarse to show a twitch.
@@ -16,15 +16,15 @@ TWITCH = ("--protocol", "quick", "--fault", "patient-twitch@50:4")
 KILLED = """
 import os, signal, sys
 from PyQt6.QtWidgets import QApplication
-from acquisition.recorder import Recorder
+from rotascan.acquisition.sweep_store import SweepStore
 from tests.gui.robot import Robot
 
-def accept(self, point, sweep, accept=Recorder.accept):
+def accept(self, point, sweep, accept=SweepStore.accept):
     accept(self, point, sweep)
     if self.writer.acquired.sum() == 30:
         os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))
 
-Recorder.accept = accept
+SweepStore.accept = accept
 application = QApplication([])
 robot = Robot("--simulate", "--speed", "max", "--protocol", sys.argv[1], "--phantom", "healthy")
 robot.home()

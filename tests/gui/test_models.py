@@ -7,16 +7,16 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from rotascan.gui.models.dispatch import Dispatcher, Latest
+from rotascan.gui.models.intake import Intake
+from rotascan.gui.models.live import Live
+from rotascan.gui.models.order import Order
+from rotascan.gui.models.simulation import Simulation
+from rotascan.gui.models.station import Station
+from rotascan.gui.models.traces import trace
+from rotascan.gui.models.workflow import Workflow
 
 import rotascan
-from gui.models.dispatch import Dispatcher, Latest
-from gui.models.intake import Intake
-from gui.models.live import Live
-from gui.models.order import Order
-from gui.models.simulation import Simulation
-from gui.models.station import Station
-from gui.models.traces import trace
-from gui.models.workflow import Workflow
 from rotascan import Finding, Patient, events
 from tests.gui.robot import ADA
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from PyQt6.QtGui import QImage
 
+from tests.clinic.quadrants import CASES, hot_corner
 from tests.gui.robot import ADA
-from tests.rotascan.clinic.quadrants import CASES, hot_corner
 
 
 def pixels(widget):

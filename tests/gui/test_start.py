@@ -1,9 +1,10 @@
 """Getting a rig ready, and the Service screen, through the real window."""
 
 import pytest
+from rotascan.gui.main import parse, report_fault
+from rotascan.service import default_rig
 
 import rotascan
-from gui.main import parse, report_fault
 
 
 def test_with_no_rig_the_simulator_is_offered_and_never_assumed(open_console):
@@ -32,7 +33,7 @@ def test_the_set_up_sheet_makes_a_rig_that_neither_homes_unasked_nor_turns_conti
         robot.press("Test connection")
         assert "Both instruments answer" in robot.text()
         robot.press("Save and connect")
-        rig = rotascan.default_rig()
+        rig = default_rig()
         assert (rig.name, rig.tx.sense, rig.rx.sense, rig.simulation) == ("Room 1", -1, 1, None)
         assert robot.flow.station.menu.motions("mammowave") == ["stepped"]
 

@@ -1,8 +1,7 @@
 import pytest
-
-from protocols.phantom import load_phantom
-from protocols.protocol import load_protocol
 from rotascan.evaluation.phantoms import measure
+from rotascan.protocols.phantom import load_phantom
+from rotascan.protocols.protocol import load_protocol
 
 
 @pytest.fixture(scope="session")

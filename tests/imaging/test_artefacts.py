@@ -4,11 +4,15 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-
-from imaging.artefacts import doublet_differences, sections, subtract_average, subtract_reference
-from imaging.measurement import Measurement
-from protocols.errors import InputError
-from protocols.protocol import load_protocol
+from rotascan.imaging.artefacts import (
+    doublet_differences,
+    sections,
+    subtract_average,
+    subtract_reference,
+)
+from rotascan.imaging.measurement import Measurement
+from rotascan.protocols.errors import InputError
+from rotascan.protocols.protocol import load_protocol
 
 
 def test_a_doublet_is_subtracted_at_equal_angle_from_the_tx(lesion):

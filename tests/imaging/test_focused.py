@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
+from rotascan.evaluation.phantoms import measure
+from rotascan.imaging.measurement import Measurement
+from rotascan.imaging.methods import FULL_SCALE, reconstruct
+from rotascan.protocols.phantom import Inclusion, load_phantom
+from rotascan.protocols.protocol import Ring, RxRing, load_protocol
 from scipy import special
 
 from benchmarks.imaging_phantoms import lesion_mm, phantom_pair
-from imaging.measurement import Measurement
-from imaging.methods import FULL_SCALE, reconstruct
-from protocols.phantom import Inclusion, load_phantom
-from protocols.protocol import Ring, RxRing, load_protocol
-from rotascan.evaluation.phantoms import measure
 
 LESION_MM = -25 + 10j
 

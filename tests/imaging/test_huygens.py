@@ -2,17 +2,17 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from rotascan.evaluation.phantoms import measure
+from rotascan.imaging.artefacts import doublet_differences
+from rotascan.imaging.huygens import polar_intensity
+from rotascan.imaging.measurement import Measurement
+from rotascan.imaging.methods import reconstruct
+from rotascan.protocols.errors import InputError
+from rotascan.protocols.phantom import Inclusion, Phantom, load_phantom
+from rotascan.protocols.protocol import Protocol, Ring, RxRing, Sweep
+from rotascan.simulators.field import Field
 
 from benchmarks.imaging_speed import direct_sum
-from imaging.artefacts import doublet_differences
-from imaging.huygens import polar_intensity
-from imaging.measurement import Measurement
-from imaging.methods import reconstruct
-from protocols.errors import InputError
-from protocols.phantom import Inclusion, Phantom, load_phantom
-from protocols.protocol import Protocol, Ring, RxRing, Sweep
-from rotascan.evaluation.phantoms import measure
-from simulators.field import Field
 
 PLASTIC = {"radius_mm": 15, "permittivity": 3, "conductivity_s_per_m": 0}
 METAL = {"radius_mm": 10, "permittivity": 1, "conductivity_s_per_m": 50}

@@ -1,11 +1,10 @@
 import numpy as np
 import pytest
-
-from imaging.grid import disc_mm, fill_disc, from_polar
-from imaging.location import locate
-from imaging.measures import measure, score
-from imaging.pcnn import segment
-from protocols.errors import InputError
+from rotascan.imaging.grid import disc_mm, fill_disc, from_polar
+from rotascan.imaging.location import locate
+from rotascan.imaging.measures import measure, score
+from rotascan.imaging.pcnn import segment
+from rotascan.protocols.errors import InputError
 
 PIXELS = disc_mm(50)
 

@@ -2,12 +2,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-
-from imaging.choices import METHODS
-from imaging.methods import FULL_SCALE, reconstruct
-from protocols.errors import InputError
-from protocols.phantom import load_phantom
 from rotascan.evaluation.phantoms import measure
+from rotascan.imaging.choices import METHODS
+from rotascan.imaging.methods import FULL_SCALE, reconstruct
+from rotascan.protocols.errors import InputError
+from rotascan.protocols.phantom import load_phantom
 
 
 @pytest.mark.parametrize("method", ["das", "dmas"])

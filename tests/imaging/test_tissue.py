@@ -2,13 +2,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-
-from imaging.cylinder import Cylinder, total_field
-from imaging.measurement import Measurement
-from imaging.tissue import calibrate, fit_breast, usable_band
-from protocols.errors import InputError
-from protocols.phantom import Phantom, Skin
 from rotascan.evaluation.phantoms import measure
+from rotascan.imaging.cylinder import Cylinder, total_field
+from rotascan.imaging.measurement import Measurement
+from rotascan.imaging.tissue import calibrate, fit_breast, usable_band
+from rotascan.protocols.errors import InputError
+from rotascan.protocols.phantom import Phantom, Skin
 
 REFERENCE_FIELDS = Path(__file__).parents[1] / "simulators" / "field" / "reference-fields.csv"
 SKINNED = Phantom(

@@ -5,12 +5,11 @@ from contextlib import closing
 
 import numpy as np
 import pytest
-
-from drivers.registry import make_analyzer
-from protocols.phantom import load_phantom
-from protocols.protocol import Sweep
-from simulators.bench import Bench
-from simulators.clock import attach
+from rotascan.drivers.registry import make_analyzer
+from rotascan.protocols.phantom import load_phantom
+from rotascan.protocols.protocol import Sweep
+from rotascan.simulators.bench import Bench
+from rotascan.simulators.clock import attach
 
 SWEEP = Sweep(start_hz=1e9, stop_hz=9e9, points=1601)
 TIMEOUT_MS = 60_000

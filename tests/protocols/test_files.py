@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from rotascan.protocols import protocol_names
 
 import rotascan
 from rotascan import REFERENCE_RIG, InputError, load_phantom, load_protocol, load_rig
@@ -49,7 +50,7 @@ def test_mammowave_is_the_published_scan():
     assert np.allclose(np.diff(protocol.sweep.frequency_hz), 5e6)
 
 
-@pytest.mark.parametrize("name", rotascan.protocol_names())
+@pytest.mark.parametrize("name", protocol_names())
 def test_bundled_protocols_fit_the_reference_rig(name):
     assert rotascan.plan(name).protocol.name == name
 

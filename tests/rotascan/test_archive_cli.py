@@ -1,13 +1,13 @@
 import json
 
 import pytest
+from rotascan.archive.folders import site
 from typer.testing import CliRunner
 
 import rotascan
-from rotascan.archive import site
 from rotascan.cli import clash, upkeep
 from rotascan.cli.main import app
-from tests.acquisition.stored_scans import ADA, BEA, damage, identity, store
+from tests.stored_scans import ADA, BEA, damage, identity, store
 
 SIGNED = "--operator", "Test Operator"
 

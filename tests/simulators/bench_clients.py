@@ -4,8 +4,7 @@ import select
 import socket
 
 import numpy as np
-
-from protocols.phantom import load_phantom
+from rotascan.protocols.phantom import load_phantom
 
 LESION = load_phantom("lesion")
 HZ = np.linspace(1e9, 3e9, 21)

@@ -3,8 +3,7 @@
 import math
 
 import numpy as np
-
-from simulators.fault import Fault
+from rotascan.simulators.fault import Fault
 
 
 class Host:

@@ -9,15 +9,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 import serial
+from rotascan.protocols.errors import InputError
+from rotascan.protocols.rig import REFERENCE_RIG
+from rotascan.simulators.bench import Bench
+from rotascan.simulators.catalogue import all_faults, parse_fault
+from rotascan.simulators.clock import SimulatorError
+from rotascan.simulators.fault import Fault
+from rotascan.simulators.replay import Replay
+from rotascan.simulators.scpi.session import Session
 
-from protocols.errors import InputError
-from protocols.rig import REFERENCE_RIG
-from simulators.bench import Bench
-from simulators.catalogue import all_faults, parse_fault
-from simulators.clock import SimulatorError
-from simulators.fault import Fault
-from simulators.replay import Replay
-from simulators.scpi.session import Session
 from tests.simulators.bench_clients import ARM, HZ, LESION, Scpi
 
 TRANSPORTS = ["socket", "pty"] if sys.platform == "linux" else ["socket"]

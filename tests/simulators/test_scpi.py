@@ -6,15 +6,15 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from rotascan.protocols.rig import REFERENCE_RIG
+from rotascan.simulators.apparatus import Apparatus
+from rotascan.simulators.catalogue import kind_of, parse_fault, with_size
+from rotascan.simulators.grbl import GrblController
+from rotascan.simulators.scpi.analyzer import Analyzer
+from rotascan.simulators.scpi.dialects import DIALECTS
+from rotascan.simulators.scpi.session import Session
+from rotascan.simulators.world import World
 
-from protocols.rig import REFERENCE_RIG
-from simulators.apparatus import Apparatus
-from simulators.catalogue import kind_of, parse_fault, with_size
-from simulators.grbl import GrblController
-from simulators.scpi.analyzer import Analyzer
-from simulators.scpi.dialects import DIALECTS
-from simulators.scpi.session import Session
-from simulators.world import World
 from tests.simulators.bench_clients import ARM, BAND, HZ, LESION, as_complex
 
 SWEEP_S = 21 * 130e-6

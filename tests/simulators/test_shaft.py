@@ -2,10 +2,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-
-from protocols.rig import REFERENCE_RIG
-from simulators.shaft import HISTORY, Shaft
-from simulators.trajectory import Phase, crossings, state_at, travel
+from rotascan.protocols.rig import REFERENCE_RIG
+from rotascan.simulators.shaft import HISTORY, Shaft
+from rotascan.simulators.trajectory import Phase, crossings, state_at, travel
 
 
 def move(shaft, steps, now):

@@ -8,10 +8,10 @@ import time
 from contextlib import closing, contextmanager
 
 import pytest
+from rotascan.protocols.errors import RotascanError
+from rotascan.simulators.bench import Bench
+from rotascan.simulators.clock import attach
 
-from protocols.errors import RotascanError
-from simulators.bench import Bench
-from simulators.clock import attach
 from tests.simulators.bench_clients import ARM, LESION, Scpi
 
 SLOW = f"{ARM};:SENS:BWID 1"
@@ -64,7 +64,7 @@ def test_a_finite_speed_is_never_exceeded():
 
 
 def test_a_command_still_on_its_way_is_not_taken_for_silence(monkeypatch):
-    monkeypatch.setattr("simulators.serving.timekeeper.SILENCE_GRACE_S", 60)
+    monkeypatch.setattr("rotascan.simulators.serving.timekeeper.SILENCE_GRACE_S", 60)
     with attached() as (_, clock, vna):
         late = threading.Timer(0.02, vna.write, ["*IDN?"])
         late.start()

@@ -4,12 +4,12 @@ import re
 
 import numpy as np
 import pytest
+from rotascan.acquisition.quality.checker import Checker
+from rotascan.protocols.phantom import load_phantom
+from rotascan.protocols.protocol import load_protocol
+from rotascan.simulators.field import Field
 
-from acquisition.quality.checker import Checker
 from benchmarks.quality_scans import Mishap, Scanner, polar, random_breast
-from protocols.phantom import load_phantom
-from protocols.protocol import load_protocol
-from simulators.field import Field
 
 MAMMOWAVE = load_protocol("mammowave")
 RING = 80
@@ -62,7 +62,7 @@ def test_a_breast_that_is_not_round_is_not_movement():
     tx_mm, angles = polar(300, 70), chosen.rx_deg[0]
     bulges = polar(2 * np.cos(np.radians(2 * angles)) + np.sin(np.radians(3 * angles)), angles)
     ring = [field.at(tx_mm - by, polar(70, at) - by) for at, by in zip(angles, bulges, strict=True)]
-    checker = Checker(chosen, cup_mm=110, expect_tissue=True, native=True)
+    checker = Checker(chosen, cup_mm=110, expect_tissue=True, replayed=False)
     assert checker.check_pass(0, lambda tx: np.array(ring)) == []
 
 
@@ -144,7 +144,7 @@ def test_a_protocol_that_shows_little_still_shows_a_large_shift(name):
 
 
 def test_replayed_data_is_only_compared_with_itself():
-    checker = Checker(protocol(), cup_mm=None, expect_tissue=True, native=False)
+    checker = Checker(protocol(), cup_mm=None, expect_tissue=True, replayed=True)
     loud = np.full((RING, 16), 100 + 0j)
     assert [checker.check_sweep(0, rx, loud[rx]) for rx in range(RING)] == [None] * RING
     assert checker.check_pass(0, lambda tx: loud) == []
@@ -155,7 +155,7 @@ def test_replayed_data_is_only_compared_with_itself():
 
 @pytest.mark.parametrize("value", [0, np.nan, np.inf])
 def test_a_trace_without_usable_numbers_is_no_signal(value):
-    checker = Checker(protocol(), cup_mm=110, expect_tissue=True, native=True)
+    checker = Checker(protocol(), cup_mm=110, expect_tissue=True, replayed=False)
     assert checker.check_sweep(0, 40, np.full(16, value, complex)).kind == "no-signal"
 
 
@@ -166,7 +166,7 @@ def test_the_closing_check_takes_at_most_three_percent_of_the_published_scan():
 
 @pytest.mark.parametrize("point", [0, 7, 801, 1600])
 def test_an_overload_at_a_single_frequency_is_found(point):
-    checker = Checker(MAMMOWAVE, cup_mm=110, expect_tissue=True, native=True)
+    checker = Checker(MAMMOWAVE, cup_mm=110, expect_tissue=True, replayed=False)
     s21 = np.full(1601, 0.01 + 0j)
     assert checker.check_sweep(0, 0, s21) is None
     s21[point] = 2
@@ -174,7 +174,7 @@ def test_an_overload_at_a_single_frequency_is_found(point):
 
 
 def test_noise_in_the_shadow_is_not_taken_for_a_twitch():
-    checker = Checker(MAMMOWAVE, cup_mm=110, expect_tissue=True, native=True)
+    checker = Checker(MAMMOWAVE, cup_mm=110, expect_tissue=True, replayed=False)
     points = [(0, rx) for rx in range(38, 43)]
     field = Field(load_phantom("healthy"), MAMMOWAVE.sweep.frequency_hz)
     tx_mm = polar(300, MAMMOWAVE.tx_deg[0])

@@ -3,11 +3,11 @@
 from contextlib import suppress
 
 import pytest
+from rotascan.acquisition.quality.checker import Checker
+from rotascan.protocols.protocol import load_protocol
 from threadpoolctl import threadpool_info
 
 import rotascan
-from acquisition.quality.checker import Checker
-from protocols.protocol import load_protocol
 
 QUICK = load_protocol("quick")
 DOUBLET = QUICK.replace(tx=QUICK.tx.replace(angles_deg=(-4.5, 4.5)))

@@ -3,12 +3,11 @@ import math
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-
-from drivers.errors import InstrumentError
-from drivers.grbl.codec import move_line
-from drivers.grbl.move import plan_move
-from drivers.grbl.settings import mismatches, required_settings
-from protocols.rig import REFERENCE_RIG as RIG
+from rotascan.drivers.errors import InstrumentError
+from rotascan.drivers.grbl.codec import move_line
+from rotascan.drivers.grbl.move import plan_move
+from rotascan.drivers.grbl.settings import mismatches, required_settings
+from rotascan.protocols.rig import REFERENCE_RIG as RIG
 
 RIGHT = {required.setting: required.value for required in required_settings(RIG)}
 places = st.tuples(*[st.integers(-14_600, -80).map(lambda steps: steps / 40)] * 2)

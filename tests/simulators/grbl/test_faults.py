@@ -1,7 +1,6 @@
 import pytest
-
-from protocols.errors import InputError
-from simulators.grbl import FAULTS
+from rotascan.protocols.errors import InputError
+from rotascan.simulators.grbl import FAULTS
 
 BANNER = ["", "Grbl 1.1h ['$' for help]"]
 LOCKED = [*BANNER, "[MSG:'$H'|'$X' to unlock]"]

@@ -1,1 +1,0 @@
-"""What a site keeps around its scan files. docs/archive.md is the guide."""

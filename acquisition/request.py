@@ -1,0 +1,83 @@
+"""Settles what a scan will be, and refuses a bad one before any instrument is touched."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from rotascan.acquisition.exam import Exam
+from rotascan.acquisition.files import check_new
+from rotascan.acquisition.plan import Plan, check_clearance, make_plan
+from rotascan.acquisition.scanfile.header import Motion
+from rotascan.acquisition.scanfile.reader import Scan, open_scan
+from rotascan.protocols.errors import InputError
+from rotascan.protocols.protocol import DEFAULT_PROTOCOL, Protocol, load_protocol
+from rotascan.protocols.rig import REFERENCE_RIG, Rig, load_rig
+
+
+def plan(
+    protocol: Protocol | str | Path = DEFAULT_PROTOCOL,
+    rig: Rig | str | Path = REFERENCE_RIG,
+    motion: Motion = "stepped",
+) -> Plan:
+    """Check a protocol against a rig, and say how long it will take."""
+    return make_plan(load_protocol(protocol), load_rig(rig), motion)
+
+
+@dataclass(frozen=True)
+class ScanRequest:
+    """A scan that has passed every check that needs no instrument."""
+
+    exam: Exam
+    plan: Plan
+    path: Path
+    replaces: Scan | None
+    replayed: Scan | None
+
+
+def make_request(
+    rig: Rig,
+    exam: Exam | None,
+    protocol: Protocol | str | Path | None,
+    path: str | Path,
+    motion: Motion,
+    replaces: Scan | str | Path | None,
+) -> ScanRequest:
+    chosen = None if protocol is None else load_protocol(protocol)
+    replayed = None
+    if rig.simulation and rig.simulation.replay:
+        replayed = open_scan(rig.simulation.replay)
+        if chosen not in (None, replayed.protocol) or exam not in (None, replayed.exam):
+            raise InputError("A replay takes its protocol and subject from the replayed file.")
+        exam, chosen = replayed.exam, replayed.protocol
+    abandoned = None if replaces is None else open_scan(replaces)
+    if abandoned:
+        exam, chosen = exam or abandoned.exam, chosen or abandoned.protocol
+        if _breast(exam) != _breast(abandoned.exam):
+            raise InputError("A scan can replace only a scan of the same patient and side.")
+    if exam is None:
+        raise InputError("Say who or what is scanned: a patient, a phantom or the empty chamber.")
+    check_clearance(exam, rig)
+    chosen = chosen or load_protocol(DEFAULT_PROTOCOL)
+    check_motion(rig, chosen, motion)
+    planned = plan(chosen, rig, motion)
+    target = Path(path).absolute()
+    cubes = 1 + (motion == "continuous")
+    check_new(target, cubes * planned.sweeps * planned.protocol.sweep.points * 17)
+    return ScanRequest(exam, planned, target, abandoned, replayed)
+
+
+def allowed_motions(rig: Rig, protocol: Protocol) -> tuple[Motion, ...]:
+    proved = rig.continuous and protocol.sweep.stop_hz <= rig.continuous.stop_hz
+    return ("stepped", "continuous") if proved or rig.simulation else ("stepped",)
+
+
+def check_motion(rig: Rig, protocol: Protocol, motion: Motion) -> None:
+    if motion == "continuous" and motion not in allowed_motions(rig, protocol):
+        band = f" above {rig.continuous.stop_hz / 1e9:g} GHz" if rig.continuous else ""
+        raise InputError(
+            f"Continuous motion has not been proved on this rig{band}. Run `rotascan doctor "
+            "--continuous` with this protocol and a phantom, or use stepped motion."
+        )
+
+
+def _breast(exam: Exam) -> tuple[object, ...]:
+    return exam.subject, exam.patient and exam.patient.id, exam.side

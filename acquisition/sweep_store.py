@@ -1,0 +1,47 @@
+"""Stores a sweep, and only then announces it."""
+
+from rotascan.acquisition.events import Emit, Progress, SweepStored, Turning
+from rotascan.acquisition.plan import Plan, Point
+from rotascan.acquisition.quality.findings import Finding
+from rotascan.acquisition.scanfile.writer import MeasuredSweep, ScanWriter
+
+
+class FindingError(Exception):
+    """Carries a finding that ends the scan up to the sequencer."""
+
+    def __init__(self, finding: Finding) -> None:
+        super().__init__(finding.message)
+        self.finding = finding
+
+
+class SweepStore:
+    def __init__(self, plan: Plan, writer: ScanWriter, emit: Emit) -> None:
+        self.plan = plan
+        self.writer = writer
+        self.emit = emit
+        self.recount()
+
+    def recount(self) -> Progress:
+        """Count afresh what the file holds."""
+        acquired = self.writer.acquired
+        remaining_s = float(self.plan.seconds[~acquired].sum()) + self.plan.closing_check_s
+        self._stored = self._shown = Progress(int(acquired.sum()), acquired.size, remaining_s)
+        return self._stored
+
+    def accept(self, point: Point, measurement: MeasuredSweep) -> None:
+        self.writer.store(point.tx, point.rx, measurement)
+        self._stored = self._after(1, float(self.plan.seconds[point.tx, point.rx]))
+        self._shown = max(self._stored, self._shown, key=lambda progress: progress.acquired)
+        s21 = measurement.s21.copy()  # whatever a listener does to it, the checks see the original
+        self.emit(SweepStored(point.tx, point.rx, *point.pose, s21, self._shown))
+
+    def announce_turning(self, tx: int, share: float, rx_deg: float, sweep: MeasuredSweep) -> None:
+        """A continuous pass is `share` done, though none of it has reached the cube yet."""
+        missing = ~self.writer.acquired[tx]
+        seconds = float(self.plan.seconds[tx, missing].sum())
+        self._shown = self._after(int(share * (missing.sum() - 1)), share * seconds)
+        self.emit(Turning(sweep.tx_deg, rx_deg, sweep.s21.copy(), self._shown))
+
+    def _after(self, sweeps: int, seconds: float) -> Progress:
+        stored = self._stored
+        return Progress(stored.acquired + sweeps, stored.total, stored.remaining_s - seconds)

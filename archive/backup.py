@@ -1,0 +1,263 @@
+"""Copies the archive to another folder, and proves the copy."""
+
+import hashlib
+import json
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from rotascan.acquisition.errors import ScanFileError
+from rotascan.acquisition.files import check_new, locked, new_file, writing
+from rotascan.acquisition.scanfile.verify import verify
+from rotascan.archive import audit, copies, places, settings, trail
+from rotascan.archive.index import ProgressCallback
+from rotascan.archive.pseudonyms import load_pseudonyms
+from rotascan.archive.search import ScanRecord, search
+from rotascan.archive.site import Site, put
+from rotascan.protocols.errors import InputError
+
+Outcome = Literal["copied", "unchanged", "damaged", "changing"]
+
+
+@dataclass(frozen=True)
+class Backup:
+    folder: Path
+    copied: int
+    unchanged: int
+    problems: tuple[str, ...]
+    notes: tuple[str, ...]
+
+    @property
+    def ok(self) -> bool:
+        return not self.problems
+
+
+def back_up(
+    site: Site,
+    folder: Path,
+    operator: str | None,
+    quick: bool,
+    drop_erased: bool,
+    progress: ProgressCallback | None,
+) -> Backup:
+    target = Site(folder.resolve())
+    _prepare(site, target)
+    with (
+        locked(target.folder / ".backup.lock", f"Another backup to {folder} is running."),
+        writing(target.folder),
+    ):
+        run, records = _Run(site, target, quick), search(site)
+        run.clear_leftovers()
+        try:
+            for done, record in enumerate(records, 1):
+                run.copy(record)
+                if progress:
+                    progress(done, len(records))
+        finally:
+            put(_stamps(target), json.dumps(run.stamps).encode())
+        run.shelve_earlier()
+        run.copy_settings()
+        run.look_for_erased({record.scan_id for record in records}, drop_erased)
+        run.check_the_rest()
+        return run.finish(operator)
+
+
+def _stamps(target: Site) -> Path:
+    return target.folder / "backup.json"
+
+
+def _prepare(site: Site, target: Site) -> None:
+    secret = load_pseudonyms(site)
+    if target.folder.is_relative_to(site.folder.resolve()):
+        raise InputError(f"{target.folder} is inside the archive. Choose a folder on another disk.")
+    with writing(target.folder):
+        if not _stamps(target).exists():
+            names = (*copies.SHELVES, "archive", *settings.NAMES, *map(str, settings.files(target)))
+            if taken := [name for name in names if (target.folder / name).exists()]:
+                raise InputError(
+                    f"{target.folder} is no backup, and already has `{taken[0]}` in it. "
+                    "Choose another folder."
+                )
+            put(_stamps(target), b"{}")
+        target.make_folders()
+        if not target.secret.exists():
+            put(target.secret, site.secret.read_bytes())
+    if load_pseudonyms(target) != secret:
+        raise InputError(f"{target.folder} is the backup of another archive. Choose another.")
+
+
+class _Run:
+    def __init__(self, site: Site, target: Site, quick: bool) -> None:
+        self._site, self._target, self._quick = site, target, quick
+        self._arrival = target.folder / "arriving.h5"
+        self._current: set[Path] = set()
+        self._outcomes: list[Outcome] = []
+        self._problems: list[str] = []
+        self._notes: list[str] = []
+        try:
+            self.stamps: dict[str, tuple[int | None, str]] = dict(
+                json.loads(_stamps(target).read_bytes())
+            )
+        except (ValueError, TypeError):  # it only saves reading the scans again
+            self.stamps = {}
+
+    def clear_leftovers(self) -> None:
+        """A killed backup leaves part of a scan, under a name that no erasure would find."""
+        for name in (self._arrival.name, f".{self._arrival.name}.draft"):
+            self._arrival.with_name(name).unlink(missing_ok=True)
+
+    def copy(self, record: ScanRecord) -> None:
+        try:
+            outcome = self._copy(record)
+        except OSError as error:
+            if error.filename != str(record.path):
+                raise
+            self._problems.append(f"Cannot read {record.path}: {error.strerror}.")
+            return
+        self._outcomes.append(outcome)
+        if outcome == "damaged":
+            self._problems.append(
+                f"{record.path} is damaged, or did not arrive whole. Its copy is in `damaged`, "
+                "and any earlier copy is kept."
+            )
+        elif outcome == "changing":
+            self._notes.append(f"{record.path} is being written, and waits for the next backup.")
+
+    def _copy(self, record: ScanRecord) -> Outcome:
+        source, stamp = record.path, places.stamp(record.path)
+        settled = places.settled(source)
+        key = hashlib.sha256(os.fsencode(source)).hexdigest()  # the path may name the patient
+        known_stamp, name = self.stamps.get(key, (None, ""))
+        if stamp != known_stamp or not copies.NAME.fullmatch(name):
+            name = f"{record.scan_id or 'unreadable'}_{copies.digest(source)}.h5"
+        copy = self._target.scans / name
+        if copy.exists() and not (self._quick or copies.is_sound(copy)):
+            self._notes.append(f"{copy} had decayed. It is now in `damaged`.")
+            self._shelve(copy, "damaged")
+        outcome = "unchanged" if copy.exists() else self._transfer(source, stamp, name)
+        if outcome in ("unchanged", "copied"):
+            self._current.add(copy)
+            self.stamps[key] = stamp if settled else None, name
+        return outcome
+
+    def _transfer(self, source: Path, stamp: int, name: str) -> Outcome:
+        """A running scan is not locked out; a copy that it has overtaken is thrown away."""
+        arrival = self._arrival
+        check_new(arrival, source.stat().st_size)
+        with new_file(arrival) as draft:
+            shutil.copyfile(source, draft)
+        faithful = copies.digest(arrival) in name
+        if places.stamp(source) != stamp:
+            arrival.unlink()
+            return "changing"
+        sound = faithful and _is_intact(arrival)
+        self._shelve(arrival, "scans" if sound else "damaged", name)
+        return "copied" if sound else "damaged"
+
+    def shelve_earlier(self) -> None:
+        """Leave one version of each scan in `scans`, so that the backup can serve as an archive."""
+        renewed = {copies.scan_id(copy) for copy in self._current}
+        for copy in copies.on(self._target, ["scans"]):
+            if copy not in self._current and copies.scan_id(copy) in renewed:
+                self._shelve(copy, "earlier")
+
+    def copy_settings(self) -> None:
+        """Make them as they are at the site. What that replaces or removes goes to `earlier`."""
+        for name in sorted({*settings.files(self._site), *settings.files(self._target)}):
+            source, copy = self._site.folder / name, self._target.folder / name
+            try:
+                content = source.read_bytes()
+            except FileNotFoundError:
+                content = None
+            except OSError as error:
+                self._problems.append(f"Cannot read {source}: {error.strerror}.")
+                continue
+            if copy.exists():
+                if (old := copy.read_bytes()) == content:
+                    continue
+                # An old queue is of no use, and its paths may name an erased participant.
+                if not source.is_relative_to(self._site.outbox):
+                    shelved = name.with_stem(f"{name.stem}_{copies.digest(copy)}")
+                    put(self._target.folder / "earlier" / "settings" / shelved, old)
+            if content is None:
+                copy.unlink(missing_ok=True)
+                continue
+            put(copy, content)
+            if not hashlib.sha256(content).hexdigest().startswith(copies.digest(copy)):
+                self._problems.append(f"{copy} does not read back as it was written.")
+
+    def look_for_erased(self, present: set[str | None], drop: bool) -> None:
+        entries = audit.read_entries(self._site)
+        erased, redacted = (
+            {scan_id for entry in entries if entry.action == action for scan_id in entry.scans}
+            for action in ("erase", "redact")
+        )
+        erased.difference_update(present)
+        found = [
+            copy
+            for copy in copies.on(self._target, copies.SHELVES)
+            if copies.scan_id(copy) in erased
+        ]
+        redacted.intersection_update(map(copies.scan_id, self._current))
+        found += [
+            copy
+            for copy in copies.on(self._target, copies.SHELVES[1:])
+            if copies.scan_id(copy) in redacted
+        ]
+        if found and drop:
+            for copy in found:
+                copy.unlink()
+            self._notes.append(f"Copies of erased participants' scans deleted: {len(found)}.")
+        elif found:
+            self._notes.append(
+                f"Copies of erased participants' scans still here: {len(found)}. "
+                "--drop-erased deletes them."
+            )
+
+    def check_the_rest(self) -> None:
+        """Copies whose originals have changed, gone or are out of reach."""
+        for copy in [] if self._quick else copies.on(self._target, ["scans", "earlier"]):
+            if copy not in self._current and not copies.is_sound(copy):
+                self._problems.append(f"{copy} has decayed, and its original is no longer there.")
+        saved = {copies.scan_id(copy) for copy in copies.on(self._target, ["scans"])}
+        for path, scan_id in places.elsewhere(self._site).items():
+            if scan_id not in saved and not Path(path).exists():
+                self._notes.append(f"{path} is not there any more, and has no copy here.")
+
+    def finish(self, operator: str | None) -> Backup:
+        copied, unchanged = self._outcomes.count("copied"), self._outcomes.count("unchanged")
+        details = {"copied": copied, "unchanged": unchanged, "problems": len(self._problems)}
+        audit.record(self._site, "backup", operator, details=details)
+        self._copy_trail()
+        problems, notes = tuple(self._problems), tuple(self._notes)
+        return Backup(self._target.folder, copied, unchanged, problems, notes)
+
+    def _copy_trail(self) -> None:
+        target, (lines, head) = self._target, audit.snapshot(self._site)
+        if not lines.startswith(audit.snapshot(target)[0]):
+            put(target.folder / "damaged" / target.trail.name, lines)
+            self._problems.append(
+                "The audit trail no longer begins as its copy here does: one of them was changed. "
+                "The copy is kept, and the present trail is in `damaged`."
+            )
+            return
+        put(target.trail, lines)
+        put(target.head, head)
+        if audit.snapshot(target) != (lines, head):
+            self._problems.append(f"{target.trail} does not read back as it was written.")
+        if not trail.check(lines, head).ok:
+            self._notes.append("The audit trail was copied, but fails `rotascan audit verify`.")
+
+    def _shelve(self, copy: Path, shelf: str, name: str | None = None) -> None:
+        folder = self._target.folder / shelf
+        folder.mkdir(mode=0o700, exist_ok=True)
+        copy.replace(folder / (name or copy.name))
+
+
+def _is_intact(copy: Path) -> bool:
+    try:
+        return verify(copy).intact
+    except ScanFileError:
+        return False

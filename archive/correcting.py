@@ -1,0 +1,92 @@
+"""Corrects a scan's exam. The old values and the reason go into the file, which can be erased."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from rotascan.acquisition.exam import Exam, Name, Notes
+from rotascan.acquisition.files import changed_file, sole_writer
+from rotascan.acquisition.scanfile.corrections import Correction, corrections, write_corrected
+from rotascan.acquisition.scanfile.reader import Scan, open_scan
+from rotascan.archive import audit, places
+from rotascan.archive.names import id_key
+from rotascan.archive.patients import ClashError, find_clash
+from rotascan.archive.pseudonyms import load_pseudonyms
+from rotascan.archive.site import Site
+from rotascan.protocols.errors import InputError
+from rotascan.protocols.model import Model
+
+PATIENT_FIELDS = {"patient_id": "id", "patient_name": "name", "birth_date": "birth_date"}
+EXAM_FIELDS = (
+    "side",
+    "cup_mm",
+    "study_id",
+    "site_id",
+    "visit_id",
+    "accession_number",
+    "study_instance_uid",
+    "notes",
+)
+
+
+class Signature(Model):
+    operator: Name
+    reason: Notes = ""
+
+
+def correct(
+    site: Site, path: Path, changes: Mapping[str, Any], signature: Signature, allow_clash: bool
+) -> Scan:
+    if not signature.reason.strip():
+        raise InputError("A correction needs a reason.")
+    path = open_scan(path).path.resolve()
+    with sole_writer(path):
+        scan = open_scan(path)
+        if scan.header.deidentified:
+            raise InputError(f"{path} is an export. Correct the scan itself, and export it again.")
+        exam = _changed(scan.exam, changes)
+        old, new, now = _values(scan.exam), _values(exam), datetime.now(UTC)
+        made = [
+            Correction(now, signature.operator, name, old[name], new[name], signature.reason)
+            for name in old
+            if old[name] != new[name]
+        ]
+        if not made:
+            raise InputError("Nothing would change: name a value that differs from the scan's.")
+        details: dict[str, audit.Detail] = {"fields": ",".join(c.field for c in made)}
+        if exam.side != scan.exam.side:
+            details |= {"old_side": scan.exam.side, "new_side": exam.side}
+        if exam.patient and id_key(exam.patient.id) != id_key(old["patient_id"]):
+            clash = None if allow_clash else find_clash(site, exam.patient)
+            if clash and clash.fields != ("ID",):
+                raise ClashError(clash, "Correct that too, or allow the clash.")
+            details["old_pseudonym"] = load_pseudonyms(site).patient(old["patient_id"])
+        places.remember(site, {path: scan.header.scan_id})
+        with changed_file(path) as draft:
+            write_corrected(path, draft, exam, [*corrections(scan), *made])
+            # Before the file is replaced, so that no correction goes unrecorded.
+            scan_ids = [scan.header.scan_id]
+            audit.record(site, "correct", signature.operator, exam.patient, scan_ids, details)
+        return open_scan(path)
+
+
+def currency(scan: Scan) -> tuple[bool, int, int]:
+    """Of several files of one scan, the one to believe has the greatest."""
+    return not scan.header.deidentified, len(corrections(scan)), int(scan.acquired.sum())
+
+
+def _changed(exam: Exam, changes: Mapping[str, Any]) -> Exam:
+    if unknown := changes.keys() - {*PATIENT_FIELDS, *EXAM_FIELDS}:
+        known = ", ".join([*PATIENT_FIELDS, *EXAM_FIELDS])
+        raise InputError(f"{min(unknown)} cannot be corrected. These can: {known}.")
+    fields = {name: value for name, value in changes.items() if name in EXAM_FIELDS}
+    if identity := {key: changes[name] for name, key in PATIENT_FIELDS.items() if name in changes}:
+        fields["patient"] = dict(exam.patient or {}) | identity
+    return exam.replace(**fields)
+
+
+def _values(exam: Exam) -> dict[str, str]:
+    values = {name: getattr(exam.patient, key, None) for name, key in PATIENT_FIELDS.items()}
+    values |= {name: getattr(exam, name) for name in EXAM_FIELDS}
+    return {name: "" if value is None else str(value) for name, value in values.items()}

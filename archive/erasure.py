@@ -1,0 +1,201 @@
+"""Removes a participant from everything that the site keeps, but for the audit trail."""
+
+import glob
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
+from itertools import combinations
+from pathlib import Path
+
+from rotascan.acquisition.errors import BusyError
+from rotascan.acquisition.exam import Patient
+from rotascan.acquisition.files import changed_file, sole_writer, writing
+from rotascan.acquisition.scanfile.corrections import Correction, corrections, write_corrected
+from rotascan.acquisition.scanfile.reader import open_scan
+from rotascan.archive import audit, copies, index, places
+from rotascan.archive.audit import AuditEntry
+from rotascan.archive.correcting import PATIENT_FIELDS
+from rotascan.archive.names import id_key, name_key, scan_key
+from rotascan.archive.patients import Clash, ClashError, find_patient
+from rotascan.archive.pseudonyms import load_pseudonyms
+from rotascan.archive.search import ScanRecord, formerly, search
+from rotascan.archive.site import Site
+from rotascan.protocols.errors import InputError
+
+ERASED = "(erased)"
+_MAY_IDENTIFY = {*PATIENT_FIELDS, "visit_id", "accession_number", "study_instance_uid", "notes"}
+
+
+@dataclass(frozen=True)
+class Erasure:
+    pseudonym: str
+    scan_ids: tuple[str, ...]
+    scans: tuple[Path, ...]
+    copies: tuple[Path, ...]
+    """What the outbox holds of her, and the old copies in a data folder that was a backup."""
+    redacted: tuple[Path, ...]
+    """Other patients' scans, once filed under her ID. They stay, without her details."""
+    missing: tuple[Path, ...]
+    """Where scans of hers were written that cannot be found or read now."""
+    out_of_reach: tuple[str, ...]
+
+
+def plan_erasure(site: Site, patient_id: str, allow_clash: bool = False) -> Erasure:
+    pseudonym = load_pseudonyms(site).patient(patient_id)
+    everything, entries = search(site), audit.read_entries(site)
+    keys = id_key(patient_id), id_key(pseudonym)  # an export in the archive has the second
+    hers = [r for r in everything if r.patient_id is not None and id_key(r.patient_id) in keys]
+    if not allow_clash:
+        _check_one_person(hers)
+    others = [r for r in formerly(site, patient_id) if r.status != "unreadable"]
+    readable = {r.scan_id for r in everything if r.status != "unreadable"}
+    outside = places.elsewhere(site)
+    lost = _on_record(entries, pseudonym, set(outside.values())) - readable
+    ids = lost | {r.scan_id for r in hers if r.scan_id}
+    # Outside our own folder, an unreadable file may by now be something else altogether.
+    scans = [r.path for r in hers if r.status != "unreadable" or _ours(site, r)]
+    listed = {Path(path) for path, scan_id in outside.items() if scan_id in ids}
+    missing = sorted(listed - {r.path for r in everything if r.status != "unreadable"} - {*scans})
+    if not (ids or others):
+        raise InputError("The archive has no scan with this patient ID.")
+
+    traces = [path for scan_id in sorted(ids) for path in _outgoing(site, scan_id)]
+    once_hers = ids | {r.scan_id for r in others}
+    traces += [p for p in copies.on(site, copies.SHELVES[1:]) if copies.scan_id(p) in once_hers]
+    unknown = [r.path for r in everything if r.scan_id is None and r.path not in missing]
+    gone = lost - {r.scan_id for r in hers if r.path in scans}
+    names = {name_key(r.patient_name) for r in hers if r.patient_name}
+    namesakes = [r.path for r in others if r.patient_name and name_key(r.patient_name) in names]
+    remarks = [
+        *(f"{path} has another ID now but still her name. Correct it." for path in namesakes),
+        *_elsewhere(entries, pseudonym, ids),
+        *[f"Scans of hers that were moved or deleted by hand: {len(gone)}."] * bool(gone),
+        *(f"A scan of hers was written to {path}, and cannot be read there." for path in missing),
+        *(f"{path} cannot be read, so it is not known whose it is." for path in unknown),
+        "Copies made by hand or by the system's own backups, and traces on the disk itself.",
+    ]
+    return Erasure(
+        pseudonym,
+        tuple(sorted(ids)),
+        tuple(scans),
+        tuple(traces),
+        tuple(record.path for record in others),
+        tuple(missing),
+        tuple(remarks),
+    )
+
+
+def erase(site: Site, patient_id: str, operator: str, allow_clash: bool = False) -> Erasure:
+    """If it is cut short, running it again finishes it."""
+    plan = plan_erasure(site, patient_id, allow_clash)
+    patient = find_patient(site, patient_id) or Patient(id=patient_id)
+    _clear_drafts(site)
+    with ExitStack() as held:
+        for path in (*plan.scans, *plan.redacted):
+            held.enter_context(sole_writer(path))
+        audit.record(site, "erase", operator, patient, plan.scan_ids)
+        for path in plan.redacted:
+            _redact(site, path, patient_id, operator)
+        for path in (*plan.copies, *plan.scans):
+            _remove(path)
+    for path in (*plan.scans, *plan.missing):
+        # The lock's name repeats the file's, which the user chose.
+        _remove(path.with_name(f".{path.name}.lock"))
+    places.forget(site, [*plan.scans, *plan.missing])
+    index.purge(site)
+    return plan
+
+
+def _check_one_person(records: Sequence[ScanRecord]) -> None:
+    """A new name or a slip in a date leaves her the same person. Both at once is someone else."""
+    people = {
+        (name_key(r.patient_name), r.birth_date): r
+        for r in records
+        if r.patient_name and r.birth_date
+    }
+    for (name, born), (other_name, other_born) in combinations(people, 2):
+        if name != other_name and born != other_born:
+            one, other = people[name, born], people[other_name, other_born]
+            known = Patient(id=one.patient_id, name=one.patient_name, birth_date=born)
+            raise ClashError(
+                Clash(known, ("name", "birth date")),
+                f"{one.path} and {other.path} may be two people's, so nothing is erased. "
+                "Correct the one that is not hers, or allow the clash to erase both.",
+            )
+
+
+def _ours(site: Site, record: ScanRecord) -> bool:
+    return places.in_scans_folder(site, record.path)
+
+
+def _on_record(entries: Sequence[AuditEntry], pseudonym: str, listed: set[str]) -> set[str]:
+    """The scans that are hers by the audit trail, which remembers files that have gone.
+
+    An erased one counts while it is still `listed`, for then its erasure was cut short.
+    """
+    owner = {
+        scan_id: None if entry.action == "erase" and scan_id not in listed else entry.pseudonym
+        for entry in entries
+        if entry.action in ("scan", "add", "correct", "erase")
+        for scan_id in entry.scans
+    }
+    return {scan_id for scan_id, whose in owner.items() if whose == pseudonym}
+
+
+def _elsewhere(entries: Sequence[AuditEntry], pseudonym: str, ids: set[str]) -> Iterator[str]:
+    hers = [e for e in entries if e.pseudonym == pseudonym or not ids.isdisjoint(e.scans)]
+    for entry in hers:
+        if entry.action == "export":
+            kind = "identified" if entry.details.get("identity") else "de-identified"
+            name = entry.details.get("format")
+            yield f"The {kind} {name} export of {entry.time:%Y-%m-%d} (entry {entry.number})."
+        elif entry.action == "send" and entry.details.get("outcome", "sent") == "sent":
+            yield f"What was sent to the PACS on {entry.time:%Y-%m-%d} (entry {entry.number})."
+    first = hers[0].number if hers else 0
+    if any(entry.action == "backup" and entry.number > first for entry in entries):
+        yield "Backups: run `rotascan archive backup FOLDER --drop-erased` on each."
+    for entry in entries:
+        if entry.action == "restore" and entry.number > first:
+            yield f"What is left of the archive from before the restore of {entry.time:%Y-%m-%d}."
+
+
+def _outgoing(site: Site, scan_id: str) -> list[Path]:
+    """Drafts, whose names begin with a dot, included."""
+    name = glob.escape(scan_key(scan_id))
+    return sorted([*site.outbox.rglob(f"{name}*"), *site.outbox.rglob(f".{name}*")])
+
+
+def _redact(site: Site, path: Path, patient_id: str, operator: str) -> None:
+    scan, history = open_scan(path), corrections(path)
+    key = id_key(patient_id)
+    until = max(c.time for c in history if c.field == "patient_id" and id_key(c.old) == key)
+
+    def blanked(c: Correction) -> Correction:
+        # A wrong name may have been put right later than the ID, and any reason may name her.
+        if c.field not in _MAY_IDENTIFY:
+            return replace(c, reason=ERASED)
+        last = c is [other for other in history if other.field == c.field][-1]
+        new = c.new if last and c.time >= until else ERASED
+        return replace(c, old=c.old and ERASED, new=c.new and new, reason=ERASED)
+
+    with changed_file(path) as draft:
+        write_corrected(path, draft, scan.exam, [blanked(c) for c in history])
+        audit.record(site, "redact", operator, scan.exam.patient, [scan.header.scan_id])
+
+
+def _clear_drafts(site: Site) -> None:
+    """A killed program leaves its draft. It is never the only copy of a sweep, and may be hers."""
+    drafts = [*site.scans.rglob(".*.draft")]
+    drafts += [p.with_name(f".{p.name}.draft") for p in map(Path, places.elsewhere(site))]
+    for draft in filter(Path.exists, drafts):
+        with suppress(BusyError), sole_writer(draft.with_name(draft.stem.removeprefix("."))):
+            _remove(draft)
+
+
+def _remove(path: Path) -> None:
+    with writing(path):
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)

@@ -1,0 +1,231 @@
+"""The allow-list: everything but numbers that may leave the site with a scan.
+
+Each record is built anew from named fields, so a field that is added to the scan file stays
+behind until it is named here. The formats write a `Release` and look at no text in the file.
+"""
+
+import re
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+from functools import cache
+from typing import Any
+
+from rotascan.acquisition.exam import Exam, Patient
+from rotascan.acquisition.quality.findings import Finding
+from rotascan.acquisition.scanfile.header import DailyCheckRecord, Header, InstrumentRecord
+from rotascan.acquisition.scanfile.reader import Scan
+from rotascan.archive.pseudonyms import Pseudonyms
+from rotascan.protocols.protocol import Protocol, load_protocol, protocol_names
+from rotascan.protocols.rig import AnalyzerConfig, Axis, Rig, TurntableConfig
+
+WITHHELD = "withheld"
+OLDEST_AGE = 90
+"""Stands for 90 or more, since so few are older that the age could name them."""
+
+_TURNTABLES = re.compile(r"grblhal|fluidnc|grbl|zaber", re.IGNORECASE)
+_ANALYZER = re.compile(r"([\w &.-]{1,30}),\s*([\w .-]{1,30}),[^,]*,[^,]*", re.ASCII)
+_SETTING_WORDS = {"S21", "linear", "on", "off"}
+_NUMBER = re.compile(r"-?\d{1,6}(\.\d+)?")
+
+
+@dataclass(frozen=True, eq=False)
+class Release:
+    scan: Scan
+    """The original, for its numbers alone."""
+    header: Header
+    findings: tuple[Finding, ...]
+    shift: timedelta
+    pseudonym: str | None
+    export_id: str
+    """With the pseudonym, it lets the site match identified and de-identified exports."""
+
+    def when(self, time: datetime) -> datetime:
+        return _shifted(time, self.shift) if self.header.deidentified else time
+
+    @property
+    def warnings(self) -> list[str]:
+        """What nobody who uses the data may overlook."""
+        scan = self.scan
+        origin = "replayed" if self.header.source == "replayed" else "made"
+        kinds = ", ".join(sorted({finding.kind for finding in self.findings}))
+        stored = f"{scan.acquired.sum()} of {scan.acquired.size} sweeps"
+        warnings = {
+            f"SIMULATED: {origin} by the simulator, not measured": scan.simulated,
+            f"INCOMPLETE: {scan.status}, {stored}": not scan.complete,
+            f"FLAGGED for quality: {kinds}": scan.verdict == "flagged",
+        }
+        return [warning for warning, applies in warnings.items() if applies]
+
+    def facts(self) -> dict[str, Any]:
+        """One flat record, the same in every format."""
+        scan, header, exam = self.scan, self.header, self.header.exam
+        identity = {
+            "original_scan_id": header.scan_id,
+            "patient_id": exam.patient and exam.patient.id,
+            "patient_name": exam.patient and exam.patient.name,
+            "birth_date": exam.patient and exam.patient.birth_date and f"{exam.patient.birth_date}",
+            **exam.model_dump(include={"operator", "accession_number", "notes"}),
+            "file": str(scan.path),
+        }
+        return {
+            "scan_id": self.export_id,
+            "pseudonym": self.pseudonym,
+            "age_years": header.age_years,
+            "subject": exam.subject,
+            "side": exam.side,
+            "cup_mm": exam.cup_mm,
+            "study_id": exam.study_id,
+            "site_id": exam.site_id,
+            "visit_id": exam.visit_id,
+            "start_time": header.start_time.isoformat(timespec="seconds"),
+            "deidentified": header.deidentified,
+            "source": header.source,
+            "simulated": header.simulated,
+            "status": scan.status,
+            "acquired": int(scan.acquired.sum()),
+            "total": scan.acquired.size,
+            "quality": scan.verdict,
+            "findings": " ".join(sorted({finding.kind for finding in self.findings})),
+            "warnings": "; ".join(self.warnings),
+            "protocol": header.protocol.name,
+            "motion": header.motion,
+            "tx_radius_mm": header.protocol.tx.radius_mm,
+            "rx_radius_mm": header.protocol.rx.radius_mm,
+            "analyzer": header.analyzer and header.analyzer.identity,
+            "correction": header.analyzer and header.analyzer.calibration.get("correction"),
+            "daily_check": header.daily_check and header.daily_check.state,
+            "replaces": header.replaces,
+            "software_version": header.software_version,
+        } | ({} if header.deidentified else identity)
+
+
+def release(scan: Scan, pseudonyms: Pseudonyms, keep_identity: bool = False) -> Release:
+    header, patient_id = scan.header, scan.exam.patient.id if scan.exam.patient else None
+    if header.deidentified:  # a second pseudonym would part it from the patient's other exports
+        return Release(scan, header, scan.findings, timedelta(), patient_id, header.scan_id)
+    pseudonym = patient_id and pseudonyms.patient(patient_id)
+    export_id = pseudonyms.scan(header.scan_id)
+    if keep_identity:
+        header = replace(header, age_years=_age(header))
+        return Release(scan, header, scan.findings, timedelta(), pseudonym, export_id)
+    shift = pseudonyms.shift(patient_id)
+    findings = tuple(
+        Finding(f.kind, finding_text(f.kind), f.passes, f.shift_mm) for f in scan.findings
+    )
+    return Release(scan, _header(header, pseudonyms, shift), findings, shift, pseudonym, export_id)
+
+
+def finding_text(kind: str) -> str:
+    return f"The quality checks found: {kind}."
+
+
+def _header(header: Header, pseudonyms: Pseudonyms, shift: timedelta) -> Header:
+    age, check = _age(header), header.daily_check
+    return Header(
+        exam=_exam(header.exam, pseudonyms),
+        protocol=_protocol(header.protocol),
+        source=header.source,
+        motion=header.motion,
+        rig=header.rig and _rig(header.rig),
+        analyzer=header.analyzer and _analyzer(header.analyzer),
+        turntable=header.turntable and _turntable(header.turntable),
+        has_encoders=header.has_encoders,
+        daily_check=check
+        and DailyCheckRecord(
+            state=check.state,
+            checked_at=check.checked_at and _shifted(check.checked_at, shift),
+            age_h=check.age_h,
+        ),
+        replaces=header.replaces and pseudonyms.scan(header.replaces),
+        scan_id=pseudonyms.scan(header.scan_id),
+        start_time=_shifted(header.start_time, shift),
+        software_version=header.software_version,
+        deidentified=True,
+        age_years=age and min(age, OLDEST_AGE),
+    )
+
+
+def _shifted(time: datetime, shift: timedelta) -> datetime:
+    """In UTC, since the offset would tell the place and the season."""
+    return (time.astimezone(UTC) + shift).replace(microsecond=0)
+
+
+def _age(header: Header) -> int | None:
+    if not (born := header.exam.patient and header.exam.patient.birth_date):
+        return None
+    day = header.start_time.date()
+    return max(day.year - born.year - ((day.month, day.day) < (born.month, born.day)), 0)
+
+
+def _exam(exam: Exam, pseudonyms: Pseudonyms) -> Exam:
+    # People type these too, and a visit's ID is often built from the patient's.
+    labels = {"STUDY": exam.study_id, "SITE": exam.site_id, "VISIT": exam.visit_id}
+    study, site, visit = (label and pseudonyms.code(kind, label) for kind, label in labels.items())
+    return Exam(
+        subject=exam.subject,
+        patient=exam.patient and Patient(id=pseudonyms.patient(exam.patient.id)),
+        side=exam.side,
+        cup_mm=exam.cup_mm,
+        operator=WITHHELD,
+        consent=exam.consent,
+        study_id=study,
+        site_id=site,
+        visit_id=visit,
+    )
+
+
+def _protocol(protocol: Protocol) -> Protocol:
+    if protocol in _bundled():
+        return protocol
+    return Protocol(
+        name="custom",
+        movement_tolerance_mm=protocol.movement_tolerance_mm,
+        sweep=protocol.sweep,
+        tx=protocol.tx,
+        rx=protocol.rx,
+    )
+
+
+@cache
+def _bundled() -> list[Protocol]:
+    return [load_protocol(name) for name in protocol_names()]
+
+
+def _rig(rig: Rig) -> Rig:
+    def axis(original: Axis, channel: str) -> Axis:
+        numbers = {name: v for name, v in original if isinstance(v, int | float)}
+        return Axis(channel=channel, **numbers)
+
+    limits = rig.analyzer.model_dump(include={"min_hz", "max_hz", "max_power_dbm"})
+    return Rig(
+        name=WITHHELD,
+        analyzer=AnalyzerConfig(address=WITHHELD, driver=WITHHELD, **limits),
+        turntable=TurntableConfig(port=WITHHELD, driver=WITHHELD, settle_s=rig.turntable.settle_s),
+        tx=axis(rig.tx, "TX"),
+        rx=axis(rig.rx, "RX"),
+    )
+
+
+def _analyzer(record: InstrumentRecord) -> InstrumentRecord:
+    """Maker and model. The serial number would name the site; a calibration's text has a date."""
+    fields = _ANALYZER.fullmatch(record.identity.strip('"'))
+    correction = record.calibration.get("correction")
+    return InstrumentRecord(
+        identity=f"{fields[1]}, {fields[2]}" if fields else WITHHELD,
+        settings=_settings(record),
+        calibration={"correction": correction} if correction in ("on", "off") else {},
+    )
+
+
+def _turntable(record: InstrumentRecord) -> InstrumentRecord:
+    """The family alone: GRBL's identity has a part that its owner types."""
+    family = _TURNTABLES.search(record.identity)
+    return InstrumentRecord(identity=family[0] if family else WITHHELD, settings=_settings(record))
+
+
+def _settings(record: InstrumentRecord) -> dict[str, str | float]:
+    return {
+        name: value
+        for name, value in record.settings.items()
+        if not isinstance(value, str) or value in _SETTING_WORDS or _NUMBER.fullmatch(value)
+    }

@@ -1,0 +1,49 @@
+"""Bring data that was measured elsewhere into scan files."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from rotascan.acquisition.exam import Exam
+from rotascan.acquisition.files import check_new
+from rotascan.acquisition.importers.fresnel import read_fresnel
+from rotascan.acquisition.importers.touchstone import read_touchstone_folder
+from rotascan.acquisition.plan import check_clearance
+from rotascan.acquisition.scanfile.header import Header
+from rotascan.acquisition.scanfile.reader import Scan, open_scan
+from rotascan.acquisition.scanfile.writer import write_imported
+from rotascan.archive.api import add_scans
+from rotascan.protocols.protocol import Protocol, load_protocol
+
+
+def import_fresnel(source: str | Path, path: str | Path) -> Scan:
+    """Import a file of either Institut Fresnel set. The no-target field becomes the reference."""
+    data = read_fresnel(Path(source))
+    header = Header(exam=Exam(subject="phantom"), protocol=data.protocol, source="imported")
+    write_imported(Path(path), header, data.frequency_hz, data.total, data.no_target)
+    return open_scan(path)
+
+
+def import_touchstone(
+    folder: str | Path,
+    path: str | Path,
+    protocol: Protocol | str | Path,
+    exam: Exam,
+    progress: Callable[[int, int], None] | None = None,
+) -> Scan:
+    """Import the files tx00_rx00.s2p and so on: frequencies from them, geometry from `protocol`.
+
+    `exam` says what was scanned, such as `Exam(subject="phantom", cup_mm=110)`. `progress` is
+    called with the number of files read and their total.
+    """
+    protocol = load_protocol(protocol)
+    check_clearance(exam, protocol)
+    check_new(Path(path))
+    data = read_touchstone_folder(Path(folder), protocol, progress)
+    # A simulated scan stays marked on its way out and back in.
+    header = Header(
+        exam=exam, protocol=data.protocol, source="simulated" if data.simulated else "imported"
+    )
+    write_imported(Path(path), header, data.frequency_hz, data.s21)
+    if exam.patient:  # wherever the file lies, search, backup and erasure must find her
+        add_scans([path], operator=exam.operator)
+    return open_scan(path)

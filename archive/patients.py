@@ -1,0 +1,64 @@
+"""Recognises a returning patient, and an ID that does not fit her name or birth date."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rotascan.acquisition.exam import Patient
+from rotascan.archive import index
+from rotascan.archive.names import id_key, name_key
+from rotascan.archive.site import Site
+from rotascan.protocols.errors import InputError
+
+_IDENTITY = "patient_id, patient_name, birth_date"
+
+
+@dataclass(frozen=True)
+class Clash:
+    known: Patient
+    """The patient on record."""
+    fields: tuple[str, ...]
+    """What differs: "name", "birth date" or both; or "ID" where those two are the same."""
+
+    @property
+    def message(self) -> str:
+        if self.fields == ("ID",):
+            return "The archive has this name and birth date under another patient ID."
+        return f"The archive has this patient ID with another {' and '.join(self.fields)}."
+
+
+class ClashError(InputError):
+    def __init__(self, clash: Clash, advice: str) -> None:
+        super().__init__(f"{clash.message} {advice}")
+        self.clash = clash
+
+
+def find_patient(site: Site, patient_id: str) -> Patient | None:
+    key = id_key(patient_id).encode(errors="replace").decode()
+    sql = f"SELECT {_IDENTITY} FROM scans WHERE id_key = ? ORDER BY started DESC"
+    return _latest(index.query(site, sql, [key]))
+
+
+def find_clash(site: Site, patient: Patient, budget_s: float = math.inf) -> Clash | None:
+    key, born = id_key(patient.id), patient.birth_date
+    name = patient.name and name_key(patient.name)
+    sql = f"""SELECT id_key, {_IDENTITY} FROM scans
+        WHERE id_key = ? OR (name_key = ? AND birth_date = ?) ORDER BY started DESC"""
+    rows = index.query(site, sql, [key, name, born and born.isoformat()], budget_s)
+    if known := _latest([row[1:] for row in rows if row[0] == key]):
+        differs = {
+            "name": name and known.name and name != name_key(known.name),
+            "birth date": born and known.birth_date and born != known.birth_date,
+        }
+        fields = tuple(field for field, different in differs.items() if different)
+        return Clash(known, fields) if fields else None
+    namesake = _latest([row[1:] for row in rows])
+    return Clash(namesake, ("ID",)) if namesake else None
+
+
+def _latest(rows: Sequence[Sequence[str | None]]) -> Patient | None:
+    """Each value from the newest scan that gives it."""
+    if not rows:
+        return None
+    known_id, name, born = (next(filter(None, column), None) for column in zip(*rows, strict=True))
+    return Patient(id=known_id, name=name, birth_date=born)

@@ -1,0 +1,98 @@
+"""Where the scan files are: in the scans folder, or on a list of those kept elsewhere."""
+
+import json
+import os
+import time
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from rotascan.acquisition.errors import StorageError
+from rotascan.archive.names import scan_key
+from rotascan.archive.site import Site, put
+
+# The coarsest clock that file systems keep, which is FAT's.
+_TICK_NS = 2_000_000_000
+
+
+def stamps(site: Site) -> dict[bytes, int]:
+    """Every scan file within reach, with its stamp. This is most of a search's time."""
+    found = {}
+    for path in (*files_under(bytes(site.scans.resolve())), *map(os.fsencode, elsewhere(site))):
+        try:
+            found[path] = stamp(path)
+        except OSError:
+            continue
+    return found
+
+
+def stamp(path: bytes | Path) -> int:
+    """Changes whenever the file does, once it is `settled`."""
+    s = os.stat(path)  # noqa: PTH116 (making a Path for each file would double the time)
+    return hash((s.st_mtime_ns, s.st_ctime_ns, s.st_size, s.st_ino))
+
+
+def settled(path: Path) -> bool:
+    """False while a further write could still fall in the same tick, and so go unseen."""
+    try:
+        return abs(time.time_ns() - path.stat().st_mtime_ns) > _TICK_NS
+    except OSError:
+        return False
+
+
+def files_under(folder: bytes) -> list[bytes]:
+    try:
+        with os.scandir(folder) as listing:
+            entries = [entry for entry in listing if entry.name[:1] != b"."]
+    except FileNotFoundError:
+        return []
+    except OSError as error:
+        raise StorageError(f"Cannot read {os.fsdecode(folder)}: {error.strerror}.") from None
+    found = []
+    for entry in entries:
+        if entry.is_dir(follow_symlinks=False):
+            found += files_under(entry.path)
+        elif entry.name.endswith((b".h5", b".H5")) and entry.is_file():
+            found.append(os.path.realpath(entry.path) if entry.is_symlink() else entry.path)
+    return found
+
+
+def elsewhere(site: Site) -> dict[str, str]:
+    """The ID of the scan that was written to each path outside the scans folder."""
+    try:
+        return dict(json.loads(site.elsewhere.read_bytes()))
+    except FileNotFoundError:
+        return {}
+    except (OSError, ValueError, TypeError):
+        raise StorageError(
+            f"Cannot read {site.elsewhere}. Delete it, and name the scans that are kept outside "
+            "the scans folder to `rotascan archive add`."
+        ) from None
+
+
+def remember(site: Site, scan_ids: Mapping[Path, str]) -> None:
+    """See that these files belong to the archive, wherever they are."""
+    paths = {path.resolve(): scan_key(scan_id) for path, scan_id in scan_ids.items()}
+    if outside := {str(p): key for p, key in paths.items() if not _in_plain_sight(site, p)}:
+        with site.turn_at(site.elsewhere):
+            known = elsewhere(site)
+            if not outside.items() <= known.items():
+                _save(site, known | outside)
+
+
+def forget(site: Site, paths: Iterable[Path]) -> None:
+    gone = set(map(str, paths))
+    with site.turn_at(site.elsewhere):
+        _save(site, {path: key for path, key in elsewhere(site).items() if path not in gone})
+
+
+def in_scans_folder(site: Site, path: Path) -> bool:
+    return path.is_relative_to(site.scans.resolve())
+
+
+def _in_plain_sight(site: Site, path: Path) -> bool:
+    listed = path.suffix.lower() == ".h5" and not path.name.startswith(".")
+    return listed and path.parent == site.scans.resolve()
+
+
+def _save(site: Site, known: Mapping[str, str]) -> None:
+    put(site.elsewhere, json.dumps(known, indent=0).encode())

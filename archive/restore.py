@@ -1,0 +1,146 @@
+"""Fills a new data folder from a backup, which it only reads."""
+
+import shutil
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+from rotascan.acquisition.errors import StorageError
+from rotascan.acquisition.files import check_new, new_file
+from rotascan.acquisition.scanfile.reader import open_scan
+from rotascan.archive import audit, copies, settings, trail
+from rotascan.archive.correcting import currency
+from rotascan.archive.index import ProgressCallback
+from rotascan.archive.pseudonyms import parse_secret
+from rotascan.archive.search import search
+from rotascan.archive.site import Site, put
+from rotascan.protocols.errors import InputError
+
+
+@dataclass(frozen=True)
+class Restoration:
+    scans: int
+    settings: int
+    """Files of settings, daily checks and the send queue."""
+    problems: tuple[str, ...]
+    notes: tuple[str, ...]
+
+    @property
+    def ok(self) -> bool:
+        return not self.problems
+
+
+def restore(
+    site: Site, folder: Path, operator: str | None, progress: ProgressCallback | None
+) -> Restoration:
+    """The audit trail comes last, so a run that is cut short can be started again."""
+    backup = Site(folder.resolve())
+    lines, head = audit.snapshot(backup)
+    if not lines:
+        raise InputError(f"{folder} holds no finished backup.")
+    if site.trail.exists():
+        raise InputError(
+            f"The data folder {site.folder} is in use: it has an audit trail. "
+            "Move it away, or point ROTASCAN_HOME at a new folder."
+        )
+    try:
+        return _restore(site, backup, lines, head, operator, progress)
+    except OSError as error:
+        raise StorageError(f"Cannot read {error.filename or folder}: {error.strerror}.") from None
+
+
+def _restore(
+    site: Site,
+    backup: Site,
+    lines: bytes,
+    head: bytes,
+    operator: str | None,
+    progress: ProgressCallback | None,
+) -> Restoration:
+    present = {record.scan_id for record in search(site) if record.status != "unreadable"}
+    _adopt_secret(site, backup, in_use=bool(present))
+    versions, erased = _versions(backup), _erased(backup)
+    settled = erased | present
+    wanted = [paths for scan_id, paths in versions.items() if scan_id not in settled]
+    damaged = set(map(copies.scan_id, copies.on(backup, ["damaged"]))) - versions.keys() - settled
+    counts = {
+        "Scans of erased participants, which were not restored": len(versions.keys() & erased),
+        "Scans that were here already, and are kept": len(versions.keys() & present),
+        f"Scans whose only copy is in {backup.folder / 'damaged'}, and stays there": len(damaged),
+    }
+    problems, notes = [], [f"{what}: {count}." for what, count in counts.items() if count]
+    for done, paths in enumerate(wanted, 1):
+        if problem := _bring(paths, site.scans):
+            problems.append(problem)
+        if progress:
+            progress(done, len(wanted))
+
+    restored = 0
+    for name in settings.files(backup):
+        content, target = (backup.folder / name).read_bytes(), site.folder / name
+        if name.parts[0] == site.outbox.name and name.stem in erased:
+            continue
+        if not target.exists():
+            put(target, content)
+        if target.read_bytes() == content:
+            restored += 1
+        else:
+            notes.append(f"{target} was here already, and is kept. The backup's differs.")
+
+    with site.turn_at(site.trail):
+        if head:
+            put(site.head, head)
+        put(site.trail, lines)
+    if not trail.check(lines, head).ok:
+        notes.append("The audit trail was restored, but fails `rotascan audit verify`.")
+    scans = len(wanted) - len(problems)
+    audit.record(site, "restore", operator, details={"scans": scans, "problems": len(problems)})
+    return Restoration(scans, restored, tuple(problems), tuple(notes))
+
+
+def _adopt_secret(site: Site, backup: Site, in_use: bool) -> None:
+    """A look at an empty archive makes a secret too, but that one stands for nobody."""
+    secret = backup.secret.read_bytes()
+    parse_secret(secret, backup.secret)
+    with site.turn_at(site.secret):
+        if in_use and site.secret.exists() and site.secret.read_bytes().strip() != secret.strip():
+            raise InputError(
+                f"The data folder {site.folder} has scans, and another site secret than the "
+                "backup. Move it away, or point ROTASCAN_HOME at a new folder."
+            )
+        put(site.secret, secret)
+
+
+def _versions(backup: Site) -> dict[str, list[Path]]:
+    """A scan has several if the archive had it twice, or if the last backup was cut short."""
+    versions = defaultdict(list)
+    for copy in copies.on(backup, ["scans"]):
+        versions[copies.scan_id(copy)].append(copy)
+    return versions
+
+
+def _erased(backup: Site) -> set[str]:
+    last = {
+        scan_id: entry.action
+        for entry in audit.read_entries(backup)
+        if entry.action in ("add", "erase")
+        for scan_id in entry.scans
+    }
+    return {scan_id for scan_id, action in last.items() if action == "erase"}
+
+
+def _bring(versions: list[Path], folder: Path) -> str | None:
+    """Copy one scan. Gives what went wrong, if anything did."""
+    for copy in versions:
+        try:
+            if not copies.is_sound(copy):
+                return f"{copy} has decayed, and was not restored."
+        except OSError as error:
+            return f"Cannot read {copy}: {error.strerror}."
+    copy = max(versions, key=lambda path: currency(open_scan(path)))
+    target = folder / copy.name
+    if not target.exists():
+        check_new(target, copy.stat().st_size)
+        with new_file(target) as draft:
+            shutil.copyfile(copy, draft)
+    return None if copies.is_sound(target) else f"{target} does not read back as it was written."

@@ -1,0 +1,169 @@
+"""Finds scans in the index."""
+
+import os
+from datetime import date, datetime
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, get_args
+
+from rotascan.acquisition.errors import BusyError, StorageError
+from rotascan.acquisition.exam import Side, Subject
+from rotascan.acquisition.files import sole_writer
+from rotascan.acquisition.quality.findings import Verdict
+from rotascan.acquisition.scanfile.header import Source
+from rotascan.acquisition.scanfile.layout import Status
+from rotascan.archive import index
+from rotascan.archive.names import id_key, words
+from rotascan.archive.pseudonyms import PSEUDONYM, load_pseudonyms
+from rotascan.archive.site import Site
+from rotascan.protocols.errors import InputError
+
+_CHOICES = {
+    "side": get_args(Side),
+    "status": (*get_args(Status), "unreadable"),
+    "quality": get_args(Verdict),
+    "subject": get_args(Subject),
+}
+
+
+class ScanRecord(NamedTuple):
+    """What the index knows of one file. Of an unreadable one, that may be its path alone."""
+
+    path_bytes: bytes
+    start_time: datetime | None
+    birth_date: date | None
+    corrected: bool
+    scan_id: str | None
+    subject: Subject | None
+    patient_id: str | None
+    patient_name: str | None
+    side: Side | None
+    cup_mm: int | None
+    operator: str | None
+    study_id: str | None
+    site_id: str | None
+    visit_id: str | None
+    protocol: str | None
+    source: Source | None
+    status: Status | Literal["unreadable"]
+    quality: Verdict | None
+    acquired: int | None
+    total: int | None
+    replaces: str | None
+
+    def __repr__(self) -> str:
+        return f"<ScanRecord {self.path}: {self.status}, {self.quality}>"
+
+    @property
+    def path(self) -> Path:
+        return Path(os.fsdecode(self.path_bytes))
+
+    @property
+    def simulated(self) -> bool:
+        return self.source in ("simulated", "replayed")
+
+
+_SELECT = f"SELECT path, {', '.join(ScanRecord._fields[1:])} FROM scans AS scan"
+
+
+def search(
+    site: Site,
+    text: str = "",
+    *,
+    patient_id: str | None = None,
+    since: date | None = None,
+    until: date | None = None,
+    study_id: str | None = None,
+    limit: int | None = None,
+    **choices: str | None,
+) -> list[ScanRecord]:
+    """Newest first. `choices` are side, status, quality and subject."""
+    if since and until and _day(since) > _day(until):
+        raise InputError("The first day of the search is after its last.")
+    text_terms, functions = _text_terms(site, text)
+    terms = [
+        *text_terms,
+        ("id_key = ?", None if patient_id is None else id_key(patient_id)),
+        ("day >= ?", _day(since) if since else None),
+        ("day <= ?", _day(until) if until else None),
+        ("study_id = ? COLLATE NOCASE", study_id and study_id.strip()),
+        *((f"{name} = ?", _choice(name, value)) for name, value in choices.items() if value),
+    ]
+    given = [(sql, _storable(value)) for sql, value in terms if value is not None]
+    where = " AND ".join(sql for sql, _ in given) or "1"
+    return _records(site, where, [value for _, value in given], limit, functions)
+
+
+def interrupted(site: Site, patient_id: str | None = None) -> list[ScanRecord]:
+    """Scans that can be resumed, are not running, and have not been made good by a later one."""
+    where = """resumable AND (? IS NULL OR id_key = ?)
+        AND scan_id NOT IN (SELECT replaces FROM scans WHERE replaces IS NOT NULL)
+        AND NOT EXISTS (
+            SELECT 1 FROM scans AS later
+            WHERE (later.id_key, later.side, later.source) = (scan.id_key, scan.side, scan.source)
+            AND later.status = 'complete' AND later.started > scan.started)"""
+    key = None if patient_id is None else _storable(id_key(patient_id))
+    records = _records(site, where, [key, key])
+    return [r for r in records if r.status != "incomplete" or _is_free(r.path)]
+
+
+def formerly(site: Site, patient_id: str) -> list[ScanRecord]:
+    """Scans that were corrected from this ID to another."""
+    where = "former IS NOT NULL AND id_key != ? AND ? IN (SELECT value FROM json_each(former))"
+    return _records(site, where, [_storable(id_key(patient_id))] * 2)
+
+
+def _records(
+    site: Site,
+    where: str,
+    values: list[Any],
+    limit: int | None = None,
+    functions: index.Functions | None = None,
+) -> list[ScanRecord]:
+    sql = f"{_SELECT} WHERE {where} ORDER BY started DESC, path LIMIT ?"
+    rows = index.query(site, sql, [*values, -1 if limit is None else limit], functions=functions)
+    return [
+        ScanRecord(
+            path,
+            started and datetime.fromisoformat(started),
+            born and date.fromisoformat(born),
+            bool(corrected),
+            *rest,
+        )
+        for path, started, born, corrected, *rest in rows
+    ]
+
+
+def _text_terms(site: Site, text: str) -> tuple[list[tuple[str, str]], index.Functions]:
+    if PSEUDONYM.fullmatch(code := text.strip().upper()):
+        # The pseudonym is itself the ID in an export that was added to the archive.
+        sql = """id_key IN (SELECT id_key FROM scans WHERE id_key IS NOT NULL
+            GROUP BY id_key HAVING max(id_key) = ? OR is_hers(max(id_key)))"""
+        return [(sql, id_key(code))], {"is_hers": load_pseudonyms(site).recogniser(code)}
+    if len(text) > 300:
+        raise InputError("The search text is longer than any name.")
+    if text.strip() and not words(text):
+        return [("instr(id_key, ?)", text.strip())], {}
+    return [("instr(searchable, ?)", word) for word in words(text)], {}
+
+
+def _choice(name: str, value: str) -> str:
+    if (choice := value.strip().lower()) not in _CHOICES[name]:
+        raise InputError(f"The {name} must be one of: {', '.join(_CHOICES[name])}.")
+    return choice
+
+
+def _day(day: date) -> str:
+    return day.isoformat()[:10]
+
+
+def _storable(text: str) -> str:
+    """A command line can hold bytes that are no text, which SQLite would refuse."""
+    return text.encode(errors="replace").decode()
+
+
+def _is_free(path: Path) -> bool:
+    try:
+        with sole_writer(path):
+            return True
+    except (BusyError, StorageError):
+        return False

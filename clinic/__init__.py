@@ -1,0 +1,28 @@
+"""The scanner in a hospital: PDF reports, DICOM images, the worklist and the PACS."""
+
+from rotascan.clinic.correcting import correct
+from rotascan.clinic.documents import export_dicom, export_pdf, other_side
+from rotascan.clinic.errors import PeerError
+from rotascan.clinic.modality_worklist import Worklist, WorklistEntry, worklist
+from rotascan.clinic.queue import Send
+from rotascan.clinic.sending import cancel_send, deliver, outbox, queue_send
+from rotascan.clinic.settings import ClinicSettings, clinic_settings, clinic_settings_path
+
+__all__ = [
+    "ClinicSettings",
+    "PeerError",
+    "Send",
+    "Worklist",
+    "WorklistEntry",
+    "cancel_send",
+    "clinic_settings",
+    "clinic_settings_path",
+    "correct",
+    "deliver",
+    "export_dicom",
+    "export_pdf",
+    "other_side",
+    "outbox",
+    "queue_send",
+    "worklist",
+]

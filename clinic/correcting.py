@@ -1,0 +1,25 @@
+"""Corrects a scan, and queues it for the PACS again if it was meant to go there."""
+
+from typing import Any
+
+from rotascan.acquisition.scanfile.reader import Scan
+from rotascan.archive import correcting
+from rotascan.archive.api import AnyScan, path_of
+from rotascan.archive.correcting import Signature
+from rotascan.archive.folders import site
+from rotascan.clinic.queue import add_again
+
+
+def correct(
+    scan: AnyScan, *, reason: str, operator: str, allow_clash: bool = False, **changes: Any
+) -> Scan:
+    """Change what was typed in wrongly. The old values stay in the file: see `corrections`.
+
+    `changes` are any of patient_id, patient_name, birth_date, side, cup_mm, study_id, site_id,
+    visit_id, accession_number, study_instance_uid and notes; None clears one. A new ID that is
+    on record with another name or birth date raises `ClashError`, unless `allow_clash` is set.
+    """
+    signature = Signature(operator=operator, reason=reason)
+    corrected = correcting.correct(site(), path_of(scan), changes, signature, allow_clash)
+    add_again(site(), corrected.header.scan_id, corrected.path)
+    return corrected

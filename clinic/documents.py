@@ -1,0 +1,83 @@
+"""Files for the clinic. Unlike the research exports, they name the patient."""
+
+from pathlib import Path
+
+from rotascan.acquisition.files import check_new, expanded, new_file
+from rotascan.acquisition.images import image
+from rotascan.acquisition.scanfile.reader import Scan, open_scan
+from rotascan.archive.api import AnyScan, path_of, search_scans
+from rotascan.archive.audit_api import record
+from rotascan.archive.names import id_key, name_key
+from rotascan.protocols.errors import InputError
+
+
+def export_dicom(
+    scan: AnyScan, path: str | Path, *, operator: str | None = None, allow_flagged: bool = False
+) -> Path:
+    """Write the image as a Secondary Capture. `allow_flagged` is as for `image`."""
+    from rotascan.clinic.secondary_capture import secondary_capture
+
+    scan, path = open_scan(path_of(scan)), expanded(path)
+    check_new(path)
+    dataset = secondary_capture(scan, allow_flagged)
+    with new_file(path) as draft:
+        dataset.save_as(draft, enforce_file_format=True)
+        _audit(scan, operator, "dicom")
+    return path
+
+
+def export_pdf(
+    scan: AnyScan,
+    path: str | Path,
+    *,
+    other: AnyScan | None = None,
+    operator: str | None = None,
+    allow_flagged: bool = False,
+) -> Path:
+    """Write a one-page report. `other` is a scan of her other breast, shown on the same scale."""
+    from rotascan.clinic.page import write_page
+
+    scans, path = [open_scan(path_of(scan))], expanded(path)
+    if other is not None:
+        scans = _pair(scans[0], open_scan(path_of(other)))
+    check_new(path)
+    shown = [(one, image(one, allow_flagged=allow_flagged)) for one in scans]
+    with new_file(path) as draft:
+        write_page(draft, shown)
+        for one in scans:
+            _audit(one, operator, "pdf")
+    return path
+
+
+def other_side(scan: AnyScan) -> Path | None:
+    """The latest complete, unflagged scan of her other breast on the same day."""
+    scan = open_scan(path_of(scan))
+    if scan.exam.patient is None:
+        return None
+    day, side = scan.header.start_time.date(), "left" if scan.exam.side == "right" else "right"
+    for found in search_scans(
+        patient_id=scan.exam.patient.id, since=day, until=day, side=side, status="complete"
+    ):
+        if found.quality != "flagged" and found.simulated == scan.simulated:
+            return found.path
+    return None
+
+
+def _pair(one: Scan, other: Scan) -> list[Scan]:
+    """Her right breast first: that is how they lie, seen facing her."""
+    a, b = one.exam.patient, other.exam.patient
+    if not (a and b and id_key(a.id) == id_key(b.id)):
+        raise InputError("The two scans are not of the same patient, so they share no report.")
+    names = {name_key(patient.name) for patient in (a, b) if patient.name}
+    if len(names) > 1 or len({a.birth_date, b.birth_date} - {None}) > 1:
+        raise InputError("The two scans have one ID but differ in name or birth date. Correct one.")
+    if one.exam.side == other.exam.side:
+        raise InputError(f"Both scans are of the {one.exam.side} breast.")
+    if one.simulated != other.simulated:
+        raise InputError("One scan is simulated and the other is not, so they share no report.")
+    return [one, other] if one.exam.side == "right" else [other, one]
+
+
+def _audit(scan: Scan, operator: str | None, format: str) -> None:
+    identity = scan.exam.patient is not None and not scan.header.deidentified
+    record("export", scan, operator, format=format, identity=identity)

@@ -1,0 +1,145 @@
+"""Sends images to the PACS. An entry leaves the queue only once the PACS has accepted it."""
+
+import logging
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from rotascan.acquisition.errors import BusyError, ScanFileError
+from rotascan.acquisition.files import locked
+from rotascan.acquisition.images import UnsoundScanError
+from rotascan.acquisition.scanfile.reader import Scan, open_scan
+from rotascan.archive import audit
+from rotascan.archive.api import AnyScan, path_of, search_scans
+from rotascan.archive.audit_api import record
+from rotascan.archive.folders import site
+from rotascan.archive.names import scan_key
+from rotascan.clinic import queue, wording
+from rotascan.clinic.errors import PeerError, RefusedError
+from rotascan.clinic.queue import Send
+from rotascan.clinic.settings import Pacs, clinic_settings, clinic_settings_path
+from rotascan.clinic.uids import instance_uid
+from rotascan.protocols.errors import InputError, RotascanError
+
+_log = logging.getLogger("rotascan")
+
+
+def queue_send(scan: AnyScan, *, operator: str | None = None, allow_flagged: bool = False) -> Send:
+    """Queue a scan's image for `deliver`. With `allow_flagged`, an unsound one goes, marked."""
+    scan = open_scan(path_of(scan))
+    _check_sendable(scan, _pacs()[1], allow_flagged)
+    record("queue", scan, operator, allow_flagged=allow_flagged)
+    return queue.add(site(), scan.header.scan_id, scan.path, allow_flagged)
+
+
+def outbox() -> list[Send]:
+    """What has not reached the PACS, oldest first."""
+    return queue.entries(site())
+
+
+def cancel_send(scan: str | Path, operator: str | None = None) -> Send:
+    """Take a scan out of the queue, by its file or its scan ID. The scan itself stays."""
+    for send in outbox():
+        if str(scan) == send.scan_id or (send.path and Path(scan).resolve() == send.path.resolve()):
+            audit.record(site(), "queue", operator, None, [send.scan_id], {"outcome": "cancelled"})
+            queue.remove(site(), send.scan_id)
+            return send
+    raise InputError(f"{scan} is not in the queue. `rotascan pacs queue` lists what is.")
+
+
+def deliver(scan_ids: Iterable[str] | None = None) -> list[Send]:
+    """Try once to send what is queued, or only these scans. It raises nothing.
+
+    Gives how each one now stands; nothing if another program is delivering.
+    """
+    try:
+        wanted = None if scan_ids is None else set(map(scan_key, scan_ids))
+        if outbox():
+            with locked(site().outbox / ".delivery.lock", "Another program is delivering."):
+                return _round([s for s in outbox() if wanted is None or s.scan_id in wanted])
+    except BusyError:
+        pass
+    except RotascanError as error:
+        _log.warning("The send queue could not be worked through. %s", error)
+    return []
+
+
+def _round(sends: list[Send]) -> list[Send]:
+    results, outage = [], None
+    found: dict[str, object]
+    outcome: dict[str, object]
+    # In turn, so that an image on which the PACS hangs cannot keep the others waiting.
+    for send in sorted(sends, key=lambda send: (send.attempts > 0, send.tried_at)):
+        found = {}
+        tried = {"attempts": send.attempts + 1, "tried_at": datetime.now(UTC)}
+        try:
+            scan = _find(send)
+            found = {"path": scan.path.absolute()}
+            if scan.status == "abandoned" and not send.allow_flagged:
+                queue.remove(site(), send.scan_id)  # the scan that replaces it has its own entry
+                continue
+            own_title, pacs = _pacs()
+            _check_sendable(scan, pacs, send.allow_flagged)
+            if outage:
+                outcome = {"state": "waiting", "message": outage}
+            else:
+                outcome = tried | _send(scan, send, own_title, pacs)
+        except PeerError as error:
+            outcome = tried | {"state": "waiting", "message": str(error)}
+            outage = None if isinstance(error, RefusedError) else str(error)
+        except RotascanError as error:
+            outcome = {"state": "held", "message": str(error)}
+        except Exception as error:  # its text could hold anything, and the others must still go
+            outcome = {"state": "held", "message": f"Unexpected {type(error).__name__}."}
+        results.append(send.model_copy(update=found | outcome))
+        queue.settle(site(), results[-1])
+    return results
+
+
+def _send(scan: Scan, send: Send, own_title: str, pacs: Pacs) -> dict[str, object]:
+    from rotascan.clinic.association import store
+    from rotascan.clinic.secondary_capture import secondary_capture
+
+    dataset = secondary_capture(scan, send.allow_flagged)
+    uid = dataset.SOPInstanceUID
+    if instance_uid(open_scan(scan.path)) != uid:
+        raise BusyError("The scan changed while its image was being made.")
+    store(own_title, pacs, dataset)
+    record("send", scan, format="dicom", identity=not scan.header.deidentified, outcome="sent")
+    message = f"Sent to {pacs}."
+    if (earlier := queue.receipt(site(), send.scan_id)) and earlier.instance_uid not in (None, uid):
+        message += f" It replaces image {earlier.instance_uid}: have that removed from the PACS."
+    return {"state": "sent", "message": message, "instance_uid": str(uid)}
+
+
+def _find(send: Send) -> Scan:
+    """The file may have been moved, and another put in its place."""
+    with suppress(ScanFileError):
+        if send.path and scan_key((scan := open_scan(send.path)).header.scan_id) == send.scan_id:
+            return scan
+    for found in search_scans():
+        if found.scan_id == send.scan_id:
+            return open_scan(found.path)
+    raise ScanFileError("Its file cannot be found or read. If it was moved, `archive add` it.")
+
+
+def _pacs() -> tuple[str, Pacs]:
+    settings = clinic_settings()
+    if settings.pacs is None:
+        raise InputError(f"No PACS is configured. Add [pacs] to {clinic_settings_path()}.")
+    return settings.ae_title, settings.pacs
+
+
+def _check_sendable(scan: Scan, pacs: Pacs, allow_flagged: bool) -> None:
+    if scan.simulated and not pacs.accept_simulated:
+        raise InputError(
+            "The scan is SIMULATED, so it is not sent. "
+            "For a test PACS, set accept_simulated = true under [pacs]."
+        )
+    if not allow_flagged and (wording.flagged(scan) or not scan.complete):
+        doubt = "flagged for quality" if scan.complete else "not complete"
+        raise UnsoundScanError(
+            f"The scan is {doubt}, so it is not sent. "
+            "`rotascan pacs send --allow-flagged` sends a marked image."
+        )

@@ -1,0 +1,68 @@
+"""DICOM UIDs that follow from the scan, so that sending it again makes no duplicate."""
+
+import hashlib
+import re
+import uuid
+from importlib.metadata import version
+
+from rotascan.acquisition.scanfile.corrections import corrections
+from rotascan.acquisition.scanfile.reader import Scan
+from rotascan.archive.api import pseudonym
+from rotascan.archive.names import id_key
+from rotascan.protocols.errors import InputError
+
+_UID = re.compile(r"[0-9]+(\.[0-9]+)+")
+
+
+def derived_uid(*parts: object) -> str:
+    """Under 2.25, the root that turns any UUID into a UID."""
+    digest = hashlib.sha256(repr(parts).encode()).digest()
+    return f"2.25.{uuid.UUID(bytes=digest[:16], version=4).int}"
+
+
+def instance_uid(scan: Scan) -> str:
+    """It changes with whatever could change the image or what is said of it."""
+    return derived_uid(
+        scan.header.scan_id,
+        scan.exam.model_dump_json(),
+        len(corrections(scan)),
+        hashlib.sha256(scan.s21.tobytes()).hexdigest(),
+        scan.status,
+        scan.verdict,
+        version("rotascan"),
+    )
+
+
+def study_uid(scan: Scan) -> str:
+    """The worklist's. Without one, a patient's scans of one day make one study."""
+    exam = scan.exam
+    _check_order_is_hers(scan)
+    if exam.study_instance_uid:
+        if not _UID.fullmatch(exam.study_instance_uid):
+            raise InputError(
+                f"The Study Instance UID of {scan.path} is not digits and dots. "
+                "Put it right with `rotascan archive correct`."
+            )
+        return exam.study_instance_uid
+    if exam.patient is None:
+        return derived_uid("study", scan.header.scan_id)
+    # The pseudonym differs from site to site, so two sites' "patient 001" share no study.
+    who = pseudonym(exam.patient.id), exam.patient.model_dump_json()
+    day = scan.header.start_time.date().isoformat()
+    return derived_uid("study", who, day, exam.accession_number, scan.simulated)
+
+
+def _check_order_is_hers(scan: Scan) -> None:
+    """A PACS files by the order, so another patient's would undo the correction of the ID."""
+    history = corrections(scan)
+    moves = [c for c in history if c.field == "patient_id"]
+    for field in ("accession_number", "study_instance_uid"):
+        if not (scan.exam.patient and getattr(scan.exam, field)):
+            continue
+        changes = [c.time for c in history if c.field == field]
+        since = [move for move in moves if not changes or move.time > changes[-1]]
+        if since and id_key(since[0].old) != id_key(scan.exam.patient.id):
+            raise InputError(
+                f"{scan.path} was moved to another patient ID, but kept the first patient's order. "
+                "Correct or clear its accession number and Study Instance UID too."
+            )

@@ -1,0 +1,41 @@
+"""What the report and the DICOM image both say of a scan."""
+
+from rotascan.acquisition.images import Image
+from rotascan.acquisition.scanfile.reader import Scan
+
+NOTICE = "For research use only. Not a diagnosis."
+
+
+def subject(scan: Scan) -> str:
+    if side := scan.exam.side:
+        return f"{side.upper()} breast"
+    return "Empty chamber" if scan.exam.subject == "empty" else "Phantom"
+
+
+def marks(scan: Scan) -> list[str]:
+    """What nobody who sees the image may overlook."""
+    applies = {
+        "SIMULATED": scan.simulated,
+        "INCOMPLETE": not scan.complete,
+        "FLAGGED": flagged(scan),
+    }
+    return [mark for mark, it_does in applies.items() if it_does]
+
+
+def flagged(scan: Scan) -> bool:
+    return scan.verdict == "flagged" or bool(scan.findings)
+
+
+def quality(scan: Scan) -> str:
+    if flagged(scan):
+        kinds = ", ".join(dict.fromkeys(finding.kind for finding in scan.findings))
+        return f"FLAGGED: {kinds or 'see its log'}"
+    return "Passed" if scan.verdict == "passed" else "Not checked"
+
+
+def peak(image: Image) -> str:
+    return "No peak stands out" if image.quiet else f"Peak: {image.location}"
+
+
+def method(image: Image) -> str:
+    return f"{image.method}, {image.parameters['artefact_removal']} subtracted"

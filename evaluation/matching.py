@@ -1,0 +1,204 @@
+"""Pairs scans with findings. Whatever finds no partner is reported with its reason."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PureWindowsPath
+
+from rotascan.acquisition.errors import ScanFileError
+from rotascan.acquisition.scanfile.reader import Scan, open_scan
+from rotascan.archive.correcting import currency
+from rotascan.archive.names import id_key
+from rotascan.archive.pseudonyms import Pseudonyms
+from rotascan.evaluation.labels import spelling
+from rotascan.evaluation.table import Row
+from rotascan.protocols.errors import InputError
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    what: str
+    """A scan's path, or "line N" of the table."""
+    reason: str
+
+
+@dataclass(frozen=True)
+class Case:
+    path: Path
+    patient: str
+    """Her pseudonym, which an original and its export share."""
+    side: str
+    positive: bool
+    simulated: bool
+    protocol: str
+
+
+@dataclass(frozen=True)
+class Known:
+    """What a table may call a scan by, in lower case, and what is needed of it later."""
+
+    path: Path
+    export_id: str
+    names: frozenset[str] = field(repr=False)
+    patient: str
+    typed_id: str = field(repr=False)
+    side: str
+    visit: str
+    doubt: str | None
+    simulated: bool
+    protocol: str
+    currency: tuple[bool, int, int]
+
+
+def match(
+    paths: Iterable[Path], rows: Sequence[Row], meaning: Mapping[str, bool], codes: Pseudonyms
+) -> tuple[list[Case], list[LeftOut]]:
+    scans, left_out = _open(paths, codes)
+    index = _Index(scans, rows, codes)
+    claims: dict[Path, list[Row]] = defaultdict(list)
+    for row in rows:
+        positive, found = meaning.get(spelling(row.label)), index.find(row)
+        if positive is None:
+            left_out.append(LeftOut(f"line {row.line}", "it gives no finding"))
+        elif not found:
+            left_out.append(LeftOut(f"line {row.line}", "no scan matches it"))
+        else:
+            _check_unambiguous(row, positive, found)
+            for scan in found:
+                claims[scan.path].append(row)
+
+    cases = []
+    for scan in scans:
+        hers = claims[scan.path]
+        labels = {meaning[spelling(row.label)] for row in hers}
+        # A phantom has no patient, so only the table can say which scans are of the same one.
+        patient = scan.patient or next((id_key(row.patient) for row in hers if row.patient), "")
+        lines = ", ".join(str(row.line) for row in hers)
+        reasons = {
+            scan.doubt or "": scan.doubt is not None,
+            "no finding matches it": not hers,
+            f"its findings conflict, on lines {lines}": len(labels) > 1,
+            "it has no patient, and its row names none to group it by": not patient,
+        }
+        if reason := next((reason for reason, applies in reasons.items() if applies), None):
+            left_out.append(LeftOut(str(scan.path), reason))
+        else:
+            cases.append(
+                Case(scan.path, patient, scan.side, labels.pop(), scan.simulated, scan.protocol)
+            )
+    return cases, left_out
+
+
+def _check_unambiguous(row: Row, positive: bool, found: Sequence[Known]) -> None:
+    if row.scan and len(found) > 1:
+        raise InputError(f"Several scans have the name on line {row.line}. Add their patient IDs.")
+    if positive and not row.side and len({scan.side for scan in found}) > 1:
+        raise InputError(
+            f"The finding on line {row.line} is positive, and both her breasts were scanned. "
+            "Say which it is in a column named side."
+        )
+
+
+class _Index:
+    def __init__(self, scans: Sequence[Known], rows: Sequence[Row], codes: Pseudonyms) -> None:
+        self._codes = codes
+        self._by_name: dict[str, list[Known]] = defaultdict(list)
+        self._by_patient: dict[str, list[Known]] = defaultdict(list)
+        self._padded: dict[str, set[str]] = defaultdict(set)
+        listed = {id_key(row.patient) for row in rows}
+        for scan in scans:
+            self._by_patient[scan.patient].append(scan)
+            for name in scan.names:
+                self._by_name[name].append(scan)
+            if re.fullmatch(r"0\d+", scan.typed_id) and scan.typed_id not in listed:
+                self._padded[scan.typed_id.lstrip("0")].add(scan.patient)
+
+    def find(self, row: Row) -> list[Known]:
+        """The scans that agree with every cell that the row fills in."""
+        patient = row.patient and self._patient(row)
+        if row.scan:
+            named = self._by_name.get(id_key(PureWindowsPath(row.scan).name), [])
+            scans = [scan for scan in named if not patient or scan.patient in ("", patient)]
+        else:
+            scans = self._by_patient.get(patient, []) if patient else []
+        visit = row.visit and self._visit(row, {scan.visit for scan in scans})
+        return [
+            scan
+            for scan in scans
+            if (row.side in ("", "both", scan.side) or not scan.side) and visit in ("", scan.visit)
+        ]
+
+    def _visit(self, row: Row, hers: set[str]) -> str:
+        number = _whole(row.visit)
+        padded = [number.zfill(width) for width in range(1, 5) if number.isdigit()]
+        for spellings in ([row.visit], padded):
+            codes = [self._codes.code("VISIT", text) for text in spellings]
+            if len(found := hers.intersection(map(id_key, [*spellings, *codes]))) == 1:
+                return found.pop()
+        return id_key(row.visit)
+
+    def _patient(self, row: Row) -> str:
+        for text in (row.patient, _whole(row.patient)):
+            for key in (id_key(text), id_key(self._codes.patient(text))):
+                if key in self._by_patient:
+                    return key
+        # A spreadsheet turns 007 into 7.
+        padded = self._padded.get(_whole(row.patient), set())
+        if len(padded) > 1:
+            raise InputError(
+                f"The ID on line {row.line} fits several patients, who differ in leading zeros. "
+                "Format the column as text."
+            )
+        return next(iter(padded), id_key(row.patient))
+
+
+def _whole(cell: str) -> str:
+    """A column of numbers may be saved as 7.0 or 7,00. With three zeros it could be 7000."""
+    return re.sub(r"^(\d+)[.,]00?$", r"\1", cell)
+
+
+def _open(paths: Iterable[Path], codes: Pseudonyms) -> tuple[list[Known], list[LeftOut]]:
+    versions: dict[str, list[Known]] = defaultdict(list)
+    left_out = []
+    for path in paths:
+        try:
+            scan = _known(open_scan(path), codes)
+        except ScanFileError:
+            left_out.append(LeftOut(str(path), "it cannot be read as a scan"))
+            continue
+        versions[scan.export_id].append(scan)
+    scans = []
+    for same in versions.values():
+        # An export or a copy from before a correction has the wrong side or patient.
+        best, *rest = sorted(same, key=lambda scan: scan.currency, reverse=True)
+        reason = f"it is the same scan as {best.path}"
+        peers = [scan for scan in same if scan.currency == best.currency]
+        if len({(scan.patient, scan.side, scan.visit) for scan in peers}) > 1:
+            best = replace(best, doubt="its copies disagree on the patient, side or visit")
+        scans.append(best)
+        left_out += [LeftOut(str(scan.path), reason) for scan in rest]
+    return scans, left_out
+
+
+def _known(scan: Scan, codes: Pseudonyms) -> Known:
+    header, exam = scan.header, scan.exam
+    export_id, visit = header.scan_id, exam.visit_id or ""
+    patient = typed_id = exam.patient.id if exam.patient else ""
+    if not header.deidentified:
+        export_id, patient = codes.scan(export_id), patient and codes.patient(patient)
+        visit = visit and codes.code("VISIT", visit)
+    doubt = "it is flagged for quality" if scan.verdict == "flagged" or scan.findings else None
+    return Known(
+        path=scan.path,
+        export_id=export_id,
+        names=frozenset(map(id_key, (scan.path.name, scan.path.stem, header.scan_id, export_id))),
+        patient=id_key(patient),
+        typed_id=id_key(typed_id),
+        side=exam.side or "",
+        visit=id_key(visit),
+        doubt=doubt if scan.complete else "it is not complete",
+        simulated=scan.simulated,
+        protocol=scan.protocol.name,
+        currency=currency(scan),
+    )

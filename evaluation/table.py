@@ -1,0 +1,132 @@
+"""Reads a table of findings as a spreadsheet saves it. Messages name lines, never patients."""
+
+import csv
+import io
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+
+from rotascan.archive.names import words
+from rotascan.protocols.errors import InputError
+
+MAX_CHARACTERS = 50_000_000
+_HEADER_WITHIN = 50
+_SEPARATORS = ",;\t|"
+
+# The headings of each column, without case, spaces and punctuation.
+_KEYS = {
+    "patient": ("patientid", "patient", "participantid", "participant", "subjectid"),
+    "side": ("side", "laterality", "breast", "breastside"),
+    "visit": ("visitid", "visit"),
+    "scan": ("scanid", "scan", "file", "filename", "scanfile", "path"),
+}
+_LAST_RESORTS = {"patient": ("pseudonym", "id"), "label": ("findings",)}
+_LABELS = (
+    *("finding", "label", "diagnosis", "result", "outcome", "class", "truth", "groundtruth"),
+    *("lesion", "haslesion", "malignant", "cancer", "positive"),
+)
+_SIDES = {
+    **dict.fromkeys(("left", "l", "lt", "leftbreast"), "left"),
+    **dict.fromkeys(("right", "r", "rt", "rightbreast"), "right"),
+    **dict.fromkeys(("both", "bilateral"), "both"),
+    "": "",
+}
+
+
+@dataclass(frozen=True)
+class Row:
+    """Cells that the table lacks are empty."""
+
+    line: int
+    label: str
+    side: str
+    patient: str = field(repr=False)
+    visit: str = field(repr=False)
+    scan: str = field(repr=False)
+
+
+def read_rows(path: Path, label_column: str | None = None) -> list[Row]:
+    try:
+        # Other columns may be in any encoding. Those that we use are checked.
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            text = file.read(MAX_CHARACTERS + 1)
+        if len(text) > MAX_CHARACTERS:
+            raise InputError(f"it is longer than the limit of {MAX_CHARACTERS:,} characters")
+        return list(_rows(text, (plain(label_column),) if label_column else _LABELS))
+    except OSError as error:
+        raise InputError(f"Cannot read the findings in {path}: {error.strerror}.") from None
+    except InputError as error:
+        raise InputError(f"The findings in {path}: {error}.") from None
+
+
+def plain(text: str) -> str:
+    return "".join(words(text))
+
+
+def _rows(text: str, labels: Sequence[str]) -> Iterator[Row]:
+    separator, first, header, columns = _header(text, labels)
+    for line, cells in _records(text, separator, strict=True):
+        if line <= first or not any(cells) or cells == header:
+            continue
+        if any(cells[len(header) :]):
+            raise InputError(f"line {line} has more cells than the header. Quote its text")
+        cell = dict.fromkeys((*_KEYS, "label"), "")
+        cell |= {name: cells[index] for name, index in columns.items() if index < len(cells)}
+        if any("\N{REPLACEMENT CHARACTER}" in value for value in cell.values()):
+            raise InputError(f"line {line} is not UTF-8. Save the table as CSV UTF-8")
+        if (side := _SIDES.get(plain(cell.pop("side")))) is None:
+            raise InputError(f"the side on line {line} is not left, right or both")
+        if not side and plain(cell["patient"] + cell["scan"]) in ("", "total", "sum"):
+            cell["label"] = ""  # a sum under the column is nobody's finding
+        yield Row(line=line, side=side, **cell)
+
+
+def _records(text: str, separator: str, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
+    """Each record with the line on which it starts."""
+    reader = csv.reader(
+        io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict
+    )
+    line = 1
+    try:
+        for cells in reader:
+            # The apostrophe is how a spreadsheet is told that a cell is text.
+            yield line, [cell.strip().removeprefix("'") for cell in cells]
+            line = reader.line_num + 1
+    except csv.Error:
+        if strict:  # an open quote would swallow the rows after it
+            raise InputError(f"line {line} has a quotation mark out of place") from None
+
+
+def _header(text: str, labels: Sequence[str]) -> tuple[str, int, list[str], dict[str, int]]:
+    """The first line that, split in some way, names a finding and whose it is."""
+    starts = [
+        (line, separator, cells)
+        for separator in _SEPARATORS
+        for line, cells in islice(_records(text, separator), _HEADER_WITHIN)
+    ]
+    for line, separator, cells in sorted(starts):
+        found = _columns([plain(cell) for cell in cells], labels)
+        if found["label"] and (found["patient"] or found["scan"]):
+            for name in ("label", "patient", "side", "visit"):
+                if len(found[name]) > 1:
+                    rivals = " and ".join(repr(cells[index]) for index in found[name])
+                    fix = "Choose with --label-column" if name == "label" else "Rename one"
+                    raise InputError(f"the columns {rivals} could each be the {name}. {fix}")
+            return separator, line, cells, {name: at[0] for name, at in found.items() if at}
+    raise InputError(
+        f"no header was found. It must be CSV in UTF-8, with columns such as patient_id, side and "
+        f"{labels[0]}; --label-column names another column for the finding"
+    )
+
+
+def _columns(headings: list[str], labels: Sequence[str]) -> dict[str, list[int]]:
+    def where(names: Sequence[str]) -> list[int]:
+        return [index for index, heading in enumerate(headings) if heading in names]
+
+    found = {name: where(names) for name, names in (_KEYS | {"label": labels}).items()}
+    for name, names in _LAST_RESORTS.items():
+        if name != "label" or labels is _LABELS:
+            for heading in names:
+                found[name] = found[name] or where([heading])
+    return found

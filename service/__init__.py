@@ -1,0 +1,36 @@
+"""Setting a rig up and keeping it sound: rig files, the doctor and the daily check."""
+
+from rotascan.service.daily.comparison import DAILY_LIMIT_DB
+from rotascan.service.daily.history import DailyResult, daily_history
+from rotascan.service.daily.status import DailyStatus, daily_status
+from rotascan.service.doctor.examination import check_connection, diagnose
+from rotascan.service.doctor.report import Check, Report
+from rotascan.service.rig_files import default_rig, default_rig_path, save_default_rig, write_rig
+from rotascan.service.rig_setup import (
+    SerialPort,
+    Setting,
+    controller_settings,
+    new_rig,
+    serial_ports,
+)
+
+__all__ = [
+    "DAILY_LIMIT_DB",
+    "Check",
+    "DailyResult",
+    "DailyStatus",
+    "Report",
+    "SerialPort",
+    "Setting",
+    "check_connection",
+    "controller_settings",
+    "daily_history",
+    "daily_status",
+    "default_rig",
+    "default_rig_path",
+    "diagnose",
+    "new_rig",
+    "save_default_rig",
+    "serial_ports",
+    "write_rig",
+]

@@ -1,0 +1,151 @@
+"""Runs a daily check, or takes a new baseline, and adds the result to the rig's history."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import asdict
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+from rotascan.acquisition.errors import AbortedError, MovedError, ScanError, ScanFileError
+from rotascan.acquisition.events import Emit
+from rotascan.acquisition.exam import Exam
+from rotascan.acquisition.instruments import Instruments
+from rotascan.acquisition.plan import within_travel
+from rotascan.acquisition.request import make_request
+from rotascan.acquisition.scan_jobs import require_homed, run_request
+from rotascan.acquisition.scanfile.reader import Scan
+from rotascan.acquisition.scanfile.verify import verify
+from rotascan.acquisition.steps import Steps
+from rotascan.archive.folders import new_scan_path
+from rotascan.drivers.errors import InstrumentError
+from rotascan.protocols.errors import InputError
+from rotascan.protocols.protocol import DEFAULT_PROTOCOL, Protocol, Ring, RxRing, load_protocol
+from rotascan.protocols.rig import Axis, Rig
+from rotascan.service.bookkeeping import BOOKKEEPING
+from rotascan.service.daily.comparison import compare
+from rotascan.service.daily.history import Baseline, DailyResult, Subject, history_of, rig_digest
+from rotascan.service.daily.status import INSTRUCTIONS
+
+_TX_DEG = (0, 135)
+_RX_DEG = range(0, 360, 30)
+_POINTS = 201
+# The scan's own words for this are about a breast.
+_UNSTEADY = (
+    "The signal changed while the check ran. Check the antenna cables' connectors, and that "
+    "nothing in or near the cup moves."
+)
+
+
+class DailyCheck:
+    """Making one refuses whatever can be refused before the rig moves."""
+
+    def __init__(
+        self,
+        instruments: Instruments,
+        set_baseline: bool,
+        subject: Subject | None,
+        operator: str | None,
+    ) -> None:
+        rig = instruments.rig
+        if rig.simulation and rig.simulation.replay:
+            raise InputError("A replayed scan is no rig, so it has no daily check.")
+        self._instruments = instruments
+        self._history = history_of(rig, instruments.simulated)
+        self._baseline = self._history.baseline()
+        self._reference = None if set_baseline else self._open_baseline(subject)
+        self._subject = subject or self._usual_subject()
+        self._request = make_request(
+            rig,
+            Exam(subject=self._subject, operator=operator),
+            self._reference.protocol if self._reference else daily_protocol(rig),
+            self._history.folder / new_scan_path().name,
+            "stepped",
+            None,
+        )
+
+    @property
+    def instruction(self) -> str:
+        return INSTRUCTIONS[self._subject]
+
+    def run(self, analyzer: str, steps: Steps, emit: Emit) -> DailyResult:
+        require_homed(self._instruments, steps)
+        found = {"baseline": self._baseline} | self._measure(steps, emit)
+        result = DailyResult(
+            checked_at=datetime.now(UTC),
+            operator=self._request.exam.operator,
+            scan=self._request.path.name if self._request.path.exists() else None,
+            analyzer=analyzer,
+            rig_digest=rig_digest(self._instruments.rig, self._instruments.simulated),
+            **found,
+        )
+        self._history.add(result)
+        return result
+
+    def _measure(self, steps: Steps, emit: Emit) -> dict[str, Any]:
+        try:
+            scan = run_request(self._instruments, self._request, BOOKKEEPING, steps, emit)
+        except AbortedError:
+            raise
+        except (ScanError, InstrumentError) as error:
+            # A rig that cannot finish the check must not go on showing an earlier pass.
+            cause = _UNSTEADY if isinstance(error, MovedError) else str(error)
+            return {"passed": False, "message": f"The check could not be finished. {cause}"}
+
+        flaw = next((_UNSTEADY if f.kind == "movement" else f.message for f in scan.findings), None)
+        if self._reference:
+            comparison = compare(self._reference.s21, scan.s21, scan.frequency_hz)
+            problem = flaw or comparison.problem
+            message = problem or "The scan agrees with the baseline."
+            return {"passed": not problem, "message": message, **asdict(comparison)}
+        if flaw:
+            return {"passed": False, "message": f"The scan is unfit to be a baseline. {flaw}"}
+        return {
+            "passed": True,
+            "message": "This scan is now the baseline.",
+            "is_baseline": True,
+            "baseline": Baseline(scan=scan.path.name, subject=self._subject),
+        }
+
+    def _open_baseline(self, subject: Subject | None) -> Scan:
+        advice = "Once the rig is known to be sound, set one: rotascan daily-check --set-baseline."
+        if self._baseline is None:
+            raise InputError(f"This rig has no baseline yet. {advice}")
+        if subject not in (None, self._baseline.subject):
+            raise InputError("A daily check scans what its baseline did. Set a new baseline first.")
+        with suppress(ScanFileError):
+            stored = verify(self._history.folder / self._baseline.scan)
+            if stored.ok:
+                return stored.scan
+        raise InputError(f"This rig's baseline in {self._history.folder} is damaged. {advice}")
+
+    def _usual_subject(self) -> Subject:
+        simulation = self._instruments.rig.simulation
+        if not self._reference and simulation and (phantom := simulation.phantom):
+            return "empty" if phantom.permittivity == 1 and not phantom.inclusions else "phantom"
+        return self._baseline.subject if self._baseline else "empty"
+
+
+def daily_protocol(rig: Rig) -> Protocol:
+    """A few points round the ring, over as much of the usual band as the rig allows."""
+    usual, limits = load_protocol(DEFAULT_PROTOCOL).sweep, rig.analyzer
+    start_hz, stop_hz = max(usual.start_hz, limits.min_hz), min(usual.stop_hz, limits.max_hz)
+    if start_hz >= stop_hz:
+        start_hz, stop_hz = limits.min_hz, limits.max_hz
+    power_dbm = min(usual.power_dbm, limits.max_power_dbm)
+    return Protocol(
+        name="daily-check",
+        sweep=usual.replace(
+            start_hz=start_hz, stop_hz=stop_hz, points=_POINTS, power_dbm=power_dbm
+        ),
+        tx=Ring(radius_mm=rig.tx.radius_mm, angles_deg=_reachable(_TX_DEG, rig.tx)),
+        rx=RxRing(radius_mm=rig.rx.radius_mm, angles_deg=_reachable(_RX_DEG, rig.rx)),
+    )
+
+
+def _reachable(angles_deg: Iterable[float], axis: Axis) -> tuple[float, ...]:
+    kept = []
+    for angle in angles_deg:
+        with suppress(InputError):
+            kept.append(within_travel(angle, axis, "") % 360)
+    return tuple(kept) or (float(np.mean(axis.reach_deg)) % 360,)

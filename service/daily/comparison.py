@@ -1,0 +1,60 @@
+"""Sets a daily check's data against the baseline's. No I/O."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from rotascan.acquisition.quality.view import Complex, Real, best_gain, power
+
+# Our estimates: no real rig's day-to-day spread is known to us.
+DAILY_LIMIT_DB = -35.0
+LEVEL_LIMIT_DB = 1.0
+DELAY_LIMIT_PS = 30.0
+
+_BANDS = 8
+
+
+@dataclass(frozen=True)
+class Comparison:
+    difference_db: float
+    level_db: float
+    delay_ps: float
+
+    @property
+    def problem(self) -> str | None:
+        """A changed pattern upsets the other two figures, so it comes first."""
+        if self.difference_db > DAILY_LIMIT_DB:
+            return (
+                f"The scan differs from the baseline by {self.difference_db:.0f} dB (limit "
+                f"{DAILY_LIMIT_DB:.0f} dB). Check that the cup holds what it held for the "
+                "baseline, and that no antenna, arm or cable has been knocked."
+            )
+        if abs(self.level_db) > LEVEL_LIMIT_DB:
+            return (
+                f"The signal's level has changed by {self.level_db:+.1f} dB (limit "
+                f"{LEVEL_LIMIT_DB:.0f} dB). Check the antenna cables' connectors, and the "
+                "analyzer's calibration."
+            )
+        if abs(self.delay_ps) > DELAY_LIMIT_PS:
+            return (
+                f"The signal's delay has changed by {self.delay_ps:+.0f} ps (limit "
+                f"{DELAY_LIMIT_PS:.0f} ps). Check whether a cable, an adapter or the analyzer's "
+                "calibration was changed."
+            )
+        return None
+
+
+def compare(baseline: Complex, today: Complex, frequency_hz: Real) -> Comparison:
+    """Both are (..., frequency). Cables scale all sweeps alike, and arms change their pattern."""
+    baseline, today = (cube.reshape(-1, len(frequency_hz)) for cube in (baseline, today))
+    gain = best_gain(baseline, today)[0]
+    difference = power(today - gain * baseline) / power(today)
+
+    before, now = (np.array_split(power(cube, axis=0), _BANDS) for cube in (baseline, today))
+    levels_db = [10 * np.log10(b.sum() / a.sum()) for a, b in zip(before, now, strict=True)]
+
+    phase_per_hz = np.polyfit(frequency_hz, np.unwrap(np.angle(gain)), 1)[0]
+    return Comparison(
+        difference_db=round(float(10 * np.log10(difference + 1e-20)), 1),
+        level_db=round(float(max(levels_db, key=abs)), 2),
+        delay_ps=round(float(-phase_per_hz / (2 * np.pi) * 1e12), 1),
+    )

@@ -1,0 +1,201 @@
+"""The doctor's checks in their order, and what each needs of the operator."""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from rotascan.acquisition.events import Listener
+from rotascan.acquisition.plan import make_plan
+from rotascan.drivers.travel import SettingsError
+from rotascan.protocols.errors import InputError, RotascanError
+from rotascan.protocols.protocol import DEFAULT_PROTOCOL, Protocol, load_protocol
+from rotascan.protocols.rig import Rig, load_rig
+from rotascan.service.connection import hold
+from rotascan.service.doctor import analyzer, motion, orientation, timing
+from rotascan.service.doctor.checklist import Checklist
+from rotascan.service.doctor.report import ORIENTATION, Check, Report, Result, failure
+
+RIG_FILE, TURNTABLE, CONTROLLER = "rig file", "turntable connection", "controller settings"
+CONTINUOUS, LINKS = "continuous motion", "communication"
+
+_CONSENT = (
+    "The arms will home blindly, and then turn through their whole travel. "
+    "Is the table clear, and the cup empty?"
+)
+_OFFER = "Check each axis's zero and sense now? It takes a metal rod, about 10 mm thick."
+
+Ask = Callable[[str], bool]
+Announce = Callable[[Check], object]
+
+
+@dataclass(frozen=True)
+class _Wishes:
+    allow_motion: bool
+    targets_deg: tuple[float, ...]
+    trial: Protocol | None
+    rig_file: Path | None
+    ask: Ask | None
+    listeners: tuple[Listener, ...]
+
+
+def check_connection(
+    rig: Rig | str | Path, protocol: Protocol | str | Path = DEFAULT_PROTOCOL
+) -> Report:
+    """The doctor's first checks, on both instruments. Nothing moves, and RF stays off."""
+    return _examine(load_rig(rig), load_protocol(protocol), None, lambda check: None, None)
+
+
+def diagnose(
+    rig: Rig | str | Path,
+    protocol: Protocol | str | Path = DEFAULT_PROTOCOL,
+    *,
+    allow_motion: bool = False,
+    targets_deg: Sequence[float] = (),
+    continuous: bool = False,
+    ask: Ask | None = None,
+    announce: Announce = lambda check: None,
+    record: str | Path | None = None,
+    listeners: Iterable[Listener] = (),
+) -> Report:
+    """Check a rig for a protocol. The arms move only with `allow_motion`, or a yes from `ask`.
+
+    `targets_deg` are the bearings at which an off-axis target stands in turn; more than one
+    takes `ask`, to have it moved. `continuous` proves that motion with a phantom and, if `rig`
+    is a file, records the outcome in it. `announce` hears of each check as it ends, and
+    `listeners` follow the phantom's scans.
+    """
+    chosen, wanted = load_rig(rig), load_protocol(protocol)
+    if chosen.simulation and chosen.simulation.replay:
+        raise InputError("A replayed scan is no rig, so there is nothing to check.")
+    allow_motion = allow_motion or chosen.simulation is not None
+    orientation.check_targets(targets_deg)
+    if len(targets_deg) > 1 and not ask:
+        raise InputError("Moving the target between places takes a person at a terminal.")
+    if (targets_deg or continuous) and not (allow_motion or ask):
+        raise InputError(
+            "That check moves the arms. Make sure that nobody is on the table, and add "
+            "--allow-homing."
+        )
+    wishes = _Wishes(
+        allow_motion,
+        tuple(targets_deg),
+        timing.trial_protocol(wanted, chosen) if continuous else None,
+        None if isinstance(rig, Rig) else Path(rig),
+        ask,
+        tuple(listeners),
+    )
+    return _examine(chosen, wanted, None if record is None else Path(record), announce, wishes)
+
+
+def _examine(
+    rig: Rig, protocol: Protocol, record: Path | None, announce: Announce, wishes: _Wishes | None
+) -> Report:
+    with ExitStack() as stack:
+        try:
+            instruments = stack.enter_context(hold(rig, record))
+        except RotascanError as error:
+            announce(refused := failure(error).named("access"))
+            return Report((refused,), rig.simulation is not None)
+        checklist = Checklist(instruments, announce)
+        checklist.add(_fit(rig, protocol).named(RIG_FILE))
+        analyzer.check_settings(checklist, protocol.sweep)
+        if wishes:
+            analyzer.check_sweeps(checklist, protocol.sweep)
+        _check_turntable(checklist)
+        if wishes:
+            _check_motion(checklist, protocol, wishes)
+            _check_links(checklist)
+        known = checklist.passed(CONTROLLER)
+        return Report(
+            tuple(checklist.checks), instruments.simulated if known else bool(rig.simulation)
+        )
+
+
+def _fit(rig: Rig, protocol: Protocol) -> Result:
+    try:
+        make_plan(protocol, rig)
+    except InputError as error:
+        return Result(str(error), "Correct the rig file, or name another protocol.")
+    return Result(f"The rig {rig.name!r} can run the protocol {protocol.name!r}.")
+
+
+def _check_turntable(checklist: Checklist) -> None:
+    instruments = checklist.instruments
+    port = instruments.rig.turntable.port
+    try:
+        checklist.do(lambda steps: steps.run(instruments.connect_turntable))
+    except SettingsError as error:
+        checklist.add(Result(f"A controller answers at {port}.").named(TURNTABLE))
+        checklist.add(failure(error).named(CONTROLLER))
+    except RotascanError as error:
+        checklist.add(failure(error).named(TURNTABLE))
+        checklist.ready(CONTROLLER, TURNTABLE)
+    else:
+        info = instruments.turntable_info
+        answer = Result(f"{info.identity} answers at {port}.", values={"identity": info.identity})
+        checklist.add(answer.named(TURNTABLE))
+        checklist.add(Result("They agree with the rig file.", "", info.settings).named(CONTROLLER))
+
+
+def _check_motion(checklist: Checklist, protocol: Protocol, wishes: _Wishes) -> None:
+    checks = motion.MotionChecks(checklist, protocol.sweep)
+    if checklist.ready(motion.HOMING, CONTROLLER):
+        if wishes.allow_motion or (wishes.ask and wishes.ask(_CONSENT)):
+            checks.check_homing()
+        else:
+            fix = "With nobody on the table, add --allow-homing, or answer yes at a terminal."
+            checklist.skip(motion.HOMING, "There was no consent to move.", fix)
+    checks.check_axes()
+    _check_orientation(checklist, checks, wishes)
+    _check_continuous(checklist, wishes)
+
+
+def _check_orientation(checklist: Checklist, checks: motion.MotionChecks, wishes: _Wishes) -> None:
+    ask, stated = wishes.ask, wishes.targets_deg
+
+    def placed(bearing_deg: float) -> bool:
+        if ask is None or len(stated) == 1:
+            return True
+        place = orientation.placing_words(bearing_deg)
+        return ask(f"Stand the rod in the empty cup, 30 mm from the centre, {place}. Hands clear?")
+
+    if not checks.can_orient:
+        checklist.ready(ORIENTATION, motion.ALIGNMENT)
+    elif stated or (ask and ask(_OFFER)):
+        checks.check_orientation(stated or orientation.GUIDED_TARGETS_DEG, placed)
+    else:
+        fix = "Run the doctor at a terminal, or place a target and give --target-deg."
+        checklist.skip(ORIENTATION, "No target was placed.", fix)
+
+
+def _check_continuous(checklist: Checklist, wishes: _Wishes) -> None:
+    if wishes.trial is None:
+        proof = checklist.instruments.rig.continuous
+        state = f"It was proved on {proof.measured_on}." if proof else "Not asked for."
+        checklist.skip(CONTINUOUS, state, "To prove it, add --continuous with a phantom.")
+        return
+    failed = [check.name for check in checklist.checks if check.outcome == "fail"]
+    if not checklist.ready(CONTINUOUS, *failed, motion.ALIGNMENT):
+        return
+    if wishes.ask and not wishes.ask("Put a phantom in the cup, for two scans. Hands clear?"):
+        checklist.skip(CONTINUOUS, "The phantom was not placed.")
+        return
+    try:
+        result = timing.prove_continuous(
+            checklist.instruments, wishes.trial, wishes.rig_file, wishes.listeners
+        )
+    except RotascanError as error:
+        result = failure(error)
+    checklist.add(result.named(CONTINUOUS))
+
+
+def _check_links(checklist: Checklist) -> None:
+    if retries := checklist.retries:
+        result = Result(
+            f"Exchanges had to be repeated, {len(retries)} in all. {retries[0]}",
+            "Check the USB and network cables, and that no other program uses the instruments.",
+        )
+        checklist.add(result.named(LINKS))
+    elif checklist.ready(LINKS, analyzer.CONNECTION, TURNTABLE):
+        checklist.add(Result("No exchange had to be repeated.").named(LINKS))

@@ -1,0 +1,83 @@
+"""What the doctor found."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+from rotascan.drivers.travel import SettingsError
+from rotascan.protocols.errors import RotascanError
+
+ORIENTATION = "zero and sense"
+
+Outcome = Literal["pass", "fail", "skipped"]
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    outcome: Outcome
+    detail: str
+    fix: str = ""
+    """How to mend a failure, or how to have a skipped check run."""
+    values: Mapping[str, float | str] = field(default_factory=dict)
+    """The figures behind the words."""
+
+
+@dataclass(frozen=True)
+class Report:
+    checks: tuple[Check, ...]
+    simulated: bool
+
+    def __getitem__(self, name: str) -> Check:
+        return {check.name: check for check in self.checks}[name]
+
+    @property
+    def failures(self) -> tuple[Check, ...]:
+        return tuple(check for check in self.checks if check.outcome == "fail")
+
+    @property
+    def passed(self) -> bool:
+        """Whether nothing failed. Checks may still have been skipped."""
+        return not self.failures
+
+    @property
+    def orientation(self) -> Literal["confirmed", "failed", "unchecked"]:
+        outcomes = {check.outcome for check in self.checks if check.name == ORIENTATION}
+        return (
+            "confirmed" if "pass" in outcomes else "failed" if "fail" in outcomes else "unchecked"
+        )
+
+    def summary(self) -> dict[str, Any]:
+        """Plain values, ready for JSON."""
+        return {
+            "passed": self.passed,
+            "simulated": self.simulated,
+            "orientation": self.orientation,
+            "checks": [asdict(check) for check in self.checks],
+        }
+
+
+@dataclass(frozen=True)
+class Result:
+    """What one check came to. It has failed if there is something to fix."""
+
+    detail: str
+    fix: str = ""
+    values: Mapping[str, float | str] = field(default_factory=dict)
+
+    def named(self, name: str) -> Check:
+        return Check(name, "fail" if self.fix else "pass", self.detail, self.fix, self.values)
+
+
+def failure(error: RotascanError) -> Result:
+    """Our errors say what happened in one sentence, and then what to do about it."""
+    if isinstance(error, SettingsError):
+        return Result(
+            " ".join(f"{m.setting} ({m.meaning}) is {m.actual}." for m in error.mismatches),
+            "If the rig file is right, send these to the controller from a serial terminal: "
+            + ", ".join(mismatch.fix for mismatch in error.mismatches),
+        )
+    text = str(error).removesuffix(" Trying again did not help.")
+    cause, *advice = re.split(r"(?<=\.) (?=[A-Z])", text, maxsplit=1)
+    return Result(cause, advice[0] if advice else "Put that right, and run the doctor again.")

@@ -1,0 +1,121 @@
+"""A first rig from a few answers, and what its controller must be set to."""
+
+import re
+from dataclasses import dataclass
+
+from rotascan.drivers.grbl import settings as grbl
+from rotascan.drivers.travel import axes
+from rotascan.drivers.zaber import stage as zaber
+from rotascan.drivers.zaber.codec import parse_address
+from rotascan.protocols.errors import InputError
+from rotascan.protocols.rig import REFERENCE_RIG, Axis, Rig
+from serial.tools import list_ports
+
+_SOCKET_PORT = 5025
+_PULL_OFF_DEG = 2
+# The TX's and the RX's channel, and the steps a degree, that are usual with each controller.
+_FAMILIES = {"grbl": ("Y", "X", 40), "zaber": ("1 2", "1 1", 12800 / 3)}
+
+
+@dataclass(frozen=True)
+class SerialPort:
+    device: str
+    description: str
+
+
+@dataclass(frozen=True)
+class Setting:
+    line: str
+    """What to send to the controller from a serial terminal."""
+    meaning: str
+
+
+def serial_ports() -> list[SerialPort]:
+    """The ports that the operating system lists. None is opened."""
+    return [SerialPort(port.device, port.description) for port in sorted(list_ports.comports())]
+
+
+def new_rig(
+    *,
+    name: str,
+    analyzer_address: str,
+    port: str,
+    turntable: str = "grbl",
+    like: Rig | None = None,
+) -> Rig:
+    """The address is a VISA address or host[:port]. The rest is from `like`, or else assumed."""
+    base = like or REFERENCE_RIG
+    rig = with_turntable(base, turntable).replace(simulation=None)
+    if rig.turntable.driver != base.turntable.driver:
+        rig = rig.replace(tx=_from_home(rig, rig.tx), rx=_from_home(rig, rig.rx))
+    rig = rig.replace(
+        name=name.strip(),
+        analyzer=rig.analyzer.replace(address=_visa_address(analyzer_address.strip())),
+        turntable=rig.turntable.replace(port=port),
+    )
+    # The timing was proved on those instruments, and says nothing of others.
+    same = (rig.analyzer, rig.turntable.driver) == (base.analyzer, base.turntable.driver)
+    return rig if same else rig.replace(continuous=None)
+
+
+def with_turntable(rig: Rig, family: str) -> Rig:
+    """The rig with another kind of controller, and the axis settings that are usual for that."""
+    if (family := family.strip().lower()) == rig.turntable.driver:
+        return rig
+    if family not in _FAMILIES:
+        raise InputError(f"No turntable {family!r}. Choose {' or '.join(_FAMILIES)}.")
+    tx, rx, steps_per_deg = _FAMILIES[family]
+    return rig.replace(
+        turntable=rig.turntable.replace(driver=family),
+        tx=rig.tx.replace(channel=tx, steps_per_deg=steps_per_deg),
+        rx=rig.rx.replace(channel=rx, steps_per_deg=steps_per_deg),
+    )
+
+
+def controller_settings(rig: Rig) -> list[Setting]:
+    """In the order of sending. There are none for a lab's own driver."""
+    if rig.turntable.driver == "grbl":
+        return [
+            *(Setting(needed.line, needed.meaning) for needed in grbl.required_settings(rig)),
+            *_grbl_homing(rig),
+            *(Setting(f"$N{n}=", "no start-up line") for n in (0, 1)),
+        ]
+    if rig.turntable.driver == "zaber":
+        return [
+            Setting(f"/{at.device} {at.axis} set {setting} {value}", f"{name} travel")
+            for name, axis in axes(rig).items()
+            for at in [parse_address(axis.channel)]
+            for setting, value in zaber.required_settings(axis).items()
+        ]
+    return []
+
+
+def _grbl_homing(rig: Rig) -> list[Setting]:
+    """The driver accepts others, but stock GRBL's rates are slow for a whole turn."""
+    speed_deg_per_s = min(rig.tx.speed_deg_per_s, rig.rx.speed_deg_per_s, 20)
+    pull_off_deg = max(-max(rig.tx.max_deg, rig.rx.max_deg), 1)
+    return [
+        Setting("$24=120", "suggested: homing's slow rate"),
+        Setting(f"$25={60 * speed_deg_per_s:g}", "suggested: homing's search rate"),
+        Setting(f"$27={min(pull_off_deg, _PULL_OFF_DEG):g}", "suggested: homing's pull-off"),
+    ]
+
+
+def _from_home(rig: Rig, axis: Axis) -> Axis:
+    """A Zaber stage counts up from zero. GRBL counts down from its pull-off."""
+    shift = -axis.min_deg if rig.turntable.driver == "zaber" else -_PULL_OFF_DEG - axis.max_deg
+    return axis.replace(
+        zero_deg=axis.zero_deg + shift, min_deg=axis.min_deg + shift, max_deg=axis.max_deg + shift
+    )
+
+
+def _visa_address(text: str) -> str:
+    if "::" in text:
+        return text
+    parts = re.fullmatch(r"([\w.-]+)(?::(\d{1,5}))?", text, re.ASCII)
+    if not parts or not 0 < (port := int(parts[2] or _SOCKET_PORT)) < 65536:
+        raise InputError(
+            f"{text!r} is not an analyzer's address. Give a host, such as 127.0.0.1 or "
+            "127.0.0.1:5025, or a VISA address."
+        )
+    return f"TCPIP0::{parts[1]}::{port}::SOCKET"

@@ -1,0 +1,109 @@
+import numpy as np
+import pytest
+from rotascan.acquisition.importers.touchstone import read_touchstone_folder
+from rotascan.protocols.errors import InputError
+from rotascan.protocols.protocol import Protocol, Ring, RxRing, Sweep
+
+PROTOCOL = Protocol(
+    name="six",
+    sweep=Sweep(start_hz=1e9, stop_hz=9e9, points=1601),
+    tx=Ring(radius_mm=300, angles_deg=(0, 9)),
+    rx=RxRing(radius_mm=70, step_deg=120, count=3),
+)
+FREQUENCY_HZ = np.array([1e9, 1.5e9, 2.123456e9, 4e9])
+S21 = np.random.default_rng(0).normal(size=(2, 3, 8)).view(complex) / 100
+UNITS = {"Hz": 1, "kHz": 1e3, "MHz": 1e6, "GHz": 1e9}
+
+
+def text(s21, form="RI", unit="Hz", frequency_hz=FREQUENCY_HZ):
+    degrees = np.angle(s21, deg=True)
+    a, b = {
+        "RI": (s21.real, s21.imag),
+        "MA": (abs(s21), degrees),
+        "DB": (20 * np.log10(abs(s21) + 1e-300), degrees),
+    }[form]
+    rows = zip(frequency_hz / UNITS[unit], a, b, strict=False)
+    # S11, S12 and S22 differ from S21, so that the wrong column cannot pass.
+    lines = [f"{f:.9g} 0.1 0.2 {x:.12g} {y:.12g} 0.3 0.4 0.5 0.6" for f, x, y in rows]
+    return "\n".join(["! 20 °C", f"# {unit} S {form} R 50", *lines, ""])
+
+
+@pytest.fixture
+def folder(tmp_path):
+    for tx, rx in np.ndindex(2, 3):
+        (tmp_path / f"tx{tx:02d}_rx{rx:02d}.s2p").write_text(text(S21[tx, rx]), encoding="utf-8")
+    return tmp_path
+
+
+def test_frequencies_come_from_the_files_and_geometry_from_the_protocol(folder):
+    (folder / "notes.txt").write_text("not a sweep")
+    (folder / "._tx00_rx00.s2p").write_bytes(b"\0\5")
+    counts = []
+    data = read_touchstone_folder(folder, PROTOCOL, lambda *count: counts.append(count))
+    np.testing.assert_allclose(data.s21, S21, rtol=1e-9)
+    assert data.frequency_hz.tolist() == FREQUENCY_HZ.tolist()
+    assert (data.protocol.shape, data.protocol.sweep.stop_hz) == ((2, 3, 4), 4e9)
+    assert (counts[-1], data.simulated) == ((6, 6), False)
+
+
+@pytest.mark.parametrize("form", ["RI", "MA", "DB"])
+@pytest.mark.parametrize("unit", UNITS)
+def test_any_format_and_unit_can_be_mixed(folder, form, unit):
+    (folder / "tx01_rx02.s2p").write_text(text(S21[1, 2], form, unit), encoding="utf-8")
+    np.testing.assert_allclose(read_touchstone_folder(folder, PROTOCOL).s21, S21, rtol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda t: t.upper().encode(),
+        lambda t: t.lower().encode("latin-1"),
+        lambda t: t.replace("\n", "\r\n\r\n").encode("utf-8-sig"),
+        lambda t: t.replace(" ", "\t").encode(),
+        lambda t: (t + "! noise\n1e9 1.2 0.5 30 0.2\n").encode(),
+    ],
+    ids=["upper", "lower, Latin-1", "BOM, CRLF, empty rows", "tabs", "noise data"],
+)
+def test_files_as_they_are_really_saved(folder, saved):
+    (folder / "tx00_rx01.s2p").unlink()
+    (folder / "TX0_Rx001.S2P").write_bytes(saved(text(S21[0, 1])))
+    np.testing.assert_allclose(read_touchstone_folder(folder, PROTOCOL).s21, S21, rtol=1e-9)
+
+
+@pytest.mark.parametrize("name", ["tx00_rx00.s2p", "tx01_rx00.s2p", "tx01_rx01.s2p"])
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (text(S21[0, 0, :3]), "has 3 points from 1 to 2.123456 GHz, where other files have 4"),
+        (text(S21[0, 0], frequency_hz=np.array([1, 2, 3, 4]) * 1e9), "has other steps"),
+        (text(S21[0, 0], frequency_hz=FREQUENCY_HZ[::-1]), "frequencies descend"),
+        (text(S21[0, 0], frequency_hz=FREQUENCY_HZ[[0, 2, 1, 3]]), "do not ascend"),
+        (text(S21[0, 0])[:-20], "cut short"),
+        (text(S21[0, 0] * 0), "zero throughout"),
+        (text(S21[0, 0] * np.nan), "not numbers"),
+        (text(S21[0, 0]).replace(".", ","), "0,1"),
+        ("", "fewer than two frequencies"),
+        ("\0\x80 not text", "not a two-port Touchstone file"),
+    ],
+    ids=range(10),
+)
+def test_a_bad_file_is_named_wherever_it_comes(folder, name, content, cause):
+    (folder / name).write_text(content, encoding="utf-8")
+    with pytest.raises(InputError, match=f"{name} .*{cause}"):
+        read_touchstone_folder(folder, PROTOCOL)
+
+
+def test_missing_surplus_and_doubled_files_are_named(folder):
+    (folder / "tx01_rx01.s2p").rename(folder / "tx02_rx01.s2p")
+    with pytest.raises(InputError, match=r"lacks tx01_rx01\.s2p; .* no place for tx02_rx01\.s2p"):
+        read_touchstone_folder(folder, PROTOCOL)
+    (folder / "tx2_rx1.s2p").touch()
+    with pytest.raises(InputError, match=r"tx02_rx01\.s2p and tx2_rx1\.s2p are the same position"):
+        read_touchstone_folder(folder, PROTOCOL)
+    with pytest.raises(InputError, match=r"Cannot read .*nowhere"):
+        read_touchstone_folder(folder / "nowhere", PROTOCOL)
+
+
+def test_a_simulated_scan_stays_marked(folder):
+    (folder / "tx00_rx00.s2p").write_text("! SIMULATED\n" + text(S21[0, 0]), encoding="utf-8")
+    assert read_touchstone_folder(folder, PROTOCOL).simulated

@@ -1,0 +1,100 @@
+import h5py
+import numpy as np
+import pytest
+from rotascan.protocols import CUPS_MM
+
+import rotascan
+
+# The full band, at the full sweep time, with few enough points to be quick.
+PROTOCOL = rotascan.load_protocol("mammowave").replace(
+    sweep={"start_hz": 1e9, "stop_hz": 9e9, "points": 81, "if_bandwidth_hz": 500},
+    tx={"radius_mm": 300, "angles_deg": [-4.5, 4.5]},
+)
+
+
+def overall_db(scan, simulator):
+    truth = [
+        [simulator.truth(t, r, scan.frequency_hz) for r in scan.rx_deg[0]] for t in scan.tx_deg
+    ]
+    return 20 * np.log10(np.linalg.norm(scan.s21 - truth) / np.linalg.norm(truth))
+
+
+@pytest.mark.parametrize("cup_mm", CUPS_MM)
+def test_the_grid_is_restored(rig_up, exam, cup_mm):
+    simulator, scanner = rig_up(cup_mm=cup_mm)
+    scan = scanner.scan(exam.replace(cup_mm=cup_mm), PROTOCOL, motion="continuous")
+    assert (scan.verdict, scan.log) == ("passed", ())
+    assert overall_db(scan, simulator) < -55
+
+
+def test_latency_is_measured_and_removed(rig_up, exam):
+    simulator, scanner = rig_up(
+        trigger_latency_s=0.008, report_latency_s=0.005, trigger_jitter_s=0.001
+    )
+    scan = scanner.scan(exam, PROTOCOL, motion="continuous")
+    assert overall_db(scan, simulator) < -48
+
+
+def test_raw_sweeps_are_kept_with_their_angles(rig_up, exam):
+    simulator, scanner = rig_up()
+    scan = scanner.scan(exam, PROTOCOL, motion="continuous")
+    with h5py.File(scan.path) as file:
+        assert file["entry/data/s21"].attrs["derived"]
+        raw = file["entry/continuous/sweeps"]
+        assert raw["count"][()] == 2 * rotascan.plan(PROTOCOL).sweeps_per_turn
+        for name, f in (("rx_position", 0), ("rx_position_end", -1)):
+            truth = simulator.truth(raw["tx_position"][90], raw[name][90], scan.frequency_hz)
+            assert raw["s21"][90, f] == pytest.approx(truth[f], rel=0.01)
+
+
+def test_poor_timing_is_measured_again_and_never_accepted(rig_up, exam):
+    _, scanner = rig_up(trigger_latency_s=0.02, trigger_jitter_s=0.01)
+    with pytest.raises(rotascan.ScanError, match="stepped motion") as caught:
+        scanner.scan(exam, PROTOCOL, motion="continuous")
+    scan = rotascan.open_scan(caught.value.path)
+    assert not scan.acquired.any()
+    assert [entry.kind for entry in scan.log].count("retry") == 2
+
+
+def test_an_analyzer_slower_than_expected_costs_no_turn(rig_up, exam):
+    simulator, scanner = rig_up(trigger_latency_s=0.06)
+    scan = scanner.scan(exam, PROTOCOL, motion="continuous")
+    assert scan.log == ()
+    assert overall_db(scan, simulator) < -55
+
+
+def test_breathing_is_not_taken_for_poor_timing(rig_up, exam):
+    _, scanner = rig_up(breathing_mm=0.2)
+    scan = scanner.scan(exam, PROTOCOL, motion="continuous")
+    assert (scan.verdict, scan.log) == ("passed", ())
+
+
+def test_a_lasting_shift_is_caught(rig_up, exam):
+    _, scanner = rig_up(faults=["patient-shift@110:1"])
+    with pytest.raises(rotascan.MovedError):
+        scanner.scan(exam, PROTOCOL, motion="continuous")
+
+
+@pytest.mark.parametrize("turntable", ["grbl", "zaber"])
+def test_sweeps_fast_enough_for_top_speed_leave_no_gap(rig_up, exam, turntable):
+    simulator, scanner = rig_up(turntable=turntable)
+    scan = scanner.scan(exam, "quick", motion="continuous")
+    assert (scan.verdict, scan.log) == ("passed", ())
+    assert overall_db(scan, simulator) < -55
+
+
+def test_steps_lost_in_the_first_turn_are_not_taken_for_latency(rig_up, exam):
+    simulator, scanner = rig_up(faults=["lost-steps@30"])
+    with pytest.raises(rotascan.ScanError) as caught:
+        scanner.scan(exam, PROTOCOL, motion="continuous")
+    assert not scanner.homed
+    simulator.repair()
+    assert overall_db(scanner.resume(caught.value.path), simulator) < -55
+
+
+@pytest.mark.parametrize(
+    "fault", ["slow-sweep@5:1.2", "slow-sweep@30:1.05", "slow-sweep@76:1.2", "slow-sweep@80:2"]
+)
+def test_a_slow_sweep_leaves_no_mark_at_any_angle(rig_up, exam, error_db, fault):
+    simulator, scanner = rig_up(faults=[fault])
+    assert error_db(scanner.scan(exam, PROTOCOL, motion="continuous"), simulator) < -45

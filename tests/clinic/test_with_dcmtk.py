@@ -1,0 +1,139 @@
+"""Servers that others wrote give us the patient and take the image."""
+
+import json
+import logging
+from datetime import date, datetime
+
+import pydicom
+import pytest
+from pydicom.dataset import Dataset
+from typer.testing import CliRunner
+
+import rotascan
+from rotascan.cli.clinic import app
+from tests.clinic.quadrants import PROTOCOL
+
+DAY = date(2024, 5, 6)
+NAME = "Fictional^Zoë=试验^样本"
+UID = "2.25.123456789"
+
+
+@pytest.fixture
+def schedule(tmp_path):
+    """Adds an entry to the files that wlmscpfs serves under the title PEER."""
+    folder = tmp_path / "PEER"
+    folder.mkdir()
+    (folder / "lockfile").touch()
+
+    def add(day=DAY, time="0930", modality="OT", charset="ISO_IR 192", **changes):
+        step, entry = Dataset(), Dataset()
+        step.Modality, step.ScheduledStationAETitle = modality, "ROTASCAN"
+        step.ScheduledProcedureStepStartDate = f"{day:%Y%m%d}"
+        step.ScheduledProcedureStepStartTime = time
+        step.ScheduledProcedureStepID, step.ScheduledProcedureStepDescription = "1", "Both sides"
+        entry.SpecificCharacterSet, entry.ScheduledProcedureStepSequence = charset, [step]
+        entry.RequestedProcedureID, entry.RequestedProcedureDescription = "1", "Microwave"
+        usual = {"PatientName": NAME, "PatientID": "TEST-0001", "PatientBirthDate": "19700304"}
+        entry.update(usual | {"AccessionNumber": "A-1", "StudyInstanceUID": UID} | changes)
+        entry.save_as(folder / f"{len(list(folder.iterdir()))}.wl", implicit_vr=True)
+
+    return add
+
+
+def test_from_the_worklist_through_a_scan_to_the_pacs(
+    schedule, dcmtk, configure, cli, validate, tmp_path
+):
+    schedule(day=datetime.now().astimezone().date())
+    (received := tmp_path / "received").mkdir()
+    configure(
+        worklist={"port": dcmtk("wlmscpfs", "--keep-char-set", "-dfp", tmp_path)},
+        pacs={"port": dcmtk("storescp", "-od", received), "accept_simulated": True},
+    )
+    (protocol := tmp_path / "protocol.toml").write_text(PROTOCOL.to_toml())
+    done = cli(
+        *("scan", "--simulate", "--speed", "max", "--seed", 1, "--protocol", protocol, "--json"),
+        *("--worklist", "A-1", "--side", "right", "--cup", 110, "--operator", "Test Operator"),
+    )
+    assert done.returncode == 0, done.stderr
+    assert "PACS: Sent to PEER" in done.stderr
+    (path,) = received.iterdir()
+    assert validate(path) == []
+    image = pydicom.dcmread(path)
+    assert NAME.encode() in path.read_bytes()
+    assert (image.PatientName, image.PatientID) == (NAME, "TEST-0001")
+    assert (image.PatientBirthDate, image.Laterality) == ("19700304", "R")
+    assert (image.AccessionNumber, image.StudyInstanceUID) == ("A-1", UID)
+    assert image.SeriesDescription.startswith("SIMULATED")
+
+    rotascan.queue_send(json.loads(done.stdout)["path"])
+    assert [send.state for send in rotascan.deliver()] == ["sent"]
+    assert list(received.iterdir()) == [path]  # the same UID, so the same file
+
+
+def test_the_list_is_the_days_for_our_modality_in_order_and_is_not_logged(
+    schedule, dcmtk, configure, tmp_path, caplog
+):
+    caplog.set_level(logging.DEBUG)
+    schedule(time="1400", PatientID="TEST-LATE")
+    schedule(time="083015.5")
+    schedule(PatientID="TEST-CT", modality="CT")
+    schedule(PatientID="TEST-OTHER-DAY", day=date(2024, 5, 7))
+    schedule(PatientID="TEST-UNBORN", PatientBirthDate="29990101")
+    configure(worklist={"port": dcmtk("wlmscpfs", "--keep-char-set", "-dfp", tmp_path)})
+    found = rotascan.worklist(DAY)
+    assert [entry.patient.id for entry in found.entries] == ["TEST-0001", "TEST-LATE"]
+    first = found.entries[0]
+    assert (first.scheduled.hour, first.scheduled.minute, first.description) == (
+        8,
+        30,
+        "Both sides",
+    )
+    assert len(found.problems) == 1
+    assert "birth_date" in found.problems[0]
+    assert not any(part in caplog.text + repr(found) for part in ("TEST-", "Fictional", "19700304"))
+
+
+@pytest.mark.parametrize(
+    ("charset", "option", "settings", "intact"),
+    [
+        ("ISO_IR 100", "--keep-char-set", {}, True),
+        ("ISO_IR 192", "--return-no-char-set", {}, True),
+        ("ISO_IR 100", "--return-no-char-set", {"encoding": "latin-1"}, True),
+        ("ISO_IR 100", "--return-no-char-set", {}, False),
+    ],
+)
+def test_a_name_is_intact_or_left_out_never_garbled(
+    schedule, dcmtk, configure, tmp_path, charset, option, settings, intact
+):
+    schedule(charset=charset, PatientName="Fictional^Zoë Müller")
+    configure(worklist={"port": dcmtk("wlmscpfs", option, "-dfp", tmp_path), **settings})
+    found = rotascan.worklist(DAY)
+    assert [entry.patient.name for entry in found.entries] == ["Fictional^Zoë Müller"] * intact
+    assert ["Set `encoding`" in problem for problem in found.problems] == [True] * (not intact)
+
+
+def test_the_commands_list_the_day_and_say_which_peer_is_down(
+    schedule, dcmtk, configure, closed_port, tmp_path
+):
+    schedule()
+    configure(worklist={"port": dcmtk("wlmscpfs", "-dfp", tmp_path)}, pacs={"port": closed_port})
+    listed = CliRunner().invoke(app, ["worklist", "--date", str(DAY)])
+    assert listed.stdout.splitlines()[1].split()[:5] == [
+        "09:30",
+        "A-1",
+        "TEST-0001",
+        NAME,
+        "1970-03-04",
+    ]
+    checked = CliRunner().invoke(app, ["pacs", "check"])
+    worklist, pacs = checked.stdout.splitlines()
+    assert (checked.exit_code, worklist[-8:]) == (1, "answers.")
+    assert pacs.startswith("PACS: Cannot connect")
+
+
+@pytest.mark.parametrize("fault", ["--refuse", "--abort-during", "--abort-after"])
+def test_an_image_stays_queued_until_it_is_confirmed(stored, dcmtk, configure, tmp_path, fault):
+    configure(pacs={"port": dcmtk("storescp", "-od", tmp_path, fault)})
+    rotascan.queue_send(stored())
+    assert [send.state for send in rotascan.deliver()] == ["waiting"]
+    assert rotascan.outbox()[0].attempts == 1
