@@ -3,7 +3,7 @@ BIN := .venv/bin
 FOLDERS := acquisition archive clinic drivers evaluation gui imaging protocols service simulators
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 
-.PHONY: demo gui test lint links
+.PHONY: demo gui test lint docs links
 
 demo: .venv/installed
 	rm -rf demo
@@ -24,7 +24,10 @@ lint: .venv/installed-lint
 	cd .links && ../$(BIN)/mypy --config-file ../pyproject.toml --cache-dir ../.mypy_cache
 	cd .links && ../$(BIN)/lint-imports --config ../pyproject.toml --no-cache --no-logo
 
-# The package as it installs, for mypy, import-linter and editors. Every other target renews it.
+docs: .venv/installed-docs
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
+
+# The package as it installs, for tools that read the source. Every other target renews it.
 links:
 	@rm -rf .links && mkdir -p .links/rotascan
 	@ln -s $(addprefix ../../,$(FOLDERS) $(wildcard rotascan/[a-z]* rotascan/__*.py)) .links/rotascan
@@ -36,7 +39,7 @@ $(BIN)/python:
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
-# One extra of pyproject.toml: test, lint, peers or benchmark.
+# One extra of pyproject.toml: test, lint, docs, peers or benchmark.
 .venv/installed-%: pyproject.toml | $(BIN)/python links
 	$(BIN)/python -m pip install --quiet --editable '.[$*]'
 	touch $@

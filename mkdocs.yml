@@ -1,0 +1,52 @@
+site_name: rotascan
+use_directory_urls: false
+theme:
+  name: material
+  font: false
+  features: [navigation.sections]
+markdown_extensions: [tables, pymdownx.superfences]
+exclude_docs: "*.py"
+validation: {omitted_files: warn, unrecognized_links: warn, anchors: warn}
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [.links]
+          options:
+            filters: public
+            separate_signature: true
+            show_bases: false
+            show_if_no_docstring: true
+            show_root_toc_entry: false
+            show_signature_annotations: true
+            show_source: false
+nav:
+  - index.md
+  - Everyone: [getting-started.md, quality.md, faults.md, scan-time.md]
+  - Clinicians: [console.md, daily-check.md, clinic.md]
+  - Researchers:
+      - python.md
+      - protocols-and-rigs.md
+      - scan-file.md
+      - imaging.md
+      - imaging-accuracy.md
+  - Study sites: [archive.md, exports.md, evaluation.md]
+  - Engineers:
+      - bring-up.md
+      - instruments.md
+      - own-driver.md
+      - simulators.md
+      - simulated-turntables.md
+      - architecture.md
+  - API reference:
+      - api/rotascan.md
+      - api/events.md
+      - api/archive.md
+      - api/clinic.md
+      - api/service.md
+      - api/evaluation.md
+      - api/acquisition.md
+      - api/imaging.md
+      - api/drivers.md
+      - api/protocols.md
