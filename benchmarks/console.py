@@ -18,7 +18,7 @@ from pathlib import Path
 import numpy as np
 from PyQt6.QtCore import Qt, QTimer
 from PyQt6.QtWidgets import QApplication
-from rotascan.gui.tuning import tune_process
+from rotascan.gui.process_settings import configure_process
 
 import rotascan
 from tests.gui.robot import ADA, Robot
@@ -48,15 +48,15 @@ class Heartbeat:
 
 def open_console(protocol, speed):
     robot = Robot("--simulate", "--protocol", protocol, "--speed", speed, "--seed", 1)
-    tune_process()  # as rotascan-gui does
+    configure_process()  # as rotascan-gui does
     robot.home()
     return robot
 
 
 def scan_to_review(robot):
     robot.start(settle=False)
-    robot.until(lambda: robot.flow.scanning.ending, LONG_S, every_ms=100)
-    ending = robot.flow.scanning.ending
+    robot.until(lambda: robot.flow.attempt.ending, LONG_S, every_ms=100)
+    ending = robot.flow.attempt.ending
     assert ending.error is None, ending.error
     return seconds_of(ending.scan)
 
@@ -87,7 +87,7 @@ def measure_time(protocol, speed):
         stalls = {"scan": heartbeat.longest_ms()}
         robot.settle()
         stalls["first reconstruction"] = heartbeat.longest_ms()
-        chooser = robot.window.review.pictures.method
+        chooser = robot.window.review.images.method
         for index in range(chooser.count()):
             robot.choose(chooser, chooser.itemText(index))
         stalls["every method"] = heartbeat.longest_ms()

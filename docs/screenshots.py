@@ -39,7 +39,7 @@ def visit(robot):
 
     robot.press("Dark theme")
     robot.start(settle=False)
-    robot.until(lambda: robot.flow.scanning.live.share > 0.55, limit_s=600)
+    robot.until(lambda: robot.flow.attempt.live.fraction_done > 0.55, limit_s=600)
     save(robot, "scan")
     robot.press("Repeat this pass", settle=False)
     robot.settle(limit_s=600)

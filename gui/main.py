@@ -13,12 +13,12 @@ from typing import Any
 from PyQt6.QtCore import QSettings, QTimer
 from PyQt6.QtWidgets import QApplication
 from rotascan.gui.look import theme
+from rotascan.gui.models.connection import RigConnection
 from rotascan.gui.models.dispatch import Dispatcher
 from rotascan.gui.models.message import explain
 from rotascan.gui.models.simulation import Simulation
-from rotascan.gui.models.station import Station
 from rotascan.gui.models.workflow import Workflow
-from rotascan.gui.tuning import tune_process
+from rotascan.gui.process_settings import configure_process
 from rotascan.gui.window import Window
 from rotascan.protocols import DEFAULT_PROTOCOL
 from rotascan.service import default_rig_path
@@ -43,10 +43,10 @@ def main() -> None:
     window = open_window(arguments)
     sys.excepthook = lambda kind, error, trace: report_fault(window, error)
     window.finished.connect(application.quit)
-    _leave_on_signals(window)
+    _shut_down_on_signals(window)
     window.resize(1366, 768)
     window.showMaximized()
-    tune_process()
+    configure_process()
     sys.exit(application.exec())
 
 
@@ -88,7 +88,7 @@ def open_window(arguments: argparse.Namespace) -> Window:
     settings = QSettings(str(rotascan.home() / "console.ini"), QSettings.Format.IniFormat)
     theme.apply(theme.THEMES.get(arguments.theme or str(settings.value("theme")), theme.DARK))
     dispatcher = Dispatcher()
-    flow = Workflow(dispatcher, Station(dispatcher, _source(arguments), arguments.protocol))
+    flow = Workflow(dispatcher, RigConnection(dispatcher, _source(arguments), arguments.protocol))
     window = Window(flow, settings)
     flow.begin()
     return window
@@ -97,7 +97,7 @@ def open_window(arguments: argparse.Namespace) -> Window:
 def report_fault(window: Window, error: BaseException) -> None:
     """PyQt would end the program here, with a patient on the table. A scan goes on instead."""
     detail = explain(error)
-    window.flow.station.note(detail)
+    window.flow.connection.add_to_log(detail)
     window.show_fault(detail)
 
 
@@ -113,9 +113,9 @@ def _simulator_options(arguments: argparse.Namespace) -> dict[str, Any]:
     return {name: value for name, value in given.items() if value is not None}
 
 
-def _leave_on_signals(window: Window) -> None:
+def _shut_down_on_signals(window: Window) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: window.flow.dispatcher.post(window.leave))
+        signal.signal(number, lambda *_: window.flow.dispatcher.post(window.shut_down))
     # Python sees a signal only while it runs, so the event loop must come back to it.
     poll = QTimer(window)
     poll.timeout.connect(lambda: None)

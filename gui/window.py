@@ -15,15 +15,15 @@ from rotascan.gui.pages.scan import ScanPage
 from rotascan.gui.pages.scans import ScansPage
 from rotascan.gui.pages.service import ServicePage
 from rotascan.gui.pages.start import StartPage
-from rotascan.gui.sheets.drills import DrillsSheet
+from rotascan.gui.sheets.fault_injection import FaultInjectionSheet
 from rotascan.gui.sheets.send import QueueSheet
 from rotascan.gui.sheets.sheet import Question, SheetHost
 from rotascan.gui.widgets.controls import Button
-from rotascan.gui.widgets.layout import STRETCH, column, fill, panel, row, scrolled
+from rotascan.gui.widgets.layout import STRETCH, column, fill, framed, row, scrolled
 from rotascan.gui.widgets.notice import Notice
 from rotascan.gui.widgets.patient_bar import PatientBar
-from rotascan.gui.widgets.rail import Rail
-from rotascan.gui.widgets.text import Label, Line
+from rotascan.gui.widgets.sidebar import Sidebar
+from rotascan.gui.widgets.text import ElidedLabel, Label
 
 RESEARCH_USE = "For research use only. This software gives no diagnosis."
 
@@ -36,16 +36,16 @@ class Window(QFrame):
         super().__init__()
         self.flow = flow
         self._settings = settings
-        self._leaving = False
+        self._shutting_down = False
         self._shown: tuple[str, QWidget | None] = "", None
         self.setWindowTitle("rotascan")  # never the patient: task bars and screen shares show it
         self.setWindowIcon(icon("brand", theme.colour("accent")))
         self.setProperty("role", "window")
         self.sheets = SheetHost()
         self._make_pages()
-        self.rail = Rail(flow, lambda: self.sheets.open(QueueSheet(flow)), self._switch_theme)
+        self.sidebar = Sidebar(flow, lambda: self.sheets.open(QueueSheet(flow)), self._switch_theme)
         self.bar = PatientBar()
-        self._make_strips()
+        self._make_banners()
         self._lay_out()
 
         escape = QShortcut(QKeySequence(Qt.Key.Key_Escape), self)
@@ -59,25 +59,25 @@ class Window(QFrame):
         return self._pages[self.flow.screen]
 
     def refresh(self) -> None:
-        flow, station = self.flow, self.flow.station
+        flow, connection = self.flow, self.flow.connection
         if flow.screen != self._shown[0]:
             self.sheets.drop()
         for page in dict.fromkeys(self._pages.values()):
             page.refresh()
             page.setVisible(page is self.page)
         self.sheets.refresh()
-        self.rail.refresh(sheet_open=self.sheets.sheet is not None)
+        self.sidebar.refresh(sheet_open=self.sheets.sheet is not None)
         self.bar.show_exam(flow.exam, "Earlier scan" if flow.screen == "earlier" else "")
-        if station.alarm:
-            self.fault.show_message(station.alarm)
-        self.banner.setVisible(station.simulated)
-        self.drills.setVisible(station.simulator is not None)
-        self.drills.setEnabled(self.sheets.sheet is None)
+        if connection.alarm:
+            self.fault.show_message(connection.alarm)
+        self.banner.setVisible(connection.simulated)
+        self.practise.setVisible(connection.simulator is not None)
+        self.practise.setEnabled(self.sheets.sheet is None)
         self.status.setText(
-            " · ".join(filter(None, (f"Scanner: {station.state}", flow.daily.alert)))
+            " · ".join(filter(None, (f"Scanner: {connection.state}", flow.daily.alert)))
         )
         self._follow_focus()
-        if self._leaving and station.closed:
+        if self._shutting_down and connection.closed:
             self.hide()  # a backup, or a PACS that is slow to answer, may finish unseen
             if flow.dispatcher.idle:
                 self.finished.emit()
@@ -86,18 +86,18 @@ class Window(QFrame):
         """It draws nothing from the models, since drawing them may be what failed."""
         self.fault.show_message(Message("danger", "Something went wrong", detail))
 
-    def leave(self) -> None:
+    def shut_down(self) -> None:
         """Stop whatever runs, and close once the rig is safe."""
-        if not self._leaving:
-            self._leaving = True
+        if not self._shutting_down:
+            self._shutting_down = True
             self.flow.close()
             self.setEnabled(False)
 
     def closeEvent(self, event: QCloseEvent | None) -> None:
         assert event is not None
-        station = self.flow.station
-        event.setAccepted(station.closed)
-        if station.in_motion and not self._leaving:
+        connection = self.flow.connection
+        event.setAccepted(connection.closed)
+        if connection.in_motion and not self._shutting_down:
             detail = "The scanner is at work. What it has stored is kept, and can be resumed."
             self.sheets.open(
                 Question(
@@ -105,12 +105,12 @@ class Window(QFrame):
                     "Stop and close?",
                     detail,
                     "Stop and close",
-                    self.leave,
-                    "grave",
+                    self.shut_down,
+                    "destructive",
                 )
             )
         else:
-            self.leave()
+            self.shut_down()
 
     def _make_pages(self) -> None:
         made = self.flow, self.sheets.open
@@ -132,28 +132,28 @@ class Window(QFrame):
             "service": self.service,
         }
 
-    def _make_strips(self) -> None:
-        self.drills = Button(
-            "Practise a fault", lambda: self.sheets.open(DrillsSheet(self.flow)), "banner"
+    def _make_banners(self) -> None:
+        self.practise = Button(
+            "Practise a fault", lambda: self.sheets.open(FaultInjectionSheet(self.flow)), "banner"
         )
         words = (
             Label("SIMULATION", "strong"),
             Label("No real scanner is in use. Nobody is measured."),
         )
-        self.banner = panel(row(*words, STRETCH, self.drills), "simulation", 24)
+        self.banner = framed(row(*words, STRETCH, self.practise), "simulation", 24)
         self.banner.setFixedHeight(30)
-        self.status = Line(role="caption")
+        self.status = ElidedLabel(role="caption")
         self.fault = Notice(Button("Dismiss", self._dismiss_fault))
 
     def _lay_out(self) -> None:
         stage = QGridLayout()
         pages = column(*dict.fromkeys(self._pages.values()), gap=0)
-        self.scroller = scrolled(panel(pages))
+        self.scroller = scrolled(framed(pages))
         stage.addWidget(self.scroller, 0, 0)
         stage.addWidget(self.sheets, 0, 0)
-        foot = panel(row(self.status, STRETCH, Label(RESEARCH_USE, "caption")), "foot", 24, 3)
+        foot = framed(row(self.status, STRETCH, Label(RESEARCH_USE, "caption")), "foot", 24, 3)
         main = column(self.banner, self.bar, self.fault, (stage, 1), foot, gap=0)
-        fill(self, row(self.rail, (main, 1), gap=0))
+        fill(self, row(self.sidebar, (main, 1), gap=0))
 
     def _follow_focus(self) -> None:
         shown = self.flow.screen, self.page.focus_target()
@@ -162,11 +162,11 @@ class Window(QFrame):
             shown[1].setFocus()
 
     def _dismiss_fault(self) -> None:
-        self.flow.station.alarm = None
+        self.flow.connection.alarm = None
         self.fault.show_message(None)
 
     def _escape(self) -> None:
-        self.flow.station.stop()
+        self.flow.connection.stop()
         if self.sheets.sheet:
             self.sheets.sheet.dismiss()
 

@@ -17,8 +17,8 @@ _FAMILIES = ["Inter", "Segoe UI", "Helvetica Neue", "Noto Sans"]
 @dataclass(frozen=True, kw_only=True)
 class Theme:
     name: str
-    ground: str
-    rail: str
+    background: str
+    sidebar: str
     card: str
     field: str
     line: str
@@ -33,8 +33,8 @@ class Theme:
     # These mean the same in a bright room and a dark one.
     stop: str = "#d4281c"
     simulation: str = "#f7c548"
-    film: str = "#070a0d"
-    on_film: str = "#d3dde6"
+    viewer: str = "#070a0d"
+    on_viewer: str = "#d3dde6"
 
     def soft(self, tone: Tone, strength: float = 0.12) -> str:
         """A wash of a tone, on which that tone and plain text can both be read."""
@@ -47,8 +47,8 @@ class Theme:
 
 DARK = Theme(
     name="dark",
-    ground="#10161c",
-    rail="#0a0f13",
+    background="#10161c",
+    sidebar="#0a0f13",
     card="#19222b",
     field="#222e39",
     line="#334251",
@@ -63,8 +63,8 @@ DARK = Theme(
 )
 LIGHT = Theme(
     name="light",
-    ground="#edf2f6",
-    rail="#ffffff",
+    background="#edf2f6",
+    sidebar="#ffffff",
     card="#ffffff",
     field="#f3f6f9",
     line="#cdd8e1",
@@ -113,7 +113,7 @@ def apply(theme: Theme) -> None:
 
 def _palette(theme: Theme) -> QPalette:
     """For what the style sheet does not reach, such as Qt's own file chooser."""
-    palette, role = QPalette(QColor(theme.field), QColor(theme.ground)), QPalette.ColorRole
+    palette, role = QPalette(QColor(theme.field), QColor(theme.background)), QPalette.ColorRole
     for roles, token in (
         ((role.WindowText, role.Text, role.ButtonText, role.ToolTipText), theme.text),
         ((role.Base, role.AlternateBase, role.ToolTipBase), theme.card),

@@ -1,7 +1,7 @@
 """The site's worklist and PACS, if it has them, and what waits to be sent."""
 
 from rotascan.clinic import ClinicSettings, Send, clinic_settings
-from rotascan.gui.models.dispatch import Dispatcher, Latest
+from rotascan.gui.models.dispatch import Dispatcher, LatestTask
 from rotascan.gui.models.message import Message, failure
 
 import rotascan
@@ -9,8 +9,8 @@ import rotascan
 
 class Clinic:
     def __init__(self, dispatcher: Dispatcher) -> None:
-        self._reading = Latest(dispatcher)
-        self._delivering = Latest(dispatcher)
+        self._reading = LatestTask(dispatcher)
+        self._delivering = LatestTask(dispatcher)
         self._settings = ClinicSettings()
         self.queue: list[Send] = []
         self.problem: Message | None = None

@@ -61,19 +61,19 @@ class Dispatcher(QObject):
 
 
 @dataclass(frozen=True)
-class _Request:
+class _Call:
     work: Callable[[], Any]
     done: Callable[[Any], object]
     failed: Failed
 
 
-class Latest:
+class LatestTask:
     """Work of which only the newest request counts. A late answer may be another patient's."""
 
     def __init__(self, dispatcher: Dispatcher) -> None:
         self._dispatcher = dispatcher
-        self._wanted: _Request | None = None
-        self._working: _Request | None = None
+        self._wanted: _Call | None = None
+        self._working: _Call | None = None
 
     @property
     def busy(self) -> bool:
@@ -83,16 +83,16 @@ class Latest:
         self._wanted = None
 
     def run(self, work: Callable[[], T], done: Callable[[T], object], failed: Failed) -> None:
-        self._wanted = _Request(work, done, failed)
+        self._wanted = _Call(work, done, failed)
         if self._working:
             self._dispatcher.notify()
         else:
             self._start(self._wanted)
 
-    def _start(self, request: _Request) -> None:
-        self._working = request
+    def _start(self, call: _Call) -> None:
+        self._working = call
         self._dispatcher.run(
-            request.work, partial(self._finish, request.done), partial(self._finish, request.failed)
+            call.work, partial(self._finish, call.done), partial(self._finish, call.failed)
         )
 
     def _finish(self, deliver: Callable[[Any], object], result: object) -> None:

@@ -35,12 +35,12 @@ def explain(error: BaseException) -> str:
     )
 
 
-def clock(seconds: float) -> str:
+def format_duration(seconds: float) -> str:
     minutes, rest = divmod(max(round(seconds), 0), 60)
     return f"{minutes}:{rest:02}"
 
 
-def moment(time: datetime) -> str:
+def format_time(time: datetime) -> str:
     return f"{time.astimezone():%Y-%m-%d %H:%M}"
 
 
@@ -55,15 +55,15 @@ def passes(indices: Iterable[int]) -> str:
     return f"pass {numbers[0]}" if len(numbers) == 1 else f"passes {', '.join(numbers)}"
 
 
-def isolated(text: str) -> str:
+def bidi_isolated(text: str) -> str:
     """Keeps a right-to-left name from reordering the sentence round it."""
     return f"\N{FIRST STRONG ISOLATE}{text}\N{POP DIRECTIONAL ISOLATE}"
 
 
-def identify(patient: Patient) -> str:
+def describe_patient(patient: Patient) -> str:
     parts = (
-        patient.name and isolated(patient.name),
-        f"ID {isolated(patient.id)}",
+        patient.name and bidi_isolated(patient.name),
+        f"ID {bidi_isolated(patient.id)}",
         f"born {patient.birth_date}" if patient.birth_date else None,
     )
     return "\N{LEFT-TO-RIGHT MARK}" + ", ".join(filter(None, parts))

@@ -5,9 +5,9 @@ from functools import partial
 from pathlib import Path
 
 from rotascan.acquisition import Correction
-from rotascan.gui.models.dispatch import Dispatcher, Latest
-from rotascan.gui.models.message import Message, explain, failure, moment, passes
-from rotascan.gui.models.order import opposite
+from rotascan.gui.models.dispatch import Dispatcher, LatestTask
+from rotascan.gui.models.message import Message, explain, failure, format_time, passes
+from rotascan.gui.models.scan_request import opposite
 
 import rotascan
 from rotascan import Image, RotascanError, Scan
@@ -17,7 +17,7 @@ CONDUCTIVITIES_S_PER_M = (0.01, 0.2, 0.4, 0.6)
 
 
 @dataclass(frozen=True, eq=False)
-class Hung:
+class ImagePanel:
     """One place on the film. Without an image, the caption says why."""
 
     title: str
@@ -37,8 +37,8 @@ class Options:
 class Review:
     def __init__(self, dispatcher: Dispatcher) -> None:
         self._dispatcher = dispatcher
-        self._opening = Latest(dispatcher)
-        self._imaging = Latest(dispatcher)
+        self._opening = LatestTask(dispatcher)
+        self._imaging = LatestTask(dispatcher)
         self.close()
 
     def close(self) -> None:
@@ -50,7 +50,7 @@ class Review:
         self.corrections: tuple[Correction, ...] = ()
         self.options = Options()
         self.outline = False
-        self.hung: list[Hung] = []
+        self.panels: list[ImagePanel] = []
         self.image: Image | None = None
         self._problem: Message | None = None
 
@@ -61,8 +61,10 @@ class Review:
     def choose(self, options: Options) -> None:
         if self.scan:
             self.options = options
-            self._show([_place(scan, "Reconstructing…") for scan in self._scans()])
-            self._imaging.run(partial(_hang, self._scans(), options), self._show, self._failed)
+            self._show([_panel(scan, "Reconstructing…") for scan in self._scans()])
+            self._imaging.run(
+                partial(_reconstruct, self._scans(), options), self._show, self._failed
+            )
 
     def show_outline(self, wanted: bool) -> None:
         self.outline = wanted
@@ -90,14 +92,14 @@ class Review:
 
     def _failed(self, error: Exception) -> None:
         self._problem = failure("The scan cannot be shown", error)
-        self.hung, self.image = [], None
+        self.panels, self.image = [], None
 
-    def _show(self, hung: list[Hung]) -> None:
+    def _show(self, panels: list[ImagePanel]) -> None:
         assert self.scan is not None
-        self.image, exam = hung[0].image, self.scan.exam
+        self.image, exam = panels[0].image, self.scan.exam
         if exam.side and not self.other:
-            hung = [*hung, Hung(opposite(exam).capitalize(), self._no_other)]
-        self.hung = hung[::-1] if exam.side == "left" else hung
+            panels = [*panels, ImagePanel(opposite(exam).capitalize(), self._no_other)]
+        self.panels = panels[::-1] if exam.side == "left" else panels
 
 
 def is_sound(scan: Scan) -> bool:
@@ -140,28 +142,28 @@ def _other_breast(scan: Scan) -> Scan | str:
     return other
 
 
-def _hang(scans: list[Scan], options: Options) -> list[Hung]:
-    hung, method = [], options.method
+def _reconstruct(scans: list[Scan], options: Options) -> list[ImagePanel]:
+    panels, method = [], options.method
     for scan in scans:
         if not (is_sound(scan) or options.show_unsound):
-            hung.append(_place(scan, "No image: this scan is unfinished or flagged"))
+            panels.append(_panel(scan, "No image: this scan is unfinished or flagged"))
             continue
         try:
             image = rotascan.image(
                 scan, method, conductivity_s_per_m=options.conductivity_s_per_m, allow_flagged=True
             )
         except RotascanError as error:
-            hung.append(_place(scan, explain(error)))
+            panels.append(_panel(scan, explain(error)))
             continue
         image.region  # noqa: B018 - segmented here, off the event loop
         method = image.method  # two images share a scale only if they share a method
         peak = "No peak stands out" if image.quiet else f"Peak: {image.location}"
-        hung.append(_place(scan, peak, image))
-    return hung
+        panels.append(_panel(scan, peak, image))
+    return panels
 
 
-def _place(scan: Scan, caption: str, image: Image | None = None) -> Hung:
+def _panel(scan: Scan, caption: str, image: Image | None = None) -> ImagePanel:
     stamps = {"SIMULATED": scan.simulated, "UNSOUND": not is_sound(scan)}
     title = (scan.exam.side or scan.exam.subject).capitalize()
     shown = tuple(stamp for stamp, applies in stamps.items() if applies)
-    return Hung(title, caption, image, moment(scan.header.start_time), shown)
+    return ImagePanel(title, caption, image, format_time(scan.header.start_time), shown)

@@ -3,15 +3,15 @@
 from functools import partial
 
 from rotascan.acquisition import MeasuredSweep, Pose
+from rotascan.gui.models.connection import RigConnection
 from rotascan.gui.models.dispatch import Dispatcher
-from rotascan.gui.models.station import Station
 from rotascan.gui.models.traces import Trace, trace
 
 
 class Service:
-    def __init__(self, dispatcher: Dispatcher, station: Station) -> None:
+    def __init__(self, dispatcher: Dispatcher, connection: RigConnection) -> None:
         self._dispatcher = dispatcher
-        self._station = station
+        self._connection = connection
         self.close()
 
     def close(self) -> None:
@@ -25,11 +25,11 @@ class Service:
 
     @property
     def may_move(self) -> bool:
-        return self.table_is_clear and self._station.ready
+        return self.table_is_clear and self._connection.ready
 
     def home(self) -> None:
         self.pose = None
-        self._station.home(table_is_clear=self.table_is_clear)
+        self._connection.home(table_is_clear=self.table_is_clear)
 
     def move(self, to: Pose) -> None:
         def arrived(pose: Pose) -> None:
@@ -37,7 +37,7 @@ class Service:
 
         if self.may_move:
             failed = partial(self._failed, "The move did not finish")
-            self._station.perform("moving", lambda rig: rig.start_move(*to), arrived, failed)
+            self._connection.run_job("moving", lambda rig: rig.start_move(*to), arrived, failed)
 
     def sweep(self, at: Pose) -> None:
         def swept(sweep: MeasuredSweep) -> None:
@@ -45,13 +45,13 @@ class Service:
             self.trace = trace(protocol.sweep.frequency_hz, sweep.s21, "magnitude")
 
         if self.may_move:
-            protocol = next(iter(self._station.menu.protocols.values()))
+            protocol = next(iter(self._connection.choices.protocols.values()))
             self.trace = None
             failed = partial(self._failed, "The sweep did not finish")
-            self._station.perform(
+            self._connection.run_job(
                 "moving", lambda rig: rig.start_sweep(*at, protocol), swept, failed
             )
 
     def _failed(self, title: str, error: Exception) -> None:
         self.pose = None
-        self._station.failing(title)(error)
+        self._connection.failure_handler(title)(error)

@@ -24,7 +24,7 @@ class Answers:
     rx_sense: Sense
 
 
-def survey(source: object) -> tuple[Rig | None, list[SerialPort]]:
+def current_setup(source: object) -> tuple[Rig | None, list[SerialPort]]:
     """The rig to start from, if there is one that can be read, and this computer's ports."""
     rig = None
     with suppress(InputError):
@@ -50,7 +50,7 @@ def make_rig(answers: Answers, like: Rig | None) -> Rig:
     return rig.replace(**axes)
 
 
-def try_out(answers: Answers, like: Rig | None) -> Message:
+def check_answers(answers: Answers, like: Rig | None) -> Message:
     report = rotascan.check_connection(make_rig(answers, like))
     if report.passed:
         return Message("good", "Both instruments answer", "Their settings fit the rig.")

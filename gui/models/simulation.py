@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rotascan.gui.models.order import Order
+from rotascan.gui.models.scan_request import ScanRequest
 
 import rotascan
 from rotascan import Phantom, Protocol, Simulator
 
-DRILLS = {
+PRACTICE_FAULTS = {
     "patient-twitch": "The patient twitches",
     "patient-shift": "The patient shifts and stays",
     "analyzer-gone": "The analyzer's cable is pulled",
@@ -30,11 +30,11 @@ class Simulation:
             self.phantom, speed=self.speed, seed=self.seed, faults=self.faults, protocol=protocol
         )
 
-    def phantom_for(self, order: Order) -> Phantom:
+    def phantom_for(self, request: ScanRequest) -> Phantom:
         """One that fills the cup or, for a resumed scan, the one that it began with."""
-        rig = order.resuming.header.rig if order.resuming else None
+        rig = request.resuming.header.rig if request.resuming else None
         if rig and rig.simulation and rig.simulation.phantom:
             return rig.simulation.phantom
-        name = (self.right_phantom if order.side == "right" else None) or self.phantom
-        assert order.exam.cup_mm is not None
-        return rotascan.load_phantom(name, order.exam.cup_mm)
+        name = (self.right_phantom if request.side == "right" else None) or self.phantom
+        assert request.exam.cup_mm is not None
+        return rotascan.load_phantom(name, request.exam.cup_mm)

@@ -19,8 +19,8 @@ _PADDING = 4
 class Trace:
     x: Real
     y: Real
-    across: str
-    up: str
+    x_label: str
+    y_label: str
 
 
 def decibels(s21: Complex) -> Real:
@@ -38,8 +38,8 @@ def shown(s21: Complex, view: View) -> Real:
 
 def trace(frequency_hz: Real, s21: Complex, view: View) -> Trace:
     if view != "time":
-        up = "Phase (degrees)" if view == "phase" else "S21 (dB)"
-        return Trace(frequency_hz / 1e9, shown(s21, view), "Frequency (GHz)", up)
+        y_label = "Phase (degrees)" if view == "phase" else "S21 (dB)"
+        return Trace(frequency_hz / 1e9, shown(s21, view), "Frequency (GHz)", y_label)
     # Hann without its zero ends, so that the edges of the band do not ring like echoes.
     window = np.hanning(len(s21) + 2)[1:-1]
     size = _PADDING * len(s21)

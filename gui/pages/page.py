@@ -6,10 +6,10 @@ from PyQt6.QtWidgets import QWidget
 from rotascan.gui.models.workflow import Workflow
 from rotascan.gui.sheets.sheet import Question, Sheet
 from rotascan.gui.widgets.controls import Action
-from rotascan.gui.widgets.layout import STRETCH, Item, column, fill, panel, row
+from rotascan.gui.widgets.layout import STRETCH, Item, column, fill, framed, row
 
 OpenSheet = Callable[[Sheet], None]
-_NEARLY_ALL = 1000
+_DOMINANT_STRETCH = 1000
 
 
 class Page(QWidget):
@@ -23,10 +23,10 @@ class Page(QWidget):
 
     def lay_out_form(self, *items: Item) -> None:
         """For a page that gains nothing from a large screen, and so stays in the middle of it."""
-        form = panel(column(*items, gap=12))
+        form = framed(column(*items, gap=12))
         form.setMaximumSize(1240, 720)
-        across = row(STRETCH, (form, _NEARLY_ALL), STRETCH, gap=0)
-        self.lay_out(column(STRETCH, (across, _NEARLY_ALL), STRETCH, gap=0))
+        across = row(STRETCH, (form, _DOMINANT_STRETCH), STRETCH, gap=0)
+        self.lay_out(column(STRETCH, (across, _DOMINANT_STRETCH), STRETCH, gap=0))
 
     def refresh(self) -> None:
         """Draw the models. Hidden pages do so too, so that none keeps an earlier patient."""

@@ -5,13 +5,13 @@ from typing import Any
 
 from PyQt6.QtWidgets import QWidget
 from rotascan.acquisition import Motion
-from rotascan.gui.models.message import clock
+from rotascan.gui.models.message import format_duration
 from rotascan.gui.models.workflow import Workflow
 from rotascan.gui.pages.page import OpenSheet, Page
 from rotascan.gui.sheets.worklist import WorklistSheet
-from rotascan.gui.widgets.controls import Button, Chooser, Segments, Tick
+from rotascan.gui.widgets.controls import Button, ButtonGroup, CheckBox, DropDown
 from rotascan.gui.widgets.field import Field, TextField
-from rotascan.gui.widgets.layout import STRETCH, card, row, rule
+from rotascan.gui.widgets.layout import STRETCH, card, divider, row
 from rotascan.gui.widgets.notice import Notice
 from rotascan.gui.widgets.text import Label
 from rotascan.protocols import CUPS_MM
@@ -31,14 +31,14 @@ _TEXTS = {
 class PatientPage(Page):
     def __init__(self, flow: Workflow, open_sheet: OpenSheet) -> None:
         super().__init__(flow, open_sheet)
-        intake = flow.intake
+        form = flow.form
         self.texts = {key: self._text_field(key) for key in _TEXTS}
-        self.consent = Tick("She has given her consent", partial(intake.edit, "consent"))
-        self.side = Segments({"left": "Left", "right": "Right"}, partial(intake.edit, "side"))
-        self.cup = Segments({mm: f"{mm} mm" for mm in CUPS_MM}, partial(intake.edit, "cup_mm"))
-        self.protocol: Chooser[str] = Chooser({}, lambda name: intake.choose(name, "stepped"))
+        self.consent = CheckBox("She has given her consent", partial(form.edit, "consent"))
+        self.side = ButtonGroup({"left": "Left", "right": "Right"}, partial(form.edit, "side"))
+        self.cup = ButtonGroup({mm: f"{mm} mm" for mm in CUPS_MM}, partial(form.edit, "cup_mm"))
+        self.protocol: DropDown[str] = DropDown({}, lambda name: form.choose(name, "stepped"))
         motions: dict[Motion, str] = {"stepped": "Stepped", "continuous": "Continuous"}
-        self.motion = Segments(motions, lambda motion: intake.choose(self.protocol.value, motion))
+        self.motion = ButtonGroup(motions, lambda motion: form.choose(self.protocol.value, motion))
         self.fields: dict[str, Field] = {
             **self.texts,
             "consent": Field("Consent", self.consent),
@@ -70,7 +70,7 @@ class PatientPage(Page):
             Field("Protocol", self.protocol),
             self.motion_field,
             STRETCH,
-            rule(),
+            divider(),
             row(Label("Expected time", "muted"), STRETCH, self.duration, Label("min", "muted")),
             gap=2,
         )
@@ -82,32 +82,32 @@ class PatientPage(Page):
         )
 
     def focus_target(self) -> QWidget:
-        intake = self.flow.intake
+        form = self.flow.form
         # A second Enter must not settle a clash, by making her someone else.
-        if intake.unsettled and intake.submitted and not intake.clash:
+        if form.needs_confirming and form.submitted and not form.clash:
             return self.use_record
-        return self.onward if intake.locked else self.texts["id"]
+        return self.onward if form.locked else self.texts["id"]
 
     def refresh(self) -> None:
-        flow, intake = self.flow, self.flow.intake
-        values: dict[str, Any] = intake.values
+        flow, form = self.flow, self.flow.form
+        values: dict[str, Any] = form.values
         for key, text in self.texts.items():
             text.show_text(values.get(key) or "")
-            text.edit.setEnabled(not (intake.locked and key in ("id", "name", "birth_date")))
+            text.edit.setEnabled(not (form.locked and key in ("id", "name", "birth_date")))
         self.consent.setChecked(bool(values.get("consent")))
         self.side.show_value(values.get("side"))
         self.cup.show_value(values.get("cup_mm"))
-        problems = intake.problems
+        problems = form.problems
         for key, field in self.fields.items():
             field.show_problem(problems.get(key, ""))
         self._show_protocol()
 
-        self.notice.show_message(intake.recognition)
-        self.use_record.offer("This is her" if intake.unsettled else "", intake.use_record)
-        clashing = intake.unsettled and intake.clash
-        self.keep_typed.offer("Keep as typed" if clashing else "", intake.keep_typed)
-        self.hint.setText("Checking the earlier scans…" if intake.waiting else "")
-        self.worklist.setVisible(flow.clinic.has_worklist and not intake.locked)
+        self.notice.show_message(form.lookup_message)
+        self.use_record.offer("This is her" if form.needs_confirming else "", form.use_record)
+        clashing = form.needs_confirming and form.clash
+        self.keep_typed.offer("Keep as typed" if clashing else "", form.keep_typed)
+        self.hint.setText("Checking the earlier scans…" if form.waiting else "")
+        self.worklist.setVisible(flow.clinic.has_worklist and not form.locked)
         if flow.last:
             self.leave.offer("Back to Review", flow.review_last)
         else:
@@ -115,23 +115,23 @@ class PatientPage(Page):
 
     def _submit(self) -> None:
         self.flow.submit_patient()
-        problems = self.flow.intake.problems
+        problems = self.flow.form.problems
         if wrong := next((field for key, field in self.fields.items() if key in problems), None):
             wrong.setFocus()
 
     def _show_protocol(self) -> None:
-        menu, intake = self.flow.station.menu, self.flow.intake
-        self.protocol.show_choices({name: name for name in menu.protocols})
-        name, motion = menu.resolve(intake.protocol, intake.motion)
+        choices, form = self.flow.connection.choices, self.flow.form
+        self.protocol.show_choices({name: name for name in choices.protocols})
+        name, motion = choices.resolve(form.protocol, form.motion)
         if name:
             self.protocol.show_value(name)
             self.motion.show_value(motion)
-            self.motion_field.setVisible(len(menu.motions(name)) > 1)
-            self.duration.setText(clock(menu.durations_s[name, motion]))
+            self.motion_field.setVisible(len(choices.motions(name)) > 1)
+            self.duration.setText(format_duration(choices.durations_s[name, motion]))
 
     def _text_field(self, key: str) -> TextField:
         caption, placeholder = _TEXTS[key]
-        field = TextField(caption, partial(self.flow.intake.edit, key), placeholder)
-        field.edit.editingFinished.connect(partial(self.flow.intake.leave, key))
+        field = TextField(caption, partial(self.flow.form.edit, key), placeholder)
+        field.edit.editingFinished.connect(partial(self.flow.form.finish_editing, key))
         field.edit.returnPressed.connect(self._submit)
         return field

@@ -3,7 +3,7 @@
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QSlider, QWidget
 from rotascan.gui.models import traces
-from rotascan.gui.widgets.controls import Segments
+from rotascan.gui.widgets.controls import ButtonGroup
 from rotascan.gui.widgets.layout import STRETCH, card, column, fill, row
 from rotascan.gui.widgets.plots import Curve
 from rotascan.gui.widgets.text import Label
@@ -11,12 +11,12 @@ from rotascan.gui.widgets.text import Label
 from rotascan import Scan
 
 
-class RawData(QWidget):
+class RawDataTab(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._scan: Scan | None = None
         self._view: traces.View = "magnitude"
-        self.views = Segments(traces.VIEWS, self._show_view)
+        self.views = ButtonGroup(traces.VIEWS, self._show_view)
         self.views.show_value(self._view)
         self.sliders = [self._slider(name) for name in ("TX", "RX", "Frequency")]
         self.captions = [Label() for _ in self.sliders]
@@ -75,10 +75,10 @@ class RawData(QWidget):
         self.ring_title.setText(f"Round the ring at {frequency}")
 
         trace = traces.trace(scan.frequency_hz, scan.s21[tx, rx], self._view)
-        self.sweep.name_axes(trace.across, trace.up)
+        self.sweep.name_axes(trace.x_label, trace.y_label)
         self.sweep.show_curve(trace.x, trace.y)
-        order = scan.rx_deg[tx].argsort()
-        self.ring.name_axes("RX angle (degrees)", trace.up)
+        by_angle = scan.rx_deg[tx].argsort()
+        self.ring.name_axes("RX angle (degrees)", trace.y_label)
         self.ring.show_curve(
-            scan.rx_deg[tx, order], traces.shown(scan.s21[tx, order, point], self._view)
+            scan.rx_deg[tx, by_angle], traces.shown(scan.s21[tx, by_angle, point], self._view)
         )

@@ -4,20 +4,20 @@ from collections.abc import Callable
 from functools import partial
 
 from PyQt6.QtWidgets import QStackedWidget, QWidget
-from rotascan.gui.models import particulars
+from rotascan.gui.models import scan_details
 from rotascan.gui.models.message import passes
-from rotascan.gui.models.order import Order, can_add_to
 from rotascan.gui.models.review import is_sound
+from rotascan.gui.models.scan_request import ScanRequest, can_add_to
 from rotascan.gui.models.workflow import Workflow
+from rotascan.gui.pages.images import ImagesTab
 from rotascan.gui.pages.page import OpenSheet, Page
-from rotascan.gui.pages.pictures import Pictures
-from rotascan.gui.pages.raw_data import RawData
+from rotascan.gui.pages.raw_data import RawDataTab
 from rotascan.gui.sheets.correct import CorrectSheet
 from rotascan.gui.sheets.export import ExportSheet
 from rotascan.gui.sheets.send import SendSheet
 from rotascan.gui.sheets.sheet import Sheet
-from rotascan.gui.widgets.controls import Button, Offer, OfferRow, Segments
-from rotascan.gui.widgets.layout import STRETCH, card, panel, row, scrolled
+from rotascan.gui.widgets.controls import Button, ButtonGroup, Offer, OfferRow
+from rotascan.gui.widgets.layout import STRETCH, card, framed, row, scrolled
 from rotascan.gui.widgets.log_view import LogView
 from rotascan.gui.widgets.notice import Notice
 from rotascan.gui.widgets.text import Facts, Label
@@ -30,8 +30,8 @@ class ReviewPage(Page):
         super().__init__(flow, open_sheet)
         self._scan: Scan | None = None
         self.verdict = Notice()
-        self.pictures = Pictures(flow.review)
-        self.raw = RawData()
+        self.images = ImagesTab(flow.review)
+        self.raw = RawDataTab()
         self.facts = Facts()
         self.history = LogView("History")
         details = row(
@@ -39,10 +39,10 @@ class ReviewPage(Page):
             (card(Label("History", "strong"), (self.history, 1)), 1),
         )
         self._stack = QStackedWidget()
-        for view in (self.pictures, self.raw, panel(details)):
+        for view in (self.images, self.raw, framed(details)):
             self._stack.addWidget(view)
         names = dict(enumerate(("Images", "Raw data", "Details")))
-        self.tabs = Segments(names, self._stack.setCurrentIndex, "tab")
+        self.tabs = ButtonGroup(names, self._stack.setCurrentIndex, "tab")
         self.tabs.show_value(0)
         self.export = self._sheet_button("Report or export", ExportSheet)
         self.send = self._sheet_button("Send to PACS", SendSheet)
@@ -65,10 +65,10 @@ class ReviewPage(Page):
             self._scan = scan
             self.tabs.show_value(0)
             self._stack.setCurrentIndex(0)
-            self.facts.show_facts(particulars.provenance(scan) if scan else ())
-            self.history.show_text(particulars.history(scan, review.corrections) if scan else "")
+            self.facts.show_facts(scan_details.provenance(scan) if scan else ())
+            self.history.show_text(scan_details.history(scan, review.corrections) if scan else "")
         self.verdict.show_message(review.verdict)
-        self.pictures.refresh()
+        self.images.refresh()
         self.raw.show_scan(scan)
         of_patient = scan is not None and scan.exam.patient is not None
         self.export.setVisible(scan is not None)
@@ -80,27 +80,27 @@ class ReviewPage(Page):
         """What can come next, the wisest first."""
         flow = self.flow
         if flow.screen == "earlier":
-            back: Offer = "Back to the list", partial(flow.open_aside, "scans")
-            return [back, *([] if flow.in_visit or not scan else self._mending(scan))]
+            back: Offer = "Back to the list", partial(flow.open_tool_screen, "scans")
+            return [back, *([] if flow.in_visit or not scan else self._resume_offer(scan))]
         done: Offer = "Next patient", flow.next_patient
         if scan is None:
             return [done]
-        order = Order.other_breast(scan)
-        text = f"Scan her {order.side} again" if flow.review.other else "Scan the other breast"
-        other: Offer = text, partial(flow.take_order, order)
+        request = ScanRequest.other_breast(scan)
+        text = f"Scan her {request.side} again" if flow.review.other else "Scan the other breast"
+        other: Offer = text, partial(flow.request_scan, request)
         if is_sound(scan):
             return [done, other] if flow.review.other else [other, done]
-        return [*self._mending(scan), self._again(scan), other, done]
+        return [*self._resume_offer(scan), self._again(scan), other, done]
 
-    def _mending(self, scan: Scan) -> list[Offer]:
+    def _resume_offer(self, scan: Scan) -> list[Offer]:
         if not can_add_to(scan):
             return []
-        order = Order.resume(scan)
-        text = f"Repeat {passes(order.repeat)}" if order.repeat else "Resume"
-        return [(text, partial(self.flow.take_order, order))]
+        request = ScanRequest.resume(scan)
+        text = f"Repeat {passes(request.repeat)}" if request.repeat else "Resume"
+        return [(text, partial(self.flow.request_scan, request))]
 
     def _again(self, scan: Scan) -> Offer:
-        return "Scan this breast again", partial(self.flow.take_order, Order.again(scan))
+        return "Scan this breast again", partial(self.flow.request_scan, ScanRequest.again(scan))
 
     def _sheet_button(self, text: str, sheet: Callable[[Workflow, Scan], Sheet]) -> Button:
         def show() -> None:

@@ -7,21 +7,21 @@ import numpy as np
 from PyQt6.QtCore import QTimer
 from PyQt6.QtGui import QResizeEvent
 from PyQt6.QtWidgets import QProgressBar, QWidget
-from rotascan.gui.models.live import Live
-from rotascan.gui.models.message import clock, passes
-from rotascan.gui.models.order import Order
-from rotascan.gui.models.scanning import Ending, Scanning
+from rotascan.gui.models.live_scan import LiveScan
+from rotascan.gui.models.message import format_duration, passes
+from rotascan.gui.models.scan_attempt import Ending, ScanAttempt
+from rotascan.gui.models.scan_request import ScanRequest
 from rotascan.gui.models.workflow import Workflow
 from rotascan.gui.pages.page import OpenSheet, Page
+from rotascan.gui.widgets.antenna_diagram import AntennaDiagram
 from rotascan.gui.widgets.controls import Button
-from rotascan.gui.widgets.layout import STRETCH, card, column, panel, restyle, row
+from rotascan.gui.widgets.layout import STRETCH, card, column, framed, restyle, row
 from rotascan.gui.widgets.notice import Notice
-from rotascan.gui.widgets.plots import Curve, Map
-from rotascan.gui.widgets.ring import Ring
+from rotascan.gui.widgets.plots import Curve, HeatMap
 from rotascan.gui.widgets.text import Label
 
 _REDRAW_MS = 100
-_TALL = 850
+_TALL_PX = 850
 
 
 class ScanPage(Page):
@@ -37,10 +37,10 @@ class ScanPage(Page):
         self.bar.setAccessibleName("Progress")
         self.repeat = Button(role="large")
         self.notice = Notice(self.repeat)
-        self.ring = Ring()
+        self.antennas = AntennaDiagram()
         self.trace = Curve("Live S21")
         self.trace.name_axes("Frequency (GHz)", "S21 (dB)")
-        self.map = Map("Data so far")
+        self.map = HeatMap("Data so far")
         self.map.name_axes("RX point", "Pass")
         self.hint = Label(role="muted")
         self.leave, self.again = Button(role="large"), Button(role="large")
@@ -59,51 +59,51 @@ class ScanPage(Page):
         )
         time = column(self.remaining, Label("minutes left", "muted"), gap=0)
         progress = row(time, (column((words, 1), self.bar, 8, gap=10), 1), gap=20)
-        views = (("Antennas", self.ring), ("Signal", self.trace), ("Data so far", self.map))
+        views = (("Antennas", self.antennas), ("Signal", self.trace), ("Data so far", self.map))
         self.lay_out(
-            panel(progress, "card", 24, 10),
+            framed(progress, "card", 24, 10),
             self.notice,
             (row(*((card(Label(name, "strong"), (view, 1), gap=2), 1) for name, view in views)), 1),
             row(self.leave, (self.hint, 1), self.again, self.onward, gap=10),
         )
 
     def resizeEvent(self, event: QResizeEvent | None) -> None:
-        tall = self.height() > _TALL
+        tall = self.height() > _TALL_PX
         restyle(self.remaining, "tall", tall)
         self.remaining.setFixedHeight(190 if tall else 92)
         # Room to spare, or the bar beside it would jump as the digits change.
         self.remaining.setMinimumWidth(500 if tall else 230)
 
     def focus_target(self) -> QWidget:
-        scanning = self.flow.scanning
-        return self.onward if scanning and scanning.ending else self
+        attempt = self.flow.attempt
+        return self.onward if attempt and attempt.ending else self
 
     def refresh(self) -> None:
-        scanning = self.flow.scanning
-        self.ring.show_live(scanning.live if scanning else None)
-        self._show_data(scanning.live if scanning else None)
-        self.notice.show_message((scanning.outcome or scanning.live.warning) if scanning else None)
-        if scanning is None:
+        attempt = self.flow.attempt
+        self.antennas.show_live(attempt.live if attempt else None)
+        self._show_data(attempt.live if attempt else None)
+        self.notice.show_message((attempt.outcome or attempt.live.warning) if attempt else None)
+        if attempt is None:
             return
-        self._show_progress(scanning.live, ended=scanning.ending is not None)
-        if scanning.ending:
-            self._offer_recovery(scanning.ending)
+        self._show_progress(attempt.live, ended=attempt.ending is not None)
+        if attempt.ending:
+            self._offer_recovery(attempt.ending)
         else:
-            self._offer_controls(scanning)
+            self._offer_controls(attempt)
 
     def _redraw_soon(self) -> None:
         if not self._redraw.isActive():
             self._redraw.start()
 
-    def _show_progress(self, live: Live, ended: bool) -> None:
+    def _show_progress(self, live: LiveScan, ended: bool) -> None:
         progress = live.progress
-        self.remaining.setText(clock(progress.remaining_s) if progress else "\N{EN DASH}")
+        self.remaining.setText(format_duration(progress.remaining_s) if progress else "\N{EN DASH}")
         self.sweeps.setText(f"{progress.acquired} of {progress.total} sweeps" if progress else "")
         self.activity.setText("Not scanning" if ended else live.activity)
-        self.percent.setText(f"{math.floor(100 * live.share)}%")
-        self.bar.setValue(round(1000 * live.share))
+        self.percent.setText(f"{math.floor(100 * live.fraction_done)}%")
+        self.bar.setValue(round(1000 * live.fraction_done))
 
-    def _show_data(self, live: Live | None) -> None:
+    def _show_data(self, live: LiveScan | None) -> None:
         if live is None or live.trace_db is None:
             self.trace.clear()
             self._span = None
@@ -120,21 +120,21 @@ class ScanPage(Page):
             rows = [f"{'(!) ' * (tx in doubtful)}{tx + 1}" for tx in range(len(live.tx_deg))]
             self.map.show_map(live.level_db, rows)
 
-    def _offer_controls(self, scanning: Scanning) -> None:
-        live = scanning.live
+    def _offer_controls(self, attempt: ScanAttempt) -> None:
+        live = attempt.live
         again = live.repeatable
         name = "this pass" if len(again) == 1 else passes(again)
-        self.repeat.offer(f"Repeat {name}" if again else "", scanning.repeat_doubtful)
+        self.repeat.offer(f"Repeat {name}" if again else "", attempt.repeat_doubtful)
         self.leave.offer()
         self.again.offer()
         if live.state in ("pausing", "paused"):
             rest = "are at rest and the signal is off" if live.state == "paused" else "are braking"
             self.hint.setText(f"The arms {rest}. She must stay as she is.")
-            self.onward.offer("Continue", scanning.toggle_pause, "primary")
+            self.onward.offer("Continue", attempt.toggle_pause, "primary")
         else:
             self.hint.setText("She must lie still. Escape stops the scan at once.")
             running = live.state == "running"
-            self.onward.offer("Pause", scanning.toggle_pause if running else None, "primary")
+            self.onward.offer("Pause", attempt.toggle_pause if running else None, "primary")
 
     def _offer_recovery(self, ending: Ending) -> None:
         flow, scan = self.flow, ending.scan
@@ -148,11 +148,11 @@ class ScanPage(Page):
             self.again.offer()
             self.onward.offer("Try again", flow.position)
             return
-        again = "Scan this breast again", partial(flow.take_order, Order.again(scan))
+        again = "Scan this breast again", partial(flow.request_scan, ScanRequest.again(scan))
         if ending.resumable:
             self.again.offer(*again)
-            resume = "Resume" if flow.station.homed else "Recover and resume"
-            self.onward.offer(resume, partial(flow.take_order, Order.resume(scan)))
+            resume = "Resume" if flow.connection.homed else "Recover and resume"
+            self.onward.offer(resume, partial(flow.request_scan, ScanRequest.resume(scan)))
         else:
             self.again.offer()
             self.onward.offer(*again)

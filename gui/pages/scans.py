@@ -2,8 +2,8 @@
 
 from PyQt6.QtWidgets import QWidget
 from rotascan.archive import ScanRecord
-from rotascan.gui.models.message import count, moment
-from rotascan.gui.models.records import MAX_ROWS
+from rotascan.gui.models.message import count, format_time
+from rotascan.gui.models.scan_list import MAX_ROWS
 from rotascan.gui.models.workflow import Workflow
 from rotascan.gui.pages.page import OpenSheet, Page
 from rotascan.gui.sheets.backup import BackupSheet
@@ -24,7 +24,7 @@ _COLUMNS = {"Started": 160, "ID": 140, "Name": 0, "Born": 110, "Side": 90, "Stat
 class ScansPage(Page):
     def __init__(self, flow: Workflow, open_sheet: OpenSheet) -> None:
         super().__init__(flow, open_sheet)
-        self.search = Edit(flow.records.search, "Search by name or ID")
+        self.search = Edit(flow.scan_list.search, "Search by name or ID")
         self.search.setAccessibleName("Search")
         self.search.setFixedWidth(380)
         self.notice = Notice()
@@ -35,7 +35,7 @@ class ScansPage(Page):
         self.back_up = Button("Back up", lambda: open_sheet(BackupSheet(flow)), "large")
         self.tabulate, self.erase = Button(role="large"), Button(role="large")
         self.open = Button(role="primary")
-        back = Button("Back", flow.close_aside, "large")
+        back = Button("Back", flow.close_tool_screen, "large")
         self.lay_out(
             row(Label("Earlier scans", "title"), STRETCH, self.search),
             self.notice,
@@ -47,27 +47,27 @@ class ScansPage(Page):
         return self.search
 
     def refresh(self) -> None:
-        records = self.flow.records
-        self.search.show_text(records.text)
-        self.table.show_rows([_cells(record) for record in records.rows])
-        self.notice.show_message(records.problem)
-        total = f"{count(len(records.rows), 'scan')}."
-        if len(records.rows) == MAX_ROWS:
+        scan_list = self.flow.scan_list
+        self.search.show_text(scan_list.text)
+        self.table.show_rows([_cells(record) for record in scan_list.rows])
+        self.notice.show_message(scan_list.problem)
+        total = f"{count(len(scan_list.rows), 'scan')}."
+        if len(scan_list.rows) == MAX_ROWS:
             total = f"The newest {MAX_ROWS} scans. Search to find others."
-        if records.only_patient:
+        if scan_list.only_patient:
             total += " During a visit, only this patient's scans are listed."
-        self.total.setText("Searching…" if records.busy else total)
+        self.total.setText("Searching…" if scan_list.busy else total)
         self._offer()
 
     @property
     def _selected(self) -> ScanRecord | None:
-        index, rows = self.table.selected, self.flow.records.rows
+        index, rows = self.table.selected, self.flow.scan_list.rows
         return rows[index] if index is not None and index < len(rows) else None
 
     def _offer(self) -> None:
         flow, record = self.flow, self._selected
         self.open.offer("Open", self._open if record else None)
-        self.tabulate.offer("Export a table", self._tabulate if flow.records.rows else None)
+        self.tabulate.offer("Export a table", self._tabulate if flow.scan_list.rows else None)
         erasable = record and record.patient_id and not flow.in_visit
         self.erase.offer("Erase a participant", self._erase if erasable else None)
 
@@ -92,7 +92,7 @@ def _cells(record: ScanRecord) -> list[str]:
         state += f", {100 * (record.acquired or 0) // record.total}%"
     remarks = {"Simulated": record.simulated, "Corrected": record.corrected}
     return [
-        moment(record.start_time) if record.start_time else "",
+        format_time(record.start_time) if record.start_time else "",
         record.patient_id or "",
         record.patient_name or ("" if record.patient_id else record.subject or record.path.name),
         str(record.birth_date or ""),

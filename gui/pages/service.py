@@ -8,8 +8,8 @@ from rotascan.gui.models.workflow import Workflow
 from rotascan.gui.pages.page import OpenSheet, Page
 from rotascan.gui.sheets.daily import DailySheet
 from rotascan.gui.sheets.setup import SetupSheet
-from rotascan.gui.widgets.controls import Button, Tick
-from rotascan.gui.widgets.layout import STRETCH, card, column, row, rule
+from rotascan.gui.widgets.controls import Button, CheckBox
+from rotascan.gui.widgets.layout import STRETCH, card, column, divider, row
 from rotascan.gui.widgets.log_view import LogView
 from rotascan.gui.widgets.notice import Notice
 from rotascan.gui.widgets.plots import Curve
@@ -23,7 +23,7 @@ class ServicePage(Page):
         super().__init__(flow, open_sheet)
         service = flow.service
         self.notice = Notice()
-        self.clear = Tick("The table is clear: the arms may move", service.declare_clear)
+        self.clear = CheckBox("The table is clear: the arms may move", service.declare_clear)
         self.angles = {name: _angle_box(name) for name in ("TX", "RX")}
         self.jogs = {
             (name, step): Button(f"{step:+}°", partial(self._jog, name, step), "segment")
@@ -37,12 +37,12 @@ class ServicePage(Page):
         self.curve = Curve("Single sweep")
         self.curve.name_axes("Frequency (GHz)", "S21 (dB)")
         self.log = LogView("Log")
-        self.reconnect = Button("Reconnect", flow.station.connect, "large")
+        self.reconnect = Button("Reconnect", flow.connection.connect, "large")
         self.set_up = Button("Set up the rig", lambda: open_sheet(SetupSheet(flow)), "large")
         self.baseline = Button(
             "New daily baseline", lambda: open_sheet(DailySheet(flow, set_baseline=True)), "large"
         )
-        self.back = Button("Back", flow.close_aside, "large")
+        self.back = Button("Back", flow.close_tool_screen, "large")
 
         axes = (
             row(Label(name, "strong"), box, *(self.jogs[name, step] for step in _JOGS_DEG), gap=8)
@@ -52,7 +52,7 @@ class ServicePage(Page):
             self.clear,
             *axes,
             row(self.home, self.go, self.sweep, gap=8),
-            rule(),
+            divider(),
             self.facts,
             STRETCH,
         )
@@ -69,23 +69,23 @@ class ServicePage(Page):
         )
 
     def refresh(self) -> None:
-        station, service = self.flow.station, self.flow.service
-        scanner, pose, idle = station.scanner, service.pose, not station.activity
-        self.notice.show_message(station.problem)
+        connection, service = self.flow.connection, self.flow.service
+        scanner, pose, idle = connection.scanner, service.pose, not connection.activity
+        self.notice.show_message(connection.problem)
         self.clear.setChecked(service.table_is_clear)
         # They stay enabled during a move, or each jog would cost the keyboard its place.
         for button in (self.go, self.sweep):
-            button.setEnabled(service.table_is_clear and station.homed)
+            button.setEnabled(service.table_is_clear and connection.homed)
         for button in self.jogs.values():
             button.setEnabled(self.go.isEnabled() and pose is not None)
         self.home.setEnabled(service.table_is_clear and scanner is not None)
-        self.reconnect.setEnabled(idle and station.source is not None)
+        self.reconnect.setEnabled(idle and connection.source is not None)
         self.set_up.setEnabled(idle and not self.flow.in_visit)
-        self.baseline.setEnabled(station.ready and not self.flow.in_visit)
+        self.baseline.setEnabled(connection.ready and not self.flow.in_visit)
         self.back.setEnabled(idle)
         self.facts.show_facts(
             [
-                ("State", station.state),
+                ("State", connection.state),
                 (
                     "Position",
                     f"TX {pose.tx_deg:z.2f}°, RX {pose.rx_deg:z.2f}°"
@@ -101,7 +101,7 @@ class ServicePage(Page):
             self.curve.show_curve(service.trace.x, service.trace.y)
         else:
             self.curve.clear()
-        self.log.show_text("\n".join(reversed(station.log)))
+        self.log.show_text("\n".join(reversed(connection.log)))
 
     @property
     def _target(self) -> Pose:

@@ -4,18 +4,18 @@ from functools import partial
 
 from PyQt6.QtWidgets import QWidget
 from rotascan.gui.models.checklist import checklist
-from rotascan.gui.models.message import Message, moment
-from rotascan.gui.models.order import Order
+from rotascan.gui.models.message import Message, format_time
+from rotascan.gui.models.scan_request import ScanRequest
 from rotascan.gui.models.simulation import Simulation
 from rotascan.gui.models.workflow import Workflow
 from rotascan.gui.pages.page import OpenSheet, Page
 from rotascan.gui.sheets.daily import DailySheet
 from rotascan.gui.sheets.setup import SetupSheet
-from rotascan.gui.widgets.canvas import Symbol
+from rotascan.gui.widgets.canvas import Icon
 from rotascan.gui.widgets.controls import Button, Offer, OfferRow
-from rotascan.gui.widgets.emblem import Emblem
-from rotascan.gui.widgets.layout import STRETCH, card, column, fill, row, rule
+from rotascan.gui.widgets.layout import STRETCH, card, column, divider, fill, row
 from rotascan.gui.widgets.notice import Notice
+from rotascan.gui.widgets.readiness_dial import ReadinessDial
 from rotascan.gui.widgets.text import Label
 
 
@@ -28,15 +28,15 @@ class StartPage(Page):
         self.dismiss = Button(role="large")
         self.waiting = Notice(self.dismiss, self.resume)
         self.items = [_Item() for _ in range(3)]
-        self.emblem = Emblem()
+        self.dial = ReadinessDial()
         self.offers = OfferRow()
         first, second, third = ((item, 1) for item in self.items)
-        listed = column(STRETCH, first, rule(), second, rule(), third, STRETCH, gap=8)
+        listed = column(STRETCH, first, divider(), second, divider(), third, STRETCH, gap=8)
         self.lay_out_form(
             self.title,
             self.problem,
             self.waiting,
-            (card(row((listed, 3), (self.emblem, 2), gap=30)), 1),
+            (card(row((listed, 3), (self.dial, 2), gap=30)), 1),
             self.offers,
         )
 
@@ -44,23 +44,23 @@ class StartPage(Page):
         return self.offers.primary if self.offers.primary.isEnabled() else self
 
     def refresh(self) -> None:
-        station = self.flow.station
-        items = checklist(station, self.flow.daily)
+        connection = self.flow.connection
+        items = checklist(connection, self.flow.daily)
         for widget, item in zip(self.items, items, strict=True):
             widget.show_item(*item)
-        self.emblem.show_parts([icon for icon, _, _ in items])
-        fit = station.ready and not self.flow.daily.due
+        self.dial.show_parts([icon for icon, _, _ in items])
+        fit = connection.ready and not self.flow.daily.due
         self.title.setText("The scanner is ready" if fit else "Get the scanner ready")
-        self.problem.show_message(station.problem or self.flow.clinic.problem)
+        self.problem.show_message(connection.problem or self.flow.clinic.problem)
         self._show_waiting()
         self.offers.show_offers(self._offers())
 
     def _show_waiting(self) -> None:
         flow, scan = self.flow, self.flow.interrupted
-        idle = not flow.station.activity
-        if flow.scanning:
+        idle = not flow.connection.activity
+        if flow.attempt:
             advice = "The rig is ready for her again."
-            if not flow.station.homed:
+            if not flow.connection.homed:
                 advice = "The arms must be homed first. Help her off the table before they are."
             self.waiting.show_message(Message("accent", "Her scan is waiting", advice))
             self.resume.offer()
@@ -69,12 +69,12 @@ class StartPage(Page):
             # She is named only on the next screen, since someone else may be in the room by now.
             detail = (
                 f"{(scan.exam.side or '').capitalize()} breast, begun "
-                f"{moment(scan.header.start_time)}. "
+                f"{format_time(scan.header.start_time)}. "
                 f"{scan.acquired.sum()} of {scan.acquired.size} sweeps are stored."
             )
             self.waiting.show_message(Message("warn", "The last scan was interrupted", detail))
             self.resume.offer(
-                "Resume it", partial(flow.take_order, Order.resume(scan)) if idle else None
+                "Resume it", partial(flow.request_scan, ScanRequest.resume(scan)) if idle else None
             )
             self.dismiss.offer("Not now", flow.dismiss_interrupted)
         else:
@@ -82,24 +82,24 @@ class StartPage(Page):
             self.resume.offer()
 
     def _offers(self) -> list[Offer]:
-        flow, station = self.flow, self.flow.station
+        flow, connection = self.flow, self.flow.connection
         set_up: Offer = "Set up the scanner", lambda: self.open_sheet(SetupSheet(flow))
-        simulate: Offer = "Use the simulator", partial(station.use, Simulation())
+        simulate: Offer = "Use the simulator", partial(connection.use, Simulation())
         check: Offer = "Run the daily check", lambda: self.open_sheet(DailySheet(flow))
-        if station.activity:
-            return [(f"{station.state.capitalize()}…", None)]
-        if station.source is None:
+        if connection.activity:
+            return [(f"{connection.state.capitalize()}…", None)]
+        if connection.source is None:
             return [set_up, simulate]
-        if station.scanner is None:
-            fixed = flow.in_visit or station.simulated
-            return [("Connect", station.connect), *([] if fixed else [set_up])]
-        if not station.homed:
-            return [("Home the arms", self._ask_to_home), ("Reconnect", station.connect)]
-        if flow.scanning:
+        if connection.scanner is None:
+            fixed = flow.in_visit or connection.simulated
+            return [("Connect", connection.connect), *([] if fixed else [set_up])]
+        if not connection.homed:
+            return [("Home the arms", self._ask_to_home), ("Reconnect", connection.connect)]
+        if flow.attempt:
             return [("Continue to Position", flow.position)]
         patient: Offer = "New patient", self._new_patient
         # The check means little on a simulator, so there it never comes first.
-        return [check, patient] if flow.daily.due and not station.simulated else [patient, check]
+        return [check, patient] if flow.daily.due and not connection.simulated else [patient, check]
 
     def _new_patient(self) -> None:
         status = self.flow.daily.status
@@ -117,20 +117,20 @@ class StartPage(Page):
             "To find their home position the arms turn blindly, through up to a full turn. "
             "Nobody may be on the table, and nothing may be in the arms' way.",
             "The table is clear: home",
-            partial(self.flow.station.home, table_is_clear=True),
+            partial(self.flow.connection.home, table_is_clear=True),
         )
 
 
 class _Item(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self._symbol = Symbol("muted", size=36)
+        self._icon = Icon("muted", size=36)
         self.title = Label(role="heading")
         self.detail = Label(role="muted", wrap=True)
         words = column(STRETCH, self.title, self.detail, STRETCH, gap=0)
-        fill(self, row(self._symbol, (words, 1), gap=18), 12)
+        fill(self, row(self._icon, (words, 1), gap=18), 12)
 
     def show_item(self, icon: str, title: str, detail: str) -> None:
-        self._symbol.show_icon(icon, "accent" if icon == "busy" else icon)
+        self._icon.show_icon(icon, "accent" if icon == "busy" else icon)
         self.title.setText(title)
         self.detail.setText(detail)

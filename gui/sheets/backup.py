@@ -5,14 +5,14 @@ from functools import partial
 from rotascan.archive import Backup
 from rotascan.gui.models.message import Message, count
 from rotascan.gui.models.workflow import Workflow
-from rotascan.gui.sheets.signed import SignedSheet
+from rotascan.gui.sheets.audited import AuditedSheet
 from rotascan.gui.widgets.folder import FolderField
 from rotascan.gui.widgets.text import Label
 
 import rotascan
 
 
-class BackupSheet(SignedSheet):
+class BackupSheet(AuditedSheet):
     def __init__(self, flow: Workflow) -> None:
         super().__init__(flow, "Back up the archive")
         self.folder = FolderField("Folder on another disk", self.changed)
@@ -27,7 +27,7 @@ class BackupSheet(SignedSheet):
     def _back_up(self) -> None:
         if folder := self.folder.path:
             work = partial(rotascan.back_up, folder, operator=self.operator.text)
-            self.errand.run(work, _report, "The backup failed")
+            self.task.run(work, _report, "The backup failed")
 
 
 def _report(backup: Backup) -> Message:

@@ -2,11 +2,11 @@
 
 from functools import partial
 
-from rotascan.gui.models.intake import ORDERED, same_id
-from rotascan.gui.models.message import Message, identify
+from rotascan.gui.models.message import Message, describe_patient
+from rotascan.gui.models.patient_form import ORDER_FIELDS, same_id
 from rotascan.gui.models.workflow import Workflow
-from rotascan.gui.sheets.signed import SignedSheet
-from rotascan.gui.widgets.controls import Segments, Tick
+from rotascan.gui.sheets.audited import AuditedSheet
+from rotascan.gui.widgets.controls import ButtonGroup, CheckBox
 from rotascan.gui.widgets.field import Field, TextField
 from rotascan.gui.widgets.layout import row
 from rotascan.gui.widgets.text import Label
@@ -18,7 +18,7 @@ _CAPTIONS = {"patient_id": "Patient ID", "patient_name": "Name", "birth_date": "
 _DROPPED = "The accession number and the study UID came with the old ID, and will be cleared."
 
 
-class CorrectSheet(SignedSheet):
+class CorrectSheet(AuditedSheet):
     def __init__(self, flow: Workflow, scan: Scan) -> None:
         super().__init__(flow, "Correct this scan", 860)
         patient = scan.exam.patient
@@ -29,11 +29,11 @@ class CorrectSheet(SignedSheet):
         self.texts = {key: TextField(caption, self._edited) for key, caption in _CAPTIONS.items()}
         for key, field in self.texts.items():
             field.show_text(self._stored[key])
-        self.side = Segments({"left": "Left", "right": "Right"}, self.changed)
+        self.side = ButtonGroup({"left": "Left", "right": "Right"}, self.changed)
         self.side.show_value(scan.exam.side)
         self.reason = TextField("Reason", self.changed)
         self.dropped = Label(role="strong", wrap=True)
-        self.overrule = Tick("The record is wrong, not this", self.changed)
+        self.overrule = CheckBox("The record is wrong, not this", self.changed)
         self.setFocusProxy(self.texts["patient_id"])
         self.lay_out(
             Label("The old values stay on record, and the measurements are not touched.", "muted"),
@@ -45,11 +45,11 @@ class CorrectSheet(SignedSheet):
 
     def refresh(self) -> None:
         super().refresh()
-        self.dropped.say(_DROPPED if self._changes().keys() & ORDERED else "")
-        error = self.errand.error
+        self.dropped.show_text(_DROPPED if self._changes().keys() & ORDER_FIELDS else "")
+        error = self.task.error
         self.overrule.setVisible(isinstance(error, ClashError))
         if isinstance(error, ClashError):
-            record = f"On record: {identify(error.clash.known)}."
+            record = f"On record: {describe_patient(error.clash.known)}."
             self.notice.show_message(Message("warn", error.clash.message, record))
         self.offer("Correct", self._correct, self._changes() and self.reason.text)
 
@@ -61,7 +61,7 @@ class CorrectSheet(SignedSheet):
         typed = {key: field.text for key, field in self.texts.items()}
         changes = {key: text or None for key, text in typed.items() if text != self._stored[key]}
         if not same_id(typed["patient_id"], self._stored["patient_id"]):
-            changes |= {key: None for key in ORDERED if getattr(self._scan.exam, key)}
+            changes |= {key: None for key in ORDER_FIELDS if getattr(self._scan.exam, key)}
         return changes | (
             {"side": self.side.value} if self.side.value != self._scan.exam.side else {}
         )
@@ -79,4 +79,4 @@ class CorrectSheet(SignedSheet):
             allow_clash=self.overrule.isChecked(),
             **self._changes(),
         )
-        self.errand.run(work, corrected, "Not corrected")
+        self.task.run(work, corrected, "Not corrected")

@@ -3,9 +3,9 @@
 from functools import partial
 
 from rotascan.archive import Erasure
-from rotascan.gui.models.message import Message, count, identify
+from rotascan.gui.models.message import Message, count, describe_patient
 from rotascan.gui.models.workflow import Workflow
-from rotascan.gui.sheets.signed import SignedSheet
+from rotascan.gui.sheets.audited import AuditedSheet
 from rotascan.gui.widgets.field import TextField
 from rotascan.gui.widgets.layout import row
 from rotascan.gui.widgets.text import Label
@@ -14,46 +14,49 @@ import rotascan
 from rotascan import Patient
 
 
-class EraseSheet(SignedSheet):
+class EraseSheet(AuditedSheet):
     def __init__(self, flow: Workflow, patient: Patient) -> None:
         super().__init__(flow, "Erase a participant", 720)
         self._patient_id = patient.id
         self._stage = "planning"
-        self.who = Label(identify(patient), "heading", wrap=True)
+        self.who = Label(describe_patient(patient), "heading", wrap=True)
         self.typed = TextField("Type her ID to confirm", self.changed)
         self.setFocusProxy(self.typed)
         self.lay_out(self.who, row(self.typed, self.operator))
         plan = partial(rotascan.plan_erasure, patient.id)
-        self.errand.run(plan, self._planned, "Her scans cannot be listed")
+        self.task.run(plan, self._planned, "Her scans cannot be listed")
 
     def refresh(self) -> None:
         super().refresh()
         confirmed = self._stage == "planned" and self.typed.text == self._patient_id
         self.offer(
-            "" if self._stage == "erased" else "Erase for good", self._erase, confirmed, "grave"
+            "" if self._stage == "erased" else "Erase for good",
+            self._erase,
+            confirmed,
+            "destructive",
         )
 
     def _planned(self, plan: Erasure) -> Message:
         self._stage = "planned"
         title = f"{count(len(plan.scans), 'scan')} will be deleted. This cannot be undone."
-        return Message("warn", title, _remainder(plan))
+        return Message("warn", title, _not_erased(plan))
 
     def _erase(self) -> None:
         work = partial(
             rotascan.erase, self._patient_id, confirm=self.typed.text, operator=self.operator.text
         )
-        self.errand.run(work, self._erased, "The erasure did not finish")
+        self.task.run(work, self._erased, "The erasure did not finish")
 
     def _erased(self, erasure: Erasure) -> Message:
         self._stage = "erased"
-        self.who.say("")
+        self.who.show_text("")
         for field in (self.typed, self.operator):
             field.show_text("")
             field.hide()
         self.flow.erased()
         title = f"{count(len(erasure.scans), 'scan')} erased"
-        return Message("good", title, _remainder(erasure))
+        return Message("good", title, _not_erased(erasure))
 
 
-def _remainder(erasure: Erasure) -> str:
+def _not_erased(erasure: Erasure) -> str:
     return " ".join(["Beyond its reach:", *erasure.out_of_reach])

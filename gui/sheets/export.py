@@ -5,8 +5,8 @@ from functools import partial
 from rotascan.gui.models import exports
 from rotascan.gui.models.review import is_sound
 from rotascan.gui.models.workflow import Workflow
-from rotascan.gui.sheets.signed import SignedSheet
-from rotascan.gui.widgets.controls import Segments, Tick
+from rotascan.gui.sheets.audited import AuditedSheet
+from rotascan.gui.widgets.controls import ButtonGroup, CheckBox
 from rotascan.gui.widgets.field import Field
 from rotascan.gui.widgets.folder import FolderField
 from rotascan.gui.widgets.layout import row
@@ -19,28 +19,30 @@ _DEIDENTIFIED = "A pseudonym and her age stand for her, dates are shifted, and n
 _UNSOUND = "The scan is unfinished or flagged, and the file will say so."
 
 
-class _Saving(SignedSheet):
+class _SaveSheet(AuditedSheet):
     def __init__(self, flow: Workflow, title: str) -> None:
         super().__init__(flow, title, 780)
         self.folder = FolderField("Folder", self.changed)
-        self.identity = Tick("Keep identity", self.changed)
-        self.promise = Label(role="muted", wrap=True)
+        self.identity = CheckBox("Keep identity", self.changed)
+        self.privacy_note = Label(role="muted", wrap=True)
         self.setFocusProxy(self.folder)
 
-    def show_promise(self, identified: bool) -> None:
-        self.promise.setText("The file will name the patient." if identified else _DEIDENTIFIED)
+    def show_privacy_note(self, identified: bool) -> None:
+        self.privacy_note.setText(
+            "The file will name the patient." if identified else _DEIDENTIFIED
+        )
 
 
-class ExportSheet(_Saving):
+class ExportSheet(_SaveSheet):
     def __init__(self, flow: Workflow, scan: Scan) -> None:
         super().__init__(flow, "Report or export")
         self._scan = scan
-        self.format = Segments(exports.CLINICAL | exports.RESEARCH, self._chosen)
+        self.format = ButtonGroup(exports.CLINICAL | exports.RESEARCH, self._chosen)
         self.format.show_value("pdf")
         self.lay_out(
             Field("Format", self.format),
             row((self.folder, 2), (self.operator, 1)),
-            self.promise,
+            self.privacy_note,
             *([] if is_sound(scan) else [Label(_UNSOUND, "strong")]),
             extra=self.identity,
         )
@@ -49,7 +51,7 @@ class ExportSheet(_Saving):
         super().refresh()
         clinical = self.format.value in exports.CLINICAL
         self.identity.setVisible(not clinical)
-        self.show_promise(clinical or self.identity.isChecked())
+        self.show_privacy_note(clinical or self.identity.isChecked())
         self.offer("Save", self._save, self.folder.path)
 
     def _chosen(self, _: str) -> None:
@@ -66,33 +68,33 @@ class ExportSheet(_Saving):
         else:
             keep = self.identity.isChecked()
             work = partial(exports.write_research, self._scan, format, folder, keep, operator)
-        self.errand.run(work, lambda message: message, "Not saved")
+        self.task.run(work, lambda message: message, "Not saved")
 
 
-class TableSheet(_Saving):
+class TableSheet(_SaveSheet):
     def __init__(self, flow: Workflow) -> None:
         super().__init__(flow, "Export a table")
         self.lay_out(
             Label("A CSV file with a row for every scan that the search finds.", wrap=True),
             row((self.folder, 2), (self.operator, 1)),
-            self.promise,
+            self.privacy_note,
             extra=self.identity,
         )
 
     def refresh(self) -> None:
         super().refresh()
-        self.show_promise(self.identity.isChecked())
+        self.show_privacy_note(self.identity.isChecked())
         self.offer("Save", self._save, self.folder.path)
 
     def _save(self) -> None:
         if folder := self.folder.path:
-            records, keep, operator = (
-                self.flow.records,
+            scan_list, keep, operator = (
+                self.flow.scan_list,
                 self.identity.isChecked(),
                 self.operator.text,
             )
-            find = partial(rotascan.search_scans, records.text, patient_id=records.only_patient)
-            self.errand.run(
+            find = partial(rotascan.search_scans, scan_list.text, patient_id=scan_list.only_patient)
+            self.task.run(
                 lambda: exports.write_table(find(), folder, keep, operator),
                 lambda message: message,
                 "Not saved",

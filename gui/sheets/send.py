@@ -3,11 +3,11 @@
 from functools import partial
 
 from rotascan.clinic import Send, cancel_send
-from rotascan.gui.models.message import Message, moment
+from rotascan.gui.models.message import Message, format_time
 from rotascan.gui.models.review import is_sound
 from rotascan.gui.models.workflow import Workflow
+from rotascan.gui.sheets.audited import AuditedSheet
 from rotascan.gui.sheets.sheet import Sheet
-from rotascan.gui.sheets.signed import SignedSheet
 from rotascan.gui.widgets.controls import Button
 from rotascan.gui.widgets.table import Table
 from rotascan.gui.widgets.text import Label
@@ -16,7 +16,7 @@ import rotascan
 from rotascan import Scan
 
 
-class SendSheet(SignedSheet):
+class SendSheet(AuditedSheet):
     def __init__(self, flow: Workflow, scan: Scan) -> None:
         super().__init__(flow, "Send to PACS")
         self._scan = scan
@@ -44,7 +44,7 @@ class SendSheet(SignedSheet):
             operator=self.operator.text,
             allow_flagged=not is_sound(self._scan),
         )
-        self.errand.run(work, queued, "Not queued")
+        self.task.run(work, queued, "Not queued")
 
 
 class QueueSheet(Sheet):
@@ -68,7 +68,12 @@ class QueueSheet(Sheet):
         clinic = self._clinic
         self.table.show_rows(
             [
-                [moment(send.queued_at), send.state.capitalize(), str(send.attempts), send.message]
+                [
+                    format_time(send.queued_at),
+                    send.state.capitalize(),
+                    str(send.attempts),
+                    send.message,
+                ]
                 for send in clinic.queue
             ]
         )
@@ -77,7 +82,7 @@ class QueueSheet(Sheet):
             status = Message("warn", "Not sent yet", shown.message)
         else:
             status = Message("good", "Nothing is waiting")
-        self.notice.show_message(clinic.problem or self.errand.message or status)
+        self.notice.show_message(clinic.problem or self.task.message or status)
         self.remove.offer(
             "Take out of the queue", partial(self._remove, selected) if selected else None
         )
@@ -88,4 +93,4 @@ class QueueSheet(Sheet):
 
     def _remove(self, send: Send) -> None:
         work = partial(cancel_send, send.scan_id)
-        self.errand.run(work, lambda _: self._clinic.refresh(), "It is still in the queue")
+        self.task.run(work, lambda _: self._clinic.refresh(), "It is still in the queue")

@@ -7,7 +7,7 @@ from rotascan.gui.models import setup
 from rotascan.gui.models.message import Message
 from rotascan.gui.models.workflow import Workflow
 from rotascan.gui.sheets.sheet import Sheet
-from rotascan.gui.widgets.controls import Button, Chooser
+from rotascan.gui.widgets.controls import Button, DropDown
 from rotascan.gui.widgets.field import Field, TextField
 from rotascan.gui.widgets.layout import row
 from rotascan.gui.widgets.text import Label
@@ -23,15 +23,15 @@ _SENSES: dict[setup.Sense, str] = {-1: "Anticlockwise from above", 1: "Clockwise
 class SetupSheet(Sheet):
     def __init__(self, flow: Workflow) -> None:
         super().__init__(flow.dispatcher, "Set up the scanner", 860)
-        self._station = flow.station
+        self._connection = flow.connection
         self._like: Rig | None = None
         self.name = TextField("Name of this scanner", self.changed, "Room 1")
         self.address = TextField("Analyzer's address", self.changed, "127.0.0.1:5025")
-        self.port: Chooser[str] = Chooser({})
+        self.port: DropDown[str] = DropDown({})
         self.port.setEditable(True)
         self.port.editTextChanged.connect(self.changed)
-        self.turntable = Chooser(_CONTROLLERS)
-        self.tx, self.rx = Chooser(_SENSES), Chooser(_SENSES)
+        self.turntable = DropDown(_CONTROLLERS)
+        self.tx, self.rx = DropDown(_SENSES), DropDown(_SENSES)
         self.test = Button(role="large")
         self.setFocusProxy(self.name)
         self.lay_out(
@@ -51,14 +51,16 @@ class SetupSheet(Sheet):
             ),
             extra=self.test,
         )
-        self.errand.run(
-            partial(setup.survey, flow.station.source), self._fill, "Cannot list the ports"
+        self.task.run(
+            partial(setup.current_setup, flow.connection.source),
+            self._fill,
+            "Cannot list the ports",
         )
 
     def refresh(self) -> None:
         super().refresh()
         answers = self._answers()
-        ready = answers.name and answers.address and answers.port and not self.errand.busy
+        ready = answers.name and answers.address and answers.port and not self.task.busy
         self.test.offer("Test connection", self._test if ready else None)
         self.confirm.offer("Save and connect", self._save if ready else None)
 
@@ -86,21 +88,21 @@ class SetupSheet(Sheet):
         )
 
     def _test(self) -> None:
-        let_go, answers = self._station.hand_over(), self._answers()
+        let_go, answers = self._connection.release(), self._answers()
 
         def test() -> Message:
             let_go()
-            return setup.try_out(answers, self._like)
+            return setup.check_answers(answers, self._like)
 
-        self.errand.run(test, lambda message: message, "The test could not be made")
+        self.task.run(test, lambda message: message, "The test could not be made")
 
     def _save(self) -> None:
         def saved(path: Path) -> None:
             self.dismiss()
-            self._station.use(path)
+            self._connection.use(path)
 
         answers = self._answers()
-        self.errand.run(
+        self.task.run(
             lambda: save_default_rig(setup.make_rig(answers, self._like)),
             saved,
             "Not saved",

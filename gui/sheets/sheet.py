@@ -2,10 +2,10 @@
 
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QFrame, QWidget
+from rotascan.gui.models.background_task import BackgroundTask
 from rotascan.gui.models.dispatch import Dispatcher
-from rotascan.gui.models.errand import Errand
 from rotascan.gui.widgets.controls import Action, Button
-from rotascan.gui.widgets.layout import STRETCH, Item, column, elastic, fill, row
+from rotascan.gui.widgets.layout import STRETCH, Item, column, fill, ignore_size_hint, row
 from rotascan.gui.widgets.notice import Notice
 from rotascan.gui.widgets.text import Label
 
@@ -17,7 +17,7 @@ class Sheet(QFrame):
         self.setMaximumWidth(width)
         self._dispatcher = dispatcher
         self.dismissed = False
-        self.errand = Errand(dispatcher)
+        self.task = BackgroundTask(dispatcher)
         self.title = Label(title, "title", wrap=True)
         self.notice = Notice()
         self.cancel = Button("Cancel", self.dismiss, "large")
@@ -36,13 +36,13 @@ class Sheet(QFrame):
             self._dispatcher.notify()
 
     def may_dismiss(self) -> bool:
-        return not self.errand.busy  # or a failure would go unseen
+        return not self.task.busy  # or a failure would go unseen
 
     def changed(self, _: object = None) -> None:
         self._dispatcher.notify()
 
     def refresh(self) -> None:
-        self.notice.show_message(self.errand.message)
+        self.notice.show_message(self.task.message)
         self.cancel.setEnabled(self.may_dismiss())
 
     def focusNextPrevChild(self, next: bool) -> bool:
@@ -92,7 +92,7 @@ class SheetHost(QFrame):
         self._came_from: QWidget | None = None
         self._middle = row(STRETCH, STRETCH)
         fill(self, column(STRETCH, self._middle, STRETCH, gap=0), 12)
-        elastic(self)
+        ignore_size_hint(self)
         self.hide()
 
     def open(self, sheet: Sheet) -> None:

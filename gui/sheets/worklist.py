@@ -14,7 +14,7 @@ _COLUMNS = {"Time": 80, "ID": 150, "Name": 0, "Born": 115, "Accession": 140, "Pr
 class WorklistSheet(Sheet):
     def __init__(self, flow: Workflow) -> None:
         super().__init__(flow.dispatcher, "Today's worklist", 980)
-        self._intake = flow.intake
+        self._form = flow.form
         self._entries: tuple[WorklistEntry, ...] = ()
         self.table = Table("Worklist", _COLUMNS)
         self.table.setFixedHeight(270)
@@ -22,7 +22,7 @@ class WorklistSheet(Sheet):
         self.table.activated.connect(self._pick)
         self.setFocusProxy(self.table)
         self.lay_out(self.table)
-        self.errand.run(rotascan.worklist, self._listed, "No worklist. Type her details instead")
+        self.task.run(rotascan.worklist, self._listed, "No worklist. Type her details instead")
 
     def may_dismiss(self) -> bool:
         return True  # a server that is down must not keep a patient waiting
@@ -41,7 +41,7 @@ class WorklistSheet(Sheet):
     def _pick(self) -> None:
         if self.table.selected is not None:
             entry = self._entries[self.table.selected]
-            self._intake.pick(
+            self._form.pick(
                 entry.patient,
                 accession_number=entry.accession_number,
                 study_instance_uid=entry.study_instance_uid,

@@ -18,7 +18,7 @@ class Canvas(QWidget):
             self.draw(painter)
 
 
-class Symbol(Canvas):
+class Icon(Canvas):
     def __init__(self, name: str, tone: str = "muted", size: int = 24) -> None:
         super().__init__()
         self.setFixedSize(size, size)

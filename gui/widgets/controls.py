@@ -51,7 +51,7 @@ class Button(QPushButton):
             self._action()
 
 
-class Segments(QWidget, Generic[T]):
+class ButtonGroup(QWidget, Generic[T]):
     """A few choices side by side, of which none need be chosen yet."""
 
     def __init__(
@@ -80,7 +80,7 @@ class Segments(QWidget, Generic[T]):
         self._chosen(value)
 
 
-class Chooser(QComboBox, Generic[T]):
+class DropDown(QComboBox, Generic[T]):
     def __init__(self, choices: Mapping[T, str], chosen: Callable[[T], object] = id) -> None:
         super().__init__()
         self._chosen = chosen
@@ -107,7 +107,7 @@ class Chooser(QComboBox, Generic[T]):
         self._chosen(self.value)
 
 
-class Tick(QCheckBox):
+class CheckBox(QCheckBox):
     def __init__(self, text: str, ticked: Callable[[bool], object] = id) -> None:
         super().__init__(text)
         self.clicked.connect(ticked)

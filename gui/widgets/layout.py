@@ -23,7 +23,7 @@ def fill(widget: QWidget, layout: QLayout, across: int = 0, down: int = 0) -> No
     widget.setLayout(layout)
 
 
-def panel(layout: QLayout, role: str = "", across: int = 0, down: int = 0) -> QFrame:
+def framed(layout: QLayout, role: str = "", across: int = 0, down: int = 0) -> QFrame:
     """`role` names a rule of the style sheet."""
     frame = QFrame()
     frame.setProperty("role", role)
@@ -32,17 +32,17 @@ def panel(layout: QLayout, role: str = "", across: int = 0, down: int = 0) -> QF
 
 
 def card(*items: Item, gap: int = 10) -> QFrame:
-    return panel(column(*items, gap=gap), "card", 20, 16)
+    return framed(column(*items, gap=gap), "card", 20, 16)
 
 
-def rule() -> QFrame:
-    return panel(row(), "rule")
+def divider() -> QFrame:
+    return framed(row(), "divider")
 
 
 def scrolled(content: QWidget) -> QScrollArea:
     """On a screen that is too small the content scrolls, and the window never outgrows it."""
     area = QScrollArea()
-    elastic(area)
+    ignore_size_hint(area)
     area.setWidgetResizable(True)
     area.setWidget(content)
     area.setFocusPolicy(content.focusPolicy())
@@ -52,7 +52,7 @@ def scrolled(content: QWidget) -> QScrollArea:
     return area
 
 
-def elastic(widget: QWidget) -> None:
+def ignore_size_hint(widget: QWidget) -> None:
     """Its wish for room is ignored, or the page would scroll to grant it."""
     widget.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
 

@@ -1,7 +1,7 @@
 """Lines of plain text that can be read and copied."""
 
 from PyQt6.QtWidgets import QPlainTextEdit
-from rotascan.gui.widgets.layout import elastic
+from rotascan.gui.widgets.layout import ignore_size_hint
 
 
 class LogView(QPlainTextEdit):
@@ -11,7 +11,7 @@ class LogView(QPlainTextEdit):
         self.setReadOnly(True)
         self.setTabChangesFocus(True)
         self.setMinimumHeight(60)
-        elastic(self)
+        ignore_size_hint(self)
         self._shown = ""
 
     def show_text(self, text: str) -> None:

@@ -2,7 +2,7 @@
 
 from PyQt6.QtWidgets import QFrame
 from rotascan.gui.models.message import Message
-from rotascan.gui.widgets.canvas import Symbol
+from rotascan.gui.widgets.canvas import Icon
 from rotascan.gui.widgets.controls import Button
 from rotascan.gui.widgets.layout import column, fill, restyle, row
 from rotascan.gui.widgets.text import Label
@@ -12,17 +12,17 @@ class Notice(QFrame):
     def __init__(self, *buttons: Button) -> None:
         super().__init__()
         self.setProperty("role", "notice")
-        self._symbol = Symbol("accent", size=28)
+        self._icon = Icon("accent", size=28)
         self._title = Label(role="heading", wrap=True)
         self._detail = Label(wrap=True)
         words = column(self._title, self._detail, gap=0)
-        fill(self, row(self._symbol, (words, 1), *buttons, gap=12), 16, 8)
+        fill(self, row(self._icon, (words, 1), *buttons, gap=12), 16, 8)
         self.hide()
 
     def show_message(self, message: Message | None) -> None:
-        self._title.say(message.title if message else "")
-        self._detail.say(message.detail if message else "")
+        self._title.show_text(message.title if message else "")
+        self._detail.show_text(message.detail if message else "")
         self.setVisible(message is not None)
         if message:
-            self._symbol.show_icon(message.tone, message.tone)
+            self._icon.show_icon(message.tone, message.tone)
             restyle(self, "tone", message.tone)

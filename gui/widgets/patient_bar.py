@@ -1,9 +1,9 @@
 """Whose scan is on screen, and of which breast."""
 
 from PyQt6.QtWidgets import QFrame
-from rotascan.gui.widgets.canvas import Symbol
+from rotascan.gui.widgets.canvas import Icon
 from rotascan.gui.widgets.layout import STRETCH, fill, row
-from rotascan.gui.widgets.text import Label, Line
+from rotascan.gui.widgets.text import ElidedLabel, Label
 
 from rotascan import Exam
 
@@ -14,8 +14,8 @@ class PatientBar(QFrame):
         self.setProperty("role", "bar")
         self.setFixedHeight(52)
         self.name, self.id, self.born = (
-            Line(role="heading"),
-            Line(role="heading"),
+            ElidedLabel(role="heading"),
+            ElidedLabel(role="heading"),
             Label(role="heading"),
         )
         self._born = Label("Born", "muted")
@@ -24,16 +24,16 @@ class PatientBar(QFrame):
         self.side = Label(role="badge")
         self.side.setFixedHeight(34)
         parts = self.name, 14, self._id, self.id, 14, self._born, self.born
-        fill(self, row(Symbol("patient"), *parts, STRETCH, self.remark, self.side, gap=8), 24)
+        fill(self, row(Icon("patient"), *parts, STRETCH, self.remark, self.side, gap=8), 24)
 
     def show_exam(self, exam: Exam | None, remark: str) -> None:
         patient = exam.patient if exam else None
         nameless = "No name given" if patient else f"No patient: {exam.subject}" if exam else ""
         self.name.setText((patient and patient.name) or nameless)
-        self.id.say(patient.id if patient else "")
-        self.born.say(str(patient.birth_date or "") if patient else "")
+        self.id.show_text(patient.id if patient else "")
+        self.born.show_text(str(patient.birth_date or "") if patient else "")
         self._id.setVisible(patient is not None)
         self._born.setVisible(bool(self.born.text()))
-        self.side.say(f"{exam.side.upper()} BREAST" if exam and exam.side else "")
-        self.remark.say(remark)
+        self.side.show_text(f"{exam.side.upper()} BREAST" if exam and exam.side else "")
+        self.remark.show_text(remark)
         self.setVisible(exam is not None)

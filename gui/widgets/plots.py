@@ -9,7 +9,7 @@ from PyQt6.QtCore import QEvent, QRectF, Qt
 from PyQt6.QtWidgets import QWidget
 from rotascan.acquisition import COLOUR_MAP
 from rotascan.gui.look import theme
-from rotascan.gui.widgets.layout import elastic, fill, row
+from rotascan.gui.widgets.layout import fill, ignore_size_hint, row
 
 Values = NDArray[np.float64]
 
@@ -19,7 +19,7 @@ class _Plot(QWidget):
         super().__init__()
         self.setAccessibleName(name)
         self.setMinimumSize(200, 120)
-        elastic(self)
+        ignore_size_hint(self)
         self._view = pg.PlotWidget(enableMenu=False)
         self._view.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._plot = self._view.getPlotItem()
@@ -35,9 +35,9 @@ class _Plot(QWidget):
         self._titles = ("", "")
         fill(self, row(self._view))
 
-    def name_axes(self, across: str, up: str) -> None:
-        if (across, up) != self._titles:
-            self._titles = across, up
+    def name_axes(self, x_label: str, y_label: str) -> None:
+        if (x_label, y_label) != self._titles:
+            self._titles = x_label, y_label
             for axis, title in zip(self._axes, self._titles, strict=True):
                 axis.setLabel(title, color=theme.current().muted)
 
@@ -85,7 +85,7 @@ class Curve(_Plot):
         self._curve.setPen(theme.colour("accent"), width=1.6 * self.devicePixelRatioF())
 
 
-class Map(_Plot):
+class HeatMap(_Plot):
     """Rows of values, the first at the top. NaN is left blank."""
 
     def __init__(self, name: str) -> None:

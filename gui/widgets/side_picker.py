@@ -12,7 +12,7 @@ from rotascan.gui.widgets.controls import Button
 
 # The drawing's own units, with x = 0 on her midline. Her left is on the viewer's right.
 _WIDTH, _HEIGHT = 560, 400
-_WAY: dict[Side, int] = {"right": -1, "left": 1}
+_X_SIGN: dict[Side, int] = {"right": -1, "left": 1}
 _BREAST_X, _BREAST_Y, _BREAST_RADIUS = 51, 246, 43
 
 
@@ -21,7 +21,7 @@ class SidePicker(Canvas):
         super().__init__()
         self.setMinimumSize(420, 280)
         self._agrees = True
-        self.halves = {side: _Half(self, side, picked) for side in _WAY}
+        self.halves = {side: _Half(self, side, picked) for side in _X_SIGN}
 
     def show_side(self, side: Side | None, agrees: bool) -> None:
         self._agrees = agrees
@@ -45,7 +45,7 @@ class SidePicker(Canvas):
         return QTransform(scale, 0, 0, scale, self.width() / 2, top)
 
     def _draw_side(self, painter: QPainter, side: Side, half: Button) -> None:
-        way, marked = _WAY[side], half.isChecked()
+        way, marked = _X_SIGN[side], half.isChecked()
         tone = "accent" if self._agrees else "danger"
         ink = tone if marked else "text"
         breast, letter = QPointF(way * _BREAST_X, _BREAST_Y), QPointF(way * 222, _BREAST_Y)
@@ -79,7 +79,9 @@ class _Half(Button):
 
 
 def _half_box(side: Side) -> QRectF:
-    return QRectF(QPointF(_WAY[side] * 4, 150), QPointF(_WAY[side] * 278, _HEIGHT)).normalized()
+    return QRectF(
+        QPointF(_X_SIGN[side] * 4, 150), QPointF(_X_SIGN[side] * 278, _HEIGHT)
+    ).normalized()
 
 
 def _draw_body(painter: QPainter) -> None:

@@ -23,13 +23,13 @@ class Label(QLabel):
             self.setMinimumWidth(1)  # a long path must not widen the window
         self.setText(text)
 
-    def say(self, text: str) -> None:
+    def show_text(self, text: str) -> None:
         """Show the text, or take up no room if there is none."""
         self.setText(text)
         self.setHidden(not text)
 
 
-class Line(Label):
+class ElidedLabel(Label):
     """One line that gives way, with an ellipsis, when room is short."""
 
     def minimumSizeHint(self) -> QSize:
@@ -66,4 +66,4 @@ class Facts(QWidget):
         stated += [("", "")] * (len(self._rows) - len(stated))
         for labels, texts in zip(self._rows, stated, strict=True):
             for label, text in zip(labels, texts, strict=True):
-                label.say(text)
+                label.show_text(text)

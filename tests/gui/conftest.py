@@ -70,7 +70,7 @@ class Gate:
     def run_to(self, robot, sweeps):
         self.at = sweeps
         robot.start(settle=False)
-        robot.until(lambda: robot.flow.scanning.live.acquired.sum() == sweeps)
+        robot.until(lambda: robot.flow.attempt.live.acquired.sum() == sweeps)
 
     def release(self):
         self.opened.set()

@@ -118,12 +118,12 @@ class Robot:
 
     def start(self, settle=True):
         """From Position into the scan."""
-        order = self.flow.scanning.order
-        self.press(f"Her {order.side} breast")
-        if order.needs_identifying:
+        request = self.flow.attempt.request
+        self.press(f"Her {request.side} breast")
+        if request.needs_identifying:
             self.press("She is the patient named above")
         self.press(self.window.position.start.text(), settle)
 
     def close(self):
-        self.window.leave()
+        self.window.shut_down()
         self.until(lambda: not self.window.isVisible() and self.flow.dispatcher.idle)

@@ -79,7 +79,7 @@ def test_a_correction_needs_a_reason_and_carries_into_the_rest_of_the_visit(home
     }
 
     robot.press("Scan the other breast")
-    exam = robot.flow.scanning.order.exam
+    exam = robot.flow.attempt.request.exam
     assert (exam.patient.id, exam.side) == ("T-0010", "left")
 
 

@@ -31,7 +31,7 @@ def test_an_invalid_form_says_what_is_wrong_beside_each_field(homed, scans):
     assert scans() == []
 
 
-def test_the_side_marked_must_be_the_side_ordered(homed):
+def test_the_side_marked_must_be_the_side_on_the_form(homed):
     robot = homed()
     robot.admit(side="Left")
     halves = robot.window.position.picker.halves
@@ -104,7 +104,7 @@ def test_stop_stays_on_a_screen_that_is_too_small_for_the_page(homed):
     robot = homed()
     robot.window.resize(1000, 560)
     robot.press("New patient")
-    stop = robot.window.rail.stop
+    stop = robot.window.sidebar.stop
     assert (robot.window.width(), robot.window.height()) == (1000, 560)
     assert stop.visibleRegion().boundingRect() == stop.rect()
 

@@ -40,7 +40,7 @@ def test_pause_rests_the_rig_and_continue_finishes_the_scan(homed, gate, scans):
     robot.press("Pause", settle=False)
     gate.release()
     robot.until(lambda: "Paused" in robot.text())
-    assert not robot.flow.station.simulator.rf_on
+    assert not robot.flow.connection.simulator.rf_on
     assert "30 of 72 sweeps" in robot.text()
     assert "Scanner: paused" in robot.text()
     assert not {"Earlier scans", "Service"} & robot.buttons().keys()
@@ -59,7 +59,7 @@ def test_stop_keeps_the_sweeps_and_resume_asks_for_patient_and_side(homed, gate,
     robot.settle()
     assert "30 of 72 sweeps are safely stored" in robot.text()
     assert scans()[0].status == "aborted"
-    assert not robot.flow.station.simulator.rf_on
+    assert not robot.flow.connection.simulator.rf_on
 
     robot.press("Resume")
     robot.press("Her left breast")
@@ -74,7 +74,7 @@ def test_escape_stops_the_scan_even_from_under_a_sheet(homed, gate, scans):
     robot.admit()
     gate.run_to(robot, 10)
     robot.press("Practise a fault", settle=False)
-    assert robot.window.rail.stop.isEnabled()
+    assert robot.window.sidebar.stop.isEnabled()
     robot.key(Qt.Key.Key_Escape)
     gate.release()
     robot.settle()
@@ -88,7 +88,7 @@ def test_closing_in_mid_scan_asks_first_and_then_stops_safely(homed, gate, scans
     gate.run_to(robot, 10)
     assert not robot.window.close()
     robot.press("Cancel", settle=False)
-    assert robot.flow.station.job.state == "running"
+    assert robot.flow.connection.job.state == "running"
 
     robot.window.close()
     robot.press("Stop and close", settle=False)
@@ -110,7 +110,7 @@ def test_a_pulled_turntable_cable_needs_reconnecting_and_the_word_to_home(homed,
     robot.press("Repair every fault")
     robot.press("Connect")
     assert "Help her off the table" in robot.text()
-    assert not robot.flow.station.scanner.homed
+    assert not robot.flow.connection.scanner.homed
     robot.home()
     robot.press("Continue to Position")
     robot.start()
@@ -125,7 +125,7 @@ def test_a_lost_analyzer_is_met_before_the_resume_starts_and_needs_no_homing(hom
     robot.press("Resume")
     assert "The scan cannot start" in robot.text()
 
-    robot.flow.station.simulator.repair()
+    robot.flow.connection.simulator.repair()
     robot.press("Try again")
     robot.start()
     assert [scan.status for scan in scans()] == ["complete"]
@@ -150,7 +150,7 @@ def test_a_twitch_that_was_left_withholds_the_image_until_review_repeats_it(home
     assert "Quality flagged: left breast, pass 2" in robot.text()
     assert robot.flow.review.image is None
     robot.press("Image it anyway")
-    assert robot.flow.review.hung[1].stamps == ("SIMULATED", "UNSOUND")
+    assert robot.flow.review.panels[1].stamps == ("SIMULATED", "UNSOUND")
 
     robot.press("Repeat pass 2")
     robot.start()
@@ -206,7 +206,7 @@ def test_a_killed_console_offers_its_scan_at_the_next_start(homed, scans, tiny_f
     assert (scan.status, scan.verdict, scan.exam.side) == ("complete", "passed", "right")
     assert robot.flow.review.image.quiet, "the healthy phantom that it began with"
     robot.press("Scan the other breast")
-    assert robot.flow.scanning.operator == "Second Operator"
+    assert robot.flow.attempt.operator == "Second Operator"
 
 
 def test_an_interrupted_scan_is_not_offered_once_someone_else_was_scanned(homed, gate):
@@ -229,7 +229,7 @@ def test_an_interrupted_scan_is_not_offered_once_someone_else_was_scanned(homed,
 
 def test_a_cable_pulled_between_scans_is_met_at_position(homed, scans):
     robot = homed()
-    robot.flow.station.simulator.inject("unplugged")
+    robot.flow.connection.simulator.inject("unplugged")
     robot.admit()
     robot.press("Her left breast")
     assert "Start scan" not in robot.buttons()
@@ -263,7 +263,7 @@ def test_a_new_scan_of_a_patient_from_the_archive_asks_who_she_and_the_operator_
     robot.press("Resume it")
     robot.press("Back")
     robot.press(choice)
-    robot.press(f"Her {robot.flow.scanning.order.side} breast")
+    robot.press(f"Her {robot.flow.attempt.request.side} breast")
     assert "Start scan" not in robot.buttons()
     robot.fill({"Operator": "Second Operator"})
     robot.press("She is the patient named above")

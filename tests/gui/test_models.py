@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from rotascan.gui.models.dispatch import Dispatcher, Latest
-from rotascan.gui.models.intake import Intake
-from rotascan.gui.models.live import Live
-from rotascan.gui.models.order import Order
+from rotascan.gui.models.connection import RigConnection
+from rotascan.gui.models.dispatch import Dispatcher, LatestTask
+from rotascan.gui.models.live_scan import LiveScan
+from rotascan.gui.models.patient_form import PatientForm
+from rotascan.gui.models.scan_request import ScanRequest
 from rotascan.gui.models.simulation import Simulation
-from rotascan.gui.models.station import Station
 from rotascan.gui.models.traces import trace
 from rotascan.gui.models.workflow import Workflow
 
@@ -33,7 +33,7 @@ def settle(qtbot, dispatcher):
 
 @pytest.fixture
 def flow(dispatcher, settle, tiny_file):
-    flow = Workflow(dispatcher, Station(dispatcher, Simulation(speed="max"), str(tiny_file)))
+    flow = Workflow(dispatcher, RigConnection(dispatcher, Simulation(speed="max"), str(tiny_file)))
     flow.begin()
     settle()
     yield flow
@@ -42,7 +42,7 @@ def flow(dispatcher, settle, tiny_file):
 
 
 def test_only_the_newest_request_is_answered(dispatcher, settle):
-    latest, go, heard = Latest(dispatcher), threading.Event(), []
+    latest, go, heard = LatestTask(dispatcher), threading.Event(), []
     latest.run(lambda: go.wait() and "first patient", heard.append, heard.append)
     latest.run(lambda: "second patient", heard.append, heard.append)
     latest.run(lambda: "third patient", heard.append, heard.append)
@@ -52,11 +52,11 @@ def test_only_the_newest_request_is_answered(dispatcher, settle):
 
 
 def test_a_review_that_was_left_while_loading_never_appears(flow, settle, on_record):
-    flow.open_aside("scans")
+    flow.open_tool_screen("scans")
     flow.open_earlier(on_record(ADA, "left"))
-    flow.close_aside()
+    flow.close_tool_screen()
     settle()
-    assert (flow.review.scan, flow.review.hung, flow.records.rows, flow.exam) == (
+    assert (flow.review.scan, flow.review.panels, flow.scan_list.rows, flow.exam) == (
         None,
         [],
         [],
@@ -65,42 +65,42 @@ def test_a_review_that_was_left_while_loading_never_appears(flow, settle, on_rec
 
 
 def test_editing_a_copied_id_drops_all_that_came_with_it(dispatcher, settle):
-    intake = Intake(dispatcher)
-    intake.pick(Patient(id="W-1", name="Zoë Fictional"), accession_number="A-77")
-    intake.edit("id", "W-2")
+    form = PatientForm(dispatcher)
+    form.pick(Patient(id="W-1", name="Zoë Fictional"), accession_number="A-77")
+    form.edit("id", "W-2")
     settle()
-    assert intake.values == {"id": "W-2"}
+    assert form.values == {"id": "W-2"}
 
 
 def test_side_and_consent_do_not_pass_to_another_patient_from_the_worklist(dispatcher, settle):
-    intake, entered = Intake(dispatcher), {"operator": "Demo", "side": "left", "consent": True}
+    form, entered = PatientForm(dispatcher), {"operator": "Demo", "side": "left", "consent": True}
     for key, value in entered.items():
-        intake.edit(key, value)
-    intake.pick(Patient(id="W-1"), accession_number="A-77")
-    intake.pick(Patient(id="W-1"), accession_number="A-78")
-    assert entered.items() <= intake.values.items()
-    intake.pick(Patient(id="W-2"))
+        form.edit(key, value)
+    form.pick(Patient(id="W-1"), accession_number="A-77")
+    form.pick(Patient(id="W-1"), accession_number="A-78")
+    assert entered.items() <= form.values.items()
+    form.pick(Patient(id="W-2"))
     settle()
-    assert {key for key, value in intake.values.items() if value} == {"id", "operator"}
+    assert {key for key, value in form.values.items() if value} == {"id", "operator"}
 
 
 def test_a_known_id_alone_is_not_enough_and_an_overruled_clash_lapses(
     dispatcher, settle, on_record
 ):
     on_record(ADA, "left")
-    intake, accepted = Intake(dispatcher), []
+    form, accepted = PatientForm(dispatcher), []
 
     def submit(**values):
         for key, value in values.items():
-            intake.edit(key, value)
-        intake.submit(accepted.append)
+            form.edit(key, value)
+        form.submit(accepted.append)
         settle()
         return [exam.patient.name for exam in accepted]
 
     assert submit(id="t-0001", operator="Demo", consent=True, side="left", cup_mm=95) == []
-    assert intake.recognition.title == "Returning patient"
+    assert form.lookup_message.title == "Returning patient"
     assert submit(name="Ada Newname") == []
-    intake.keep_typed()
+    form.keep_typed()
     assert submit() == ["Ada Newname"]
     assert submit(name="Cleo Madeup") == ["Ada Newname"]
 
@@ -111,40 +111,44 @@ def test_a_known_id_alone_is_not_enough_and_an_overruled_clash_lapses(
 )
 def test_whatever_is_typed_either_has_a_problem_or_makes_an_exam(typed):
     silent = SimpleNamespace(notify=lambda: None)
-    intake, accepted = Intake(silent), []
-    intake.values = typed | {"side": "left", "cup_mm": 110, "consent": True}
-    intake.locked = True  # so that the archive is not asked
-    intake.submit(accepted.append)
-    assert bool(intake.problems) != bool(accepted)
+    form, accepted = PatientForm(silent), []
+    form.values = typed | {"side": "left", "cup_mm": 110, "consent": True}
+    form.locked = True  # so that the archive is not asked
+    form.submit(accepted.append)
+    assert bool(form.problems) != bool(accepted)
 
 
 def test_nothing_homes_without_the_word_and_nothing_scans_unhomed(flow, settle, exam, tiny):
-    flow.station.home(table_is_clear=False)
+    flow.connection.home(table_is_clear=False)
     flow.new_patient()
-    flow.take_order(Order(exam, tiny, "stepped"))
-    flow.scanning.mark(exam.side)
+    flow.request_scan(ScanRequest(exam, tiny, "stepped"))
+    flow.attempt.mark(exam.side)
     flow.start_scan()
     settle()
-    assert (flow.step, flow.station.scanner.homed, rotascan.search_scans()) == ("start", False, [])
+    assert (flow.step, flow.connection.scanner.homed, rotascan.search_scans()) == (
+        "start",
+        False,
+        [],
+    )
 
 
 def test_a_stop_that_comes_before_the_job_exists_still_counts(flow, settle):
     go, ended = threading.Event(), []
-    station = flow.station
+    connection = flow.connection
 
     def start(scanner):
         go.wait()
         return scanner._start(lambda steps, emit: [steps.run(int) for _ in iter(int, 1)])
 
-    station.perform("moving", start, ended.append, ended.append)
-    station.stop()
+    connection.run_job("moving", start, ended.append, ended.append)
+    connection.stop()
     go.set()
     settle()
     assert isinstance(ended[0], rotascan.AbortedError)
 
 
 def test_a_repeated_pass_closes_only_its_own_part_of_a_warning(exam, tiny):
-    live, progress = Live(Order(exam, tiny, "stepped")), events.Progress(1, 72, 9)
+    live, progress = LiveScan(ScanRequest(exam, tiny, "stepped")), events.Progress(1, 72, 9)
     live.apply(events.SweepStored(1, 0, 4.5, 0, np.full(21, 0.1 + 0j), progress))
     live.apply(events.SweepStored(1, 1, 4.5, 15, None, progress))
     assert live.level_db[1, 0] == pytest.approx(-20)

@@ -23,22 +23,22 @@ def test_an_off_axis_lesion_shows_in_its_quadrant_on_each_side(open_console, on_
     robot.window.scans.table.selectRow(0)
     robot.press("Open")
 
-    film = robot.window.review.pictures.film
+    viewer = robot.window.review.images.viewer
     halves = dict(
-        zip(("right", "left"), np.array_split(pixels(film)[::2, :-60:2], 2, 1), strict=True)
+        zip(("right", "left"), np.array_split(pixels(viewer)[::2, :-60:2], 2, 1), strict=True)
     )
-    captions = {one.title.lower(): one.caption for one in film.hung}
+    captions = {one.title.lower(): one.caption for one in viewer.panels}
     for case in cases:
         assert hot_corner(halves[case.side]) == case.corner
         assert case.quadrant in captions[case.side]
 
 
-def test_one_id_with_another_name_is_never_hung_beside_her(open_console, on_record):
+def test_one_id_with_another_name_is_never_shown_beside_her(open_console, on_record):
     on_record(ADA, "left")
     on_record(ADA | {"Name": "Cleo Madeup"}, "right")
     robot = open_console()
     robot.press("Earlier scans")
     robot.window.scans.table.selectRow(0)
     robot.press("Open")
-    assert sum(one.image is not None for one in robot.flow.review.hung) == 1
+    assert sum(one.image is not None for one in robot.flow.review.panels) == 1
     assert "her details are typed otherwise" in robot.text()

@@ -35,7 +35,7 @@ def test_the_set_up_sheet_makes_a_rig_that_neither_homes_unasked_nor_turns_conti
         robot.press("Save and connect")
         rig = default_rig()
         assert (rig.name, rig.tx.sense, rig.rx.sense, rig.simulation) == ("Room 1", -1, 1, None)
-        assert robot.flow.station.menu.motions("mammowave") == ["stepped"]
+        assert robot.flow.connection.choices.motions("mammowave") == ["stepped"]
 
         robot.press("Home the arms")
         robot.press("Cancel")
@@ -54,7 +54,7 @@ def test_the_set_up_sheet_makes_a_rig_that_neither_homes_unasked_nor_turns_conti
 )
 def test_a_rig_that_cannot_be_had_is_explained(open_console, words, cause):
     robot = open_console(*words)
-    assert cause in robot.flow.station.problem.detail
+    assert cause in robot.flow.connection.problem.detail
     assert cause in robot.text()
     assert "Connect" in robot.buttons()
 
@@ -73,7 +73,7 @@ def test_the_daily_check_is_shown_when_missing_or_failed_and_run_from_start(home
     assert "Daily check passed" in robot.text()
     assert "The scanner is ready" in robot.text()
 
-    robot.flow.station.simulator.inject("loose-cable")
+    robot.flow.connection.simulator.inject("loose-cable")
     robot.press("Run the daily check")
     robot.press("Run the check")
     assert "Daily check failed" in robot.text()
@@ -86,7 +86,7 @@ def test_the_daily_check_is_shown_when_missing_or_failed_and_run_from_start(home
 
 def test_service_moves_only_while_the_table_is_declared_clear(homed):
     robot = homed()
-    page, simulator = robot.window.service, robot.flow.station.simulator
+    page, simulator = robot.window.service, robot.flow.connection.simulator
     robot.press("Service")
     assert not {"Home", "Go there", "Single sweep", "+1°"} & robot.buttons().keys()
     robot.press("The table is clear: the arms may move")

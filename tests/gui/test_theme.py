@@ -15,7 +15,7 @@ def contrast(*colours):
 
 @pytest.mark.parametrize("theme", THEMES.values(), ids=THEMES)
 def test_every_ink_is_readable_on_every_surface(theme):
-    surfaces = theme.ground, theme.rail, theme.card, theme.field
+    surfaces = theme.background, theme.sidebar, theme.card, theme.field
     for tone in ("text", "muted", "accent", "good", "warn", "danger"):
         for surface in (*surfaces, theme.soft(tone)):
             assert contrast(getattr(theme, tone), surface) >= READABLE, (tone, surface)

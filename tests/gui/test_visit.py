@@ -26,13 +26,13 @@ def test_a_two_breast_visit_ends_with_both_images_and_leaves_nothing_behind(home
     assert left.exam.consent is True
     assert left.header.rig.simulation.phantom.radius_mm == 47.5
 
-    film = robot.window.review.pictures.film
-    assert [one.title for one in film.hung] == ["Right", "Left"]
-    assert "upper outer" in film.hung[0].caption
-    assert "upper inner" in film.hung[1].caption
+    viewer = robot.window.review.images.viewer
+    assert [one.title for one in viewer.panels] == ["Right", "Left"]
+    assert "upper outer" in viewer.panels[0].caption
+    assert "upper inner" in viewer.panels[1].caption
 
     robot.press("Next patient")
-    assert not film.hung
+    assert not viewer.panels
     robot.press("New patient")
     for secret in (*ADA.values(), "Demo Operator"):
         assert secret not in robot.text(hidden_too=True)
@@ -42,7 +42,7 @@ def test_a_two_breast_visit_ends_with_both_images_and_leaves_nothing_behind(home
     robot.fill_form(BEA, side="Right")
     robot.press("Continue to Position")
     robot.start()
-    assert [one.image is not None for one in film.hung] == [True, False]
+    assert [one.image is not None for one in viewer.panels] == [True, False]
     assert "Ada" not in robot.text(hidden_too=True)
 
 
@@ -50,15 +50,15 @@ def test_review_offers_methods_the_outline_and_the_raw_data(homed, scans):
     robot = homed()
     robot.admit()
     robot.start()
-    pictures, raw = robot.window.review.pictures, robot.window.review.raw
-    plain = pictures.film.grab().toImage()
+    images, raw = robot.window.review.images, robot.window.review.raw
+    plain = images.viewer.grab().toImage()
     robot.press("PCNN outline")
-    assert pictures.film.grab().toImage() != plain
+    assert images.viewer.grab().toImage() != plain
 
-    robot.choose(pictures.conductivity, "0.4 S/m")
-    assert pictures.method.currentText() == "Huygens"
+    robot.choose(images.conductivity, "0.4 S/m")
+    assert images.method.currentText() == "Huygens"
     assert robot.flow.review.image.parameters["conductivity_s_per_m"] == 0.4
-    robot.choose(pictures.method, "Delay and sum")
+    robot.choose(images.method, "Delay and sum")
     assert robot.flow.review.image.method == "das"
 
     robot.press("Raw data")

@@ -3,7 +3,7 @@
 from functools import partial
 
 from rotascan.archive import ScanRecord
-from rotascan.gui.models.dispatch import Dispatcher, Latest
+from rotascan.gui.models.dispatch import Dispatcher, LatestTask
 from rotascan.gui.models.message import Message, failure
 
 import rotascan
@@ -11,9 +11,9 @@ import rotascan
 MAX_ROWS = 200
 
 
-class Records:
+class ScanList:
     def __init__(self, dispatcher: Dispatcher) -> None:
-        self._searching = Latest(dispatcher)
+        self._searching = LatestTask(dispatcher)
         self.close()
 
     def close(self) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from rotascan.acquisition import Correction
-from rotascan.gui.models.message import isolated, moment
+from rotascan.gui.models.message import bidi_isolated, format_time
 
 from rotascan import Scan
 
@@ -12,11 +12,14 @@ def provenance(scan: Scan) -> list[tuple[str, str]]:
     header, exam = scan.header, scan.exam
     ids = {"study": exam.study_id, "site": exam.site_id, "visit": exam.visit_id}
     return [
-        ("Started", moment(header.start_time)),
+        ("Started", format_time(header.start_time)),
         ("Operator", exam.operator or ""),
         ("Protocol", f"{scan.protocol.name}, {header.motion}, {header.source}"),
         ("Cup", f"{exam.cup_mm} mm" if exam.cup_mm else ""),
-        ("Study", ", ".join(f"{name} {isolated(value)}" for name, value in ids.items() if value)),
+        (
+            "Study",
+            ", ".join(f"{name} {bidi_isolated(value)}" for name, value in ids.items() if value),
+        ),
         ("Accession", exam.accession_number or ""),
         ("Notes", exam.notes or ""),
         ("Daily check", header.daily_check.state if header.daily_check else ""),
@@ -29,10 +32,10 @@ def provenance(scan: Scan) -> list[tuple[str, str]]:
 def history(scan: Scan, corrections: Iterable[Correction]) -> str:
     entries = [(entry.time, entry.message) for entry in scan.log]
     for made in corrections:
-        old, new, who = (isolated(str(text)) for text in (made.old, made.new, made.operator))
+        old, new, who = (bidi_isolated(str(text)) for text in (made.old, made.new, made.operator))
         field = made.field.replace("_", " ")
         entries.append(
             (made.time, f"The {field} was corrected from {old} to {new} by {who}: {made.reason}")
         )
-    lines = [f"{moment(time)}  {text}" for time, text in sorted(entries)]
+    lines = [f"{format_time(time)}  {text}" for time, text in sorted(entries)]
     return "\n".join(lines) or "Nothing out of the ordinary happened."

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from functools import partial
 
 from rotascan.acquisition import Side
+from rotascan.gui.models.connection import RigConnection
 from rotascan.gui.models.dispatch import Dispatcher
-from rotascan.gui.models.live import Live
+from rotascan.gui.models.live_scan import LiveScan
 from rotascan.gui.models.message import Message, explain, failure
-from rotascan.gui.models.order import Order, can_add_to
+from rotascan.gui.models.scan_request import ScanRequest, can_add_to
 from rotascan.gui.models.simulation import Simulation
-from rotascan.gui.models.station import Station
 from rotascan.gui.models.traces import level_db
 
 import rotascan
@@ -29,15 +29,17 @@ class Ending:
         return self.scan is not None and can_add_to(self.scan) and not moved
 
 
-class Scanning:
+class ScanAttempt:
     """Each order gets a new one, so that no confirmation and no late event carries over."""
 
-    def __init__(self, dispatcher: Dispatcher, station: Station, order: Order) -> None:
+    def __init__(
+        self, dispatcher: Dispatcher, connection: RigConnection, request: ScanRequest
+    ) -> None:
         self._dispatcher = dispatcher
-        self._station = station
-        self.order = order
-        self.live = Live(order)
-        self.operator = order.exam.operator or ""
+        self._connection = connection
+        self.request = request
+        self.live = LiveScan(request)
+        self.operator = request.exam.operator or ""
         self.marked: Side | None = None
         self.identified = False
         self.prepared = False
@@ -49,98 +51,102 @@ class Scanning:
         self.marked = side
         self._dispatcher.notify()
 
-    def identify(self, confirmed: bool) -> None:
+    def confirm_identity(self, confirmed: bool) -> None:
         self.identified = confirmed
         self._dispatcher.notify()
 
-    def sign(self, operator: str) -> None:
+    def set_operator(self, operator: str) -> None:
         self.operator = operator
         self._dispatcher.notify()
 
     @property
-    def wanting(self) -> str:
+    def waiting_for(self) -> str:
         """What the scan still waits for."""
-        if self.marked != self.order.side:
+        if self.marked != self.request.side:
             return "The sides do not agree." if self.marked else "Mark the side on the diagram."
-        if self.order.needs_identifying and not self.identified:
+        if self.request.needs_identifying and not self.identified:
             return "Confirm who she is."
         try:
-            self.order.exam.replace(operator=self.operator)
+            self.request.exam.replace(operator=self.operator)
         except FieldError:
             return "Enter your name."
-        if not (self.prepared and self._station.ready):
+        if not (self.prepared and self._connection.ready):
             return "The scanner is not ready." if self.refusal else "Checking the scanner…"
         return ""
 
     @property
     def can_start(self) -> bool:
-        return not self.wanting
+        return not self.waiting_for
 
     def prepare(self) -> None:
         def prepared(_: None) -> None:
             self.prepared = True
-            if not self._station.homed:
+            if not self._connection.homed:
                 detail = "Check the turntable's cable and power. The arms must be homed again."
                 self.refusal = Message("danger", "The arms have lost their position", detail)
 
         def refused(error: Exception) -> None:
             self.refusal = failure("The scan cannot start", error)
-            self._station.note(self.refusal.detail)
+            self._connection.add_to_log(self.refusal.detail)
 
         self.prepared, self.refusal = False, None
-        self._station.work("preparing", self._prepare, prepared, refused)
+        self._connection.work("preparing", self._prepare, prepared, refused)
 
     def start(self, ended: Callable[[Ending], object]) -> None:
         def end(ending: Ending) -> None:
             self.ending, self.outcome = ending, _outcome(ending)
-            self._station.note(self.outcome.detail if self.outcome else "The scan is complete.")
+            self._connection.add_to_log(
+                self.outcome.detail if self.outcome else "The scan is complete."
+            )
             ended(ending)
 
-        self._station.note("A scan is taken up again." if self.order.resuming else "A scan starts.")
-        self._station.work("scanning", self._run, end, lambda error: end(Ending(None, error)))
+        self._connection.add_to_log(
+            "A scan is taken up again." if self.request.resuming else "A scan starts."
+        )
+        self._connection.work("scanning", self._run, end, lambda error: end(Ending(None, error)))
 
     def toggle_pause(self) -> None:
-        if job := self._station.job:
+        if job := self._connection.job:
             (job.pause if job.state == "running" else job.proceed)()
 
     def repeat_doubtful(self) -> None:
-        if isinstance(job := self._station.job, ScanJob):
+        if isinstance(job := self._connection.job, ScanJob):
             for tx in self.live.repeatable:
                 job.repeat_pass(tx)
             self.live.repeats_asked |= self.live.repeatable
             self._dispatcher.notify()
 
     def _prepare(self, scanner: Scanner) -> None:
-        order, source = self.order, self._station.source
+        request, source = self.request, self._connection.source
         if isinstance(source, Simulation):
-            phantom, loaded = source.phantom_for(order), scanner.rig.simulation
+            phantom, loaded = source.phantom_for(request), scanner.rig.simulation
             # Loading it afresh would put a patient who has shifted back in her place.
-            if not (order.resuming and loaded and loaded.phantom == phantom):
-                self._station.load_cup(scanner, phantom)
-        order.check(scanner)
-        if order.resuming:
-            levels = level_db(rotascan.open_scan(order.resuming.path).s21)
+            if not (request.resuming and loaded and loaded.phantom == phantom):
+                self._connection.place_phantom(scanner, phantom)
+        request.check(scanner)
+        if request.resuming:
+            levels = level_db(rotascan.open_scan(request.resuming.path).s21)
             self._dispatcher.post(partial(setattr, self.live, "level_db", levels))
 
     def _run(self, scanner: Scanner) -> Ending:
-        job = self.order.start(scanner, self.operator.strip(), self._listen)
+        job = self.request.start(scanner, self.operator.strip(), self._listen)
         try:
-            return Ending(self._station.follow(job))
+            return Ending(self._connection.wait_for(job))
         except Exception as error:
             return Ending(rotascan.open_scan(job.path) if job.path.exists() else None, error)
 
     def _listen(self, event: Event) -> None:
-        self._dispatcher.post(partial(self._hear, event))
+        self._dispatcher.post(partial(self._on_event, event))
 
-    def _hear(self, event: Event) -> None:
+    def _on_event(self, event: Event) -> None:
         self.live.apply(event)
         if isinstance(event, events.Retried):
-            self._station.note(f"Tried again: {event.message}")
+            self._connection.add_to_log(f"Tried again: {event.message}")
         if isinstance(event, events.Warned):
-            self._station.alarm = Message("danger", "Check the scanner", event.message)
-            self._station.note(event.message)
+            self._connection.alarm = Message("danger", "Check the scanner", event.message)
+            self._connection.add_to_log(event.message)
         if isinstance(event, events.Flagged):
-            self._station.note(event.finding.message)
+            self._connection.add_to_log(event.finding.message)
         if isinstance(event, events.SweepStored | events.Turning):
             self._dispatcher.advanced.emit()
         else:

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from rotascan.gui.models.dispatch import Dispatcher, Failed
-from rotascan.gui.models.menu import Menu, make_menu
 from rotascan.gui.models.message import Message, explain, failure
+from rotascan.gui.models.protocol_choices import ProtocolChoices, protocol_choices
 from rotascan.gui.models.simulation import Simulation
 from rotascan.protocols import DEFAULT_PROTOCOL
 
@@ -25,7 +25,7 @@ _IN_MOTION = ("homing", "checking", "scanning", "moving")
 _LOG_LINES = 500
 
 
-class Station:
+class RigConnection:
     def __init__(
         self,
         dispatcher: Dispatcher,
@@ -38,7 +38,7 @@ class Station:
         self._protocol = protocol
         self.scanner: Scanner | None = None
         self.simulator: Simulator | None = None
-        self.menu = Menu()
+        self.choices = ProtocolChoices()
         self.activity: Activity | None = None
         self.problem: Message | None = None
         self.alarm: Message | None = None
@@ -50,7 +50,7 @@ class Station:
         self._distrusted = False
         self._found_simulated = False
         self._closing = False
-        self._steering = threading.Lock()
+        self._job_lock = threading.Lock()
         self._stop_asked = False
         self.job: Job[Any] | None = None
 
@@ -79,7 +79,7 @@ class Station:
             return "paused" if self.job and self.job.state == "paused" else self.activity
         return "ready" if self.homed else "not homed" if self.scanner else "not connected"
 
-    def note(self, text: str) -> None:
+    def add_to_log(self, text: str) -> None:
         self.log.append(f"{datetime.now().astimezone():%H:%M:%S}  {text}")
 
     def use(self, source: Path | Simulation) -> None:
@@ -96,20 +96,22 @@ class Station:
         if stale:
             self.simulator = None
 
-        def work() -> tuple[Scanner, Menu]:
+        def work() -> tuple[Scanner, ProtocolChoices]:
             _close(held, stale)
             return self._open()
 
-        def connected(opened: tuple[Scanner, Menu]) -> None:
-            self.scanner, self.menu = opened
+        def connected(opened: tuple[Scanner, ProtocolChoices]) -> None:
+            self.scanner, self.choices = opened
             self._found_simulated = self.scanner.simulated
-            self.note(f"Connected to {self.scanner.analyzer_identity}")
-            self.note(f"Connected to {self.scanner.turntable_identity}")
+            self.add_to_log(f"Connected to {self.scanner.analyzer_identity}")
+            self.add_to_log(f"Connected to {self.scanner.turntable_identity}")
             self.on_connect()
 
-        self._begin("connecting", work, connected, self.failing("The scanner cannot be reached"))
+        self._begin(
+            "connecting", work, connected, self.failure_handler("The scanner cannot be reached")
+        )
 
-    def hand_over(self) -> Callable[[], None]:
+    def release(self) -> Callable[[], None]:
         """For a test of the connection. The caller lets go of the rig, on a worker thread."""
         held, self.scanner = self.scanner, None
         return partial(_close, held)
@@ -117,12 +119,14 @@ class Station:
     def home(self, *, table_is_clear: bool) -> None:
         def homed(_: None) -> None:
             self._distrusted = False
-            self.note("Homed.")
+            self.add_to_log("Homed.")
 
         if table_is_clear:
-            self.perform("homing", Scanner.start_home, homed, self.failing("Homing did not finish"))
+            self.run_job(
+                "homing", Scanner.start_home, homed, self.failure_handler("Homing did not finish")
+            )
 
-    def perform(
+    def run_job(
         self,
         activity: Activity,
         start: Callable[[Scanner], Job[T]],
@@ -130,7 +134,7 @@ class Station:
         failed: Failed,
     ) -> None:
         """Run a job that Stop can reach."""
-        self.work(activity, lambda scanner: self.follow(start(scanner)), done, failed)
+        self.work(activity, lambda scanner: self.wait_for(start(scanner)), done, failed)
 
     def work(
         self,
@@ -142,28 +146,28 @@ class Station:
         if self.scanner and not self.activity:
             self._begin(activity, partial(work, self.scanner), done, failed)
 
-    def follow(self, job: Job[T]) -> T:
+    def wait_for(self, job: Job[T]) -> T:
         """On a worker thread. A Stop that came while the job was being started still counts."""
-        with self._steering:
+        with self._job_lock:
             self.job = job
             if self._stop_asked:
                 job.abort()
         return job.wait()
 
-    def load_cup(self, scanner: Scanner, phantom: Phantom) -> None:
+    def place_phantom(self, scanner: Scanner, phantom: Phantom) -> None:
         """On a worker thread, for the console's own simulator."""
         assert self.simulator is not None
         self.simulator.set_scene(phantom)
         scanner.note_phantom(phantom)
 
-    def drill(self, fault: str | None) -> None:
+    def inject_fault(self, fault: str | None) -> None:
         """Start a simulated fault or, with None, end them all."""
         if simulator := self.simulator:
             work = partial(simulator.inject, fault) if fault else simulator.repair
-            self._dispatcher.run(work, id, self.failing("The simulator refused"))
+            self._dispatcher.run(work, id, self.failure_handler("The simulator refused"))
 
     def stop(self) -> None:
-        with self._steering:
+        with self._job_lock:
             self._stop_asked = True
             if self.job:
                 self.job.abort()
@@ -177,17 +181,17 @@ class Station:
             self.scanner = self.simulator = None
             self._begin("closing", partial(_close, *held), self._closed, self._closed)
 
-    def failing(self, title: str) -> Failed:
+    def failure_handler(self, title: str) -> Failed:
         def failed(error: Exception) -> None:
             stopped = isinstance(error, AbortedError)
             self.problem = (
                 Message("accent", title, explain(error)) if stopped else failure(title, error)
             )
-            self.note(f"{title}. {self.problem.detail}")
+            self.add_to_log(f"{title}. {self.problem.detail}")
 
         return failed
 
-    def _open(self) -> tuple[Scanner, Menu]:
+    def _open(self) -> tuple[Scanner, ProtocolChoices]:
         protocol = rotascan.load_protocol(self._protocol)
         if isinstance(self.source, Simulation):
             self.simulator = self.simulator or self.source.start(protocol)
@@ -197,9 +201,9 @@ class Station:
             rig = rotascan.load_rig(self.source)
         with ExitStack() as unless_all_is_well:
             scanner = unless_all_is_well.enter_context(rotascan.connect(rig))
-            menu = make_menu(scanner, protocol)
+            choices = protocol_choices(scanner, protocol)
             unless_all_is_well.pop_all()
-        return scanner, menu
+        return scanner, choices
 
     def _begin(
         self, activity: Activity, work: Callable[[], T], done: Callable[[T], object], failed: Failed

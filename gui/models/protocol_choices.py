@@ -11,7 +11,7 @@ from rotascan import InputError, Plan, Protocol, Scanner
 
 
 @dataclass(frozen=True)
-class Menu:
+class ProtocolChoices:
     protocols: dict[str, Protocol] = field(default_factory=dict)
     """By name. The first is the default."""
     durations_s: dict[tuple[str, Motion], float] = field(default_factory=dict)
@@ -25,7 +25,7 @@ class Menu:
         return name or "", motion if motion in self.motions(name or "") else "stepped"
 
 
-def make_menu(scanner: Scanner, default: Protocol) -> Menu:
+def protocol_choices(scanner: Scanner, default: Protocol) -> ProtocolChoices:
     """The default must fit the rig. Any other that does not is left out."""
     plans: list[Plan] = [rotascan.plan(default, scanner.rig)]
     others = [name for name in protocol_names() if name != default.name]
@@ -33,7 +33,7 @@ def make_menu(scanner: Scanner, default: Protocol) -> Menu:
         for motion in scanner.motions(protocol):
             with suppress(InputError):
                 plans.append(rotascan.plan(protocol, scanner.rig, motion))
-    return Menu(
+    return ProtocolChoices(
         {plan.protocol.name: plan.protocol for plan in plans},
         {(plan.protocol.name, plan.motion): plan.duration_s for plan in plans},
     )

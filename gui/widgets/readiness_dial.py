@@ -10,7 +10,7 @@ _RADIUS, _GAP_DEG = 100, 12
 _SIXTEENTHS = 16  # Qt's unit of angle
 
 
-class Emblem(Canvas):
+class ReadinessDial(Canvas):
     def __init__(self) -> None:
         super().__init__()
         self._parts: Sequence[str] = ()

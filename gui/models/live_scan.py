@@ -6,16 +6,16 @@ import numpy as np
 from numpy.typing import NDArray
 from rotascan.acquisition import Pose
 from rotascan.gui.models.message import Message, passes
-from rotascan.gui.models.order import Order
+from rotascan.gui.models.scan_request import ScanRequest
 from rotascan.gui.models.traces import decibels, level_db
 
 from rotascan import Event, Finding, events
 
 
-class Live:
-    def __init__(self, order: Order) -> None:
-        protocol = order.protocol
-        self.side = order.side
+class LiveScan:
+    def __init__(self, request: ScanRequest) -> None:
+        protocol = request.protocol
+        self.side = request.side
         self.tx_deg, self.rx_deg = protocol.tx_deg, protocol.rx_deg
         self.frequency_hz = protocol.sweep.frequency_hz
         self.acquired = np.zeros(protocol.shape[:2], dtype=bool)
@@ -27,16 +27,16 @@ class Live:
         self.tx = 0
         self.revisiting = False
         self.retried = ""
-        self.findings: list[Finding] = list(order.resuming.findings if order.resuming else ())
-        self.repeats_asked: set[int] = set(order.repeat)
+        self.findings: list[Finding] = list(request.resuming.findings if request.resuming else ())
+        self.repeats_asked: set[int] = set(request.repeat)
         self._turned_to_deg: float | None = None
 
     @property
-    def share(self) -> float:
+    def fraction_done(self) -> float:
         return self.progress.acquired / self.progress.total if self.progress else 0.0
 
     @property
-    def turned(self) -> NDArray[np.bool_]:
+    def rx_done(self) -> NDArray[np.bool_]:
         """The RX points of the present pass that are measured, stored in the cube or not."""
         done: NDArray[np.bool_] = self.acquired[self.tx]
         if self._turned_to_deg is None:

@@ -6,15 +6,15 @@ from rotascan.gui.widgets.controls import Action
 from rotascan.gui.widgets.field import TextField
 
 
-class SignedSheet(Sheet):
+class AuditedSheet(Sheet):
     def __init__(self, flow: Workflow, title: str, width: int = 640) -> None:
         super().__init__(flow.dispatcher, title, width)
         self.flow = flow
         self.operator = TextField("Operator", self.changed)
-        self.operator.show_text(flow.intake.values.get("operator") or "")
+        self.operator.show_text(flow.form.values.get("operator") or "")
 
     def offer(self, text: str, action: Action, complete: object, role: str = "primary") -> None:
-        ready = complete and self.operator.text and not self.errand.busy
+        ready = complete and self.operator.text and not self.task.busy
         self.confirm.offer(text, action if ready else None, role)
-        message = self.errand.message
+        message = self.task.message
         self.cancel.setText("Close" if message and message.tone == "good" else "Cancel")

@@ -9,7 +9,7 @@ from rotascan.gui.models.message import Message, failure
 T = TypeVar("T")
 
 
-class Errand:
+class BackgroundTask:
     def __init__(self, dispatcher: Dispatcher) -> None:
         self._dispatcher = dispatcher
         self.busy = False

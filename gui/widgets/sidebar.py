@@ -9,7 +9,7 @@ from PyQt6.QtWidgets import QFrame
 from rotascan.gui.look import theme
 from rotascan.gui.look.icons import icon, paint_icon
 from rotascan.gui.models.workflow import Step, Workflow
-from rotascan.gui.widgets.canvas import Canvas, Symbol, disc, pen, write
+from rotascan.gui.widgets.canvas import Canvas, Icon, disc, pen, write
 from rotascan.gui.widgets.controls import Action, Button
 from rotascan.gui.widgets.layout import STRETCH, column, fill, restyle, row
 from rotascan.gui.widgets.text import Label
@@ -18,32 +18,32 @@ _STEPS: tuple[Step, ...] = get_args(Step)
 _LEAST_PITCH, _MOST_PITCH = 30, 48
 
 
-class Rail(QFrame):
+class Sidebar(QFrame):
     def __init__(self, flow: Workflow, show_queue: Action, switch_theme: Action) -> None:
         super().__init__()
         self._flow = flow
-        self.setProperty("role", "rail")
+        self.setProperty("role", "sidebar")
         self.setFixedWidth(204)
         self._steps = _Steps()
-        self.doors = {
-            "scans": Button("", partial(flow.open_aside, "scans"), "nav"),
+        self.buttons = {
+            "scans": Button("", partial(flow.open_tool_screen, "scans"), "nav"),
             "send": Button("", show_queue, "nav"),
-            "service": Button("", partial(flow.open_aside, "service"), "nav"),
+            "service": Button("", partial(flow.open_tool_screen, "service"), "nav"),
             "theme": Button("", switch_theme, "nav"),
         }
         for name in ("scans", "service"):
-            self.doors[name].setCheckable(True)
-        self.stop = Button("STOP", flow.station.stop, "stop")
+            self.buttons[name].setCheckable(True)
+        self.stop = Button("STOP", flow.connection.stop, "stop")
         self.stop.setAccessibleDescription("Stops the arms and the signal. The key is Escape.")
         key = Label("or press Esc", "caption")
-        brand = row(6, Symbol("brand", "accent", 30), Label("rotascan", "heading"), gap=8)
-        doors = column(*self.doors.values(), gap=2)
+        brand = row(6, Icon("brand", "accent", 30), Label("rotascan", "heading"), gap=8)
+        buttons = column(*self.buttons.values(), gap=2)
         parts = (
             brand,
             12,
             (self._steps, 100),
             STRETCH,
-            doors,
+            buttons,
             6,
             self.stop,
             row(STRETCH, key, STRETCH),
@@ -52,8 +52,8 @@ class Rail(QFrame):
         self._drawn_in = ""
 
     def refresh(self, sheet_open: bool) -> None:
-        flow, doors = self._flow, self.doors
-        self._steps.show_step(flow.step, flow.aside is None)
+        flow, buttons = self._flow, self.buttons
+        self._steps.show_step(flow.step, flow.tool_screen is None)
         waiting = len(flow.clinic.queue)
         texts = {
             "scans": "Earlier scans",
@@ -61,18 +61,18 @@ class Rail(QFrame):
             "service": "Service",
             "theme": "Light theme" if theme.current() is theme.DARK else "Dark theme",
         }
-        for name, door in doors.items():
-            door.setText(f"  {texts[name]}")
+        for name, button in buttons.items():
+            button.setText(f"  {texts[name]}")
             # A new theme restyles every widget, which is no work to start in mid-scan.
-            door.setEnabled(not (sheet_open or flow.engaged))
+            button.setEnabled(not (sheet_open or flow.rig_busy))
             if self._drawn_in != theme.current().name:
-                door.setIcon(icon(name, theme.colour("muted")))
-                door.setIconSize(QSize(20, 20))
+                button.setIcon(icon(name, theme.colour("muted")))
+                button.setIconSize(QSize(20, 20))
         self._drawn_in = theme.current().name
-        doors["send"].setVisible(flow.clinic.has_pacs or waiting > 0)
-        doors["scans"].setChecked(flow.aside in ("scans", "earlier"))
-        doors["service"].setChecked(flow.aside == "service")
-        restyle(self.stop, "armed", flow.station.in_motion)
+        buttons["send"].setVisible(flow.clinic.has_pacs or waiting > 0)
+        buttons["scans"].setChecked(flow.tool_screen in ("scans", "earlier"))
+        buttons["service"].setChecked(flow.tool_screen == "service")
+        restyle(self.stop, "armed", flow.connection.in_motion)
 
 
 class _Steps(Canvas):

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from PyQt6.QtWidgets import QSizePolicy, QWidget
 from rotascan.gui.models.review import CONDUCTIVITIES_S_PER_M, Review
-from rotascan.gui.widgets.controls import Chooser, Tick
-from rotascan.gui.widgets.film import Film
-from rotascan.gui.widgets.layout import STRETCH, card, fill, row, rule, scrolled
+from rotascan.gui.widgets.controls import CheckBox, DropDown
+from rotascan.gui.widgets.image_viewer import ImageViewer
+from rotascan.gui.widgets.layout import STRETCH, card, divider, fill, row, scrolled
 from rotascan.gui.widgets.text import Facts, Label
 
 from rotascan import METHODS
@@ -14,24 +14,24 @@ from rotascan import METHODS
 _METHOD_NAMES = {"das": "Delay and sum", "dmas": "Delay, multiply, sum"}
 
 
-class Pictures(QWidget):
+class ImagesTab(QWidget):
     def __init__(self, review: Review) -> None:
         super().__init__()
         self._review = review
-        self.film = Film()
-        self.method = Chooser(
+        self.viewer = ImageViewer()
+        self.method = DropDown(
             {name: _METHOD_NAMES.get(name, name.capitalize()) for name in METHODS},
             lambda name: self._choose(method=name, conductivity_s_per_m=None),
         )
-        self.conductivity = Chooser(
+        self.conductivity = DropDown(
             {value: f"{value:g} S/m" for value in (0.0, *CONDUCTIVITIES_S_PER_M)},
             lambda value: self._choose(method="huygens", conductivity_s_per_m=value),
         )
         self.conductivity.setPlaceholderText("For Huygens only")
         self.method.setAccessibleName("Method")
         self.conductivity.setAccessibleName("Conductivity")
-        self.outline = Tick("PCNN outline", review.show_outline)
-        self.unsound = Tick("Image it anyway", lambda yes: self._choose(show_unsound=yes))
+        self.outline = CheckBox("PCNN outline", review.show_outline)
+        self.unsound = CheckBox("Image it anyway", lambda yes: self._choose(show_unsound=yes))
         self.facts = Facts()
         self.remarks = Label(role="caption", wrap=True)
         side = scrolled(
@@ -42,7 +42,7 @@ class Pictures(QWidget):
                 Label("Conductivity", "caption"),
                 self.conductivity,
                 self.outline,
-                rule(),
+                divider(),
                 self.facts,
                 self.remarks,
                 STRETCH,
@@ -51,11 +51,11 @@ class Pictures(QWidget):
         )
         side.setFixedWidth(250)
         side.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Ignored)
-        fill(self, row((self.film, 1), side))
+        fill(self, row((self.viewer, 1), side))
 
     def refresh(self) -> None:
         review, image, options = self._review, self._review.image, self._review.options
-        self.film.show_images(review.hung, review.outline)
+        self.viewer.show_images(review.panels, review.outline)
         method = options.method or (image.method if image else METHODS[0])
         self.method.show_value(method)
         used = image.parameters.get("conductivity_s_per_m") if image else None
@@ -67,7 +67,7 @@ class Pictures(QWidget):
         self.unsound.setChecked(options.show_unsound)
         self.unsound.setVisible(review.unsound)
 
-        imaged = [(one.title, one.image) for one in review.hung if one.image]
+        imaged = [(one.title, one.image) for one in review.panels if one.image]
         self.facts.show_facts(
             (f"Max/Avg, {title.lower()}", f"{image.measures.max_over_mean:.1f}")
             for title, image in imaged
@@ -75,7 +75,7 @@ class Pictures(QWidget):
         remarks = [f"{title}: {warning}" for title, image in imaged for warning in image.warnings]
         if review.outline:
             remarks.append("The outline marks something in any image, healthy or not.")
-        self.remarks.say("\n".join(remarks))
+        self.remarks.show_text("\n".join(remarks))
 
     def _choose(self, **changes: str | float | bool | None) -> None:
         self._review.choose(replace(self._review.options, **changes))  # type: ignore[arg-type]

@@ -9,14 +9,14 @@ from rotascan import Exam, Protocol, Scan, ScanJob, Scanner
 
 
 @dataclass(frozen=True, eq=False)
-class Order:
+class ScanRequest:
     exam: Exam
     protocol: Protocol
     motion: Motion
     resuming: Scan | None = None
     repeat: tuple[int, ...] = ()
     replaces: Scan | None = None
-    recalled: bool = False
+    from_archive: bool = False
     """Her details come from the archive, and nobody in this visit has vouched for them."""
 
     @classmethod
@@ -41,7 +41,7 @@ class Order:
 
     @property
     def needs_identifying(self) -> bool:
-        return self.recalled or self.resuming is not None
+        return self.from_archive or self.resuming is not None
 
     def check(self, scanner: Scanner) -> None:
         """Meet any refusal while she is being positioned, not once she is lying still."""

@@ -10,7 +10,7 @@ _LARGE_BYTES = 2 << 20
 _SWITCH_INTERVAL_S = 0.0005
 
 
-def tune_process() -> None:
+def configure_process() -> None:
     """Call it once the window is built."""
     # One redraw passes between Qt and Python dozens of times. Beside a busy worker, each return
     # waits this long for the interpreter, and the default of 5 ms adds up to a visible stall.

@@ -9,7 +9,7 @@ from PyQt6.QtCore import QLineF, QPointF, QRectF, Qt
 from PyQt6.QtGui import QColor, QImage, QPainter, QPainterPath, QPen
 from rotascan.acquisition import COLOUR_MAP
 from rotascan.gui.look import theme
-from rotascan.gui.models.review import Hung
+from rotascan.gui.models.review import ImagePanel
 from rotascan.gui.widgets.canvas import Canvas, disc, pen, write
 
 from rotascan import Image, display_range
@@ -18,50 +18,50 @@ _BAR_WIDTH, _HEAD, _FOOT, _SIDE = 66, 46, 62, 46
 _COLOURS = pg.colormap.get(COLOUR_MAP).getLookupTable(nPts=256, alpha=True)
 
 
-class Film(Canvas):
+class ImageViewer(Canvas):
     def __init__(self) -> None:
         super().__init__()
         self.setMinimumSize(420, 250)
         self.setAccessibleName("Images")
-        self.hung: Sequence[Hung] = ()
+        self.panels: Sequence[ImagePanel] = ()
         self._outline = False
 
-    def show_images(self, hung: Sequence[Hung], outline: bool) -> None:
-        self.hung, self._outline = hung, outline
-        self.setAccessibleDescription(" ".join(f"{one.title}: {one.caption}." for one in hung))
+    def show_images(self, panels: Sequence[ImagePanel], outline: bool) -> None:
+        self.panels, self._outline = panels, outline
+        self.setAccessibleDescription(" ".join(f"{one.title}: {one.caption}." for one in panels))
         self.update()
 
     def circle(self, index: int) -> tuple[QPointF, float]:
         """The centre and the radius of an image on screen. All share one scale of length."""
         box = self._box(index).adjusted(_SIDE, _HEAD, -_SIDE, -_FOOT)
-        radii = [one.image.radius_mm for one in self.hung if one.image]
-        image = self.hung[index].image
+        radii = [one.image.radius_mm for one in self.panels if one.image]
+        image = self.panels[index].image
         share = image.radius_mm / max(radii) if image else 1
         return box.center(), share * min(box.width(), box.height()) / 2
 
     def draw(self, painter: QPainter) -> None:
         painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(theme.colour("film"))
+        painter.setBrush(theme.colour("viewer"))
         painter.drawRoundedRect(QRectF(self.rect()), 12, 12)
-        images = [one.image for one in self.hung if one.image]
+        images = [one.image for one in self.panels if one.image]
         top = display_range(*images)[1] if images else 1.0
-        for index, one in enumerate(self.hung):
+        for index, one in enumerate(self.panels):
             centre, radius = self.circle(index)
             if one.image:
                 self._draw_image(painter, one.image, centre, radius, top)
                 _draw_marks(painter, one.image, centre, radius)
             else:
-                disc(painter, centre, radius, None, pen("on_film", 1, 0.25))
+                disc(painter, centre, radius, None, pen("on_viewer", 1, 0.25))
             box = self._box(index)
             _draw_words(painter, one, box)
             if index:
-                painter.setPen(pen("on_film", 1, 0.15))
+                painter.setPen(pen("on_viewer", 1, 0.15))
                 painter.drawLine(box.topLeft(), box.bottomLeft())
         if images:
             self._draw_bar(painter, top)
 
     def _box(self, index: int) -> QRectF:
-        width = (self.width() - _BAR_WIDTH) / len(self.hung)
+        width = (self.width() - _BAR_WIDTH) / len(self.panels)
         return QRectF(index * width, 0, width, self.height())
 
     def _draw_image(
@@ -90,9 +90,9 @@ class Film(Canvas):
         bar = QRectF(self.width() - _BAR_WIDTH / 2 - 10, 76, 12, self.height() - 140)
         painter.drawImage(bar, _coloured(np.linspace(1, 0, 256)[:, None]))
         middle = bar.center().x()
-        write(painter, QPointF(middle, 30), "Relative\nintensity", 12, "on_film")
-        write(painter, QPointF(middle, bar.top() - 12), f"{top:.2g}", 12, "on_film")
-        write(painter, QPointF(middle, bar.bottom() + 12), "0", 12, "on_film")
+        write(painter, QPointF(middle, 30), "Relative\nintensity", 12, "on_viewer")
+        write(painter, QPointF(middle, bar.top() - 12), f"{top:.2g}", 12, "on_viewer")
+        write(painter, QPointF(middle, bar.bottom() + 12), "0", 12, "on_viewer")
 
 
 def _draw_marks(painter: QPainter, image: Image, centre: QPointF, radius: float) -> None:
@@ -101,12 +101,12 @@ def _draw_marks(painter: QPainter, image: Image, centre: QPointF, radius: float)
     offsets = [(0, -radius - 11), (radius + 21, 0), (0, radius + 11), (-radius - 21, 0)]
     for mark, offset in zip(marks, offsets, strict=True):
         text = mark if image.side else mark.split()[0]
-        write(painter, centre + QPointF(*offset), text, 13, "on_film")
+        write(painter, centre + QPointF(*offset), text, 13, "on_viewer")
 
 
-def _draw_words(painter: QPainter, one: Hung, box: QRectF) -> None:
+def _draw_words(painter: QPainter, one: ImagePanel, box: QRectF) -> None:
     inside, align = box.adjusted(14, 8, -14, -8), Qt.AlignmentFlag
-    painter.setPen(theme.colour("on_film"))
+    painter.setPen(theme.colour("on_viewer"))
     painter.setFont(theme.font(20, bold=True))
     painter.drawText(inside, align.AlignLeft, one.title)
     painter.setFont(theme.font(12))

@@ -5,21 +5,21 @@ import math
 from PyQt6.QtCore import QPointF, Qt
 from PyQt6.QtGui import QColor, QPainter, QPolygonF
 from rotascan.gui.look import theme
-from rotascan.gui.models.live import Live
+from rotascan.gui.models.live_scan import LiveScan
 from rotascan.gui.widgets.canvas import Canvas, disc, pen, write
 
 # Radii in the drawing's own units. They are not to scale: the TX is four times as far out.
 _EXTENT, _TX, _RX, _CUP = 152, 118, 76, 50
 
 
-class Ring(Canvas):
+class AntennaDiagram(Canvas):
     def __init__(self) -> None:
         super().__init__()
         self.setMinimumSize(160, 140)
         self.setAccessibleName("Antenna positions")
-        self._live: Live | None = None
+        self._live: LiveScan | None = None
 
-    def show_live(self, live: Live | None) -> None:
+    def show_live(self, live: LiveScan | None) -> None:
         self._live = live
         self.update()
 
@@ -40,7 +40,7 @@ class Ring(Canvas):
         write(painter, QPointF(_EXTENT + 2, 0), "Her\nleft", 15, "muted")
         write(painter, QPointF(-_EXTENT - 2, 0), "Her\nright", 15, "muted")
 
-        for rx_deg, done in zip(live.rx_deg[live.tx], live.turned, strict=True):
+        for rx_deg, done in zip(live.rx_deg[live.tx], live.rx_done, strict=True):
             disc(painter, _at(rx_deg, _RX), 2.8 if done else 1.4, "accent" if done else "muted")
         doubtful = live.doubtful_passes
         for tx, tx_deg in enumerate(live.tx_deg):

@@ -6,17 +6,17 @@ from typing import Any
 
 from rotascan.acquisition import Motion
 from rotascan.archive import Clash
-from rotascan.gui.models.dispatch import Dispatcher, Latest
-from rotascan.gui.models.message import Message, explain, identify
+from rotascan.gui.models.dispatch import Dispatcher, LatestTask
+from rotascan.gui.models.message import Message, describe_patient, explain
 
 import rotascan
 from rotascan import Exam, FieldError, Patient
 
-ORDERED = ("accession_number", "study_instance_uid")
+ORDER_FIELDS = ("accession_number", "study_instance_uid")
 """What a worklist entry brings besides her identity. A PACS files the image by these."""
 
 _IDENTITY = ("id", "name", "birth_date")
-_EXAM = ("operator", "side", "cup_mm", "study_id", "site_id", "visit_id", "notes", *ORDERED)
+_EXAM = ("operator", "side", "cup_mm", "study_id", "site_id", "visit_id", "notes", *ORDER_FIELDS)
 _SHARED = ("operator", "study_id", "site_id")
 _REQUIRED = {
     "id": "Enter the patient's ID.",
@@ -27,10 +27,10 @@ _REQUIRED = {
 }
 
 
-class Intake:
+class PatientForm:
     def __init__(self, dispatcher: Dispatcher) -> None:
         self._dispatcher = dispatcher
-        self._lookup = Latest(dispatcher)
+        self._lookup = LatestTask(dispatcher)
         self.clear()
 
     def clear(self) -> None:
@@ -41,7 +41,7 @@ class Intake:
         self.locked = False
         """Once she has been scanned, her identity changes only by a correction."""
         self.submitted = False
-        self._left: set[str] = set()
+        self._finished_fields: set[str] = set()
         self._copied = False
         self._forget_lookup()
 
@@ -49,14 +49,14 @@ class Intake:
         self.known: Patient | None = None
         self.clash: Clash | None = None
         self._overruled = False
-        self._trouble: Message | None = None
+        self._lookup_failure: Message | None = None
 
     def edit(self, key: str, value: Any) -> None:
         if key in _IDENTITY and self.locked:
             return
         if key == "id" and self._copied:
             # These came with the other ID, and may be another woman's.
-            for copied in (*_IDENTITY, *ORDERED):
+            for copied in (*_IDENTITY, *ORDER_FIELDS):
                 self.values.pop(copied, None)
             self._copied = False
         if key in _IDENTITY:
@@ -71,25 +71,25 @@ class Intake:
         self.protocol, self.motion = protocol, motion
         self._dispatcher.notify()
 
-    def leave(self, key: str) -> None:
+    def finish_editing(self, key: str) -> None:
         """Half a date is no mistake, and half an ID is someone else's: so only now is it judged."""
         if self._given(key):
-            self._left.add(key)
+            self._finished_fields.add(key)
             # Enter both submits and leaves, and a second look-up would displace the first.
             if key in _IDENTITY and not self._lookup.busy:
                 self._look_up()
         self._dispatcher.notify()
 
-    def pick(self, patient: Patient, **ordered: str | None) -> None:
+    def pick(self, patient: Patient, **order_fields: str | None) -> None:
         """Fill in from a worklist. What was entered for another woman does not pass to her."""
         if not (self.locked or same_id(patient.id, self._given("id") or patient.id)):
             self.values = {key: self.values[key] for key in _SHARED if key in self.values}
-            self.submitted, self._left = False, set()
-        self._copy(patient, **ordered)
+            self.submitted, self._finished_fields = False, set()
+        self._copy(patient, **order_fields)
 
-    def _copy(self, patient: Patient, **ordered: str | None) -> None:
+    def _copy(self, patient: Patient, **order_fields: str | None) -> None:
         if not self.locked:
-            self.values |= _fields(patient) | dict.fromkeys(ORDERED) | ordered
+            self.values |= _fields(patient) | dict.fromkeys(ORDER_FIELDS) | order_fields
             self._copied = True
             self._forget_lookup()
             self._look_up()
@@ -98,7 +98,7 @@ class Intake:
         known = self.clash.known if self.clash else self.known
         if known:
             hers = same_id(known.id, self._given("id") or "")
-            self._copy(known, **{key: self.values.get(key) for key in ORDERED if hers})
+            self._copy(known, **{key: self.values.get(key) for key in ORDER_FIELDS if hers})
 
     def keep_typed(self) -> None:
         """The record may be the one in error, or she may have changed her name."""
@@ -115,7 +115,7 @@ class Intake:
 
     def submit(self, accepted: Callable[[Exam], object]) -> None:
         self.submitted = True
-        self._left |= {*_IDENTITY, *_EXAM, *_REQUIRED}
+        self._finished_fields |= {*_IDENTITY, *_EXAM, *_REQUIRED}
         if not self.problems and self.locked:
             accepted(self._exam())
         elif not self.problems:
@@ -130,7 +130,7 @@ class Intake:
                 build()
             except FieldError as error:
                 found = {key: _sentence(text) for key, text in error.problems.items()} | found
-        return {key: text for key, text in found.items() if key in self._left}
+        return {key: text for key, text in found.items() if key in self._finished_fields}
 
     @property
     def waiting(self) -> bool:
@@ -138,7 +138,7 @@ class Intake:
         return self.submitted and self._lookup.busy
 
     @property
-    def unsettled(self) -> bool:
+    def needs_confirming(self) -> bool:
         """Whether the operator has yet to say that this is the woman on record."""
         if self.clash:
             return not self._overruled
@@ -146,16 +146,16 @@ class Intake:
         return any(value and not self._given(key) for key, value in on_record.items())
 
     @property
-    def recognition(self) -> Message | None:
+    def lookup_message(self) -> Message | None:
         if self.clash:
-            record = f"On record: {identify(self.clash.known)}."
+            record = f"On record: {describe_patient(self.clash.known)}."
             if self._overruled:
                 return Message("accent", "Kept as typed", record)
             return Message("warn", f"Check the {' and '.join(self.clash.fields)}", record)
         if self.known:
-            tone = "accent" if self.unsettled else "good"
-            return Message(tone, "Returning patient", f"{identify(self.known)}.")  # type: ignore[arg-type]
-        return self._trouble
+            tone = "accent" if self.needs_confirming else "good"
+            return Message(tone, "Returning patient", f"{describe_patient(self.known)}.")  # type: ignore[arg-type]
+        return self._lookup_failure
 
     def _look_up(self, accepted: Callable[[Exam], object] | None = None) -> None:
         if self.locked:
@@ -166,16 +166,16 @@ class Intake:
             return
 
         def found(result: tuple[Patient | None, Clash | None]) -> None:
-            (self.known, self.clash), self._trouble = result, None
-            if accepted and not self.unsettled:
+            (self.known, self.clash), self._lookup_failure = result, None
+            if accepted and not self.needs_confirming:
                 accepted(self._exam())
 
         def failed(error: Exception) -> None:
             # The archive must not keep her from a scan, once the operator has been told.
-            told = self._trouble is not None
+            told = self._lookup_failure is not None
             detail = f"{explain(error)} Check them with her, and continue."
-            self._trouble = Message("warn", "Her details could not be checked", detail)
-            if accepted and told and not self.unsettled:
+            self._lookup_failure = Message("warn", "Her details could not be checked", detail)
+            if accepted and told and not self.needs_confirming:
                 accepted(self._exam())
 
         self._lookup.run(
