@@ -74,8 +74,9 @@ class Bench:
             breathing_mm=breathing_mm,
             solver=self._solver,
         )
+        dialect = find_dialect(analyzer)
         self._analyzer = Analyzer(
-            find_dialect(analyzer),
+            dialect,
             self._world,
             seed=seed,
             calibrated=calibrated,
@@ -89,7 +90,7 @@ class Bench:
                 fault = replace(fault, at_sweep=DEFAULT_SWEEP)
             self._apparatus.plan(fault)
         self._prepare(scene)
-        self._loop = Loop(self._apparatus, speed, vna_port, transport)
+        self._loop = Loop(self._apparatus, dialect, speed, vna_port, transport)
 
     def __enter__(self) -> Self:
         return self

@@ -35,8 +35,4 @@ class Outbox:
 
 
 def earliest(*times: float | None) -> float | None:
-    first = None
-    for time in times:
-        if time is not None and (first is None or time < first):
-            first = time
-    return first
+    return min([time for time in times if time is not None], default=None)

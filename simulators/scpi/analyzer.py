@@ -7,9 +7,8 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
-from rotascan.simulators.scpi.dialect import Dialect
 from rotascan.simulators.scpi.processing import Complex, miscalibrated
-from rotascan.simulators.scpi.state import INTERNAL_SOURCES, Settings
+from rotascan.simulators.scpi.state import INTERNAL_SOURCES, Model, Settings
 from rotascan.simulators.scpi.syntax import UNDEFINED_HEADER, ScpiError
 from rotascan.simulators.world import World
 
@@ -31,7 +30,7 @@ class Analyzer:
 
     def __init__(
         self,
-        dialect: Dialect,
+        model: Model,
         world: World,
         *,
         seed: int = 0,
@@ -39,9 +38,9 @@ class Analyzer:
         trigger_latency_s: float = 0.0,
         trigger_jitter_s: float = 0.0,
     ) -> None:
-        self.dialect = dialect
+        self.model = model
         self.world = world
-        self.band_hz = world.widen(dialect.band_hz)
+        self.band_hz = world.widen(model.band_hz)
         self.now = 0.0
         self.sweeps = 0
         """How many triggered sweeps have ended."""
@@ -66,7 +65,7 @@ class Analyzer:
         if len(self.errors) >= ERROR_QUEUE_LENGTH:
             self.errors[-1] = -350
         else:
-            self.errors.append(self.dialect.undefined_header if code == UNDEFINED_HEADER else code)
+            self.errors.append(self.model.undefined_header if code == UNDEFINED_HEADER else code)
 
     # Settings
 
@@ -97,10 +96,9 @@ class Analyzer:
         self._averaged = 0
 
     def _preset_settings(self) -> Settings:
-        dialect = self.dialect
-        source = "IMM" if dialect.waits_for_init else "INT"
-        traces = {1: replace(dialect.first_trace)}
-        return Settings(*self.band_hz, dialect.byte_order, source, traces)
+        source = "IMM" if self.model.waits_for_init else "INT"
+        traces = {1: replace(self.model.first_trace)}
+        return Settings(*self.band_hz, self.model.byte_order, source, traces)
 
     # Trigger system
 
@@ -123,7 +121,7 @@ class Analyzer:
         if self.trigger_state != "HOLD":
             raise ScpiError(-213)
         if self.settings.source in INTERNAL_SOURCES:
-            self._start(self.dialect.waits_for_init, refusal=-213)
+            self._start(self.model.waits_for_init, refusal=-213)
         else:
             self._initiated = True
 
@@ -133,7 +131,7 @@ class Analyzer:
         self._start(awaited, refusal=-211)
 
     def abort(self) -> None:
-        if self.pending and self.dialect.reports_abort:
+        if self.pending and self.model.reports_abort:
             self.report(-239)
         self.stop()
 

@@ -58,7 +58,7 @@ def recall_state(call: Call) -> None:
 
 def _next_error(analyzer: Analyzer) -> str:
     code = analyzer.errors.popleft() if analyzer.errors else 0
-    return analyzer.dialect.error_format % (replies.scalar(analyzer, code), ERROR_TEXT[code])
+    return analyzer.model.error_format % (replies.scalar(analyzer, code), ERROR_TEXT[code])
 
 
 def _clear_status(analyzer: Analyzer) -> None:
@@ -127,7 +127,7 @@ COMMON: dict[str, Row] = {
     "*OPC": reading(lambda _: 1),
     "*WAI": action(lambda _: None),
     "SYSTem:ERRor[:NEXT]": reading(_next_error),
-    "*IDN": reading(lambda analyzer: analyzer.dialect.identity),
+    "*IDN": reading(lambda analyzer: analyzer.model.identity),
     "*CLS": action(_clear_status),
     "*ESR": reading(_event_status),
     "*STB": reading(lambda analyzer: 4 if analyzer.errors else 0),
@@ -136,13 +136,13 @@ COMMON: dict[str, Row] = {
     "[SENSe#]:FREQuency:STOP": _band_edge("stop_hz"),
     "[SENSe#]:FREQuency:CENTer": _band_middle(is_span=False),
     "[SENSe#]:FREQuency:SPAN": _band_middle(is_span=True),
-    "[SENSe#]:SWEep:POINts": quantity("points", lambda a: a.dialect.points, {}, round),
+    "[SENSe#]:SWEep:POINts": quantity("points", lambda a: a.model.points, {}, round),
     "[SENSe#]:SWEep:TYPE": choice("sweep_type", "LINear LOGarithmic"),
     "[SENSe#]:BWIDth|BANDwidth[:RESolution]": quantity(
-        "if_bandwidth_hz", lambda a: a.dialect.if_bandwidth_hz, HERTZ, _if_bandwidth_step
+        "if_bandwidth_hz", lambda a: a.model.if_bandwidth_hz, HERTZ, _if_bandwidth_step
     ),
     "SOURce#:POWer#[:LEVel][:IMMediate][:AMPLitude]": quantity(
-        "power_dbm", lambda a: a.dialect.power_dbm, DBM, lambda dbm: round(dbm * 20) / 20
+        "power_dbm", lambda a: a.model.power_dbm, DBM, lambda dbm: round(dbm * 20) / 20
     ),
     "OUTPut#[:STATe]": switch("rf_on"),
     "[SENSe#]:AVERage[:STATe]": switch("averaging"),

@@ -1,23 +1,20 @@
-"""What tells one analyzer from another, and the shape of a row in its table of commands."""
+"""An analyzer's table of SCPI commands, and how a header is looked up in it."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from re import Pattern
-from typing import TYPE_CHECKING
 
-from rotascan.simulators.scpi.state import Trace
+from rotascan.simulators.scpi.analyzer import Analyzer
+from rotascan.simulators.scpi.state import Model, Trace
 from rotascan.simulators.scpi.syntax import UNDEFINED_HEADER, ScpiError, header_pattern
-
-if TYPE_CHECKING:
-    from rotascan.simulators.scpi.analyzer import Analyzer
 
 
 @dataclass(frozen=True)
 class Call:
     """One command, as its handler sees it."""
 
-    analyzer: "Analyzer"
+    analyzer: Analyzer
     parameters: tuple[str, ...]
     trace_number: int | None
     """None where the header has no place for one, and so means the selected trace."""
@@ -48,27 +45,11 @@ class Row:
     query: Callable[[Call], str | bytes] | None = None
 
 
-@dataclass(frozen=True, eq=False)
-class Dialect:
-    identity: str
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Dialect(Model):
+    """An analyzer model together with its table of commands."""
+
     commands: Mapping[str, Row]
-    band_hz: tuple[float, float]
-    points: tuple[int, int]
-    if_bandwidth_hz: tuple[float, float]
-    power_dbm: tuple[float, float]
-    first_trace: Trace
-    byte_order: str
-    undefined_header: int = UNDEFINED_HEADER
-    reports_clamping: bool = True
-    reports_abort: bool = False
-    waits_for_init: bool = True
-    """Whether *OPC? waits for a sweep that INIT started."""
-    integer_format: str = "%d"
-    real_format: str = "%.12g"
-    error_format: str = '%s,"%s"'
-    block_digits: int = 0
-    """The width of the length in a binary block's header. 0 is as wide as it needs."""
-    quote: str = '"'
 
     @cached_property
     def find(self) -> Callable[[str], tuple[Row, int | None]]:

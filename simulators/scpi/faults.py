@@ -79,7 +79,7 @@ def inject(analyzer: Analyzer, fault: Fault) -> None:
 def repair(analyzer: Analyzer) -> None:
     analyzer.defects.clear()
     analyzer.ready_at = 0.0
-    analyzer.band_hz = analyzer.world.widen(analyzer.dialect.band_hz)
+    analyzer.band_hz = analyzer.world.widen(analyzer.model.band_hz)
     analyzer.restore_calibration()
     for trace in analyzer.settings.traces.values():
         trace.gating = False

@@ -107,7 +107,7 @@ _COMMANDS: dict[str, Row] = {
     "SYSTem:MEASurement:CATalog": reading(_trace_numbers),
     "SYSTem:CAPability:FREQuency:MINimum": reading(lambda analyzer: analyzer.band_hz[0]),
     "SYSTem:CAPability:FREQuency:MAXimum": reading(lambda analyzer: analyzer.band_hz[1]),
-    "SYSTem:CAPability:POINts:MAXimum": reading(lambda analyzer: analyzer.dialect.points[1]),
+    "SYSTem:CAPability:POINts:MAXimum": reading(lambda analyzer: analyzer.model.points[1]),
     "SYSTem:CAPability:HARDware:PORTs:COUNt": reading(lambda _: 2),
     "MMEMory:STORe[:STATe]": Row(save_state),
     "MMEMory:LOAD[:STATe]": Row(recall_state),

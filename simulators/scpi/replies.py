@@ -10,14 +10,14 @@ def scalar(analyzer: Analyzer, value: object) -> str:
     if isinstance(value, bool):
         return str(int(value))
     if isinstance(value, int):
-        return analyzer.dialect.integer_format % value
+        return analyzer.model.integer_format % value
     if isinstance(value, float):
-        return _localised(analyzer, analyzer.dialect.real_format % value)
+        return _localised(analyzer, analyzer.model.real_format % value)
     return str(value)
 
 
 def quoted(analyzer: Analyzer, text: str) -> str:
-    quote = analyzer.dialect.quote
+    quote = analyzer.model.quote
     return quote + text.replace(quote, quote * 2) + quote
 
 
@@ -53,7 +53,7 @@ def _encode(analyzer: Analyzer, values: NDArray[np.float64]) -> bytes:
         return _localised(analyzer, text).encode()
     order = ">" if settings.byte_order == "NORM" else "<"
     payload = values.astype(f"{order}f{settings.bits // 8}").tobytes()
-    length = str(len(payload)).zfill(analyzer.dialect.block_digits)
+    length = str(len(payload)).zfill(analyzer.model.block_digits)
     return f"#{len(length)}{length}".encode() + payload
 
 

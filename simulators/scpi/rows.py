@@ -51,7 +51,7 @@ def clamped(call: Call, limits: Limits, units: Mapping[str, float]) -> float:
     """A number out of range is moved to the nearest limit."""
     value = syntax.number(call.only, limits, units)
     inside = min(max(value, limits[0]), limits[1])
-    if inside != value and call.analyzer.dialect.reports_clamping:
+    if inside != value and call.analyzer.model.reports_clamping:
         call.analyzer.report(-222)
     return float(inside)
 

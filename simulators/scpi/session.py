@@ -4,7 +4,7 @@ from collections import deque
 
 from rotascan.simulators.outbox import Outbox
 from rotascan.simulators.scpi.analyzer import Analyzer
-from rotascan.simulators.scpi.dialect import Call
+from rotascan.simulators.scpi.dialect import Call, Dialect
 from rotascan.simulators.scpi.syntax import UNDEFINED_HEADER, Command, ScpiError, parse
 
 MAX_LINE_BYTES = 65_536
@@ -12,11 +12,11 @@ MAX_WAITING_LINES = 10_000
 
 
 class Session:
-    def __init__(self, analyzer: Analyzer) -> None:
+    def __init__(self, analyzer: Analyzer, dialect: Dialect) -> None:
         self.outbox = Outbox()
         self.dropped = False
         """The server has hung up."""
-        self._analyzer = analyzer
+        self._analyzer, self._dialect = analyzer, dialect
         self._partial = b""
         self._lines: deque[deque[Command] | None] = deque()
         """None stands for a line that was too long."""
@@ -56,7 +56,7 @@ class Session:
                 self._reply()
 
     def _execute(self, command: Command) -> None:
-        row, trace_number = self._analyzer.dialect.find(command.header)
+        row, trace_number = self._dialect.find(command.header)
         call = Call(self._analyzer, command.parameters, trace_number)
         if command.is_query and row.query:
             answer = row.query(call)

@@ -1,9 +1,10 @@
-"""An analyzer's settings. They live in the instrument, so they outlast a connection."""
+"""An analyzer's fixed limits, and its settings, which outlast a connection."""
 
 from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
+from rotascan.simulators.scpi.syntax import UNDEFINED_HEADER
 
 INTERNAL_SOURCES = ("INT", "IMM")
 
@@ -23,6 +24,30 @@ class Trace:
     hold: str = "OFF"
     delay_s: float = 0.0
     phase_deg: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """What is fixed for one model of analyzer: its limits, defaults and reply formats."""
+
+    identity: str
+    band_hz: tuple[float, float]
+    points: tuple[int, int]
+    if_bandwidth_hz: tuple[float, float]
+    power_dbm: tuple[float, float]
+    first_trace: Trace
+    byte_order: str
+    undefined_header: int = UNDEFINED_HEADER
+    reports_clamping: bool = True
+    reports_abort: bool = False
+    waits_for_init: bool = True
+    """Whether *OPC? waits for a sweep that INIT started."""
+    integer_format: str = "%d"
+    real_format: str = "%.12g"
+    error_format: str = '%s,"%s"'
+    block_digits: int = 0
+    """The width of the length in a binary block's header. 0 is as wide as it needs."""
+    quote: str = '"'
 
 
 @dataclass

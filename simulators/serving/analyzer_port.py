@@ -3,6 +3,7 @@
 from functools import partial
 
 from rotascan.simulators.apparatus import Apparatus
+from rotascan.simulators.scpi.dialect import Dialect
 from rotascan.simulators.scpi.session import Session
 from rotascan.simulators.serving.poller import Watch
 from rotascan.simulators.serving.sockets import HOST, Listener, Stream
@@ -12,8 +13,8 @@ MAX_UNSENT_BYTES = 1_000_000
 
 
 class AnalyzerPort:
-    def __init__(self, apparatus: Apparatus, port: int) -> None:
-        self._apparatus = apparatus
+    def __init__(self, apparatus: Apparatus, dialect: Dialect, port: int) -> None:
+        self._apparatus, self._dialect = apparatus, dialect
         self._listener = Listener(port)
         self._streams: dict[Session, Stream] = {}
         self.address = f"TCPIP0::{HOST}::{self._listener.port}::SOCKET"
@@ -49,7 +50,7 @@ class AnalyzerPort:
         return not session.full and len(self._streams[session].unsent) < MAX_UNSENT_BYTES
 
     def _accept(self, stream: Stream) -> None:
-        session = Session(self._apparatus.analyzer)
+        session = Session(self._apparatus.analyzer, self._dialect)
         self._streams[session] = stream
         self._apparatus.sessions.append(session)
 

@@ -14,6 +14,7 @@ from typing import Any, Literal, TypeVar
 from rotascan.protocols.errors import InputError
 from rotascan.simulators.apparatus import Apparatus
 from rotascan.simulators.clock import SimulatorError
+from rotascan.simulators.scpi.dialect import Dialect
 from rotascan.simulators.serving.analyzer_port import AnalyzerPort
 from rotascan.simulators.serving.poller import Poller, Watch
 from rotascan.simulators.serving.serial_port import SerialPort, SocketPort
@@ -30,11 +31,15 @@ class Loop:
     """Binds its ports and serves them until closed."""
 
     def __init__(
-        self, apparatus: Apparatus, speed: float, vna_port: int, transport: Transport | None
+        self,
+        apparatus: Apparatus,
+        dialect: Dialect,
+        speed: float,
+        port: int,
+        transport: Transport | None,
     ) -> None:
-        self._apparatus = apparatus
         with contextlib.ExitStack() as stack:
-            self.analyzer = AnalyzerPort(apparatus, vna_port)
+            self.analyzer = AnalyzerPort(apparatus, dialect, port)
             stack.callback(self.analyzer.close)
             self.serial = _serial_port(apparatus, transport)
             stack.callback(self.serial.close)
@@ -117,7 +122,7 @@ class Loop:
             *self.analyzer.watches(),
             *self.serial.watches(),
             *self.timekeeper.watches(),
-            Watch(self._bell.fileno(), self._silence_bell),
+            Watch(self._bell.fileno(), lambda: self._bell.recv(4096)),
         ]
         ready = self._poller.wait(watches, timeout_s)
         changed = self.timekeeper.catch_up()
@@ -126,9 +131,6 @@ class Loop:
         if changed or ready or self.serial.held_until:
             self._flush()
         return bool(ready)
-
-    def _silence_bell(self) -> None:
-        self._bell.recv(4096)
 
     def _flush(self) -> None:
         self.analyzer.flush()

@@ -15,7 +15,7 @@ class Watch(NamedTuple):
     """A file descriptor for the loop to wait on, and what to call when it is ready."""
 
     descriptor: int
-    serve: Callable[[], None]
+    serve: Callable[[], object]
     readable: bool = True
     writable: bool = False
 

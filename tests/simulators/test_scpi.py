@@ -24,9 +24,10 @@ class Wire:
     def __init__(self, dialect="s2vna", **options):
         controller = GrblController(REFERENCE_RIG, 0)
         self.world = World(LESION, REFERENCE_RIG, controller)
-        self.analyzer = Analyzer(DIALECTS[dialect], self.world, **options)
+        self.dialect = DIALECTS[dialect]
+        self.analyzer = Analyzer(self.dialect, self.world, **options)
         self.apparatus = Apparatus(self.analyzer, controller, 0)
-        self.session = Session(self.analyzer)
+        self.session = Session(self.analyzer, self.dialect)
         self.apparatus.sessions.append(self.session)
 
     def wait(self, seconds):
@@ -266,7 +267,7 @@ def test_a_late_reply_still_comes_first(wire):
 def test_a_stuck_sweep_ends_only_by_abort(wire):
     wire.inject("stuck-sweep")
     assert wire.send("TRIG:SING;*OPC?", 1000) == b""
-    Session(wire.analyzer).receive(b"ABOR\n")
+    Session(wire.analyzer, wire.dialect).receive(b"ABOR\n")
     assert wire.wait(0) == b"1\n"
 
 
@@ -355,6 +356,6 @@ def test_no_command_breaks_the_analyzer(dialect, data):
     wire.send("OUTP OFF")
     for header, mark, parameters in data.draw(st.lists(command, min_size=10, max_size=30)):
         wire.send(f"{header}{mark} {','.join(parameters)}", 0.5)
-    other = Session(wire.analyzer)
+    other = Session(wire.analyzer, wire.dialect)
     other.receive(b"*IDN?\n")
     assert other.outbox.take(wire.apparatus.now).decode().strip() == DIALECTS[dialect].identity

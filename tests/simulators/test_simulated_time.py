@@ -96,7 +96,8 @@ def test_an_idle_client_keeps_no_other_waiting_and_misses_no_deadline():
 
 def test_time_runs_by_itself_once_a_client_in_another_process_is_killed():
     script = (
-        "import sys; from simulators.clock import attach; clock = attach(int(sys.argv[1]));"
+        "import sys; from rotascan.simulators.clock import attach;"
+        "clock = attach(int(sys.argv[1]));"
         "clock.sleep(3600); print(clock.now(), flush=True); input()"
     )
     with Bench(LESION, speed=math.inf) as bench, Scpi(bench) as vna:
