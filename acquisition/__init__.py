@@ -2,12 +2,12 @@
 
 from rotascan.acquisition.events import Listener
 from rotascan.acquisition.exam import Side
-from rotascan.acquisition.images import ARTEFACT_REMOVALS, COLOUR_MAP
 from rotascan.acquisition.plan import Pose
 from rotascan.acquisition.quality.findings import Verdict
 from rotascan.acquisition.scanfile.corrections import Correction
 from rotascan.acquisition.scanfile.header import Motion
 from rotascan.acquisition.scanfile.writer import MeasuredSweep
+from rotascan.imaging import ARTEFACT_REMOVALS, COLOUR_MAP
 
 __all__ = [
     "ARTEFACT_REMOVALS",

@@ -8,12 +8,12 @@ import argparse
 from dataclasses import dataclass
 
 import numpy as np
-from rotascan.acquisition.images import QUIET_SHARE
 from rotascan.evaluation.phantoms import measure
 from rotascan.imaging import measures
 from rotascan.imaging.grid import Intensity
+from rotascan.imaging.image import QUIET_SHARE
 from rotascan.imaging.measurement import Measurement
-from rotascan.imaging.methods import FULL_SCALE, reconstruct
+from rotascan.imaging.methods import REGISTRY, reconstruct
 from rotascan.protocols.phantom import Phantom
 from rotascan.protocols.protocol import load_protocol
 from scipy import stats
@@ -66,7 +66,7 @@ def auc(trials: list[Trial], statistic: str) -> float:
 
 def row(kind: str, name: str, trials: list[Trial]) -> str:
     errors_mm = [t.score.error_mm for t in trials]
-    visible = QUIET_SHARE * FULL_SCALE[METHODS[name][0]]
+    visible = QUIET_SHARE * REGISTRY[METHODS[name][0]].full_scale
     cells = [
         kind,
         name,

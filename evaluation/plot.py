@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from rotascan.acquisition.files import expanded, new_file
-from rotascan.acquisition.pictures import WARNING_COLOUR, png_path
+from rotascan.acquisition.pictures import png_path
 from rotascan.evaluation.study import Evaluation
+from rotascan.imaging.drawing import WARNING_COLOUR
 
 # Okabe and Ito's, which the colour-blind can tell apart.
 _COLOURS = ("#e69f00", "#cc79a7", "#0072b2", "#009e73", "#000000")

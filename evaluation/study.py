@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from rotascan.acquisition.files import expanded
-from rotascan.acquisition.images import check_choices, image
+from rotascan.acquisition.images import image
 from rotascan.archive.api import AnyScan, path_of
 from rotascan.archive.folders import site
 from rotascan.archive.index import ProgressCallback
@@ -19,6 +19,7 @@ from rotascan.archive.pseudonyms import load_pseudonyms
 from rotascan.evaluation.labels import meanings
 from rotascan.evaluation.matching import Case, LeftOut, match
 from rotascan.evaluation.table import read_rows
+from rotascan.imaging.methods import check_choices
 from rotascan.protocols.errors import InputError, RotascanError
 
 if TYPE_CHECKING:

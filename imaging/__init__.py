@@ -1,1 +1,29 @@
-"""Arrays in, images and measures out; no I/O."""
+"""Image reconstruction: arrays in, images and measures out. Nothing here reads or writes a file.
+
+`rotascan.image` images a scan file. To image arrays, pass a `Measurement` to `reconstruct`.
+SciPy and matplotlib are imported inside the functions that use them, to keep start-up quick.
+"""
+
+from rotascan.imaging.drawing import draw_image
+from rotascan.imaging.grid import Intensity
+from rotascan.imaging.image import COLOUR_MAP, Image, display_range
+from rotascan.imaging.location import Location
+from rotascan.imaging.measurement import Measurement
+from rotascan.imaging.measures import Measures, Score
+from rotascan.imaging.methods import ARTEFACT_REMOVALS, METHODS, Reconstruction, reconstruct
+
+__all__ = [
+    "ARTEFACT_REMOVALS",
+    "COLOUR_MAP",
+    "METHODS",
+    "Image",
+    "Intensity",
+    "Location",
+    "Measurement",
+    "Measures",
+    "Reconstruction",
+    "Score",
+    "display_range",
+    "draw_image",
+    "reconstruct",
+]

@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 from rotascan.imaging.measurement import SAME_ANGLE_DEG, Complex, Measurement, Real
 from rotascan.protocols.errors import InputError
-from scipy import linalg
 
 WIDEST_DOUBLET_DEG = 20
 MAX_HARMONIC = 180
@@ -41,6 +40,8 @@ def _mean_by_place(data: Measurement, place: NDArray[np.intp]) -> Complex:
 
 def _fit_harmonics(data: Measurement, relative_deg: Real) -> Complex:
     """Where passes sample different relative angles: the closest series that one pass resolves."""
+    from scipy import linalg
+
     step_deg = np.median(np.diff(np.sort(data.rx_deg[0] % 360), append=np.inf))
     highest = min(MAX_HARMONIC, int(180 / step_deg + 1e-6))
     phases = np.outer(np.radians(relative_deg[data.acquired]), np.arange(highest + 1))

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from rotascan.imaging.measurement import Complex, Measurement, Real, wavenumber
-from scipy import special
 
 RELAXATION_S = 13e-12  # an assumption: soft tissue's main pole lies near 12 GHz
 
@@ -42,6 +41,8 @@ def orders_for(frequency_hz: Real, radius_mm: float) -> int:
 
 def bessel(z: Complex, count: int) -> Complex:
     """J_0 to J_(count-1), by recurrence in its stable direction: downward."""
+    from scipy import special
+
     values = np.empty((count, *z.shape), dtype=np.complex128)
     values[-1], values[-2] = special.jv(count - 1, z), special.jv(count - 2, z)
     inverse = 2 / z
@@ -52,6 +53,8 @@ def bessel(z: Complex, count: int) -> Complex:
 
 def hankel(z: Complex | Real, count: int) -> Complex:
     """Outgoing H_0 to H_(count-1), by recurrence in its stable direction: upward."""
+    from scipy import special
+
     values = np.empty((count, *z.shape), dtype=np.complex128)
     if np.isrealobj(z):
         values[0], values[1] = line_source(z.real), special.j1(z.real) - 1j * special.y1(z.real)
@@ -65,6 +68,8 @@ def hankel(z: Complex | Real, count: int) -> Complex:
 
 def line_source(phase: Real) -> Complex:
     """H_0(kR) in air. The real routines are ten times faster than `hankel2`."""
+    from scipy import special
+
     return np.asarray(special.j0(phase) - 1j * special.y0(phase))
 
 

@@ -14,7 +14,6 @@ from rotascan.imaging.cylinder import bessel, coefficients, orders_for, outgoing
 from rotascan.imaging.grid import Intensity, from_polar
 from rotascan.imaging.measurement import Complex, Measurement, Real, chunks, wavenumber
 from rotascan.imaging.tissue import Breast
-from scipy import fft
 
 BIN_HZ = 50e6
 """Frequencies this close are averaged first: echoes from within a cup span under 5 ns."""
@@ -114,6 +113,8 @@ def _correlate(
     data: Measurement, weight: Real, breast: Breast, radii_mm: Real
 ) -> tuple[Complex, Real]:
     """(radius, azimuth): the data's product with a scatterer's signal, and that signal's power."""
+    from scipy import fft
+
     orders = orders_for(data.frequency_hz, data.radius_mm)
     n = np.arange(1 - orders, orders)
     size = fft.next_fast_len(4 * orders)  # a product of two fields has twice their harmonics
@@ -163,6 +164,8 @@ def _radial_waves(breast: Breast, data: Measurement, radii_mm: Real, orders: int
 
 def _finer(sums: Complex) -> Complex:
     """Exact interpolation to AZIMUTHS, since the sums hold no higher harmonics."""
+    from scipy import fft
+
     size = sums.shape[1]
     spectrum = np.zeros((len(sums), AZIMUTHS), dtype=np.complex128)
     spectrum[:, fft.fftfreq(size, 1 / size).round().astype(int)] = fft.fft(sums, norm="forward")

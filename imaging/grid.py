@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from rotascan.imaging.measurement import Complex, Mask, Real
-from scipy import ndimage
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +55,8 @@ def fill_disc(values: Real, radius_mm: float) -> Intensity:
 
 def from_polar(polar: Real, radius_mm: float, centre_mm: complex = 0) -> Intensity:
     """Resample (radius, angle) values: 1 mm steps from `centre_mm`, and one turn from 0 degrees."""
+    from scipy import ndimage
+
     points = disc_mm(radius_mm) - centre_mm
     turns = np.angle(points) / (2 * np.pi) % 1
     closed = np.concatenate([polar, polar[:, :1]], axis=1)

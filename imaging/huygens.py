@@ -12,7 +12,6 @@ import numpy as np
 from rotascan.imaging.grid import Intensity, from_polar
 from rotascan.imaging.measurement import SAME_ANGLE_DEG, Measurement, Real, chunks, wavenumber
 from rotascan.protocols.errors import InputError
-from scipy import fft
 
 AZIMUTHS = 120  # the paper's 3 degrees
 MAX_AZIMUTHS_PER_STEP = 6
@@ -37,6 +36,8 @@ def rx_arc_mm(data: Measurement) -> float:
 
 def polar_intensity(data: Measurement, conductivity_s_per_m: float) -> Real:
     """I on the (radius, azimuth) grid. The sum over RX points is a circular convolution."""
+    from scipy import fft
+
     k = wavenumber(data.frequency_hz, 1, conductivity_s_per_m)
     if -k.imag.min() * (data.rx_radius_mm + data.radius_mm) > MAX_GROWTH_NEPERS:
         raise InputError(
@@ -69,6 +70,8 @@ def polar_intensity(data: Measurement, conductivity_s_per_m: float) -> Real:
 
 def _kernel_spectrum(k: np.ndarray, distance_mm: np.ndarray) -> np.ndarray:
     """The Fourier series of G around the ring, from its values over half a turn."""
+    from scipy import fft
+
     phase = np.outer(k.real.astype(np.float32), distance_mm)
     size = np.exp(np.outer(-k.imag.astype(np.float32), distance_mm)) / distance_mm
     half = np.empty(phase.shape, dtype=np.complex64)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 from rotascan.imaging.grid import Intensity, pixels_mm
 from rotascan.protocols.errors import InputError
-from scipy import ndimage
 
 BLUR_MM = 30
 TARGET_MARGIN_MM = 5
@@ -45,6 +44,8 @@ class Score:
 
 
 def measure(image: Intensity) -> Measures:
+    from scipy import ndimage
+
     values = image.values[image.inside]
     maximum, mean, deviation = float(values.max()), float(values.mean()), float(values.std())
     standard = (values - mean) / (deviation or 1)

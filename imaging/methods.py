@@ -1,12 +1,13 @@
 """The imaging methods by name, and the choice of method and artefact removal that suits a scan."""
 
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from rotascan.imaging import artefacts
 from rotascan.imaging.beamforming import das, dmas
-from rotascan.imaging.choices import check_choices
 from rotascan.imaging.cylinder import direct_wave
 from rotascan.imaging.focused import focus
 from rotascan.imaging.grid import Intensity
@@ -21,8 +22,22 @@ POOR_MISFIT = 0.1
 ONE_SCATTERER_EXPLAINS = 0.15
 """On simulated scans, a lesion explains 0.17 or more of what the cylinder leaves; errors in the
 antennas' model explain 0.04 or less."""
-FULL_SCALE = {"focused": 0.25, "huygens": 2e-4, "das": 1e-4, "dmas": 3e-5}
-"""The peak of a typical simulated lesion in each method's units. It steers the display only."""
+MAX_CONDUCTIVITY_S_PER_M = 50
+ARTEFACT_REMOVALS = ("doublet", "average", "reference", "model")
+"""The names of the ways to remove the direct wave and the echo of the breast's surface."""
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """What an imaging method is given, once `reconstruct` has checked it."""
+
+    data: Measurement
+    removal: str | None
+    """The artefact removal, or None to leave the choice to the method."""
+    reference: Measurement | None
+    conductivity_s_per_m: float | None
+    breast: Breast | None
+    """The cylinder fitted to the scan, if there is a cup and the method uses it."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +56,22 @@ class Reconstruction:
         return (f"A cylinder of tissue explains only {share} of this scan: positions are unsure.",)
 
 
+@dataclass(frozen=True)
+class Method:
+    """One imaging method in `REGISTRY`."""
+
+    function: Callable[[Inputs], tuple[Intensity, dict[str, Any]]]
+    """Returns the image, and the parameters to record with it, `artefact_removal` among them."""
+    full_scale: float
+    """The peak of a typical simulated lesion in this method's units. It steers the display only."""
+    default_removal: str | None = None
+    """None if the function chooses one to suit the scan."""
+    uses_breast: bool = True
+    """Whether the function wants `Inputs.breast`. Fitting it takes time."""
+    takes_conductivity: bool = False
+    removes_by_model: bool = False
+
+
 def reconstruct(
     data: Measurement,
     method: str | None = None,
@@ -49,7 +80,10 @@ def reconstruct(
     conductivity_s_per_m: float | None = None,
     breast: Breast | None = None,
 ) -> Reconstruction:
-    """`breast` saves fitting again where another method has already imaged the same scan."""
+    """Image a measurement. The choices are those of `rotascan.image`.
+
+    Pass the `breast` of an earlier reconstruction of the same scan to save fitting it again.
+    """
     method, removal = check_choices(
         method, artefact_removal, reference is not None, conductivity_s_per_m
     )
@@ -61,16 +95,52 @@ def reconstruct(
         if scan is not None and not scan.power().any():
             raise InputError(f"The {name} holds no signal.")
 
-    if data.cup_mm is not None and method != "huygens":
+    if data.cup_mm is not None and (method is None or REGISTRY[method].uses_breast):
         breast = breast or fit_breast(usable_band(data))
     method = method or _suited_method(breast, reference)
-    if method == "huygens":
-        return _huygens(data, removal, reference, conductivity_s_per_m)
-    if method != "focused":
-        return _beamformed(data, breast, method, removal or "average", reference)
-    if breast is None:
-        raise InputError("The method focused needs a breast in a cup, and this scan has no cup.")
-    return _focused(data, breast, removal, reference)
+    chosen = REGISTRY[method]
+    breast = breast if chosen.uses_breast else None
+    inputs = Inputs(
+        data, removal or chosen.default_removal, reference, conductivity_s_per_m, breast
+    )
+    intensity, parameters = chosen.function(inputs)
+    return Reconstruction(intensity, method, parameters, breast)
+
+
+def check_choices(
+    method: str | None, removal: str | None, has_reference: bool, conductivity_s_per_m: float | None
+) -> tuple[str | None, str | None]:
+    """Return the method and the artefact removal in lower case, or None where still open.
+
+    Raises `InputError` for an unknown name, or for choices that contradict each other.
+    """
+    method = _known(method, REGISTRY, "imaging method")
+    removal = _known(removal, ARTEFACT_REMOVALS, "artefact removal")
+    if has_reference and removal not in (None, "reference"):
+        raise InputError(f"Artefact removal by {removal} takes no reference scan.")
+    if conductivity_s_per_m is not None:
+        if not 0 <= conductivity_s_per_m <= MAX_CONDUCTIVITY_S_PER_M:
+            raise InputError(
+                f"The conductivity must lie between 0 and {MAX_CONDUCTIVITY_S_PER_M} S/m."
+            )
+        method = _method_for("A conductivity", lambda one: one.takes_conductivity, method)
+    if removal == "model":
+        method = _method_for("Artefact removal by model", lambda one: one.removes_by_model, method)
+    return method, "reference" if has_reference else removal
+
+
+def _known(name: str | None, names: Collection[str], what: str) -> str | None:
+    if name is not None and name.lower() not in names:
+        raise InputError(f"No {what} is called {name!r}. Choose from: {', '.join(names)}.")
+    return name and name.lower()
+
+
+def _method_for(setting: str, takes_it: Callable[[Method], bool], method: str | None) -> str:
+    """Return `method` if it takes the setting, or the first that does if none was named."""
+    owners = [name for name, one in REGISTRY.items() if takes_it(one)]
+    if method not in (None, *owners):
+        raise InputError(f"{setting} belongs to the method {' or '.join(owners)}, not to {method}.")
+    return method or owners[0]
 
 
 def _suited_method(breast: Breast | None, reference: Measurement | None) -> str:
@@ -81,37 +151,34 @@ def _suited_method(breast: Breast | None, reference: Measurement | None) -> str:
     return "huygens" if in_air and reference is not None else "focused"
 
 
-def _subtract(data: Measurement, removal: str, reference: Measurement | None) -> Measurement:
-    if reference is not None:
-        return artefacts.subtract_reference(data, reference)
-    if removal == "doublet":
-        return artefacts.subtract_section_average(data)
-    return artefacts.subtract_average(data)
+def _subtract(inputs: Inputs) -> Measurement:
+    if inputs.reference is not None:
+        return artefacts.subtract_reference(inputs.data, inputs.reference)
+    if inputs.removal == "doublet":
+        return artefacts.subtract_section_average(inputs.data)
+    return artefacts.subtract_average(inputs.data)
 
 
-def _huygens(
-    data: Measurement, removal: str | None, reference: Measurement | None, loss: float | None
-) -> Reconstruction:
+def _huygens(inputs: Inputs) -> tuple[Intensity, dict[str, Any]]:
+    data, removal, loss = inputs.data, inputs.removal, inputs.conductivity_s_per_m
     in_cup = data.cup_mm is not None
     if loss is None:
         loss = PAPER_CONDUCTIVITY_S_PER_M if in_cup else 0.0
     removal = removal or ("doublet" if in_cup and artefacts.sections(data.tx_deg) else "average")
-    if removal == "doublet":
-        echoes = artefacts.doublet_differences(data)
-    else:
-        echoes = _subtract(data, removal, reference)
+    echoes = artefacts.doublet_differences(data) if removal == "doublet" else _subtract(inputs)
     values = huygens(echoes, loss).values
 
     # The unit is what the centre would show if the whole signal arrived there in phase.
     growth = np.exp(-2 * wavenumber(data.frequency_hz, 1, loss).imag * data.rx_radius_mm)
     unit = (2 * np.pi) ** 2 * (data.power() @ growth) * len(echoes.passes)
     parameters = {"artefact_removal": removal, "conductivity_s_per_m": loss}
-    return Reconstruction(Intensity(values / unit, data.radius_mm), "huygens", parameters)
+    return Intensity(values / unit, data.radius_mm), parameters
 
 
-def _focused(
-    data: Measurement, breast: Breast, removal: str | None, reference: Measurement | None
-) -> Reconstruction:
+def _focused(inputs: Inputs) -> tuple[Intensity, dict[str, Any]]:
+    data, removal, reference, breast = inputs.data, inputs.removal, inputs.reference, inputs.breast
+    if breast is None:
+        raise InputError("The method focused needs a breast in a cup, and this scan has no cup.")
     _, remainder = calibrate(usable_band(data), breast)
     if reference is not None:
         # Each scan sheds its own cylinder and gain first. Otherwise an empty reference would leave
@@ -137,21 +204,18 @@ def _focused(
         "tissue": breast.summary(),
         "explained_by_peak": round(found.explained, 3),
     }
-    return Reconstruction(found.intensity, "focused", parameters, breast)
+    return found.intensity, parameters
 
 
 def _beamformed(
-    data: Measurement,
-    breast: Breast | None,
-    method: str,
-    removal: str,
-    reference: Measurement | None,
-) -> Reconstruction:
-    """Time zero and the speed in tissue, which a lab would calibrate, come from the scan."""
-    echoes = _subtract(data, removal, reference)
+    beamformer: Callable[[Measurement, float], Intensity], inputs: Inputs
+) -> tuple[Intensity, dict[str, Any]]:
+    """Run a radar beamformer, with time zero and the speed in tissue estimated from the scan."""
+    data, breast = inputs.data, inputs.breast
+    echoes = _subtract(inputs)
     permittivity = 1.0
     if breast is None:
-        empty = reference or data
+        empty = inputs.reference or data
         gain, _ = split_gain(empty.s21[empty.acquired].T, direct_wave(empty))
     else:
         usable = usable_band(data)
@@ -160,7 +224,16 @@ def _beamformed(
         gain, permittivity = calibrate(data, breast)[0], float(breast.cylinder.permittivity)
     flatten = np.divide(1, gain, out=np.zeros_like(gain), where=gain != 0)
     level = np.sqrt(np.mean(data.power() * np.abs(flatten) ** 2))
-    beamformer = das if method == "das" else dmas
     intensity = beamformer(echoes.with_s21(echoes.s21 * (flatten / level)), permittivity)
-    parameters = {"artefact_removal": removal, "permittivity": round(permittivity, 3)}
-    return Reconstruction(intensity, method, parameters, breast)
+    return intensity, {"artefact_removal": inputs.removal, "permittivity": round(permittivity, 3)}
+
+
+REGISTRY = {
+    "focused": Method(_focused, full_scale=0.25, removes_by_model=True),
+    "huygens": Method(_huygens, full_scale=2e-4, uses_breast=False, takes_conductivity=True),
+    "das": Method(partial(_beamformed, das), full_scale=1e-4, default_removal="average"),
+    "dmas": Method(partial(_beamformed, dmas), full_scale=3e-5, default_removal="average"),
+}
+"""Every imaging method, by its name in lower case. To add one, write its function and list it."""
+METHODS = tuple(REGISTRY)
+"""The names of the imaging methods."""

@@ -2,7 +2,6 @@
 
 import numpy as np
 from rotascan.imaging.measurement import Mask, Real
-from scipy import ndimage
 
 LINKING_STRENGTH = 3.0  # beta
 THRESHOLD_DECAY = 0.2  # alpha
@@ -15,6 +14,8 @@ evenly over a pixel and its neighbours, that iteration keeps about the top half 
 
 def segment(values: Real) -> Mask:
     """The pixels that fire in the last iteration. Some do in any image, healthy or not."""
+    from scipy import ndimage
+
     feeding = np.nan_to_num(values / (np.nanmax(values) or 1))
     fired, threshold = np.zeros_like(feeding), np.zeros_like(feeding)
     # Pixels on the rim have fewer neighbours, and would otherwise never outline a peak there.

@@ -18,7 +18,6 @@ from rotascan.imaging.cylinder import (
 )
 from rotascan.imaging.measurement import Complex, Measurement, Real, chunks, wavenumber
 from rotascan.protocols.errors import InputError
-from scipy import optimize
 
 FIT_FREQUENCIES = 28
 FIT_SWEEPS = 1200
@@ -212,6 +211,8 @@ class _Problem:
         return min((self.refine(found), guess), key=self.cost)
 
     def refine(self, start: Cylinder) -> Cylinder:
+        from scipy import optimize
+
         unknowns = TISSUE | (SKIN if start.skin_mm else {})
         unknowns["radius_mm"] = (0.7 * self.cup_radius_mm, self.max_radius_mm, 0.2)
         lower, upper, step = np.array(list(unknowns.values())).T

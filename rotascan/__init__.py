@@ -23,9 +23,9 @@ from rotascan.acquisition.errors import (
 )
 from rotascan.acquisition.events import Event
 from rotascan.acquisition.exam import Exam, Patient
-from rotascan.acquisition.images import METHODS, Image, UnsoundScanError, display_range, image
+from rotascan.acquisition.images import UnsoundScanError, image
 from rotascan.acquisition.job import Job
-from rotascan.acquisition.pictures import draw_image, save_image
+from rotascan.acquisition.pictures import save_image
 from rotascan.acquisition.plan import Plan
 from rotascan.acquisition.quality.findings import Finding
 from rotascan.acquisition.request import plan
@@ -85,6 +85,7 @@ from rotascan.drivers import (
     play_recording,
 )
 from rotascan.evaluation import evaluate, make_cohort, save_roc
+from rotascan.imaging import METHODS, Image, display_range, draw_image
 from rotascan.protocols.errors import InputError, RotascanError
 from rotascan.protocols.model import FieldError
 from rotascan.protocols.phantom import Inclusion, Phantom, Skin, load_phantom

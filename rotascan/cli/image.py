@@ -13,6 +13,8 @@ from rotascan.acquisition.pictures import png_path, save_image
 from rotascan.cli import options
 from rotascan.cli.counter import counting
 from rotascan.cli.output import print_fields, print_json, say
+from rotascan.imaging import ARTEFACT_REMOVALS, METHODS, Image
+from rotascan.imaging.methods import check_choices
 from rotascan.protocols.errors import InputError, RotascanError
 
 app = typer.Typer()
@@ -23,11 +25,11 @@ def image(
     scans: Annotated[list[Path], Argument(metavar="SCAN.h5...", show_default=False)],
     method: Annotated[
         str | None,
-        Option(metavar="|".join(images.METHODS), help="Default: the one that suits the scan."),
+        Option(metavar="|".join(METHODS), help="Default: the one that suits the scan."),
     ] = None,
     artefact_removal: Annotated[
         str | None,
-        Option(metavar="|".join(images.ARTEFACT_REMOVALS), help="Default: what suits the method."),
+        Option(metavar="|".join(ARTEFACT_REMOVALS), help="Default: what suits the method."),
     ] = None,
     reference: Annotated[
         Path | None, Option(metavar="SCAN.h5", help="An empty or earlier scan to subtract.")
@@ -46,9 +48,9 @@ def image(
     as_json: options.Json = False,
 ) -> None:
     """Image scans, and say where each image peaks. The scan files are only read."""
-    images.check_choices(method, artefact_removal, reference is not None, conductivity)
+    check_choices(method, artefact_removal, reference is not None, conductivity)
     pictures = _picture_paths(scans, output)
-    done: list[tuple[Path, images.Image, Path | None]] = []
+    done: list[tuple[Path, Image, Path | None]] = []
     failed: list[dict[str, str]] = []
     with counting("Imaging") as advance:
         for number, (scan, picture) in enumerate(zip(scans, pictures, strict=True), 1):
@@ -101,11 +103,11 @@ def _picture_paths(scans: list[Path], output: Path | None) -> list[Path | None]:
     return list(paths)
 
 
-def _record(scan: Path, result: images.Image, picture: Path | None) -> dict[str, Any]:
+def _record(scan: Path, result: Image, picture: Path | None) -> dict[str, Any]:
     return {"file": str(scan), "picture": picture and str(picture), **result.summary()}
 
 
-def _describe(scan: Path, result: images.Image, picture: Path | None, spaced: bool) -> None:
+def _describe(scan: Path, result: Image, picture: Path | None, spaced: bool) -> None:
     peak = f"{result.location} (x {result.peak_x_mm:g} mm, y {result.peak_y_mm:g} mm)"
     print_fields(
         {

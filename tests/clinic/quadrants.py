@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from matplotlib import colormaps
-from rotascan.acquisition import COLOUR_MAP
+from rotascan.imaging import COLOUR_MAP
 from scipy import ndimage
 from scipy.spatial import KDTree
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from rotascan.evaluation.phantoms import measure
 from rotascan.imaging.measurement import Measurement
-from rotascan.imaging.methods import FULL_SCALE, reconstruct
+from rotascan.imaging.methods import REGISTRY, reconstruct
 from rotascan.protocols.phantom import Inclusion, load_phantom
 from rotascan.protocols.protocol import Ring, RxRing, load_protocol
 from scipy import special
@@ -13,7 +13,7 @@ LESION_MM = -25 + 10j
 
 
 def brightness(result):
-    return np.nanmax(result.intensity.values) / FULL_SCALE[result.method]
+    return np.nanmax(result.intensity.values) / REGISTRY[result.method].full_scale
 
 
 @pytest.mark.parametrize(("seed", "kind"), [(0, "plain"), (2, "plain"), (1, "all three")])

@@ -3,10 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from rotascan.evaluation.phantoms import measure
-from rotascan.imaging.choices import METHODS
-from rotascan.imaging.methods import FULL_SCALE, reconstruct
+from rotascan.imaging.grid import disc_mm, fill_disc
+from rotascan.imaging.methods import METHODS, REGISTRY, Method, reconstruct
 from rotascan.protocols.errors import InputError
 from rotascan.protocols.phantom import load_phantom
+
+FULL_SCALE = {name: method.full_scale for name, method in REGISTRY.items()}
 
 
 @pytest.mark.parametrize("method", ["das", "dmas"])
@@ -62,3 +64,19 @@ def test_a_scan_that_the_method_cannot_serve_is_refused(lesion):
         reconstruct(lesion.with_s21(lesion.s21 * np.nan))
     with pytest.raises(InputError, match="reference scan holds no signal"):
         reconstruct(lesion, reference=lesion.with_s21(lesion.s21 * np.nan))
+
+
+def test_a_name_runs_the_function_registered_under_it_and_no_other(lesion, monkeypatch):
+    def ramp(inputs):
+        radius_mm = inputs.data.radius_mm
+        image = fill_disc(radius_mm + disc_mm(radius_mm).real, radius_mm)
+        return image, {"artefact_removal": inputs.removal}
+
+    with pytest.raises(InputError, match="No imaging method is called 'Ramp'"):
+        reconstruct(lesion, "Ramp")
+    method = Method(ramp, full_scale=1, default_removal="doublet", uses_breast=False)
+    monkeypatch.setitem(REGISTRY, "ramp", method)
+    result = reconstruct(lesion, "Ramp")
+    assert (result.method, result.parameters) == ("ramp", {"artefact_removal": "doublet"})
+    assert result.intensity.peak_mm == 55
+    assert result.breast is None

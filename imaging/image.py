@@ -1,0 +1,106 @@
+"""A finished image with its measures, and the colour scale on which it is shown."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from rotascan.imaging.grid import Intensity
+from rotascan.imaging.location import Location, locate
+from rotascan.imaging.measures import Measures, Score, score
+from rotascan.imaging.pcnn import segment
+
+COLOUR_MAP = "viridis"
+"""The name of the colour map of every picture, on screen and in exports."""
+QUIET_SHARE = 0.1
+"""A peak below this share of the method's full scale is too faint to see, and is not marked."""
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Image:
+    """An image in the patient frame: seen facing her, +x is her left and +y is toward her head."""
+
+    intensity: Intensity
+    measures: Measures
+    method: str
+    parameters: dict[str, Any]
+    full_scale: float
+    """What a typical lesion gives with this method. The colour scale never ends below it."""
+    side: Literal["left", "right"] | None
+    simulated: bool
+    sound: bool
+    """False if the scan or its reference is incomplete or flagged."""
+    warnings: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        return f"<Image by {self.method}, peak {self.location}>"
+
+    @property
+    def values(self) -> NDArray[np.float64]:
+        """(y, x), both ascending. NaN outside the cup."""
+        return self.intensity.values
+
+    @property
+    def x_mm(self) -> NDArray[np.float64]:
+        return self.intensity.axis_mm
+
+    @property
+    def y_mm(self) -> NDArray[np.float64]:
+        return self.intensity.axis_mm
+
+    @property
+    def radius_mm(self) -> float:
+        return self.intensity.radius_mm
+
+    @property
+    def peak_x_mm(self) -> float:
+        return self.intensity.peak_mm.real
+
+    @property
+    def peak_y_mm(self) -> float:
+        return self.intensity.peak_mm.imag
+
+    @property
+    def location(self) -> Location:
+        """Where the peak is."""
+        return locate(self.peak_x_mm, self.peak_y_mm, self.side)
+
+    @property
+    def quiet(self) -> bool:
+        """Whether the peak is too faint to see on the colour scale. It is then not marked."""
+        return self.measures.maximum < QUIET_SHARE * self.full_scale
+
+    @cached_property
+    def region(self) -> NDArray[np.bool_]:
+        """The paper's PCNN segmentation. It outlines something in any image, healthy or not."""
+        return segment(self.values)
+
+    def score(self, x_mm: float, y_mm: float, radius_mm: float) -> Score:
+        """Localisation error, SCR and SMR for a target of known place and size."""
+        return score(self.intensity, complex(x_mm, y_mm), radius_mm)
+
+    def summary(self) -> dict[str, Any]:
+        """Everything but the pixels, ready for JSON. It holds no patient identity."""
+        return {
+            "method": self.method,
+            "parameters": self.parameters,
+            "side": self.side,
+            "simulated": self.simulated,
+            "sound": self.sound,
+            "warnings": list(self.warnings),
+            "peak_x_mm": self.peak_x_mm,
+            "peak_y_mm": self.peak_y_mm,
+            "location": asdict(self.location),
+            "quiet": self.quiet,
+            **asdict(self.measures),
+            "region_area_mm2": int(self.region.sum()),
+        }
+
+
+def display_range(*images: Image) -> tuple[float, float]:
+    """The colour scale for one image, or for several of one method that are seen together.
+
+    Stretching each image to its own maximum would turn a healthy image's noise into a hot spot.
+    """
+    return 0.0, max(max(one.measures.maximum, one.full_scale) for one in images)
