@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Literal
 
 from rotascan.acquisition.errors import ScanFileError
-from rotascan.acquisition.files import check_new, locked, new_file, writing
+from rotascan.acquisition.files import check_new, expanded, locked, new_file, writing
 from rotascan.acquisition.scanfile.verify import verify
-from rotascan.archive import audit, copies, places, settings, trail
+from rotascan.archive import audit, copies, folders, places, settings, trail
+from rotascan.archive.folders import Site, write_atomically
 from rotascan.archive.index import ProgressCallback
 from rotascan.archive.pseudonyms import load_pseudonyms
-from rotascan.archive.search import ScanRecord, search
-from rotascan.archive.site import Site, put
+from rotascan.archive.search import ScanRecord, search_scans
 from rotascan.protocols.errors import InputError
 
 Outcome = Literal["copied", "unchanged", "damaged", "changing"]
@@ -35,36 +35,41 @@ class Backup:
 
 
 def back_up(
-    site: Site,
-    folder: Path,
-    operator: str | None,
-    quick: bool,
-    drop_erased: bool,
-    progress: ProgressCallback | None,
+    folder: str | Path,
+    *,
+    operator: str | None = None,
+    quick: bool = False,
+    drop_erased: bool = False,
+    progress: ProgressCallback | None = None,
 ) -> Backup:
-    target = Site(folder.resolve())
+    """Copy what is new, with the audit trail, the site secret and the settings, and check it all.
+
+    `quick` checks only the new copies. Nothing is deleted there, unless `drop_erased` asks for
+    the scans of erased participants to go.
+    """
+    site, target = folders.site(), Site(expanded(folder).resolve())
     _prepare(site, target)
     with (
         locked(target.folder / ".backup.lock", f"Another backup to {folder} is running."),
         writing(target.folder),
     ):
-        run, records = _Run(site, target, quick), search(site)
-        run.clear_leftovers()
+        run, records = _BackupRun(site, target, quick), search_scans()
+        run.delete_partial_copy()
         try:
             for done, record in enumerate(records, 1):
                 run.copy(record)
                 if progress:
                     progress(done, len(records))
         finally:
-            put(_stamps(target), json.dumps(run.stamps).encode())
-        run.shelve_earlier()
+            write_atomically(_fingerprints(target), json.dumps(run.fingerprints).encode())
+        run.move_earlier_versions()
         run.copy_settings()
         run.look_for_erased({record.scan_id for record in records}, drop_erased)
-        run.check_the_rest()
+        run.check_other_copies()
         return run.finish(operator)
 
 
-def _stamps(target: Site) -> Path:
+def _fingerprints(target: Site) -> Path:
     return target.folder / "backup.json"
 
 
@@ -73,22 +78,22 @@ def _prepare(site: Site, target: Site) -> None:
     if target.folder.is_relative_to(site.folder.resolve()):
         raise InputError(f"{target.folder} is inside the archive. Choose a folder on another disk.")
     with writing(target.folder):
-        if not _stamps(target).exists():
-            names = (*copies.SHELVES, "archive", *settings.NAMES, *map(str, settings.files(target)))
+        if not _fingerprints(target).exists():
+            names = (*copies.FOLDERS, "archive", *settings.NAMES, *map(str, settings.files(target)))
             if taken := [name for name in names if (target.folder / name).exists()]:
                 raise InputError(
                     f"{target.folder} is no backup, and already has `{taken[0]}` in it. "
                     "Choose another folder."
                 )
-            put(_stamps(target), b"{}")
+            write_atomically(_fingerprints(target), b"{}")
         target.make_folders()
         if not target.secret.exists():
-            put(target.secret, site.secret.read_bytes())
+            write_atomically(target.secret, site.secret.read_bytes())
     if load_pseudonyms(target) != secret:
         raise InputError(f"{target.folder} is the backup of another archive. Choose another.")
 
 
-class _Run:
+class _BackupRun:
     def __init__(self, site: Site, target: Site, quick: bool) -> None:
         self._site, self._target, self._quick = site, target, quick
         self._arrival = target.folder / "arriving.h5"
@@ -97,13 +102,13 @@ class _Run:
         self._problems: list[str] = []
         self._notes: list[str] = []
         try:
-            self.stamps: dict[str, tuple[int | None, str]] = dict(
-                json.loads(_stamps(target).read_bytes())
+            self.fingerprints: dict[str, tuple[int | None, str]] = dict(
+                json.loads(_fingerprints(target).read_bytes())
             )
         except (ValueError, TypeError):  # it only saves reading the scans again
-            self.stamps = {}
+            self.fingerprints = {}
 
-    def clear_leftovers(self) -> None:
+    def delete_partial_copy(self) -> None:
         """A killed backup leaves part of a scan, under a name that no erasure would find."""
         for name in (self._arrival.name, f".{self._arrival.name}.draft"):
             self._arrival.with_name(name).unlink(missing_ok=True)
@@ -126,42 +131,42 @@ class _Run:
             self._notes.append(f"{record.path} is being written, and waits for the next backup.")
 
     def _copy(self, record: ScanRecord) -> Outcome:
-        source, stamp = record.path, places.stamp(record.path)
-        settled = places.settled(source)
+        source, fingerprint = record.path, places.fingerprint(record.path)
+        reliable = places.is_fingerprint_reliable(source)
         key = hashlib.sha256(os.fsencode(source)).hexdigest()  # the path may name the patient
-        known_stamp, name = self.stamps.get(key, (None, ""))
-        if stamp != known_stamp or not copies.NAME.fullmatch(name):
+        known_fingerprint, name = self.fingerprints.get(key, (None, ""))
+        if fingerprint != known_fingerprint or not copies.NAME.fullmatch(name):
             name = f"{record.scan_id or 'unreadable'}_{copies.digest(source)}.h5"
         copy = self._target.scans / name
-        if copy.exists() and not (self._quick or copies.is_sound(copy)):
+        if copy.exists() and not (self._quick or copies.matches_digest(copy)):
             self._notes.append(f"{copy} had decayed. It is now in `damaged`.")
-            self._shelve(copy, "damaged")
-        outcome = "unchanged" if copy.exists() else self._transfer(source, stamp, name)
+            self._move(copy, "damaged")
+        outcome = "unchanged" if copy.exists() else self._transfer(source, fingerprint, name)
         if outcome in ("unchanged", "copied"):
             self._current.add(copy)
-            self.stamps[key] = stamp if settled else None, name
+            self.fingerprints[key] = fingerprint if reliable else None, name
         return outcome
 
-    def _transfer(self, source: Path, stamp: int, name: str) -> Outcome:
+    def _transfer(self, source: Path, fingerprint: int, name: str) -> Outcome:
         """A running scan is not locked out; a copy that it has overtaken is thrown away."""
         arrival = self._arrival
         check_new(arrival, source.stat().st_size)
         with new_file(arrival) as draft:
             shutil.copyfile(source, draft)
         faithful = copies.digest(arrival) in name
-        if places.stamp(source) != stamp:
+        if places.fingerprint(source) != fingerprint:
             arrival.unlink()
             return "changing"
-        sound = faithful and _is_intact(arrival)
-        self._shelve(arrival, "scans" if sound else "damaged", name)
-        return "copied" if sound else "damaged"
+        intact = faithful and _is_intact(arrival)
+        self._move(arrival, "scans" if intact else "damaged", name)
+        return "copied" if intact else "damaged"
 
-    def shelve_earlier(self) -> None:
+    def move_earlier_versions(self) -> None:
         """Leave one version of each scan in `scans`, so that the backup can serve as an archive."""
         renewed = {copies.scan_id(copy) for copy in self._current}
-        for copy in copies.on(self._target, ["scans"]):
+        for copy in copies.within(self._target, ["scans"]):
             if copy not in self._current and copies.scan_id(copy) in renewed:
-                self._shelve(copy, "earlier")
+                self._move(copy, "earlier")
 
     def copy_settings(self) -> None:
         """Make them as they are at the site. What that replaces or removes goes to `earlier`."""
@@ -179,12 +184,12 @@ class _Run:
                     continue
                 # An old queue is of no use, and its paths may name an erased participant.
                 if not source.is_relative_to(self._site.outbox):
-                    shelved = name.with_stem(f"{name.stem}_{copies.digest(copy)}")
-                    put(self._target.folder / "earlier" / "settings" / shelved, old)
+                    kept = name.with_stem(f"{name.stem}_{copies.digest(copy)}")
+                    write_atomically(self._target.folder / "earlier" / "settings" / kept, old)
             if content is None:
                 copy.unlink(missing_ok=True)
                 continue
-            put(copy, content)
+            write_atomically(copy, content)
             if not hashlib.sha256(content).hexdigest().startswith(copies.digest(copy)):
                 self._problems.append(f"{copy} does not read back as it was written.")
 
@@ -197,13 +202,13 @@ class _Run:
         erased.difference_update(present)
         found = [
             copy
-            for copy in copies.on(self._target, copies.SHELVES)
+            for copy in copies.within(self._target, copies.FOLDERS)
             if copies.scan_id(copy) in erased
         ]
         redacted.intersection_update(map(copies.scan_id, self._current))
         found += [
             copy
-            for copy in copies.on(self._target, copies.SHELVES[1:])
+            for copy in copies.within(self._target, copies.FOLDERS[1:])
             if copies.scan_id(copy) in redacted
         ]
         if found and drop:
@@ -216,12 +221,12 @@ class _Run:
                 "--drop-erased deletes them."
             )
 
-    def check_the_rest(self) -> None:
+    def check_other_copies(self) -> None:
         """Copies whose originals have changed, gone or are out of reach."""
-        for copy in [] if self._quick else copies.on(self._target, ["scans", "earlier"]):
-            if copy not in self._current and not copies.is_sound(copy):
+        for copy in [] if self._quick else copies.within(self._target, ["scans", "earlier"]):
+            if copy not in self._current and not copies.matches_digest(copy):
                 self._problems.append(f"{copy} has decayed, and its original is no longer there.")
-        saved = {copies.scan_id(copy) for copy in copies.on(self._target, ["scans"])}
+        saved = {copies.scan_id(copy) for copy in copies.within(self._target, ["scans"])}
         for path, scan_id in places.elsewhere(self._site).items():
             if scan_id not in saved and not Path(path).exists():
                 self._notes.append(f"{path} is not there any more, and has no copy here.")
@@ -237,21 +242,21 @@ class _Run:
     def _copy_trail(self) -> None:
         target, (lines, head) = self._target, audit.snapshot(self._site)
         if not lines.startswith(audit.snapshot(target)[0]):
-            put(target.folder / "damaged" / target.trail.name, lines)
+            write_atomically(target.folder / "damaged" / target.trail.name, lines)
             self._problems.append(
                 "The audit trail no longer begins as its copy here does: one of them was changed. "
                 "The copy is kept, and the present trail is in `damaged`."
             )
             return
-        put(target.trail, lines)
-        put(target.head, head)
+        write_atomically(target.trail, lines)
+        write_atomically(target.head, head)
         if audit.snapshot(target) != (lines, head):
             self._problems.append(f"{target.trail} does not read back as it was written.")
         if not trail.check(lines, head).ok:
             self._notes.append("The audit trail was copied, but fails `rotascan audit verify`.")
 
-    def _shelve(self, copy: Path, shelf: str, name: str | None = None) -> None:
-        folder = self._target.folder / shelf
+    def _move(self, copy: Path, folder_name: str, name: str | None = None) -> None:
+        folder = self._target.folder / folder_name
         folder.mkdir(mode=0o700, exist_ok=True)
         copy.replace(folder / (name or copy.name))
 

@@ -10,14 +10,14 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from rotascan.archive.site import Site
+from rotascan.archive.folders import Site
 
-SHELVES = ("scans", "earlier", "damaged")
+FOLDERS = ("scans", "earlier", "damaged")
 NAME = re.compile(r"(?P<scan_id>[0-9a-z-]+)_(?P<digest>[0-9a-f]{24})\.h5")
 
 
-def on(site: Site, shelves: Iterable[str]) -> list[Path]:
-    paths = (path for shelf in shelves for path in (site.folder / shelf).glob("*.h5"))
+def within(site: Site, folders: Iterable[str]) -> list[Path]:
+    paths = (path for folder in folders for path in (site.folder / folder).glob("*.h5"))
     return sorted(path for path in paths if NAME.fullmatch(path.name))
 
 
@@ -25,7 +25,7 @@ def scan_id(copy: Path) -> str:
     return copy.name.partition("_")[0]
 
 
-def is_sound(copy: Path) -> bool:
+def matches_digest(copy: Path) -> bool:
     return copy.stem.endswith(digest(copy))
 
 

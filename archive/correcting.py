@@ -10,10 +10,10 @@ from rotascan.acquisition.files import changed_file, sole_writer
 from rotascan.acquisition.scanfile.corrections import Correction, corrections, write_corrected
 from rotascan.acquisition.scanfile.reader import Scan, open_scan
 from rotascan.archive import audit, places
+from rotascan.archive.folders import Site
 from rotascan.archive.names import id_key
-from rotascan.archive.patients import ClashError, find_clash
+from rotascan.archive.patients import ClashError, compare_with_archive
 from rotascan.archive.pseudonyms import load_pseudonyms
-from rotascan.archive.site import Site
 from rotascan.protocols.errors import InputError
 from rotascan.protocols.model import Model
 
@@ -35,7 +35,7 @@ class Signature(Model):
     reason: Notes = ""
 
 
-def correct(
+def correct_exam(
     site: Site, path: Path, changes: Mapping[str, Any], signature: Signature, allow_clash: bool
 ) -> Scan:
     if not signature.reason.strip():
@@ -58,7 +58,7 @@ def correct(
         if exam.side != scan.exam.side:
             details |= {"old_side": scan.exam.side, "new_side": exam.side}
         if exam.patient and id_key(exam.patient.id) != id_key(old["patient_id"]):
-            clash = None if allow_clash else find_clash(site, exam.patient)
+            clash = None if allow_clash else compare_with_archive(site, exam.patient)
             if clash and clash.fields != ("ID",):
                 raise ClashError(clash, "Correct that too, or allow the clash.")
             details["old_pseudonym"] = load_pseudonyms(site).patient(old["patient_id"])
@@ -71,7 +71,7 @@ def correct(
         return open_scan(path)
 
 
-def currency(scan: Scan) -> tuple[bool, int, int]:
+def precedence(scan: Scan) -> tuple[bool, int, int]:
     """Of several files of one scan, the one to believe has the greatest."""
     return not scan.header.deidentified, len(corrections(scan)), int(scan.acquired.sum())
 

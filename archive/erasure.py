@@ -13,14 +13,14 @@ from rotascan.acquisition.exam import Patient
 from rotascan.acquisition.files import changed_file, sole_writer, writing
 from rotascan.acquisition.scanfile.corrections import Correction, corrections, write_corrected
 from rotascan.acquisition.scanfile.reader import open_scan
-from rotascan.archive import audit, copies, index, places
+from rotascan.archive import audit, copies, folders, index, places
 from rotascan.archive.audit import AuditEntry
-from rotascan.archive.correcting import PATIENT_FIELDS
+from rotascan.archive.correcting import PATIENT_FIELDS, Signature
+from rotascan.archive.folders import Site
 from rotascan.archive.names import id_key, name_key, scan_key
 from rotascan.archive.patients import Clash, ClashError, find_patient
 from rotascan.archive.pseudonyms import load_pseudonyms
-from rotascan.archive.search import ScanRecord, formerly, search
-from rotascan.archive.site import Site
+from rotascan.archive.search import ScanRecord, formerly, search_scans
 from rotascan.protocols.errors import InputError
 
 ERASED = "(erased)"
@@ -41,20 +41,24 @@ class Erasure:
     out_of_reach: tuple[str, ...]
 
 
-def plan_erasure(site: Site, patient_id: str, allow_clash: bool = False) -> Erasure:
+def plan_erasure(patient_id: str, *, allow_clash: bool = False) -> Erasure:
+    """What `erase` would remove, and what it cannot reach. Nothing is changed."""
+    site, patient_id = folders.site(), Patient(id=patient_id).id
     pseudonym = load_pseudonyms(site).patient(patient_id)
-    everything, entries = search(site), audit.read_entries(site)
+    everything, entries = search_scans(), audit.read_entries(site)
     keys = id_key(patient_id), id_key(pseudonym)  # an export in the archive has the second
     hers = [r for r in everything if r.patient_id is not None and id_key(r.patient_id) in keys]
     if not allow_clash:
         _check_one_person(hers)
-    others = [r for r in formerly(site, patient_id) if r.status != "unreadable"]
+    others = [r for r in formerly(patient_id) if r.status != "unreadable"]
     readable = {r.scan_id for r in everything if r.status != "unreadable"}
     outside = places.elsewhere(site)
     lost = _on_record(entries, pseudonym, set(outside.values())) - readable
     ids = lost | {r.scan_id for r in hers if r.scan_id}
     # Outside our own folder, an unreadable file may by now be something else altogether.
-    scans = [r.path for r in hers if r.status != "unreadable" or _ours(site, r)]
+    scans = [
+        r.path for r in hers if r.status != "unreadable" or places.in_scans_folder(site, r.path)
+    ]
     listed = {Path(path) for path, scan_id in outside.items() if scan_id in ids}
     missing = sorted(listed - {r.path for r in everything if r.status != "unreadable"} - {*scans})
     if not (ids or others):
@@ -62,7 +66,7 @@ def plan_erasure(site: Site, patient_id: str, allow_clash: bool = False) -> Eras
 
     traces = [path for scan_id in sorted(ids) for path in _outgoing(site, scan_id)]
     once_hers = ids | {r.scan_id for r in others}
-    traces += [p for p in copies.on(site, copies.SHELVES[1:]) if copies.scan_id(p) in once_hers]
+    traces += [p for p in copies.within(site, copies.FOLDERS[1:]) if copies.scan_id(p) in once_hers]
     unknown = [r.path for r in everything if r.scan_id is None and r.path not in missing]
     gone = lost - {r.scan_id for r in hers if r.path in scans}
     names = {name_key(r.patient_name) for r in hers if r.patient_name}
@@ -86,10 +90,18 @@ def plan_erasure(site: Site, patient_id: str, allow_clash: bool = False) -> Eras
     )
 
 
-def erase(site: Site, patient_id: str, operator: str, allow_clash: bool = False) -> Erasure:
-    """If it is cut short, running it again finishes it."""
-    plan = plan_erasure(site, patient_id, allow_clash)
-    patient = find_patient(site, patient_id) or Patient(id=patient_id)
+def erase(patient_id: str, *, confirm: str, operator: str, allow_clash: bool = False) -> Erasure:
+    """Delete a participant's scans for good. `confirm` is her ID, typed again.
+
+    Scans under that ID that differ in both name and birth date raise `ClashError`, unless
+    `allow_clash` is set.
+    """
+    operator = Signature(operator=operator).operator
+    if not isinstance(confirm, str) or id_key(confirm) != id_key(patient_id):
+        raise InputError("The confirmation is not the patient's ID, so nothing was erased.")
+    site, patient_id = folders.site(), Patient(id=patient_id).id
+    plan = plan_erasure(patient_id, allow_clash=allow_clash)
+    patient = find_patient(patient_id) or Patient(id=patient_id)
     _clear_drafts(site)
     with ExitStack() as held:
         for path in (*plan.scans, *plan.redacted):
@@ -123,10 +135,6 @@ def _check_one_person(records: Sequence[ScanRecord]) -> None:
                 f"{one.path} and {other.path} may be two people's, so nothing is erased. "
                 "Correct the one that is not hers, or allow the clash to erase both.",
             )
-
-
-def _ours(site: Site, record: ScanRecord) -> bool:
-    return places.in_scans_folder(site, record.path)
 
 
 def _on_record(entries: Sequence[AuditEntry], pseudonym: str, listed: set[str]) -> set[str]:

@@ -2,15 +2,78 @@
 
 import os
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
 import platformdirs
-from rotascan.acquisition.files import writing
-from rotascan.archive.site import Site
+from filelock import FileLock, Timeout
+from rotascan.acquisition.errors import BusyError
+from rotascan.acquisition.files import changed_file, new_file, writing
 
 PATIENT_WAITING_S = 2.0
 """The longest that the archive may take over one step while a patient waits."""
+
+
+@dataclass(frozen=True)
+class Site:
+    folder: Path
+    lock_timeout_s: float = 30.0
+    """How long to wait for another program that is using the archive."""
+
+    @property
+    def scans(self) -> Path:
+        return self.folder / "scans"
+
+    @property
+    def outbox(self) -> Path:
+        """The send queue. Each name begins with a scan's ID, so that erasure can find it."""
+        return self.folder / "outbox"
+
+    @property
+    def records(self) -> Path:
+        return self.folder / "archive"
+
+    @property
+    def index(self) -> Path:
+        return self.records / "index.sqlite"
+
+    @property
+    def elsewhere(self) -> Path:
+        return self.records / "elsewhere.json"
+
+    @property
+    def trail(self) -> Path:
+        return self.records / "audit.jsonl"
+
+    @property
+    def head(self) -> Path:
+        return self.records / "audit.head"
+
+    @property
+    def secret(self) -> Path:
+        return self.records / "site-secret"
+
+    def make_folders(self) -> None:
+        for folder in (self.folder, self.records, self.scans):
+            _private(folder)
+
+    @contextmanager
+    def lock(self, path: Path) -> Iterator[None]:
+        """Wait until no other thread or program is changing one of the records."""
+        self.make_folders()
+        lock = FileLock(path.with_name(f".{path.name}.lock"), timeout=self.lock_timeout_s)
+        with writing(path):
+            try:
+                lock.acquire(poll_interval=0.01)
+            except Timeout:
+                raise BusyError(f"Another program is holding {path}. Try again.") from None
+            try:
+                yield
+            finally:
+                lock.release()
 
 
 def home() -> Path:
@@ -25,12 +88,18 @@ def site(lock_timeout_s: float = Site.lock_timeout_s) -> Site:
 
 
 def scans_folder() -> Path:
-    return _private(home() / "scans")
+    return _private(site().scans)
 
 
 def new_scan_path() -> Path:
     """A fresh name in the scans folder, which identifies nobody."""
     return scans_folder() / f"scan-{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{secrets.token_hex(3)}.h5"
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Make or replace a small file in one step."""
+    with (changed_file if path.exists() else new_file)(path) as draft:
+        draft.write_bytes(content)
 
 
 def _private(folder: Path) -> Path:

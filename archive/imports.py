@@ -1,6 +1,7 @@
 """Bring data that was measured elsewhere into scan files."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from rotascan.acquisition.exam import Exam
@@ -11,8 +12,27 @@ from rotascan.acquisition.plan import check_clearance
 from rotascan.acquisition.scanfile.header import Header
 from rotascan.acquisition.scanfile.reader import Scan, open_scan
 from rotascan.acquisition.scanfile.writer import write_imported
-from rotascan.archive.api import add_scans
+from rotascan.archive import audit, places
+from rotascan.archive.folders import site
+from rotascan.archive.search import path_of
 from rotascan.protocols.protocol import Protocol, load_protocol
+
+
+def add_scans(paths: Iterable[str | Path], *, operator: str | None = None) -> list[Path]:
+    """Take scan files, or the folders that hold them, into the archive where they lie.
+
+    Gives those that were new to it.
+    """
+    files = []
+    for path in map(path_of, paths):
+        names = sorted(places.files_under(bytes(path))) if path.is_dir() else [bytes(path)]
+        files += [Path(os.fsdecode(name)) for name in names]
+    known = places.fingerprints(site())
+    new = {p.resolve(): open_scan(p).header for p in files if bytes(p.resolve()) not in known}
+    for header in new.values():
+        audit.record(site(), "add", operator, header.exam.patient, [header.scan_id])
+    places.remember(site(), {path: header.scan_id for path, header in new.items()})
+    return list(new)
 
 
 def import_fresnel(source: str | Path, path: str | Path) -> Scan:

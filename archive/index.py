@@ -13,9 +13,9 @@ from typing import Any, TypeVar
 from rotascan.acquisition.errors import BusyError, ScanFileError, StorageError
 from rotascan.acquisition.scanfile.corrections import corrections
 from rotascan.acquisition.scanfile.reader import Scan, open_scan
-from rotascan.archive import places
+from rotascan.archive import folders, places
+from rotascan.archive.folders import Site
 from rotascan.archive.names import id_key, name_key, scan_key, words
-from rotascan.archive.site import Site
 
 T = TypeVar("T")
 ProgressCallback = Callable[[int, int], None]
@@ -58,15 +58,16 @@ def query(
     return _using(site, ask)
 
 
-def note(site: Site, path: Path) -> None:
+def index_file(site: Site, path: Path) -> None:
     """Index one file now."""
     with suppress(_DiscardedError):  # the next query reads every file
-        _store(site, [_read(bytes(path.resolve()), places.stamp(path))])
+        _store(site, [_read(bytes(path.resolve()), places.fingerprint(path))])
 
 
-def rebuild(site: Site, progress: ProgressCallback | None = None) -> int:
+def rebuild_index(progress: ProgressCallback | None = None) -> int:
     """Read every file again. Gives their number."""
-    with site.turn_at(site.index):
+    site = folders.site()
+    with site.lock(site.index):
         _discard(site)
     _refresh(site, progress=progress)
     return int(_fetch(site, "SELECT count(*) FROM scans")[0][0])
@@ -82,12 +83,12 @@ def _refresh(
 ) -> None:
     # The index is read first, or a scan indexed in between would be taken for a deleted one.
     known = dict(_fetch(site, "SELECT path, stamp FROM scans"))
-    present = places.stamps(site)
+    present = places.fingerprints(site)
     if known == present:
         return
     if gone := [(path,) for path in known.keys() - present.keys()]:
         _using(site, lambda index: index.executemany("DELETE FROM scans WHERE path = ?", gone))
-    changed = [path for path, stamp in present.items() if known.get(path) != stamp]
+    changed = [path for path, now in present.items() if known.get(path) != now]
     rows = []
     for done, path in enumerate(changed, 1):
         rows.append(_read(path, present[path]))
@@ -105,12 +106,14 @@ def _fetch(site: Site, sql: str) -> list[Any]:
     return _using(site, lambda index: index.execute(sql).fetchall())
 
 
-def _read(path: bytes, stamp: int) -> dict[str, Any]:
+def _read(path: bytes, fingerprint: int) -> dict[str, Any]:
     file = Path(os.fsdecode(path))
     try:
-        facts = {"stamp": stamp if places.settled(file) else None} | _facts(open_scan(file))
+        facts = {"stamp": fingerprint if places.is_fingerprint_reliable(file) else None} | _facts(
+            open_scan(file)
+        )
     except ScanFileError:
-        # What was known stays, so that it is found under its patient. With no stamp, it is
+        # What was known stays, so that it is found under its patient. With no fingerprint, it is
         # tried again next time.
         facts = {"status": "unreadable", "resumable": False, "stamp": None}
     return {"path": path, **facts}
@@ -163,7 +166,7 @@ def _store(site: Site, rows: Sequence[Mapping[str, Any]]) -> None:
 
 def _using(site: Site, work: Callable[[sqlite3.Connection], T]) -> T:
     """Run one transaction. SQLite's own locks would not cover replacing a damaged file."""
-    with site.turn_at(site.index):
+    with site.lock(site.index):
         if not site.index.exists():
             _discard(site)
             site.index.touch(mode=0o600)

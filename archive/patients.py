@@ -1,14 +1,17 @@
 """Recognises a returning patient, and an ID that does not fit her name or birth date."""
 
+import logging
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rotascan.acquisition.exam import Patient
 from rotascan.archive import index
+from rotascan.archive.folders import PATIENT_WAITING_S, Site, site
 from rotascan.archive.names import id_key, name_key
-from rotascan.archive.site import Site
-from rotascan.protocols.errors import InputError
+from rotascan.protocols.errors import InputError, RotascanError
+
+_log = logging.getLogger("rotascan")
 
 _IDENTITY = "patient_id, patient_name, birth_date"
 
@@ -33,13 +36,22 @@ class ClashError(InputError):
         self.clash = clash
 
 
-def find_patient(site: Site, patient_id: str) -> Patient | None:
+def find_patient(patient_id: str) -> Patient | None:
     key = id_key(patient_id).encode(errors="replace").decode()
     sql = f"SELECT {_IDENTITY} FROM scans WHERE id_key = ? ORDER BY started DESC"
-    return _latest(index.query(site, sql, [key]))
+    return _latest(index.query(site(), sql, [key]))
 
 
-def find_clash(site: Site, patient: Patient, budget_s: float = math.inf) -> Clash | None:
+def find_clash(patient: Patient) -> Clash | None:
+    """Ask this before a scan. Trouble with the index is logged, and does not hold the scan up."""
+    try:
+        return compare_with_archive(site(PATIENT_WAITING_S), patient, PATIENT_WAITING_S)
+    except RotascanError as error:
+        _log.warning("The patient could not be compared with the archive. %s", error)
+        return None
+
+
+def compare_with_archive(site: Site, patient: Patient, budget_s: float = math.inf) -> Clash | None:
     key, born = id_key(patient.id), patient.birth_date
     name = patient.name and name_key(patient.name)
     sql = f"""SELECT id_key, {_IDENTITY} FROM scans

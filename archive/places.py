@@ -7,31 +7,31 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from rotascan.acquisition.errors import StorageError
+from rotascan.archive.folders import Site, write_atomically
 from rotascan.archive.names import scan_key
-from rotascan.archive.site import Site, put
 
 # The coarsest clock that file systems keep, which is FAT's.
 _TICK_NS = 2_000_000_000
 
 
-def stamps(site: Site) -> dict[bytes, int]:
-    """Every scan file within reach, with its stamp. This is most of a search's time."""
+def fingerprints(site: Site) -> dict[bytes, int]:
+    """Every scan file within reach, with its fingerprint. This is most of a search's time."""
     found = {}
     for path in (*files_under(bytes(site.scans.resolve())), *map(os.fsencode, elsewhere(site))):
         try:
-            found[path] = stamp(path)
+            found[path] = fingerprint(path)
         except OSError:
             continue
     return found
 
 
-def stamp(path: bytes | Path) -> int:
-    """Changes whenever the file does, once it is `settled`."""
+def fingerprint(path: bytes | Path) -> int:
+    """Changes whenever the file does, once it is reliable."""
     s = os.stat(path)  # noqa: PTH116 (making a Path for each file would double the time)
     return hash((s.st_mtime_ns, s.st_ctime_ns, s.st_size, s.st_ino))
 
 
-def settled(path: Path) -> bool:
+def is_fingerprint_reliable(path: Path) -> bool:
     """False while a further write could still fall in the same tick, and so go unseen."""
     try:
         return abs(time.time_ns() - path.stat().st_mtime_ns) > _TICK_NS
@@ -72,8 +72,8 @@ def elsewhere(site: Site) -> dict[str, str]:
 def remember(site: Site, scan_ids: Mapping[Path, str]) -> None:
     """See that these files belong to the archive, wherever they are."""
     paths = {path.resolve(): scan_key(scan_id) for path, scan_id in scan_ids.items()}
-    if outside := {str(p): key for p, key in paths.items() if not _in_plain_sight(site, p)}:
-        with site.turn_at(site.elsewhere):
+    if outside := {str(p): key for p, key in paths.items() if not _found_without_list(site, p)}:
+        with site.lock(site.elsewhere):
             known = elsewhere(site)
             if not outside.items() <= known.items():
                 _save(site, known | outside)
@@ -81,7 +81,7 @@ def remember(site: Site, scan_ids: Mapping[Path, str]) -> None:
 
 def forget(site: Site, paths: Iterable[Path]) -> None:
     gone = set(map(str, paths))
-    with site.turn_at(site.elsewhere):
+    with site.lock(site.elsewhere):
         _save(site, {path: key for path, key in elsewhere(site).items() if path not in gone})
 
 
@@ -89,10 +89,10 @@ def in_scans_folder(site: Site, path: Path) -> bool:
     return path.is_relative_to(site.scans.resolve())
 
 
-def _in_plain_sight(site: Site, path: Path) -> bool:
+def _found_without_list(site: Site, path: Path) -> bool:
     listed = path.suffix.lower() == ".h5" and not path.name.startswith(".")
     return listed and path.parent == site.scans.resolve()
 
 
 def _save(site: Site, known: Mapping[str, str]) -> None:
-    put(site.elsewhere, json.dumps(known, indent=0).encode())
+    write_atomically(site.elsewhere, json.dumps(known, indent=0).encode())

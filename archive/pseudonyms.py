@@ -5,14 +5,14 @@ import hmac
 import re
 import secrets
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
 
 from rotascan.acquisition.errors import StorageError
+from rotascan.archive.folders import Site, site, write_atomically
 from rotascan.archive.names import id_key
-from rotascan.archive.site import Site, put
 
 PSEUDONYM = re.compile(r"RS-[A-Z2-7]{12}")
 
@@ -49,11 +49,22 @@ class Pseudonyms:
         return hmac.digest(self.secret, message, "sha256")
 
 
+def pseudonym(patient_id: str) -> str:
+    """What stands for this patient in the audit trail and in de-identified exports."""
+    return load_pseudonyms(site()).patient(patient_id)
+
+
+def pseudonyms(patient_ids: Iterable[str]) -> dict[str, str]:
+    """The same for many at once."""
+    stand_ins = load_pseudonyms(site())
+    return {patient_id: stand_ins.patient(patient_id) for patient_id in patient_ids}
+
+
 def load_pseudonyms(site: Site) -> Pseudonyms:
     """The secret is made on first use and never again: another would give other pseudonyms."""
-    with site.turn_at(site.secret):
+    with site.lock(site.secret):
         if not site.secret.exists() and not site.trail.exists():
-            put(site.secret, secrets.token_hex(32).encode() + b"\n")
+            write_atomically(site.secret, secrets.token_hex(32).encode() + b"\n")
         content = site.secret.read_bytes() if site.secret.exists() else b""
     return parse_secret(content, site.secret)
 

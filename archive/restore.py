@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rotascan.acquisition.errors import StorageError
-from rotascan.acquisition.files import check_new, new_file
+from rotascan.acquisition.files import check_new, expanded, new_file
 from rotascan.acquisition.scanfile.reader import open_scan
-from rotascan.archive import audit, copies, settings, trail
-from rotascan.archive.correcting import currency
+from rotascan.archive import audit, copies, folders, settings, trail
+from rotascan.archive.correcting import precedence
+from rotascan.archive.folders import Site, write_atomically
 from rotascan.archive.index import ProgressCallback
 from rotascan.archive.pseudonyms import parse_secret
-from rotascan.archive.search import search
-from rotascan.archive.site import Site, put
+from rotascan.archive.search import search_scans
 from rotascan.protocols.errors import InputError
 
 
@@ -30,11 +30,14 @@ class Restoration:
         return not self.problems
 
 
-def restore(
-    site: Site, folder: Path, operator: str | None, progress: ProgressCallback | None
+def restore_backup(
+    folder: str | Path, *, operator: str | None = None, progress: ProgressCallback | None = None
 ) -> Restoration:
-    """The audit trail comes last, so a run that is cut short can be started again."""
-    backup = Site(folder.resolve())
+    """Fill a data folder that has no audit trail yet from a backup, and check every scan.
+
+    The scans of participants whom the backup knows to be erased are left out.
+    """
+    site, backup = folders.site(), Site(expanded(folder).resolve())
     lines, head = audit.snapshot(backup)
     if not lines:
         raise InputError(f"{folder} holds no finished backup.")
@@ -57,12 +60,14 @@ def _restore(
     operator: str | None,
     progress: ProgressCallback | None,
 ) -> Restoration:
-    present = {record.scan_id for record in search(site) if record.status != "unreadable"}
+    present = {record.scan_id for record in search_scans() if record.status != "unreadable"}
     _adopt_secret(site, backup, in_use=bool(present))
     versions, erased = _versions(backup), _erased(backup)
-    settled = erased | present
-    wanted = [paths for scan_id, paths in versions.items() if scan_id not in settled]
-    damaged = set(map(copies.scan_id, copies.on(backup, ["damaged"]))) - versions.keys() - settled
+    skipped = erased | present
+    wanted = [paths for scan_id, paths in versions.items() if scan_id not in skipped]
+    damaged = (
+        set(map(copies.scan_id, copies.within(backup, ["damaged"]))) - versions.keys() - skipped
+    )
     counts = {
         "Scans of erased participants, which were not restored": len(versions.keys() & erased),
         "Scans that were here already, and are kept": len(versions.keys() & present),
@@ -70,7 +75,7 @@ def _restore(
     }
     problems, notes = [], [f"{what}: {count}." for what, count in counts.items() if count]
     for done, paths in enumerate(wanted, 1):
-        if problem := _bring(paths, site.scans):
+        if problem := _restore_scan(paths, site.scans):
             problems.append(problem)
         if progress:
             progress(done, len(wanted))
@@ -81,16 +86,17 @@ def _restore(
         if name.parts[0] == site.outbox.name and name.stem in erased:
             continue
         if not target.exists():
-            put(target, content)
+            write_atomically(target, content)
         if target.read_bytes() == content:
             restored += 1
         else:
             notes.append(f"{target} was here already, and is kept. The backup's differs.")
 
-    with site.turn_at(site.trail):
+    # The audit trail comes last, so that a restore that was cut short can be started again.
+    with site.lock(site.trail):
         if head:
-            put(site.head, head)
-        put(site.trail, lines)
+            write_atomically(site.head, head)
+        write_atomically(site.trail, lines)
     if not trail.check(lines, head).ok:
         notes.append("The audit trail was restored, but fails `rotascan audit verify`.")
     scans = len(wanted) - len(problems)
@@ -102,19 +108,19 @@ def _adopt_secret(site: Site, backup: Site, in_use: bool) -> None:
     """A look at an empty archive makes a secret too, but that one stands for nobody."""
     secret = backup.secret.read_bytes()
     parse_secret(secret, backup.secret)
-    with site.turn_at(site.secret):
+    with site.lock(site.secret):
         if in_use and site.secret.exists() and site.secret.read_bytes().strip() != secret.strip():
             raise InputError(
                 f"The data folder {site.folder} has scans, and another site secret than the "
                 "backup. Move it away, or point ROTASCAN_HOME at a new folder."
             )
-        put(site.secret, secret)
+        write_atomically(site.secret, secret)
 
 
 def _versions(backup: Site) -> dict[str, list[Path]]:
     """A scan has several if the archive had it twice, or if the last backup was cut short."""
     versions = defaultdict(list)
-    for copy in copies.on(backup, ["scans"]):
+    for copy in copies.within(backup, ["scans"]):
         versions[copies.scan_id(copy)].append(copy)
     return versions
 
@@ -129,18 +135,20 @@ def _erased(backup: Site) -> set[str]:
     return {scan_id for scan_id, action in last.items() if action == "erase"}
 
 
-def _bring(versions: list[Path], folder: Path) -> str | None:
+def _restore_scan(versions: list[Path], folder: Path) -> str | None:
     """Copy one scan. Gives what went wrong, if anything did."""
     for copy in versions:
         try:
-            if not copies.is_sound(copy):
+            if not copies.matches_digest(copy):
                 return f"{copy} has decayed, and was not restored."
         except OSError as error:
             return f"Cannot read {copy}: {error.strerror}."
-    copy = max(versions, key=lambda path: currency(open_scan(path)))
+    copy = max(versions, key=lambda path: precedence(open_scan(path)))
     target = folder / copy.name
     if not target.exists():
         check_new(target, copy.stat().st_size)
         with new_file(target) as draft:
             shutil.copyfile(copy, draft)
-    return None if copies.is_sound(target) else f"{target} does not read back as it was written."
+    return (
+        None if copies.matches_digest(target) else f"{target} does not read back as it was written."
+    )

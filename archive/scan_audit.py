@@ -35,7 +35,7 @@ def audited(run: Run, header: Header, path: Path, operator: str | None) -> Itera
             audit.record(site(PATIENT_WAITING_S), "end", operator, patient, scan_ids, outcome)
         with _logged_on_failure("indexed"):
             if path.exists():
-                index.note(site(PATIENT_WAITING_S), path)
+                index.index_file(site(PATIENT_WAITING_S), path)
 
 
 def _outcome(path: Path, began: datetime) -> dict[str, audit.Detail]:

@@ -7,14 +7,15 @@ from typing import Any, Literal, NamedTuple, get_args
 
 from rotascan.acquisition.errors import BusyError, StorageError
 from rotascan.acquisition.exam import Side, Subject
-from rotascan.acquisition.files import sole_writer
+from rotascan.acquisition.files import expanded, sole_writer
 from rotascan.acquisition.quality.findings import Verdict
 from rotascan.acquisition.scanfile.header import Source
 from rotascan.acquisition.scanfile.layout import Status
+from rotascan.acquisition.scanfile.reader import Scan
 from rotascan.archive import index
+from rotascan.archive.folders import site
 from rotascan.archive.names import id_key, words
 from rotascan.archive.pseudonyms import PSEUDONYM, load_pseudonyms
-from rotascan.archive.site import Site
 from rotascan.protocols.errors import InputError
 
 _CHOICES = {
@@ -65,21 +66,34 @@ class ScanRecord(NamedTuple):
 _SELECT = f"SELECT path, {', '.join(ScanRecord._fields[1:])} FROM scans AS scan"
 
 
-def search(
-    site: Site,
+AnyScan = Scan | ScanRecord | str | Path
+
+
+def path_of(scan: AnyScan) -> Path:
+    return scan.path if isinstance(scan, Scan | ScanRecord) else expanded(scan)
+
+
+def search_scans(
     text: str = "",
     *,
     patient_id: str | None = None,
     since: date | None = None,
     until: date | None = None,
+    side: str | None = None,
+    status: str | None = None,
+    quality: str | None = None,
+    subject: str | None = None,
     study_id: str | None = None,
     limit: int | None = None,
-    **choices: str | None,
 ) -> list[ScanRecord]:
-    """Newest first. `choices` are side, status, quality and subject."""
+    """The scans that meet every condition, newest first, as their files are now.
+
+    `text` is a part of an ID or a name, or a whole pseudonym. `since` and `until` are included.
+    """
     if since and until and _day(since) > _day(until):
         raise InputError("The first day of the search is after its last.")
-    text_terms, functions = _text_terms(site, text)
+    choices = {"side": side, "status": status, "quality": quality, "subject": subject}
+    text_terms, functions = _text_terms(text)
     terms = [
         *text_terms,
         ("id_key = ?", None if patient_id is None else id_key(patient_id)),
@@ -90,10 +104,10 @@ def search(
     ]
     given = [(sql, _storable(value)) for sql, value in terms if value is not None]
     where = " AND ".join(sql for sql, _ in given) or "1"
-    return _records(site, where, [value for _, value in given], limit, functions)
+    return _records(where, [value for _, value in given], limit, functions)
 
 
-def interrupted(site: Site, patient_id: str | None = None) -> list[ScanRecord]:
+def interrupted_scans(patient_id: str | None = None) -> list[ScanRecord]:
     """Scans that can be resumed, are not running, and have not been made good by a later one."""
     where = """resumable AND (? IS NULL OR id_key = ?)
         AND scan_id NOT IN (SELECT replaces FROM scans WHERE replaces IS NOT NULL)
@@ -102,25 +116,24 @@ def interrupted(site: Site, patient_id: str | None = None) -> list[ScanRecord]:
             WHERE (later.id_key, later.side, later.source) = (scan.id_key, scan.side, scan.source)
             AND later.status = 'complete' AND later.started > scan.started)"""
     key = None if patient_id is None else _storable(id_key(patient_id))
-    records = _records(site, where, [key, key])
+    records = _records(where, [key, key])
     return [r for r in records if r.status != "incomplete" or _is_free(r.path)]
 
 
-def formerly(site: Site, patient_id: str) -> list[ScanRecord]:
+def formerly(patient_id: str) -> list[ScanRecord]:
     """Scans that were corrected from this ID to another."""
     where = "former IS NOT NULL AND id_key != ? AND ? IN (SELECT value FROM json_each(former))"
-    return _records(site, where, [_storable(id_key(patient_id))] * 2)
+    return _records(where, [_storable(id_key(patient_id))] * 2)
 
 
 def _records(
-    site: Site,
     where: str,
     values: list[Any],
     limit: int | None = None,
     functions: index.Functions | None = None,
 ) -> list[ScanRecord]:
     sql = f"{_SELECT} WHERE {where} ORDER BY started DESC, path LIMIT ?"
-    rows = index.query(site, sql, [*values, -1 if limit is None else limit], functions=functions)
+    rows = index.query(site(), sql, [*values, -1 if limit is None else limit], functions=functions)
     return [
         ScanRecord(
             path,
@@ -133,12 +146,12 @@ def _records(
     ]
 
 
-def _text_terms(site: Site, text: str) -> tuple[list[tuple[str, str]], index.Functions]:
+def _text_terms(text: str) -> tuple[list[tuple[str, str]], index.Functions]:
     if PSEUDONYM.fullmatch(code := text.strip().upper()):
         # The pseudonym is itself the ID in an export that was added to the archive.
         sql = """id_key IN (SELECT id_key FROM scans WHERE id_key IS NOT NULL
             GROUP BY id_key HAVING max(id_key) = ? OR is_hers(max(id_key)))"""
-        return [(sql, id_key(code))], {"is_hers": load_pseudonyms(site).recogniser(code)}
+        return [(sql, id_key(code))], {"is_hers": load_pseudonyms(site()).recogniser(code)}
     if len(text) > 300:
         raise InputError("The search text is longer than any name.")
     if text.strip() and not words(text):

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from rotascan.archive.site import Site
+from rotascan.archive.folders import Site
 
 NAMES = ("rig.toml", "clinic.toml", "console.ini", "rigs", "simulated-rigs", "outbox")
 _EARLIER_RIGS = "rig-*.toml"

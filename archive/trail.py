@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, BinaryIO, NamedTuple
 
-from rotascan.archive.site import Site, put
+from rotascan.archive.folders import Site, write_atomically
 
 _MOST_NAMED = 20
 
@@ -39,18 +39,18 @@ class AuditCheck:
 
 
 def append(site: Site, fields: Mapping[str, Any]) -> None:
-    with site.turn_at(site.trail):
+    with site.lock(site.trail):
         site.trail.touch(mode=0o600)
         with site.trail.open("r+b") as file:
-            last, torn = _settle(file)
+            last, torn = _repair_end(file)
             head = _read_head(site)
             # Going on from the head keeps a changed or cut end on show for good. Only a crash
             # between the two writes below leaves the head behind.
             link = head if head and head.number >= last.number else last
-            mishaps = {"torn-entry": torn, "lost-head": head is None and last != _START}
+            damage = {"torn-entry": torn, "lost-head": head is None and last != _START}
             if head is None:
                 _write_head(site, link)
-            for entry in [*({"action": name} for name, met in mishaps.items() if met), fields]:
+            for entry in [*({"action": name} for name, met in damage.items() if met), fields]:
                 link = _write_line(file, link, entry)
             file.flush()
             os.fsync(file.fileno())
@@ -73,7 +73,7 @@ def entries(trail: bytes) -> Iterator[dict[str, Any]]:
 
 
 def check(trail: bytes, head: bytes) -> AuditCheck:
-    expected, link, vouched = _parse_head(head), _START, False
+    expected, link, matches_head = _parse_head(head), _START, False
     problems, notes = [], []
     lines = trail.split(b"\n")[:-1]
     for place, line in enumerate(lines, 1):
@@ -92,19 +92,19 @@ def check(trail: bytes, head: bytes) -> AuditCheck:
         elif entry.get("action") == "torn-entry":
             notes.append(f"A crash cut off the entry after entry {link.number}.")
         link = _Link(entry["number"] if entry else link.number + 1, _digest(line))
-        vouched |= link == expected
+        matches_head |= link == expected
     if expected is None:
         problems += ["the head is missing or damaged, so the end cannot be checked"] * bool(lines)
     elif expected.number > link.number:
         problems.append(f"it ends at entry {link.number} but had {expected.number} entries")
-    elif not vouched and expected != _START:
+    elif not matches_head and expected != _START:
         problems.append(f"entry {expected.number} was changed")
     if len(problems) > _MOST_NAMED:
         problems[_MOST_NAMED:] = [f"and {len(problems) - _MOST_NAMED} more"]
     return AuditCheck(len(lines), link.digest, tuple(problems), tuple(notes))
 
 
-def _settle(file: BinaryIO) -> tuple[_Link, bool]:
+def _repair_end(file: BinaryIO) -> tuple[_Link, bool]:
     """Leave the file at the end of a line. Gives its last link, and whether one was torn."""
     if not file.seek(0, os.SEEK_END):
         return _START, False
@@ -150,4 +150,4 @@ def _parse_head(head: bytes) -> _Link | None:
 
 
 def _write_head(site: Site, link: _Link) -> None:
-    put(site.head, json.dumps(link._asdict()).encode() + b"\n")
+    write_atomically(site.head, json.dumps(link._asdict()).encode() + b"\n")

@@ -64,7 +64,7 @@ def make_up_the_rest(count):
             stopped = chance.random() < 0.01
             row |= {
                 "path": os.fsencode(path),
-                "stamp": places.stamp(path),
+                "stamp": places.fingerprint(path),
                 "scan_id": f"{number:036d}",
                 "start_time": start.isoformat(),
                 "started": start.timestamp(),

@@ -3,10 +3,9 @@
 from typing import Any
 
 from rotascan.acquisition.scanfile.reader import Scan
-from rotascan.archive import correcting
-from rotascan.archive.api import AnyScan, path_of
-from rotascan.archive.correcting import Signature
+from rotascan.archive.correcting import Signature, correct_exam
 from rotascan.archive.folders import site
+from rotascan.archive.search import AnyScan, path_of
 from rotascan.clinic.queue import add_again
 
 
@@ -20,6 +19,6 @@ def correct(
     on record with another name or birth date raises `ClashError`, unless `allow_clash` is set.
     """
     signature = Signature(operator=operator, reason=reason)
-    corrected = correcting.correct(site(), path_of(scan), changes, signature, allow_clash)
+    corrected = correct_exam(site(), path_of(scan), changes, signature, allow_clash)
     add_again(site(), corrected.header.scan_id, corrected.path)
     return corrected

@@ -5,9 +5,9 @@ from pathlib import Path
 from rotascan.acquisition.files import check_new, expanded, new_file
 from rotascan.acquisition.images import image
 from rotascan.acquisition.scanfile.reader import Scan, open_scan
-from rotascan.archive.api import AnyScan, path_of, search_scans
-from rotascan.archive.audit_api import record
+from rotascan.archive.audit import record_scan
 from rotascan.archive.names import id_key, name_key
+from rotascan.archive.search import AnyScan, path_of, search_scans
 from rotascan.protocols.errors import InputError
 
 
@@ -80,4 +80,4 @@ def _pair(one: Scan, other: Scan) -> list[Scan]:
 
 def _audit(scan: Scan, operator: str | None, format: str) -> None:
     identity = scan.exam.patient is not None and not scan.header.deidentified
-    record("export", scan, operator, format=format, identity=identity)
+    record_scan("export", scan, operator, format=format, identity=identity)

@@ -8,9 +8,9 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 from numpy.typing import NDArray
-from rotascan.acquisition.images import Image, display_range
 from rotascan.acquisition.scanfile.reader import Scan
 from rotascan.clinic import wording
+from rotascan.imaging import Image, display_range
 
 WHITE = 4095
 _LEAST_WIDTH = 560  # in pixels, of the image proper

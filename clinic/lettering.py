@@ -18,7 +18,7 @@ _LEADING = 1.25
 
 
 @dataclass
-class Sheet:
+class Page:
     """A figure to write on, in points from its top left corner."""
 
     figure: Figure

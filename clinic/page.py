@@ -9,12 +9,12 @@ from pathlib import Path
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from rotascan.acquisition.images import Image, display_range
-from rotascan.acquisition.pictures import WARNING_COLOUR, draw_image
 from rotascan.acquisition.scanfile.corrections import corrections
 from rotascan.acquisition.scanfile.reader import Scan
 from rotascan.clinic import wording
-from rotascan.clinic.lettering import Sheet
+from rotascan.clinic.lettering import Page
+from rotascan.imaging import Image, display_range, draw_image
+from rotascan.imaging.drawing import WARNING_COLOUR
 
 # A4, in points.
 _WIDTH, _HEIGHT, _MARGIN, _GAP = 595.3, 841.9, 40.0, 18.0
@@ -31,27 +31,27 @@ def write_page(path: Path, shown: Sequence[tuple[Scan, Image]]) -> None:
     """One scan, or the two breasts of one patient from the viewer's left to right."""
     # Type 3 embeds outlines, whatever kind of font they come from, so every viewer draws them.
     with rc_context({"font.size": 9 if len(shown) == 1 else 7.5, "pdf.fonttype": 3}):
-        sheet = Sheet(Figure(figsize=(_WIDTH / 72, _HEIGHT / 72)))
-        _heading(sheet, [scan for scan, _ in shown])
+        page = Page(Figure(figsize=(_WIDTH / 72, _HEIGHT / 72)))
+        _heading(page, [scan for scan, _ in shown])
         width = (_FULL - _GAP * (len(shown) - 1)) / len(shown)
         scale = display_range(*(image for _, image in shown))
         for column, (scan, image) in enumerate(shown):
             x = _MARGIN + column * (width + _GAP)
-            _picture(sheet, scan, image, scale, x, width)
-            _rows(sheet, _facts(scan, image), x, _PICTURES_BOTTOM + 2, width, 8)
-        _footer(sheet)
+            _picture(page, scan, image, scale, x, width)
+            _rows(page, _facts(scan, image), x, _PICTURES_BOTTOM + 2, width, 8)
+        _footer(page)
         metadata = {"Title": "Microwave breast scan report", "Creator": "rotascan"}
-        sheet.figure.savefig(path, format="pdf", metadata=metadata)
+        page.figure.savefig(path, format="pdf", metadata=metadata)
 
 
-def _heading(sheet: Sheet, scans: Sequence[Scan]) -> None:
-    sheet.write("Microwave breast scan", _MARGIN, 36, 300, 24, 17, weight="bold")
-    sheet.write(wording.NOTICE, _MARGIN, 60, 300, 14, 10, color=_GREY)
+def _heading(page: Page, scans: Sequence[Scan]) -> None:
+    page.write("Microwave breast scan", _MARGIN, 36, 300, 24, 17, weight="bold")
+    page.write(wording.NOTICE, _MARGIN, 60, 300, 14, 10, color=_GREY)
     if scans[0].simulated:
         alarm = {"color": WARNING_COLOUR, "ha": "right"}
-        sheet.write("SIMULATED", _WIDTH - _MARGIN, 36, 200, 24, 17, weight="bold", **alarm)
-        sheet.write("Not measured on a person.", _WIDTH - _MARGIN, 60, 200, 14, 10, **alarm)
-    _rule(sheet, 80)
+        page.write("SIMULATED", _WIDTH - _MARGIN, 36, 200, 24, 17, weight="bold", **alarm)
+        page.write("Not measured on a person.", _WIDTH - _MARGIN, 60, 200, 14, 10, **alarm)
+    _rule(page, 80)
     patient = scans[0].exam.patient
     rows = [("Subject", f"{wording.subject(scans[0])}: no patient", 26.0)]
     if patient:
@@ -65,30 +65,30 @@ def _heading(sheet: Sheet, scans: Sequence[Scan]) -> None:
             ("Patient ID", patient.id, 18),
             ("Born", str(born), 18),
         ]
-    _rows(sheet, rows, _MARGIN, 90, 0.6 * _FULL, 11)
+    _rows(page, rows, _MARGIN, 90, 0.6 * _FULL, 11)
     rows = []
     for label in ("Study", "Site", "Visit"):
         ids = dict.fromkeys(getattr(scan.exam, f"{label.lower()}_id") for scan in scans)
         if any(ids):
             rows.append((label, ", ".join(filter(None, ids)), 23))
-    _rows(sheet, rows, _MARGIN + 0.63 * _FULL, 90, 0.37 * _FULL, 9)
-    _rule(sheet, 168)
+    _rows(page, rows, _MARGIN + 0.63 * _FULL, 90, 0.37 * _FULL, 9)
+    _rule(page, 168)
 
 
 def _picture(
-    sheet: Sheet, scan: Scan, image: Image, scale: tuple[float, float], x: float, width: float
+    page: Page, scan: Scan, image: Image, scale: tuple[float, float], x: float, width: float
 ) -> None:
     marks = wording.marks(scan)
     title = f"{wording.subject(scan)}{': ' * bool(marks)}{', '.join(marks)}"
     colour = WARNING_COLOUR if marks else "black"
-    sheet.write(title, x, 174, width, 18, 13, weight="bold", color=colour)
+    page.write(title, x, 174, width, 18, 13, weight="bold", color=colour)
     # Room for the labels at the left, the colour bar at the right and the caption below.
     size = min(width - 76, _PICTURES_BOTTOM - _PICTURES_TOP - 74)
     left = x + (width - size) / 2 - 7
     bottom = (_PICTURES_TOP + _PICTURES_BOTTOM + size) / 2 - 18
     box = left / _WIDTH, 1 - bottom / _HEIGHT, size / _WIDTH, size / _HEIGHT
     # The warnings have a row of their own. The stamp on an unsound image stays.
-    draw_image(replace(image, warnings=()), sheet.figure.add_axes(box), scale)
+    draw_image(replace(image, warnings=()), page.figure.add_axes(box), scale)
 
 
 def _facts(scan: Scan, image: Image) -> list[Row]:
@@ -121,29 +121,27 @@ def _facts(scan: Scan, image: Image) -> list[Row]:
     return [(label, value, height) for label, value, height in rows if value]
 
 
-def _rows(
-    sheet: Sheet, rows: Sequence[Row], x: float, y: float, width: float, points: float
-) -> None:
+def _rows(page: Page, rows: Sequence[Row], x: float, y: float, width: float, points: float) -> None:
     for label, value, height in rows:
         doubt = label in ("Quality", "Warnings") and value != "Passed"
         colour = WARNING_COLOUR if doubt else "black"
-        sheet.write(label, x, y, _LABEL, height, points, color=_GREY)
-        used = sheet.write(value, x + _LABEL, y, width - _LABEL, height, points, color=colour)
+        page.write(label, x, y, _LABEL, height, points, color=_GREY)
+        used = page.write(value, x + _LABEL, y, width - _LABEL, height, points, color=colour)
         y += max(used, 1.25 * points) + 3
 
 
-def _footer(sheet: Sheet) -> None:
-    _rule(sheet, 790)
+def _footer(page: Page) -> None:
+    _rule(page, 790)
     made = f"{datetime.now(UTC).astimezone():%Y-%m-%d %H:%M %z}"
     text = (
         "Seen facing the patient. An image shows where the measured signal peaks; it neither shows "
         f"nor excludes disease. Made {made} by rotascan {version('rotascan')}."
     )
-    if sheet.unprintable:
+    if page.unprintable:
         text += " [U+…] is a character's Unicode number: no font on this computer has it."
-    sheet.write(text, _MARGIN, 794, _FULL, 22, 7.5, color=_GREY)
+    page.write(text, _MARGIN, 794, _FULL, 22, 7.5, color=_GREY)
 
 
-def _rule(sheet: Sheet, y: float) -> None:
+def _rule(page: Page, y: float) -> None:
     ends = _MARGIN / _WIDTH, 1 - _MARGIN / _WIDTH
-    sheet.figure.add_artist(Line2D(ends, [1 - y / _HEIGHT] * 2, color="0.7", linewidth=0.6))
+    page.figure.add_artist(Line2D(ends, [1 - y / _HEIGHT] * 2, color="0.7", linewidth=0.6))

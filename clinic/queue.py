@@ -13,9 +13,8 @@ from typing import Literal
 from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError
 from rotascan.acquisition.files import writing
 from rotascan.acquisition.scanfile.header import Header
-from rotascan.archive.folders import PATIENT_WAITING_S, site
+from rotascan.archive.folders import PATIENT_WAITING_S, Site, site, write_atomically
 from rotascan.archive.names import scan_key
-from rotascan.archive.site import Site, put
 from rotascan.clinic.settings import clinic_settings
 from rotascan.protocols.errors import InputError, RotascanError
 
@@ -47,8 +46,8 @@ def add(site: Site, scan_id: str, path: Path, allow_flagged: bool = False) -> Se
         queued_at=datetime.now(UTC),
         allow_flagged=allow_flagged,
     )
-    with _turn(site):
-        put(_entry(site, scan_id), send.model_dump_json().encode())
+    with _lock(site):
+        write_atomically(_entry(site, scan_id), send.model_dump_json().encode())
     return send
 
 
@@ -78,22 +77,22 @@ def receipt(site: Site, scan_id: str) -> Send | None:
     return _read(_receipt(site, scan_id))
 
 
-def settle(site: Site, send: Send) -> None:
+def record_attempt(site: Site, send: Send) -> None:
     """Record how an attempt ended, unless its entry was erased or renewed meanwhile."""
     entry, content = _entry(site, send.scan_id), send.model_dump_json().encode()
-    with _turn(site):
+    with _lock(site):
         if (now := _read(entry)) is None:
             return
         if send.state == "sent":
-            put(_receipt(site, send.scan_id), content)
+            write_atomically(_receipt(site, send.scan_id), content)
             if now.queued_at == send.queued_at:
                 entry.unlink()
         elif now.queued_at == send.queued_at and now != send:
-            put(entry, content)
+            write_atomically(entry, content)
 
 
 def remove(site: Site, scan_id: str) -> None:
-    with _turn(site):
+    with _lock(site):
         _entry(site, scan_id).unlink(missing_ok=True)
 
 
@@ -106,10 +105,10 @@ def _automatic(header: Header) -> bool:
 
 
 @contextmanager
-def _turn(site: Site) -> Iterator[None]:
+def _lock(site: Site) -> Iterator[None]:
     with writing(site.outbox):
         site.outbox.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with site.turn_at(site.outbox / "entries"):
+    with site.lock(site.outbox / "entries"):
         yield
 
 

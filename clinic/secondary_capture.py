@@ -8,12 +8,13 @@ from pydicom.datadict import dictionary_VR
 from pydicom.dataelem import DataElement
 from pydicom.dataset import Dataset, FileMetaDataset
 from pydicom.uid import ExplicitVRLittleEndian, SecondaryCaptureImageStorage
-from rotascan.acquisition.images import Image, image
+from rotascan.acquisition.images import image
 from rotascan.acquisition.scanfile.reader import Scan
 from rotascan.clinic import wording
 from rotascan.clinic.frame import WHITE, frame, pixels_per_mm
 from rotascan.clinic.uids import derived_uid, instance_uid, study_uid
 from rotascan.clinic.values import fits, person_name, shortened, single
+from rotascan.imaging import Image
 from rotascan.protocols.errors import InputError
 
 Attributes = dict[str, Any]

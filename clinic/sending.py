@@ -11,10 +11,10 @@ from rotascan.acquisition.files import locked
 from rotascan.acquisition.images import UnsoundScanError
 from rotascan.acquisition.scanfile.reader import Scan, open_scan
 from rotascan.archive import audit
-from rotascan.archive.api import AnyScan, path_of, search_scans
-from rotascan.archive.audit_api import record
+from rotascan.archive.audit import record_scan
 from rotascan.archive.folders import site
 from rotascan.archive.names import scan_key
+from rotascan.archive.search import AnyScan, path_of, search_scans
 from rotascan.clinic import queue, wording
 from rotascan.clinic.errors import PeerError, RefusedError
 from rotascan.clinic.queue import Send
@@ -29,7 +29,7 @@ def queue_send(scan: AnyScan, *, operator: str | None = None, allow_flagged: boo
     """Queue a scan's image for `deliver`. With `allow_flagged`, an unsound one goes, marked."""
     scan = open_scan(path_of(scan))
     _check_sendable(scan, _pacs()[1], allow_flagged)
-    record("queue", scan, operator, allow_flagged=allow_flagged)
+    record_scan("queue", scan, operator, allow_flagged=allow_flagged)
     return queue.add(site(), scan.header.scan_id, scan.path, allow_flagged)
 
 
@@ -57,7 +57,7 @@ def deliver(scan_ids: Iterable[str] | None = None) -> list[Send]:
         wanted = None if scan_ids is None else set(map(scan_key, scan_ids))
         if outbox():
             with locked(site().outbox / ".delivery.lock", "Another program is delivering."):
-                return _round([s for s in outbox() if wanted is None or s.scan_id in wanted])
+                return _attempt_each([s for s in outbox() if wanted is None or s.scan_id in wanted])
     except BusyError:
         pass
     except RotascanError as error:
@@ -65,7 +65,7 @@ def deliver(scan_ids: Iterable[str] | None = None) -> list[Send]:
     return []
 
 
-def _round(sends: list[Send]) -> list[Send]:
+def _attempt_each(sends: list[Send]) -> list[Send]:
     results, outage = [], None
     found: dict[str, object]
     outcome: dict[str, object]
@@ -93,7 +93,7 @@ def _round(sends: list[Send]) -> list[Send]:
         except Exception as error:  # its text could hold anything, and the others must still go
             outcome = {"state": "held", "message": f"Unexpected {type(error).__name__}."}
         results.append(send.model_copy(update=found | outcome))
-        queue.settle(site(), results[-1])
+        queue.record_attempt(site(), results[-1])
     return results
 
 
@@ -106,7 +106,7 @@ def _send(scan: Scan, send: Send, own_title: str, pacs: Pacs) -> dict[str, objec
     if instance_uid(open_scan(scan.path)) != uid:
         raise BusyError("The scan changed while its image was being made.")
     store(own_title, pacs, dataset)
-    record("send", scan, format="dicom", identity=not scan.header.deidentified, outcome="sent")
+    record_scan("send", scan, format="dicom", identity=not scan.header.deidentified, outcome="sent")
     message = f"Sent to {pacs}."
     if (earlier := queue.receipt(site(), send.scan_id)) and earlier.instance_uid not in (None, uid):
         message += f" It replaces image {earlier.instance_uid}: have that removed from the PACS."

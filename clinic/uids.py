@@ -7,8 +7,8 @@ from importlib.metadata import version
 
 from rotascan.acquisition.scanfile.corrections import corrections
 from rotascan.acquisition.scanfile.reader import Scan
-from rotascan.archive.api import pseudonym
 from rotascan.archive.names import id_key
+from rotascan.archive.pseudonyms import pseudonym
 from rotascan.protocols.errors import InputError
 
 _UID = re.compile(r"[0-9]+(\.[0-9]+)+")

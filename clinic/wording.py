@@ -1,7 +1,7 @@
 """What the report and the DICOM image both say of a scan."""
 
-from rotascan.acquisition.images import Image
 from rotascan.acquisition.scanfile.reader import Scan
+from rotascan.imaging import Image
 
 NOTICE = "For research use only. Not a diagnosis."
 

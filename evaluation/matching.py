@@ -8,7 +8,7 @@ from pathlib import Path, PureWindowsPath
 
 from rotascan.acquisition.errors import ScanFileError
 from rotascan.acquisition.scanfile.reader import Scan, open_scan
-from rotascan.archive.correcting import currency
+from rotascan.archive.correcting import precedence
 from rotascan.archive.names import id_key
 from rotascan.archive.pseudonyms import Pseudonyms
 from rotascan.evaluation.labels import spelling
@@ -48,7 +48,7 @@ class Known:
     doubt: str | None
     simulated: bool
     protocol: str
-    currency: tuple[bool, int, int]
+    precedence: tuple[bool, int, int]
 
 
 def match(
@@ -171,9 +171,9 @@ def _open(paths: Iterable[Path], codes: Pseudonyms) -> tuple[list[Known], list[L
     scans = []
     for same in versions.values():
         # An export or a copy from before a correction has the wrong side or patient.
-        best, *rest = sorted(same, key=lambda scan: scan.currency, reverse=True)
+        best, *rest = sorted(same, key=lambda scan: scan.precedence, reverse=True)
         reason = f"it is the same scan as {best.path}"
-        peers = [scan for scan in same if scan.currency == best.currency]
+        peers = [scan for scan in same if scan.precedence == best.currency]
         if len({(scan.patient, scan.side, scan.visit) for scan in peers}) > 1:
             best = replace(best, doubt="its copies disagree on the patient, side or visit")
         scans.append(best)
@@ -200,5 +200,5 @@ def _known(scan: Scan, codes: Pseudonyms) -> Known:
         doubt=doubt if scan.complete else "it is not complete",
         simulated=scan.simulated,
         protocol=scan.protocol.name,
-        currency=currency(scan),
+        precedence=currency(scan),
     )

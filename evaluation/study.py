@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from rotascan.acquisition.files import expanded
 from rotascan.acquisition.images import image
-from rotascan.archive.api import AnyScan, path_of
 from rotascan.archive.folders import site
 from rotascan.archive.index import ProgressCallback
 from rotascan.archive.places import files_under
 from rotascan.archive.pseudonyms import load_pseudonyms
+from rotascan.archive.search import AnyScan, path_of
 from rotascan.evaluation.labels import meanings
 from rotascan.evaluation.matching import Case, LeftOut, match
 from rotascan.evaluation.table import read_rows

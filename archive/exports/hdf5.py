@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from rotascan.acquisition.scanfile import layout
 from rotascan.acquisition.scanfile.layout import EXTRA, FINDINGS, LOG, REPORTS, TURNING, Table
 from rotascan.acquisition.scanfile.reader import read_table
-from rotascan.archive.exports.release import Release, finding_text
+from rotascan.archive.exports.deidentify import ExportedScan, finding_text
 
 _COPIED = (
     layout.ACQUIRED,
@@ -23,37 +23,37 @@ _TIME = "entry/acquisition/time"
 _BLOCK = 64
 
 
-def write_hdf5(release: Release, path: Path) -> None:
-    scan = release.scan
+def write_hdf5(exported: ExportedScan, path: Path) -> None:
+    scan = exported.scan
     with h5py.File(scan.path, locking=False) as old, h5py.File(path, "w") as new:
-        layout.lay_out(new, release.header, scan.frequency_hz, scan.reference)
+        layout.lay_out(new, exported.header, scan.frequency_hz, scan.reference)
         for tx in range(len(scan.tx_deg)):
             new[layout.S21][tx] = scan.read_pass(tx)
         for name in _COPIED:
             if name in new:
                 new[name][...] = old[name][()]
-        new[_TIME][...] = old[_TIME][()] + release.shift.total_seconds()
+        new[_TIME][...] = old[_TIME][()] + exported.shift.total_seconds()
         new[layout.STATUS][()] = scan.status.encode()
         new[layout.VERDICT][()] = scan.verdict.encode()
         if scan.end_time:
-            new[layout.END_TIME][()] = release.when(scan.end_time).isoformat().encode()
-        if release.warnings:
-            new["entry/experiment_description"] = "; ".join(release.warnings)
+            new[layout.END_TIME][()] = exported.when(scan.end_time).isoformat().encode()
+        if exported.warnings:
+            new["entry/experiment_description"] = "; ".join(exported.warnings)
         for table in (LOG, FINDINGS, EXTRA, TURNING, REPORTS):
             if table.path in new:
-                _copy_table(release, old, new, table)
+                _copy_table(exported, old, new, table)
 
 
-def _copy_table(release: Release, old: h5py.File, new: h5py.File, table: Table) -> None:
+def _copy_table(exported: ExportedScan, old: h5py.File, new: h5py.File, table: Table) -> None:
     rows = read_table(old, table)
     count = len(next(iter(rows.values())))
     if "time" in rows:
-        rows["time"] += release.shift.total_seconds()
-    if release.header.deidentified:
+        rows["time"] += exported.shift.total_seconds()
+    if exported.header.deidentified:
         _withhold(old, table, rows)
     group = new[table.path]
     if count > len(group[next(iter(rows))]):
-        layout.resize(new, table, count, len(release.scan.frequency_hz))
+        layout.resize(new, table, count, len(exported.scan.frequency_hz))
     for name, values in rows.items():
         group[name][:count] = values
     if "s21" in table.columns:

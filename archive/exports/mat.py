@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 from rotascan.acquisition.scanfile.reader import reading
-from rotascan.archive.exports.release import Release
+from rotascan.archive.exports.deidentify import ExportedScan
 from rotascan.protocols.errors import InputError
 
 MAX_VALUES = 130_000_000  # the format holds 2 GB in a variable
@@ -13,10 +13,10 @@ MAX_VALUES = 130_000_000  # the format holds 2 GB in a variable
 _DESCRIPTION = b"MATLAB 5.0 MAT-file, written by rotascan".ljust(116)
 
 
-def write_mat(release: Release, path: Path) -> None:
+def write_mat(exported: ExportedScan, path: Path) -> None:
     from scipy.io import savemat
 
-    scan = release.scan
+    scan = exported.scan
     if scan.acquired.size * len(scan.frequency_hz) > MAX_VALUES:
         raise InputError(f"A MAT file holds at most {MAX_VALUES:,} values. Export as hdf5.")
     with reading(scan.path) as file:
@@ -24,7 +24,7 @@ def write_mat(release: Release, path: Path) -> None:
             np.where(scan.acquired, file["entry/acquisition"][name][()], np.nan)
             for name in ("time", "tx_position", "rx_position")
         )
-    facts = {name: np.empty((0, 0)) if v is None else v for name, v in release.facts().items()}
+    facts = {name: np.empty((0, 0)) if v is None else v for name, v in exported.facts().items()}
     variables = {
         "s21": scan.s21,
         "frequency_hz": scan.frequency_hz,

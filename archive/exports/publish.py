@@ -1,115 +1,145 @@
-"""Makes an export appear whole, audited and sound, or not at all."""
+"""Makes an export appear whole, audited and intact, or not at all."""
 
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from rotascan.acquisition.errors import BusyError, ScanFileError
 from rotascan.acquisition.exam import Patient
-from rotascan.acquisition.files import check_new, new_file, writing
+from rotascan.acquisition.files import check_new, expanded, new_file, writing
 from rotascan.acquisition.scanfile.reader import open_scan
 from rotascan.acquisition.scanfile.verify import verify
 from rotascan.archive import audit, places
+from rotascan.archive.exports.deidentify import ExportedScan, prepare_export
 from rotascan.archive.exports.hdf5 import write_hdf5
 from rotascan.archive.exports.mat import write_mat
-from rotascan.archive.exports.release import Release, release
 from rotascan.archive.exports.table import write_table
 from rotascan.archive.exports.touchstone import write_touchstone
+from rotascan.archive.folders import site
 from rotascan.archive.index import ProgressCallback
 from rotascan.archive.names import scan_key, words
 from rotascan.archive.pseudonyms import load_pseudonyms
-from rotascan.archive.site import Site
+from rotascan.archive.search import AnyScan, path_of
 from rotascan.protocols.errors import InputError
 
-_FORMATS: dict[str, tuple[str, Callable[[Release, Path], None]]] = {
-    "hdf5": (".h5", write_hdf5),
-    "touchstone": ("", write_touchstone),
-    "mat": (".mat", write_mat),
+
+class ResearchFormat(NamedTuple):
+    title: str
+    suffix: str
+    write: Callable[[ExportedScan, Path], None]
+
+
+RESEARCH_FORMATS = {
+    "hdf5": ResearchFormat("HDF5", ".h5", write_hdf5),
+    "touchstone": ResearchFormat("Touchstone", "", write_touchstone),
+    "mat": ResearchFormat("MATLAB", ".mat", write_mat),
 }
-RESEARCH_FORMATS = tuple(_FORMATS)
 
 
-def export_name(site: Site, source: Path, format: str, keep_identity: bool) -> str:
-    made = release(open_scan(source), load_pseudonyms(site), keep_identity)
-    return _stem(made) + _FORMATS[_known(format)][0]
+def export_name(scan: AnyScan, format: str, *, keep_identity: bool = False) -> str:
+    """A name for the export that identifies nobody: pseudonym, side and a part of its ID.
+
+    With `keep_identity`, it says IDENTIFIED in place of the pseudonym.
+    """
+    exported = prepare_export(open_scan(path_of(scan)), load_pseudonyms(site()), keep_identity)
+    return _stem(exported) + RESEARCH_FORMATS[_known(format)].suffix
 
 
 def export(
-    site: Site, source: Path, format: str, path: Path, keep_identity: bool, operator: str | None
-) -> None:
-    format = _known(format)
-    suffix, write = _FORMATS[format]
+    scan: AnyScan,
+    format: str,
+    path: str | Path | None = None,
+    *,
+    keep_identity: bool = False,
+    operator: str | None = None,
+) -> Path:
+    """Write a scan in one of `RESEARCH_FORMATS`, by default into the current folder.
+
+    A damaged scan is refused. One that is simulated, incomplete or flagged is marked as such.
+    """
+    path = expanded(path or export_name(scan, format, keep_identity=keep_identity)).absolute()
+    format, source = _known(format), path_of(scan)
+    _, suffix, write = RESEARCH_FORMATS[format]
     scan = open_scan(source)
-    stamp, checked = places.stamp(scan.path), verify(scan.path)
+    fingerprint, checked = places.fingerprint(scan.path), verify(scan.path)
     scan = checked.scan
     if not checked.intact:
         raise ScanFileError(f"{source} is not exported: {'; '.join(checked.problems)}.")
     if not scan.acquired.any():
         raise InputError(f"{source} has no sweep to export.")
-    made = release(scan, load_pseudonyms(site), keep_identity)
-    if not (keep_identity or scan.header.deidentified or path.stem == _stem(made)):
-        _refuse_telling_name(path, scan.exam.patient)
+    exported = prepare_export(scan, load_pseudonyms(site()), keep_identity)
+    if not (keep_identity or scan.header.deidentified or path.stem == _stem(exported)):
+        _refuse_identifying_name(path, scan.exam.patient)
     if suffix:
         check_new(path, scan.path.stat().st_size)
     with (new_file if suffix else _new_folder)(path) as draft:
-        write(made, draft)
-        if places.stamp(scan.path) != stamp:
+        write(exported, draft)
+        if places.fingerprint(scan.path) != fingerprint:
             raise BusyError(f"{source} is being written. Export it when the scan has ended.")
-        if made.header.deidentified:  # an export is often made on the day of the scan
-            when = made.header.start_time.timestamp()
+        if exported.header.deidentified:  # an export is often made on the day of the scan
+            when = exported.header.start_time.timestamp()
             for written in (*(draft.rglob("*") if draft.is_dir() else ()), draft):
                 os.utime(written, (when, when))
         details: dict[str, audit.Detail] = {"format": format, "identity": keep_identity}
-        audit.record(site, "export", operator, scan.exam.patient, [scan.header.scan_id], details)
+        audit.record(site(), "export", operator, scan.exam.patient, [scan.header.scan_id], details)
+    return path
 
 
 def export_table(
-    site: Site,
-    sources: Sequence[Path],
-    path: Path,
-    keep_identity: bool,
-    operator: str | None,
-    progress: ProgressCallback | None,
-) -> None:
+    scans: Iterable[AnyScan],
+    path: str | Path,
+    *,
+    keep_identity: bool = False,
+    operator: str | None = None,
+    progress: ProgressCallback | None = None,
+) -> Path:
+    """Write a CSV table with a row for each scan, such as those that `search_scans` gives."""
+    path, sources = expanded(path).absolute(), [path_of(scan) for scan in scans]
     if not sources:
         raise InputError("There is no scan to put in the table.")
     check_new(path)
-    pseudonyms, rows, scan_ids, patients = load_pseudonyms(site), [], [], set()
+    pseudonyms, rows, scan_ids, patients = load_pseudonyms(site()), [], [], set()
     for source in sources:
         scan = open_scan(source)
         patients.add(scan.exam.patient)
-        rows.append(release(scan, pseudonyms, keep_identity).facts())
+        rows.append(prepare_export(scan, pseudonyms, keep_identity).facts())
         scan_ids.append(scan.header.scan_id)
         if progress:
             progress(len(rows), len(sources))
     if not keep_identity and len({row["pseudonym"] for row in rows}) == 1:
         for patient in patients:
-            _refuse_telling_name(path, patient)
+            _refuse_identifying_name(path, patient)
     # In the order of the true dates, the rows would give the shifts away.
     rows.sort(key=lambda row: (row["pseudonym"] or "", row["start_time"], row["scan_id"]))
     with new_file(path) as draft:
         write_table(rows, draft)
         details: dict[str, audit.Detail] = {"format": "csv", "identity": keep_identity}
-        audit.record(site, "export", operator, None, scan_ids, details)
+        audit.record(site(), "export", operator, None, scan_ids, details)
+    return path
 
 
-def _stem(made: Release) -> str:
-    exam = made.header.exam
-    if not made.header.deidentified:  # under the pseudonym, it would pass for one that is safe
-        return "_".join(filter(None, ("IDENTIFIED", exam.side, scan_key(made.header.scan_id)[:8])))
-    return "_".join(filter(None, (made.pseudonym or exam.subject, exam.side, made.export_id[:8])))
+def _stem(exported: ExportedScan) -> str:
+    exam = exported.header.exam
+    if not exported.header.deidentified:  # under the pseudonym, it would pass for one that is safe
+        return "_".join(
+            filter(None, ("IDENTIFIED", exam.side, scan_key(exported.header.scan_id)[:8]))
+        )
+    return "_".join(
+        filter(None, (exported.pseudonym or exam.subject, exam.side, exported.export_id[:8]))
+    )
 
 
 def _known(format: str) -> str:
-    if (name := format.strip().lower()) not in _FORMATS:
-        raise InputError(f"No research format {format!r}. Choose: {', '.join(_FORMATS)}.")
+    if (name := format.strip().lower()) not in RESEARCH_FORMATS:
+        raise InputError(f"No research format {format!r}. Choose: {', '.join(RESEARCH_FORMATS)}.")
     return name
 
 
-def _refuse_telling_name(path: Path, patient: Patient | None) -> None:
+def _refuse_identifying_name(path: Path, patient: Patient | None) -> None:
     """Short IDs and single names are let through: they occur in file names by chance."""
     if not patient:
         return
@@ -141,8 +171,8 @@ def _new_folder(path: Path) -> Iterator[Path]:
             yield draft
             if waiting:  # it may be someone's working folder, so it is filled and not replaced
                 times = draft.stat().st_atime, draft.stat().st_mtime
-                for made in list(draft.iterdir()):
-                    made.rename(path / made.name)
+                for file in list(draft.iterdir()):
+                    file.rename(path / file.name)
                 draft.rmdir()
                 os.utime(path, times)
             else:

@@ -5,33 +5,33 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from rotascan.archive.exports.release import Release
+from rotascan.archive.exports.deidentify import ExportedScan
 
 
-def write_touchstone(release: Release, folder: Path) -> None:
-    scan = release.scan
-    (folder / "protocol.toml").write_text(release.header.protocol.to_toml(), encoding="utf-8")
+def write_touchstone(exported: ExportedScan, folder: Path) -> None:
+    scan = exported.scan
+    (folder / "protocol.toml").write_text(exported.header.protocol.to_toml(), encoding="utf-8")
     (folder / "scan.json").touch(mode=0o600)
-    (folder / "scan.json").write_text(json.dumps(release.facts(), indent=2), encoding="ascii")
+    (folder / "scan.json").write_text(json.dumps(exported.facts(), indent=2), encoding="ascii")
     frequencies = [repr(hz) for hz in scan.frequency_hz.tolist()]
     if scan.reference is not None:
         (folder / "reference").mkdir()
     for tx, acquired in enumerate(scan.acquired):
         sweeps = scan.read_pass(tx)
         for rx in np.flatnonzero(acquired).tolist():
-            name, top = f"tx{tx:02d}_rx{rx:02d}.s2p", _comments(release, tx, rx)
+            name, top = f"tx{tx:02d}_rx{rx:02d}.s2p", _comments(exported, tx, rx)
             _write(folder / name, top, frequencies, sweeps[rx])
             if scan.reference is not None:
                 top.append("This is the reference field, with no target.")
                 _write(folder / "reference" / name, top, frequencies, scan.reference[tx, rx])
 
 
-def _comments(release: Release, tx: int, rx: int) -> list[str]:
+def _comments(exported: ExportedScan, tx: int, rx: int) -> list[str]:
     """Readers give some comments a meaning, so users' text goes into scan.json alone."""
-    scan, protocol = release.scan, release.header.protocol
+    scan, protocol = exported.scan, exported.header.protocol
     return [
-        f"rotascan scan {release.export_id}. For research use.",
-        *release.warnings,
+        f"rotascan scan {exported.export_id}. For research use.",
+        *exported.warnings,
         "Only S21 was measured. S11, S12 and S22 were NOT MEASURED, and are written as 0.",
         f"TX at {scan.tx_deg[tx]:g} degrees, radius {protocol.tx.radius_mm:g} mm",
         f"RX at {scan.rx_deg[tx, rx]:g} degrees, radius {protocol.rx.radius_mm:g} mm",

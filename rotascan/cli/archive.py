@@ -8,8 +8,7 @@ from typer import Argument, Option
 
 import rotascan
 from rotascan.archive import ScanRecord
-from rotascan.archive.api import pseudonyms
-from rotascan.archive.pseudonyms import PSEUDONYM
+from rotascan.archive.pseudonyms import PSEUDONYM, pseudonyms
 from rotascan.cli import filters, options, upkeep
 from rotascan.cli.counter import counting
 from rotascan.cli.output import print_json, print_table, say

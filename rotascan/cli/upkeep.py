@@ -11,8 +11,7 @@ from typer import Argument, Option
 
 import rotascan
 from rotascan import InputError
-from rotascan.archive import Erasure
-from rotascan.archive.api import restore_backup
+from rotascan.archive import Erasure, restore_backup
 from rotascan.cli import options
 from rotascan.cli.clash import AllowClash
 from rotascan.cli.clinic import send_if_queued

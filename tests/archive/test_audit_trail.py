@@ -92,8 +92,8 @@ def test_a_crash_while_appending_leaves_a_sound_trail(lines, written, kept):
 
 def test_several_programs_can_append_at_once(data_folder):
     script = (
-        "import pathlib, sys; from acquisition.archive import audit, site\n"
-        "for _ in range(15): audit.record(site.Site(pathlib.Path(sys.argv[1])), 'backup', None)"
+        "import pathlib, sys; from rotascan.archive import audit, folders\n"
+        "for _ in range(15): audit.record(folders.Site(pathlib.Path(sys.argv[1])), 'backup', None)"
     )
     writers = [subprocess.Popen([sys.executable, "-c", script, data_folder]) for _ in range(2)]
     assert [writer.wait() for writer in writers] == [0, 0]

@@ -4,8 +4,7 @@ from pathlib import Path
 
 import pytest
 from rotascan.archive import backup, settings
-from rotascan.archive.folders import site
-from rotascan.archive.site import Site, put
+from rotascan.archive.folders import Site, site, write_atomically
 
 import rotascan
 from tests.stored_scans import ADA, BEA, damage, identity, store, traces
@@ -130,9 +129,9 @@ def test_unfit_folders_are_refused(folder, data_folder, tmp_path, monkeypatch):
 def test_settings_follow_the_site_and_their_earlier_states_are_kept(folder, data_folder):
     store()
     for name in ("rig.toml", "clinic.toml", "outbox/a.json"):
-        put(data_folder / name, b"first")
+        write_atomically(data_folder / name, b"first")
     rotascan.back_up(folder)
-    put(data_folder / "rig.toml", b"second")
+    write_atomically(data_folder / "rig.toml", b"second")
     for name in ("clinic.toml", "outbox/a.json"):
         (data_folder / name).unlink()
     assert rotascan.back_up(folder).ok
@@ -146,7 +145,7 @@ def test_settings_follow_the_site_and_their_earlier_states_are_kept(folder, data
 
 
 def test_someone_elses_settings_are_not_taken_for_a_backups(folder):
-    put(folder / "rig-spare.toml", b"not ours")
+    write_atomically(folder / "rig-spare.toml", b"not ours")
     with pytest.raises(rotascan.InputError, match="is no backup"):
         rotascan.back_up(folder)
 

@@ -2,10 +2,8 @@ import shutil
 import sys
 
 import pytest
-from rotascan.archive import backup
-from rotascan.archive.api import restore_backup
-from rotascan.archive.folders import site
-from rotascan.archive.site import put
+from rotascan.archive import backup, restore_backup
+from rotascan.archive.folders import site, write_atomically
 from rotascan.clinic import clinic_settings, clinic_settings_path
 from rotascan.service import default_rig, save_default_rig
 
@@ -78,7 +76,7 @@ def test_of_two_versions_the_corrected_one_comes_back(folder, move, monkeypatch)
     path = store()
     rotascan.back_up(folder)
     rotascan.correct(path, side="right", reason="typing", **SIGNED)
-    monkeypatch.setattr(backup._Run, "shelve_earlier", lambda _: sys.exit())
+    monkeypatch.setattr(backup._BackupRun, "move_earlier_versions", lambda _: sys.exit())
     with pytest.raises(SystemExit):
         rotascan.back_up(folder)
     move()
@@ -105,11 +103,11 @@ def test_a_restore_that_was_cut_short_is_finished_by_the_next(folder, move):
 
 
 def test_nothing_is_overwritten(folder, move, data_folder):
-    put(data_folder / "clinic.toml", b"# old")
+    write_atomically(data_folder / "clinic.toml", b"# old")
     rotascan.back_up(folder)
     with pytest.raises(rotascan.InputError, match="is in use"):
         restore_backup(folder)
-    put(settings := move() / "clinic.toml", b"# new")
+    write_atomically(settings := move() / "clinic.toml", b"# new")
     assert "is kept" in restore_backup(folder).notes[0]
     assert settings.read_bytes() == b"# new"
 

@@ -50,13 +50,13 @@ def test_a_killed_scan_its_resume_and_a_repeat_are_on_record(tmp_path, tiny, exa
 def test_trouble_with_the_archive_does_not_stop_a_scan(
     trouble, tmp_path, tiny, exam, rig_up, caplog, monkeypatch
 ):
-    monkeypatch.setattr(rotascan.archive, "PATIENT_WAITING_S", 0.01)
+    monkeypatch.setattr("rotascan.archive.scan_audit.PATIENT_WAITING_S", 0.01)
     _, scanner = rig_up()
     if trouble == "no folder":
         site().records.touch()
     elif trouble == "index in the way":
         site().index.mkdir(parents=True)
-    with site().turn_at(site().trail) if trouble == "held by another" else nullcontext():
+    with site().lock(site().trail) if trouble == "held by another" else nullcontext():
         assert rotascan.find_clash(exam.patient) is None
         scan = scanner.scan(exam, tiny, tmp_path / "scan.h5")
     assert rotascan.verify(scan).ok

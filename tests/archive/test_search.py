@@ -172,6 +172,6 @@ def test_an_id_that_does_not_fit_the_name_or_birth_date_is_a_clash(changes, fiel
 
 def test_a_long_rebuild_does_not_keep_a_patient_waiting(monkeypatch, caplog):
     store(), store()
-    monkeypatch.setattr(rotascan.archive, "PATIENT_WAITING_S", 0)
+    monkeypatch.setattr("rotascan.archive.patients.PATIENT_WAITING_S", 0)
     assert rotascan.find_clash(ADA.replace(name=BEA.name)) is None
     assert "could not be compared" in caplog.text

@@ -6,7 +6,7 @@ import sys
 import threading
 
 import pytest
-from rotascan.archive.api import restore_backup
+from rotascan.archive import restore_backup
 from rotascan.clinic import cancel_send, clinic_settings
 
 import rotascan

@@ -1,7 +1,7 @@
 """The allow-list: everything but numbers that may leave the site with a scan.
 
 Each record is built anew from named fields, so a field that is added to the scan file stays
-behind until it is named here. The formats write a `Release` and look at no text in the file.
+behind until it is named here. The formats write a `ExportedScan` and look at no text in the file.
 """
 
 import re
@@ -29,7 +29,7 @@ _NUMBER = re.compile(r"-?\d{1,6}(\.\d+)?")
 
 
 @dataclass(frozen=True, eq=False)
-class Release:
+class ExportedScan:
     scan: Scan
     """The original, for its numbers alone."""
     header: Header
@@ -99,20 +99,22 @@ class Release:
         } | ({} if header.deidentified else identity)
 
 
-def release(scan: Scan, pseudonyms: Pseudonyms, keep_identity: bool = False) -> Release:
+def prepare_export(scan: Scan, pseudonyms: Pseudonyms, keep_identity: bool = False) -> ExportedScan:
     header, patient_id = scan.header, scan.exam.patient.id if scan.exam.patient else None
     if header.deidentified:  # a second pseudonym would part it from the patient's other exports
-        return Release(scan, header, scan.findings, timedelta(), patient_id, header.scan_id)
+        return ExportedScan(scan, header, scan.findings, timedelta(), patient_id, header.scan_id)
     pseudonym = patient_id and pseudonyms.patient(patient_id)
     export_id = pseudonyms.scan(header.scan_id)
     if keep_identity:
         header = replace(header, age_years=_age(header))
-        return Release(scan, header, scan.findings, timedelta(), pseudonym, export_id)
+        return ExportedScan(scan, header, scan.findings, timedelta(), pseudonym, export_id)
     shift = pseudonyms.shift(patient_id)
     findings = tuple(
         Finding(f.kind, finding_text(f.kind), f.passes, f.shift_mm) for f in scan.findings
     )
-    return Release(scan, _header(header, pseudonyms, shift), findings, shift, pseudonym, export_id)
+    return ExportedScan(
+        scan, _header(header, pseudonyms, shift), findings, shift, pseudonym, export_id
+    )
 
 
 def finding_text(kind: str) -> str:
