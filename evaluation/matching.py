@@ -173,7 +173,7 @@ def _open(paths: Iterable[Path], codes: Pseudonyms) -> tuple[list[Known], list[L
         # An export or a copy from before a correction has the wrong side or patient.
         best, *rest = sorted(same, key=lambda scan: scan.precedence, reverse=True)
         reason = f"it is the same scan as {best.path}"
-        peers = [scan for scan in same if scan.precedence == best.currency]
+        peers = [scan for scan in same if scan.precedence == best.precedence]
         if len({(scan.patient, scan.side, scan.visit) for scan in peers}) > 1:
             best = replace(best, doubt="its copies disagree on the patient, side or visit")
         scans.append(best)
@@ -200,5 +200,5 @@ def _known(scan: Scan, codes: Pseudonyms) -> Known:
         doubt=doubt if scan.complete else "it is not complete",
         simulated=scan.simulated,
         protocol=scan.protocol.name,
-        precedence=currency(scan),
+        precedence=precedence(scan),
     )
