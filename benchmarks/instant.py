@@ -7,7 +7,7 @@ from rotascan.acquisition.instruments import Instruments
 from rotascan.acquisition.request import make_request
 from rotascan.acquisition.scan_jobs import NewScanJob
 from rotascan.drivers.clock import SystemClock
-from rotascan.service.bookkeeping import BOOKKEEPING
+from rotascan.service.daily.bookkeeping import BOOKKEEPING
 from rotascan.simulators.field import Field
 
 import rotascan

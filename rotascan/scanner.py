@@ -25,8 +25,8 @@ from rotascan.protocols.errors import InputError, RotascanError
 from rotascan.protocols.phantom import Phantom
 from rotascan.protocols.protocol import DEFAULT_PROTOCOL, Protocol, load_protocol
 from rotascan.protocols.rig import Rig, load_rig
-from rotascan.service.bookkeeping import BOOKKEEPING
 from rotascan.service.connection import hold
+from rotascan.service.daily.bookkeeping import BOOKKEEPING
 from rotascan.service.daily.check import DailyCheck
 from rotascan.service.daily.history import DailyResult, Subject
 from rotascan.service.daily.status import DailyStatus, daily_status

@@ -22,7 +22,7 @@ from rotascan.drivers.errors import InstrumentError
 from rotascan.protocols.errors import InputError
 from rotascan.protocols.protocol import DEFAULT_PROTOCOL, Protocol, Ring, RxRing, load_protocol
 from rotascan.protocols.rig import Axis, Rig
-from rotascan.service.bookkeeping import BOOKKEEPING
+from rotascan.service.daily.bookkeeping import BOOKKEEPING
 from rotascan.service.daily.comparison import compare
 from rotascan.service.daily.history import Baseline, DailyResult, Subject, history_of, rig_digest
 from rotascan.service.daily.status import INSTRUCTIONS

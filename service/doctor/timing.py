@@ -22,7 +22,7 @@ from rotascan.archive.folders import new_scan_path
 from rotascan.protocols.errors import RotascanError
 from rotascan.protocols.protocol import Protocol, Ring
 from rotascan.protocols.rig import ContinuousTiming, Rig
-from rotascan.service.bookkeeping import BOOKKEEPING
+from rotascan.service.daily.bookkeeping import BOOKKEEPING
 from rotascan.service.doctor.report import Result, failure
 from rotascan.service.rig_files import record_timing, rig_folder
 
