@@ -4,6 +4,7 @@ from rotascan.acquisition.events import Listener
 from rotascan.acquisition.exam import Side
 from rotascan.acquisition.plan import Pose
 from rotascan.acquisition.quality.findings import Verdict
+from rotascan.acquisition.resume import Remedy, remedy
 from rotascan.acquisition.scanfile.corrections import Correction
 from rotascan.acquisition.scanfile.header import Motion
 from rotascan.acquisition.scanfile.writer import MeasuredSweep
@@ -17,6 +18,8 @@ __all__ = [
     "MeasuredSweep",
     "Motion",
     "Pose",
+    "Remedy",
     "Side",
     "Verdict",
+    "remedy",
 ]

@@ -6,6 +6,7 @@ from datetime import date, datetime
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
+from rotascan.acquisition.identity import id_key, name_key
 from rotascan.protocols.model import Model
 from rotascan.protocols.phantom import CUPS_MM
 
@@ -61,15 +62,31 @@ BirthDate = Annotated[date, BeforeValidator(_iso_date), AfterValidator(_plausibl
 
 
 class Patient(Model):
-    """Identity. It is left out of `repr`, so that it cannot slip into a log or a traceback."""
+    """A patient's identity. `repr` leaves it out, so that it cannot slip into a log."""
 
     id: Identifier = Field(repr=False)
     name: Name | None = Field(default=None, repr=False)
     birth_date: BirthDate | None = Field(default=None, repr=False)
 
+    def has_id(self, patient_id: str) -> bool:
+        """Return whether this is her ID, whatever its letter case or the spaces around it."""
+        return id_key(self.id) == id_key(patient_id)
+
+    def differences(self, other: "Patient") -> tuple[str, ...]:
+        """Return which of "ID", "name" and "birth date" show `other` to be someone else.
+
+        The two are the same patient if there is none. A value that either lacks is not compared.
+        """
+        differs = {
+            "ID": not self.has_id(other.id),
+            "name": self.name and other.name and name_key(self.name) != name_key(other.name),
+            "birth date": len({self.birth_date, other.birth_date} - {None}) > 1,
+        }
+        return tuple(field for field, different in differs.items() if different)
+
 
 class Exam(Model):
-    """One scan's subject. Phantom and empty-chamber scans take no patient."""
+    """Who or what one scan is of, and who makes it. Only a patient scan has a patient and side."""
 
     subject: Annotated[Subject, BeforeValidator(_lower)] = "patient"
     patient: Patient | None = None
@@ -83,6 +100,10 @@ class Exam(Model):
     accession_number: Identifier | None = Field(default=None, repr=False)
     study_instance_uid: Identifier | None = Field(default=None, repr=False)
     notes: Notes | None = Field(default=None, repr=False)
+
+    def same_patient(self, other: "Exam") -> bool:
+        """Return whether both exams are of one patient, as `Patient.differences` judges it."""
+        return bool(self.patient and other.patient and not self.patient.differences(other.patient))
 
     @model_validator(mode="after")
     def _complete(self) -> Self:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 from rotascan.acquisition.plan import Pose, approach
@@ -19,16 +20,28 @@ from rotascan.protocols.rig import Rig
 
 
 class Instruments:
-    """The turntable stays connected, since reopening it loses its position.
+    """Moves the antennas and takes sweeps, through the two drivers.
 
-    The analyzer is held only from `arm` to `release`, and RF can be on only then.
+    The turntable stays connected, since reopening it loses its position. The analyzer is held
+    only from `arm` to `release`, and RF can be on only then.
+
+    `lost_marker` is a file that exists from `distrust_position` until the next homing. It carries
+    the doubt over to later connections and programs, because a controller with encoders still
+    claims to be homed after a stall.
     """
 
     turntable_info: TurntableInfo
     analyzer_record: InstrumentRecord
     setup: AnalyzerSetup
 
-    def __init__(self, rig: Rig, analyzer: Analyzer, turntable: Turntable, clock: Clock) -> None:
+    def __init__(
+        self,
+        rig: Rig,
+        analyzer: Analyzer,
+        turntable: Turntable,
+        clock: Clock,
+        lost_marker: Path | None = None,
+    ) -> None:
         self.rig = rig
         self.analyzer = analyzer
         self.turntable = turntable
@@ -38,7 +51,8 @@ class Instruments:
         self._rf_in_doubt = False
         self._armed = False
         self._rf_on = False
-        self._stalled = False
+        self._lost_marker = lost_marker
+        self._lost = lost_marker is not None and lost_marker.exists()
         self._target: Pose | None = None
         self._legs: list[Pose] = []
         self._arrival: Position | None = None
@@ -47,7 +61,7 @@ class Instruments:
 
     @property
     def homed(self) -> bool:
-        return self.turntable.homed and not self._stalled
+        return self.turntable.homed and not self._lost
 
     @property
     def simulated(self) -> bool:
@@ -73,11 +87,18 @@ class Instruments:
     def home(self) -> None:
         self._forget_route()
         self.turntable.home()
-        self._stalled = False
+        self._lost = False
+        if self._lost_marker:
+            with suppress(OSError):  # a marker that stays costs only another homing
+                self._lost_marker.unlink()
 
-    def mark_stalled(self) -> None:
-        """The data show that a shaft is not where the controller believes."""
-        self._stalled = True
+    def distrust_position(self) -> None:
+        """Count the rig as not homed until it is homed again, whatever its controller says."""
+        self._lost = True
+        if self._lost_marker:
+            with suppress(OSError):  # a full disk must not hide the fault that led here
+                self._lost_marker.parent.mkdir(exist_ok=True)
+                self._lost_marker.touch()
 
     def arm(self, sweep: Sweep) -> None:
         """Set the analyzer up, RF off. Until the next call, every sweep has this set-up."""

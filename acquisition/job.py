@@ -98,11 +98,14 @@ class Job(Generic[T]):
 
     def _run(self, instruments: Instruments, work: Work[T]) -> None:
         try:
+            was_homed = instruments.homed
             try:
                 result = work(Steps(instruments, self._control), self._events.emit)
             finally:
                 self._control.signal("finish")
                 instruments.make_safe()
+                if was_homed and not instruments.homed:
+                    instruments.distrust_position()
                 self._events.close()
         except BaseException as error:
             self._outcome.set_exception(error)

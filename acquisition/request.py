@@ -51,7 +51,8 @@ def make_request(
     abandoned = None if replaces is None else open_scan(replaces)
     if abandoned:
         exam, chosen = exam or abandoned.exam, chosen or abandoned.protocol
-        if _breast(exam) != _breast(abandoned.exam):
+        alike = (exam.subject, exam.side) == (abandoned.exam.subject, abandoned.exam.side)
+        if not alike or (exam.patient and not exam.same_patient(abandoned.exam)):
             raise InputError("A scan can replace only a scan of the same patient and side.")
     if exam is None:
         raise InputError("Say who or what is scanned: a patient, a phantom or the empty chamber.")
@@ -77,7 +78,3 @@ def check_motion(rig: Rig, protocol: Protocol, motion: Motion) -> None:
             f"Continuous motion has not been proved on this rig{band}. Run `rotascan doctor "
             "--continuous` with this protocol and a phantom, or use stepped motion."
         )
-
-
-def _breast(exam: Exam) -> tuple[object, ...]:
-    return exam.subject, exam.patient and exam.patient.id, exam.side

@@ -1,4 +1,6 @@
-"""What must hold before new sweeps may join a stored scan."""
+"""Decides whether a stored scan can be continued, and what to offer once a scan has ended."""
+
+from typing import Literal
 
 import numpy as np
 from rotascan.acquisition.errors import MovedError
@@ -6,18 +8,43 @@ from rotascan.acquisition.instruments import Instruments, difference
 from rotascan.acquisition.scanfile.header import Source
 from rotascan.acquisition.scanfile.reader import Scan
 from rotascan.acquisition.scanfile.verify import verify
-from rotascan.protocols.errors import InputError
+from rotascan.protocols.errors import InputError, RotascanError
 from rotascan.protocols.rig import Rig
+
+Remedy = Literal["resume", "repeat", "rescan"]
+"""Measure the missing sweeps, measure the doubtful passes again, or make a new scan."""
+
+
+def remedy(scan: Scan, error: BaseException | None = None) -> Remedy | None:
+    """Return the quickest way from this scan to a sound one, or None if it is sound.
+
+    `error` is what ended the last run on the scan. It is needed because a resume that finds the
+    breast moved is refused without changing the file's status.
+    """
+    if isinstance(error, MovedError):
+        return "rescan"
+    if scan.sound:
+        return None
+    if _refusal(scan):
+        return "rescan"
+    return "resume" if not scan.complete else "repeat" if scan.doubtful_passes else "rescan"
+
+
+def _refusal(scan: Scan) -> RotascanError | None:
+    """Return the reason why no sweep may ever be added to this file, if there is one."""
+    if scan.header.source == "imported":
+        return InputError(f"{scan.path} was imported, so nothing can be measured into it.")
+    if scan.header.deidentified:
+        return InputError(f"{scan.path} is an export, so nothing can be measured into it.")
+    if scan.needs_new_scan:
+        return MovedError(f"The breast moved during {scan.path}. Scan it again.", scan.path)
+    return None
 
 
 def check_file(scan: Scan, again: tuple[int, ...] = ()) -> None:
     """Refuse a file that nothing can be added to. `again` are the passes to repeat."""
-    if scan.header.source == "imported":
-        raise InputError(f"{scan.path} was imported, so nothing can be measured into it.")
-    if scan.header.deidentified:
-        raise InputError(f"{scan.path} is an export, so nothing can be measured into it.")
-    if scan.needs_new_scan:
-        raise MovedError(f"The breast moved during {scan.path}. Scan it again.", scan.path)
+    if refusal := _refusal(scan):
+        raise refusal
     if scan.complete and not again:
         raise InputError(f"{scan.path} is already complete.")
     if any(not 0 <= tx < len(scan.tx_deg) for tx in again):
@@ -27,6 +54,7 @@ def check_file(scan: Scan, again: tuple[int, ...] = ()) -> None:
 
 
 def check_rig(scan: Scan, rig: Rig, source: Source) -> None:
+    """Refuse to mix simulated and measured sweeps, or sweeps whose angles are counted otherwise."""
     if source != scan.header.source:
         raise InputError(
             f"The stored sweeps are {scan.header.source} and new ones would be {source}. "
@@ -40,6 +68,7 @@ def check_rig(scan: Scan, rig: Rig, source: Source) -> None:
 
 
 def check_analyzer(scan: Scan, instruments: Instruments) -> None:
+    """Refuse an analyzer whose identity, calibration or settings differ from the stored ones."""
     assert scan.header.analyzer is not None
     change = difference(scan.header.analyzer, instruments.analyzer_record)
     if not change and not np.array_equal(scan.frequency_hz, instruments.setup.frequency_hz):

@@ -162,7 +162,7 @@ class Sequencer:
     def _require_unmoved(self, leaving_out: set[int]) -> None:
         for finding in self._revisit(self._reference_points(leaving_out)):
             if finding.kind == "stalled-axis":
-                self._instruments.mark_stalled()
+                self._instruments.distrust_position()
             failure = MovedError if finding.kind == "shift" else ScanError
             raise failure(f"New sweeps cannot be joined to the stored ones. {finding.message}")
 
@@ -215,7 +215,7 @@ class Sequencer:
 
     def _note(self, finding: Finding) -> None:
         if finding.kind == "stalled-axis":
-            self._instruments.mark_stalled()
+            self._instruments.distrust_position()
         self._writer.add_finding(finding)
         self._writer.log("finding", finding.message)
         self._emit(Flagged(finding))

@@ -4,11 +4,13 @@ import hashlib
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
+from rotascan.acquisition.errors import StorageError
 from rotascan.acquisition.files import locked
 from rotascan.acquisition.instruments import Instruments
+from rotascan.archive.folders import home
 from rotascan.drivers.clock import Clock, SystemClock
 from rotascan.drivers.recording import Recorder
 from rotascan.drivers.registry import make_analyzer, make_turntable
@@ -36,4 +38,8 @@ def hold(rig: Rig, record: Path | None = None) -> Iterator[Instruments]:
         recorder = stack.enter_context(Recorder(record, rig, clock)) if record else None
         analyzer = stack.enter_context(closing(make_analyzer(rig, clock, recorder)))
         turntable = stack.enter_context(closing(make_turntable(rig, clock, recorder)))
-        yield Instruments(rig, analyzer, turntable, clock)
+        lost_marker = None
+        with suppress(StorageError):  # a rig can be used without a data folder
+            # `digest` is that of the last name: the turntable's port, or a simulator's address.
+            lost_marker = home() / "unhomed" / digest
+        yield Instruments(rig, analyzer, turntable, clock, lost_marker)

@@ -73,6 +73,33 @@ class Scan:
         """Whether the breast moved and stayed, so that no repeated pass can mend this scan."""
         return self.status == "abandoned" or any(f.kind == "shift" for f in self.findings)
 
+    @property
+    def flagged(self) -> bool:
+        """Whether a quality check found something that no repeated pass has cleared."""
+        return self.verdict == "flagged" or bool(self.findings)
+
+    @property
+    def doubt(self) -> str | None:
+        """Why the scan is not sound, in words that follow "The scan is", or None if it is."""
+        if not self.complete:
+            return "not complete"
+        return "flagged for quality" if self.flagged else None
+
+    @property
+    def sound(self) -> bool:
+        """Whether the scan is complete and not flagged for quality."""
+        return self.doubt is None
+
+    @property
+    def stamps(self) -> tuple[str, ...]:
+        """The warning words that every image, report and export of this scan must carry."""
+        applies = {
+            "SIMULATED": self.simulated,
+            "INCOMPLETE": not self.complete,
+            "FLAGGED": self.flagged,
+        }
+        return tuple(stamp for stamp, it_does in applies.items() if it_does)
+
     @cached_property
     def s21(self) -> NDArray[np.complex128]:
         """(tx, rx, frequency), NaN where not acquired."""

@@ -7,6 +7,7 @@ import typer
 
 import rotascan
 from rotascan import Exam, InputError, Scan, Scanner
+from rotascan.acquisition import remedy
 from rotascan.cli.clinic import send_if_queued
 from rotascan.cli.daily import warn_of_daily_check
 from rotascan.cli.inspect import print_scan
@@ -51,28 +52,32 @@ def attend(scanner: Scanner, start: Start, as_json: bool) -> None:
             raise failure
         raise typer.Exit(FLAGGED if isinstance(failure, rotascan.MovedError) else 1)
     send_if_queued(stored)
-    if stored.verdict == "flagged":
+    if stored.flagged:
         hint = f" `rotascan repeat {stored.path}` measures them again."
-        say(f"The scan is flagged for quality.{hint if stored.doubtful_passes else ''}")
+        say(f"The scan is flagged for quality.{hint if remedy(stored) == 'repeat' else ''}")
         raise typer.Exit(FLAGGED)
 
 
 def _offer(scanner: Scanner, stored: Scan, failure: BaseException | None) -> Start | None:
-    """What can be done while the patient is still on the table."""
-    if isinstance(failure, rotascan.MovedError):
-        if ask("The breast has moved. Scan it again from the start?"):
-            return partial(scanner.start_scan, motion=stored.header.motion, replaces=stored)
-    elif isinstance(failure, rotascan.ScanError) and scanner.homed and not stored.complete:
-        # Leaving would lose a GRBL rig's position, and homing needs her off the table.
+    """Ask whether to mend the scan while the patient is still on the table, and return how."""
+    # Leaving would lose a GRBL rig's position, and homing needs her off the table.
+    if isinstance(failure, KeyboardInterrupt | SystemExit) or not scanner.homed:
+        return None
+    step, again = remedy(stored, failure), stored.doubtful_passes
+    resume = partial(scanner.start_resume, stored, operator=stored.exam.operator)
+    if step and failure:
         say(str(failure))
-        if ask("Once that is put right, the scan can go on from here. Go on?"):
-            return partial(scanner.start_resume, stored, operator=stored.exam.operator)
-    elif not failure and (again := stored.doubtful_passes):
+    if step == "resume" and ask("Once that is put right, the scan can go on from here. Go on?"):
+        return resume
+    if step == "repeat":
         numbers = ", ".join(str(tx + 1) for tx in again)
-        if ask(f"Doubtful passes: {numbers}. Measure them again?", default=True):
-            return partial(
-                scanner.start_resume, stored, repeat=again, operator=stored.exam.operator
-            )
+        if ask(f"Doubtful passes: {numbers}. Measure them again?", default=not failure):
+            return partial(resume, repeat=again)
+    if step == "rescan":
+        moved = isinstance(failure, rotascan.MovedError)
+        why = "The breast has moved" if moved else f"The scan is {stored.doubt}"
+        if ask(f"{why}. Scan it again from the start?"):
+            return partial(scanner.start_scan, motion=stored.header.motion, replaces=stored)
     return None
 
 
@@ -80,6 +85,8 @@ def _explain(stored: Scan, failure: BaseException) -> str:
     signalled = not isinstance(failure, rotascan.ScanError)
     cause = (failure.__cause__ or "Stopped on request.") if signalled else failure
     kept = f"{stored.acquired.sum()} of {stored.acquired.size} sweeps are kept in {stored.path}"
-    if isinstance(failure, rotascan.MovedError):
-        return f"{cause} {kept}; `rotascan scan --replaces` scans that breast again."
-    return f"{cause} {kept}{'' if stored.complete else '; `rotascan resume` continues it'}."
+    hints = {
+        "rescan": "; `rotascan scan --replaces` scans that breast again",
+        "resume": "; `rotascan resume` continues it",
+    }
+    return f"{cause} {kept}{hints.get(remedy(stored, failure) or '', '')}."

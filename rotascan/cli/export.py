@@ -80,6 +80,5 @@ def export(
             "SIMULATED" if scan.simulated else None,
         ]
         typer.echo(f"Wrote {output}: {', '.join(filter(None, marks))}.")
-    if not scan.complete or scan.verdict == "flagged":
-        doubt = "flagged for quality" if scan.complete else "not complete"
-        say(f"Warning: The scan is {doubt}, and the export says so.")
+    if scan.doubt:
+        say(f"Warning: The scan is {scan.doubt}, and the export says so.")
