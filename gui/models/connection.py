@@ -46,8 +46,6 @@ class RigConnection:
         self.log: deque[str] = deque(maxlen=_LOG_LINES)
         self.closed = False
         self.on_connect: Callable[[], object] = lambda: None
-        # A controller with encoders still claims its reference after a stall and a reconnection.
-        self._distrusted = False
         self._found_simulated = False
         self._closing = False
         self._job_lock = threading.Lock()
@@ -61,7 +59,7 @@ class RigConnection:
     @property
     def homed(self) -> bool:
         # While a job runs, the driver's own flag flickers as it brakes.
-        if self.scanner is None or self._distrusted or self.activity == "homing":
+        if self.scanner is None or self.activity == "homing":
             return False
         return self.activity in _IN_MOTION or self.scanner.homed
 
@@ -84,7 +82,7 @@ class RigConnection:
 
     def use(self, source: Path | Simulation) -> None:
         if not self.activity:
-            self.source, self._distrusted, self._found_simulated = source, False, False
+            self.source, self._found_simulated = source, False
             self.connect(restart_simulator=True)
 
     def connect(self, restart_simulator: bool = False) -> None:
@@ -118,7 +116,6 @@ class RigConnection:
 
     def home(self, *, table_is_clear: bool) -> None:
         def homed(_: None) -> None:
-            self._distrusted = False
             self.add_to_log("Homed.")
 
         if table_is_clear:
@@ -212,8 +209,6 @@ class RigConnection:
         self._dispatcher.run(work, partial(self._end, done), partial(self._end, failed))
 
     def _end(self, deliver: Callable[[Any], object], result: object) -> None:
-        if self.in_motion and self.scanner and not self.scanner.homed:
-            self._distrusted = True
         was_closing, self.activity, self.job = self.activity == "closing", None, None
         deliver(result)
         if self._closing and not was_closing:

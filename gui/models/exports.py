@@ -6,7 +6,6 @@ from pathlib import Path
 
 from rotascan.archive import ScanRecord, export_name
 from rotascan.gui.models.message import Message
-from rotascan.gui.models.review import is_sound
 
 import rotascan
 from rotascan import Scan
@@ -19,7 +18,7 @@ def write_clinical(
     scan: Scan, other: Scan | None, format: str, folder: Path, operator: str
 ) -> Message:
     """Not under the pseudonym: a file that names her would give that away."""
-    marked = not is_sound(scan)
+    marked = not scan.sound
     if format == "pdf":
         path = folder / _dated("report", ".pdf")
         rotascan.export_pdf(scan, path, other=other, operator=operator, allow_flagged=marked)

@@ -82,7 +82,7 @@ class PatientForm:
 
     def pick(self, patient: Patient, **order_fields: str | None) -> None:
         """Fill in from a worklist. What was entered for another woman does not pass to her."""
-        if not (self.locked or same_id(patient.id, self._given("id") or patient.id)):
+        if not (self.locked or patient.has_id(self._given("id") or patient.id)):
             self.values = {key: self.values[key] for key in _SHARED if key in self.values}
             self.submitted, self._finished_fields = False, set()
         self._copy(patient, **order_fields)
@@ -97,7 +97,7 @@ class PatientForm:
     def use_record(self) -> None:
         known = self.clash.known if self.clash else self.known
         if known:
-            hers = same_id(known.id, self._given("id") or "")
+            hers = known.has_id(self._given("id") or "")
             self._copy(known, **{key: self.values.get(key) for key in ORDER_FIELDS if hers})
 
     def keep_typed(self) -> None:
@@ -196,10 +196,6 @@ class PatientForm:
         return Exam(
             patient=self._patient(), side=self.values["side"], consent=True, **self._texts()
         )
-
-
-def same_id(one: str, other: str) -> bool:
-    return one.casefold() == other.casefold()
 
 
 def _fields(patient: Patient) -> dict[str, str]:

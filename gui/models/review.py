@@ -76,7 +76,7 @@ class Review:
 
     @property
     def unsound(self) -> bool:
-        return self.scan is not None and not is_sound(self.scan)
+        return self.scan is not None and not self.scan.sound
 
     @property
     def verdict(self) -> Message | None:
@@ -102,10 +102,6 @@ class Review:
         self.panels = panels[::-1] if exam.side == "left" else panels
 
 
-def is_sound(scan: Scan) -> bool:
-    return scan.complete and scan.verdict != "flagged" and not scan.findings
-
-
 def verdict(scan: Scan) -> Message:
     what = f"{scan.exam.side} breast" if scan.exam.side else scan.exam.subject
     findings = " ".join(dict.fromkeys(finding.message for finding in scan.findings[-2:]))
@@ -114,7 +110,7 @@ def verdict(scan: Scan) -> Message:
         return Message("danger", f"Not usable: the {what} moved", findings)
     if not scan.complete:
         return Message("warn", f"Unfinished: {what}", f"{stored} {findings}")
-    if not is_sound(scan):
+    if not scan.sound:
         where = f", {passes(scan.doubtful_passes)}" if scan.doubtful_passes else ""
         return Message("warn", f"Quality flagged: {what}{where}", findings)
     if scan.verdict == "unchecked":
@@ -137,7 +133,7 @@ def _other_breast(scan: Scan) -> Scan | str:
         return explain(error)
     if other is None:
         return "No usable scan of this side on the same day"
-    if other.exam.patient != scan.exam.patient:  # she may be another woman
+    if not other.exam.same_patient(scan.exam):  # she may be another woman
         return "Not shown: the scan of this side has her ID, but her details are typed otherwise"
     return other
 
@@ -145,7 +141,7 @@ def _other_breast(scan: Scan) -> Scan | str:
 def _reconstruct(scans: list[Scan], options: Options) -> list[ImagePanel]:
     panels, method = [], options.method
     for scan in scans:
-        if not (is_sound(scan) or options.show_unsound):
+        if not (scan.sound or options.show_unsound):
             panels.append(_panel(scan, "No image: this scan is unfinished or flagged"))
             continue
         try:
@@ -163,7 +159,5 @@ def _reconstruct(scans: list[Scan], options: Options) -> list[ImagePanel]:
 
 
 def _panel(scan: Scan, caption: str, image: Image | None = None) -> ImagePanel:
-    stamps = {"SIMULATED": scan.simulated, "UNSOUND": not is_sound(scan)}
     title = (scan.exam.side or scan.exam.subject).capitalize()
-    shown = tuple(stamp for stamp, applies in stamps.items() if applies)
-    return ImagePanel(title, caption, image, format_time(scan.header.start_time), shown)
+    return ImagePanel(title, caption, image, format_time(scan.header.start_time), scan.stamps)

@@ -25,8 +25,7 @@ class Ending:
 
     @property
     def resumable(self) -> bool:
-        moved = isinstance(self.error, MovedError)
-        return self.scan is not None and can_add_to(self.scan) and not moved
+        return self.scan is not None and can_add_to(self.scan, self.error)
 
 
 class ScanAttempt:

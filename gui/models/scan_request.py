@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
-from rotascan.acquisition import Listener, Motion, Side
+from rotascan.acquisition import Listener, Motion, Side, remedy
 
 from rotascan import Exam, Protocol, Scan, ScanJob, Scanner
 
@@ -68,7 +68,7 @@ def opposite(exam: Exam) -> Side:
     return "right" if exam.side == "left" else "left"
 
 
-def can_add_to(scan: Scan) -> bool:
-    """Whether more sweeps could complete the scan, or clear its findings."""
-    ours = scan.exam.patient is not None and scan.header.source in ("measured", "simulated")
-    return ours and not scan.needs_new_scan and (not scan.complete or bool(scan.doubtful_passes))
+def can_add_to(scan: Scan, error: Exception | None = None) -> bool:
+    """Return whether to offer a resume or a repeat. The console makes only patient scans."""
+    ours = scan.exam.patient is not None and scan.header.source != "replayed"
+    return ours and remedy(scan, error) in ("resume", "repeat")

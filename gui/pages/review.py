@@ -6,7 +6,6 @@ from functools import partial
 from PyQt6.QtWidgets import QStackedWidget, QWidget
 from rotascan.gui.models import scan_details
 from rotascan.gui.models.message import passes
-from rotascan.gui.models.review import is_sound
 from rotascan.gui.models.scan_request import ScanRequest, can_add_to
 from rotascan.gui.models.workflow import Workflow
 from rotascan.gui.pages.images import ImagesTab
@@ -88,7 +87,7 @@ class ReviewPage(Page):
         request = ScanRequest.other_breast(scan)
         text = f"Scan her {request.side} again" if flow.review.other else "Scan the other breast"
         other: Offer = text, partial(flow.request_scan, request)
-        if is_sound(scan):
+        if scan.sound:
             return [done, other] if flow.review.other else [other, done]
         return [*self._resume_offer(scan), self._again(scan), other, done]
 

@@ -3,7 +3,7 @@
 from functools import partial
 
 from rotascan.gui.models.message import Message, describe_patient
-from rotascan.gui.models.patient_form import ORDER_FIELDS, same_id
+from rotascan.gui.models.patient_form import ORDER_FIELDS
 from rotascan.gui.models.workflow import Workflow
 from rotascan.gui.sheets.audited import AuditedSheet
 from rotascan.gui.widgets.controls import ButtonGroup, CheckBox
@@ -60,7 +60,8 @@ class CorrectSheet(AuditedSheet):
     def _changes(self) -> dict[str, str | None]:
         typed = {key: field.text for key, field in self.texts.items()}
         changes = {key: text or None for key, text in typed.items() if text != self._stored[key]}
-        if not same_id(typed["patient_id"], self._stored["patient_id"]):
+        patient = self._scan.exam.patient
+        if patient and not patient.has_id(typed["patient_id"]):
             changes |= {key: None for key in ORDER_FIELDS if getattr(self._scan.exam, key)}
         return changes | (
             {"side": self.side.value} if self.side.value != self._scan.exam.side else {}

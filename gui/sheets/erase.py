@@ -17,7 +17,7 @@ from rotascan import Patient
 class EraseSheet(AuditedSheet):
     def __init__(self, flow: Workflow, patient: Patient) -> None:
         super().__init__(flow, "Erase a participant", 720)
-        self._patient_id = patient.id
+        self._patient = patient
         self._stage = "planning"
         self.who = Label(describe_patient(patient), "heading", wrap=True)
         self.typed = TextField("Type her ID to confirm", self.changed)
@@ -28,7 +28,7 @@ class EraseSheet(AuditedSheet):
 
     def refresh(self) -> None:
         super().refresh()
-        confirmed = self._stage == "planned" and self.typed.text == self._patient_id
+        confirmed = self._stage == "planned" and self._patient.has_id(self.typed.text)
         self.offer(
             "" if self._stage == "erased" else "Erase for good",
             self._erase,
@@ -43,7 +43,7 @@ class EraseSheet(AuditedSheet):
 
     def _erase(self) -> None:
         work = partial(
-            rotascan.erase, self._patient_id, confirm=self.typed.text, operator=self.operator.text
+            rotascan.erase, self._patient.id, confirm=self.typed.text, operator=self.operator.text
         )
         self.task.run(work, self._erased, "The erasure did not finish")
 

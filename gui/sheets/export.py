@@ -3,7 +3,6 @@
 from functools import partial
 
 from rotascan.gui.models import exports
-from rotascan.gui.models.review import is_sound
 from rotascan.gui.models.workflow import Workflow
 from rotascan.gui.sheets.audited import AuditedSheet
 from rotascan.gui.widgets.controls import ButtonGroup, CheckBox
@@ -43,7 +42,7 @@ class ExportSheet(_SaveSheet):
             Field("Format", self.format),
             row((self.folder, 2), (self.operator, 1)),
             self.privacy_note,
-            *([] if is_sound(scan) else [Label(_UNSOUND, "strong")]),
+            *([] if scan.sound else [Label(_UNSOUND, "strong")]),
             extra=self.identity,
         )
 

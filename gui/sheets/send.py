@@ -4,7 +4,6 @@ from functools import partial
 
 from rotascan.clinic import Send, cancel_send
 from rotascan.gui.models.message import Message, format_time
-from rotascan.gui.models.review import is_sound
 from rotascan.gui.models.workflow import Workflow
 from rotascan.gui.sheets.audited import AuditedSheet
 from rotascan.gui.sheets.sheet import Sheet
@@ -23,13 +22,13 @@ class SendSheet(AuditedSheet):
         self._queued = False
         self.setFocusProxy(self.operator)
         what = f"The image of her {scan.exam.side} breast goes to the PACS under her name and ID."
-        if not is_sound(scan):
+        if not scan.sound:
             what += " The scan is unfinished or flagged, and the image will say so."
         self.lay_out(Label(what, wrap=True), self.operator)
 
     def refresh(self) -> None:
         super().refresh()
-        text = "Send" if is_sound(self._scan) else "Send it, marked unsound"
+        text = "Send" if self._scan.sound else "Send it, marked unsound"
         self.offer("" if self._queued else text, self._send, complete=True)
 
     def _send(self) -> None:
@@ -42,7 +41,7 @@ class SendSheet(AuditedSheet):
             rotascan.queue_send,
             self._scan.path,
             operator=self.operator.text,
-            allow_flagged=not is_sound(self._scan),
+            allow_flagged=not self._scan.sound,
         )
         self.task.run(work, queued, "Not queued")
 

@@ -150,7 +150,7 @@ def test_a_twitch_that_was_left_withholds_the_image_until_review_repeats_it(home
     assert "Quality flagged: left breast, pass 2" in robot.text()
     assert robot.flow.review.image is None
     robot.press("Image it anyway")
-    assert robot.flow.review.panels[1].stamps == ("SIMULATED", "UNSOUND")
+    assert robot.flow.review.panels[1].stamps == ("SIMULATED", "FLAGGED")
 
     robot.press("Repeat pass 2")
     robot.start()

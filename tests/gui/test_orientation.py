@@ -42,3 +42,14 @@ def test_one_id_with_another_name_is_never_shown_beside_her(open_console, on_rec
     robot.press("Open")
     assert sum(one.image is not None for one in robot.flow.review.panels) == 1
     assert "her details are typed otherwise" in robot.text()
+
+
+def test_an_id_in_another_letter_case_is_the_same_patient(open_console, on_record):
+    id_field = next(iter(ADA))
+    on_record(ADA | {id_field: "ab-1"}, "left")
+    on_record(ADA | {id_field: "AB-1"}, "right")
+    robot = open_console()
+    robot.press("Earlier scans")
+    robot.window.scans.table.selectRow(0)
+    robot.press("Open")
+    assert sum(one.image is not None for one in robot.flow.review.panels) == 2
