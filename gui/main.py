@@ -31,6 +31,7 @@ _SIGNAL_POLL_MS = 200
 
 
 def main() -> None:
+    """Open the console, and run it until its window is closed."""
     arguments = parse(sys.argv[1:])
     if sys.platform == "linux" and not any(map(os.environ.get, _SCREEN_VARIABLES)):
         sys.exit("Error: The console needs a screen, and there is none. `rotascan scan` does not.")
@@ -51,6 +52,7 @@ def main() -> None:
 
 
 def parse(words: Sequence[str]) -> argparse.Namespace:
+    """Parse the command-line arguments of `rotascan-gui`."""
     parser = argparse.ArgumentParser(
         prog="rotascan-gui",
         description="The operator's console. By default it uses this computer's saved rig.",
@@ -84,7 +86,7 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
 
 
 def open_window(arguments: argparse.Namespace) -> Window:
-    """The console, already connecting. It is the caller's to show."""
+    """Build the window and start connecting to the rig. The caller shows the window."""
     settings = QSettings(str(rotascan.home() / "console.ini"), QSettings.Format.IniFormat)
     theme.apply(theme.THEMES.get(arguments.theme or str(settings.value("theme")), theme.DARK))
     dispatcher = Dispatcher()
@@ -95,13 +97,17 @@ def open_window(arguments: argparse.Namespace) -> Window:
 
 
 def report_fault(window: Window, error: BaseException) -> None:
-    """PyQt would end the program here, with a patient on the table. A scan goes on instead."""
+    """Show and log an uncaught exception, and let any scan go on.
+
+    By default PyQt would end the program, perhaps with a patient on the table.
+    """
     detail = explain(error)
     window.flow.connection.add_to_log(detail)
     window.show_fault(detail)
 
 
 def _source(arguments: argparse.Namespace) -> Path | Simulation | None:
+    """Return the simulator's options or the rig file to use, or None if no rig is set up."""
     if arguments.simulate:
         return Simulation(**_simulator_options(arguments))
     saved = default_rig_path()
@@ -116,7 +122,7 @@ def _simulator_options(arguments: argparse.Namespace) -> dict[str, Any]:
 def _shut_down_on_signals(window: Window) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: window.flow.dispatcher.post(window.shut_down))
-    # Python sees a signal only while it runs, so the event loop must come back to it.
+    # Python handles signals only while Python code runs, so a timer wakes it from Qt's loop.
     poll = QTimer(window)
     poll.timeout.connect(lambda: None)
     poll.start(_SIGNAL_POLL_MS)

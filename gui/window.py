@@ -1,4 +1,4 @@
-"""The one window: the rail, the banners and the page that the workflow is on."""
+"""The main window: the sidebar, the banners and the page that the workflow is on."""
 
 from PyQt6.QtCore import QSettings, Qt, pyqtSignal
 from PyQt6.QtGui import QCloseEvent, QKeySequence, QShortcut
@@ -29,8 +29,10 @@ RESEARCH_USE = "For research use only. This software gives no diagnosis."
 
 
 class Window(QFrame):
+    """The console's only window. It redraws all its parts whenever a model changes."""
+
     finished = pyqtSignal()
-    """The rig is safe and let go of, and no work is left."""
+    """Emitted on shutdown, once the rig is safe and disconnected and no background work is left."""
 
     def __init__(self, flow: Workflow, settings: QSettings) -> None:
         super().__init__()
@@ -38,7 +40,8 @@ class Window(QFrame):
         self._settings = settings
         self._shutting_down = False
         self._shown: tuple[str, QWidget | None] = "", None
-        self.setWindowTitle("rotascan")  # never the patient: task bars and screen shares show it
+        # The title never names the patient, since task bars and screen shares show it.
+        self.setWindowTitle("rotascan")
         self.setWindowIcon(icon("brand", theme.colour("accent")))
         self.setProperty("role", "window")
         self.sheets = SheetHost()
@@ -56,9 +59,11 @@ class Window(QFrame):
 
     @property
     def page(self) -> Page:
+        """The page that is on screen."""
         return self._pages[self.flow.screen]
 
     def refresh(self) -> None:
+        """Redraw everything from the models."""
         flow, connection = self.flow, self.flow.connection
         if flow.screen != self._shown[0]:
             self.sheets.drop()
@@ -83,7 +88,7 @@ class Window(QFrame):
                 self.finished.emit()
 
     def show_fault(self, detail: str) -> None:
-        """It draws nothing from the models, since drawing them may be what failed."""
+        """Show an unexpected error, without reading the models: that may be what failed."""
         self.fault.show_message(Message("danger", "Something went wrong", detail))
 
     def shut_down(self) -> None:
@@ -94,21 +99,14 @@ class Window(QFrame):
             self.setEnabled(False)
 
     def closeEvent(self, event: QCloseEvent | None) -> None:
+        """Shut down, but ask first if the rig is moving."""
         assert event is not None
         connection = self.flow.connection
         event.setAccepted(connection.closed)
         if connection.in_motion and not self._shutting_down:
             detail = "The scanner is at work. What it has stored is kept, and can be resumed."
-            self.sheets.open(
-                Question(
-                    self.flow.dispatcher,
-                    "Stop and close?",
-                    detail,
-                    "Stop and close",
-                    self.shut_down,
-                    "destructive",
-                )
-            )
+            words = "Stop and close?", detail, "Stop and close"
+            self.sheets.open(Question(self.flow.dispatcher, *words, self.shut_down, "destructive"))
         else:
             self.shut_down()
 
@@ -136,11 +134,9 @@ class Window(QFrame):
         self.practise = Button(
             "Practise a fault", lambda: self.sheets.open(FaultInjectionSheet(self.flow)), "banner"
         )
-        words = (
-            Label("SIMULATION", "strong"),
-            Label("No real scanner is in use. Nobody is measured."),
-        )
-        self.banner = framed(row(*words, STRETCH, self.practise), "simulation", 24)
+        detail = Label("No real scanner is in use. Nobody is measured.")
+        contents = row(Label("SIMULATION", "strong"), detail, STRETCH, self.practise)
+        self.banner = framed(contents, "simulation", 24)
         self.banner.setFixedHeight(30)
         self.status = ElidedLabel(role="caption")
         self.fault = Notice(Button("Dismiss", self._dismiss_fault))
@@ -156,6 +152,7 @@ class Window(QFrame):
         fill(self, row(self.sidebar, (main, 1), gap=0))
 
     def _follow_focus(self) -> None:
+        """Move the keyboard focus when the screen, or the page's focus target, has changed."""
         shown = self.flow.screen, self.page.focus_target()
         if shown != self._shown and not self.sheets.sheet:
             self._shown = shown

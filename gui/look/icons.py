@@ -22,6 +22,7 @@ _PATHS = {
 
 
 def paint_icon(painter: QPainter, name: str, colour: QColor, box: QRectF) -> None:
+    """Paint the named icon into a box."""
     svg = (
         f'<svg viewBox="0 0 24 24"><path d="{_PATHS[name]}" fill="none" stroke="{colour.name()}" '
         'stroke-width="2" stroke-linecap="round" stroke-linejoin="round"/></svg>'
@@ -30,6 +31,7 @@ def paint_icon(painter: QPainter, name: str, colour: QColor, box: QRectF) -> Non
 
 
 def icon(name: str, colour: QColor) -> QIcon:
+    """Return the named icon for use on a button or a window."""
     pixmap = QPixmap(96, 96)
     pixmap.fill(Qt.GlobalColor.transparent)
     with QPainter(pixmap) as painter:

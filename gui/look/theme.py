@@ -1,4 +1,4 @@
-"""Every colour on screen comes from these tokens."""
+"""The dark and light themes. Widgets ask for a colour by its token, a field of `Theme`."""
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -16,6 +16,8 @@ _FAMILIES = ["Inter", "Segoe UI", "Helvetica Neue", "Noto Sans"]
 
 @dataclass(frozen=True, kw_only=True)
 class Theme:
+    """A set of colours, each named for its use."""
+
     name: str
     background: str
     sidebar: str
@@ -30,15 +32,15 @@ class Theme:
     good: str
     warn: str
     danger: str
-    # These mean the same in a bright room and a dark one.
+    # These are the same in both themes.
     stop: str = "#d4281c"
     simulation: str = "#f7c548"
     viewer: str = "#070a0d"
     on_viewer: str = "#d3dde6"
 
     def soft(self, tone: Tone, strength: float = 0.12) -> str:
-        """A wash of a tone, on which that tone and plain text can both be read."""
-        # The light theme's warning ink is dark enough to read, and so would wash to brown.
+        """Return a pale tint of a tone, as a background for text in that tone or plain text."""
+        # The light theme's warning colour is dark, and its tint would be brown rather than yellow.
         ink = self.simulation if tone == "warn" else getattr(self, tone)
         over, under = QColor(ink).getRgb(), QColor(self.card).getRgb()
         mixed = (round(u + strength * (o - u)) for o, u in zip(over, under, strict=True))
@@ -81,16 +83,19 @@ THEMES = {theme.name: theme for theme in (DARK, LIGHT)}
 
 
 def current() -> Theme:
+    """Return the theme in use."""
     return THEMES.get(_application().property("theme"), DARK)
 
 
 def colour(token: str, alpha: float = 1.0) -> QColor:
+    """Return a token's colour in the current theme."""
     chosen = QColor(getattr(current(), token))
     chosen.setAlphaF(alpha)
     return chosen
 
 
 def font(pixels: float, bold: bool = False) -> QFont:
+    """Return the console's font at a size in pixels."""
     chosen = QFont(_FAMILIES)
     chosen.setPixelSize(max(round(pixels), 1))
     chosen.setWeight(QFont.Weight.DemiBold if bold else QFont.Weight.Normal)
@@ -98,6 +103,7 @@ def font(pixels: float, bold: bool = False) -> QFont:
 
 
 def apply(theme: Theme) -> None:
+    """Restyle the whole application with a theme."""
     application = _application()
     if application.property("theme") == theme.name:
         return
@@ -106,13 +112,13 @@ def apply(theme: Theme) -> None:
         QApplication.setFont(font(15))
     application.setProperty("theme", theme.name)
     QApplication.setPalette(_palette(theme))
-    washes = {f"{tone}_soft": theme.soft(tone) for tone in ("accent", "good", "warn", "danger")}
+    tints = {f"{tone}_soft": theme.soft(tone) for tone in ("accent", "good", "warn", "danger")}
     sheet = Template((_FOLDER / "console.qss").read_text(encoding="utf-8"))
-    application.setStyleSheet(sheet.substitute(asdict(theme) | washes, folder=_FOLDER.as_posix()))
+    application.setStyleSheet(sheet.substitute(asdict(theme) | tints, folder=_FOLDER.as_posix()))
 
 
 def _palette(theme: Theme) -> QPalette:
-    """For what the style sheet does not reach, such as Qt's own file chooser."""
+    """Return a palette for what the style sheet does not reach, such as Qt's file chooser."""
     palette, role = QPalette(QColor(theme.field), QColor(theme.background)), QPalette.ColorRole
     for roles, token in (
         ((role.WindowText, role.Text, role.ButtonText, role.ToolTipText), theme.text),

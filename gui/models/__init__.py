@@ -1,1 +1,1 @@
-"""What the console knows and may do next. Nothing here needs a screen."""
+"""The console's state and the actions that change it. Nothing here has a widget."""

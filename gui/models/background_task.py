@@ -1,4 +1,4 @@
-"""A piece of office work that a sheet waits for, such as an export or a backup."""
+"""Work that a sheet starts and waits for, such as an export or a backup."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -10,6 +10,8 @@ T = TypeVar("T")
 
 
 class BackgroundTask:
+    """Runs one piece of work at a time on a worker thread, and keeps a message of its status."""
+
     def __init__(self, dispatcher: Dispatcher) -> None:
         self._dispatcher = dispatcher
         self.busy = False
@@ -17,7 +19,10 @@ class BackgroundTask:
         self.error: Exception | None = None
 
     def run(self, work: Callable[[], T], done: Callable[[T], Message | None], failed: str) -> None:
-        """`done` words the result, and `failed` is the title for an error."""
+        """Start `work`, unless earlier work is still running.
+
+        `done` turns the result into a message. `failed` is the message's title if `work` raises.
+        """
 
         def succeed(result: T) -> None:
             self.busy = False

@@ -1,13 +1,14 @@
-"""The rig's state in plain words: the three things that come before a patient lies down."""
+"""The Start page's checklist: the rig is connected, homed and has passed its daily check."""
 
 from rotascan.gui.models.connection import RigConnection
 from rotascan.gui.models.daily import DailyCheck
 
 Item = tuple[str, str, str]
-"""An icon, which is a tone or "busy"; a title; and a sentence."""
+"""One line of the checklist: the name of an icon, a title and a sentence."""
 
 
 def checklist(connection: RigConnection, daily: DailyCheck) -> list[Item]:
+    """Return the three items as they stand now."""
     return [_connected(connection), _homing(connection), _daily_check(connection, daily)]
 
 

@@ -8,6 +8,8 @@ import rotascan
 
 
 class Clinic:
+    """The site's DICOM settings and its queue of images for the PACS, as last read."""
+
     def __init__(self, dispatcher: Dispatcher) -> None:
         self._reading = LatestTask(dispatcher)
         self._delivering = LatestTask(dispatcher)
@@ -28,10 +30,11 @@ class Clinic:
         return self._delivering.busy
 
     def refresh(self) -> None:
+        """Read the settings and the queue again, in the background."""
         self._reading.run(lambda: (clinic_settings(), rotascan.outbox()), self._read, self._failed)
 
     def deliver(self) -> None:
-        """Nothing waits for this: a PACS that is down only leaves the queue as it was."""
+        """Try to send the queued images, in the background. If the PACS is down they stay."""
         self.refresh()
         self._delivering.run(rotascan.deliver, lambda _: self.refresh(), self._failed)
 

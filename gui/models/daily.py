@@ -1,4 +1,4 @@
-"""The rig's daily check: how it stands, and running it."""
+"""The rig's daily check, as the console shows and runs it."""
 
 from functools import partial
 
@@ -12,13 +12,14 @@ from rotascan import Event, Scanner, events
 
 
 class DailyCheck:
+    """The status of the connected rig's daily check, and the progress of one that is running."""
+
     def __init__(self, dispatcher: Dispatcher, connection: RigConnection) -> None:
         self._dispatcher = dispatcher
         self._connection = connection
         self._reading = LatestTask(dispatcher)
         self._status: DailyStatus | None = None
         self.fraction_done = 0.0
-        """How much of a running check is done."""
 
     @property
     def status(self) -> DailyStatus | None:
@@ -26,18 +27,22 @@ class DailyCheck:
 
     @property
     def due(self) -> bool:
+        """Whether the check is missing, stale or failed."""
         return self.status is not None and self.status.state != "passed"
 
     @property
     def alert(self) -> str:
+        """The text for the status line, which is empty unless the check is due."""
         return f"Daily check: {self.status.state}" if self.status and self.due else ""
 
     def refresh(self) -> None:
+        """Read the status again, in the background."""
         if scanner := self._connection.scanner:
             failed = self._connection.failure_handler("The daily check cannot be read")
             self._reading.run(scanner.daily_status, partial(setattr, self, "_status"), failed)
 
     def run(self, operator: str | None, set_baseline: bool) -> None:
+        """Start the check, or take a new baseline, if the rig is ready."""
         connection = self._connection
 
         def check(scanner: Scanner) -> tuple[DailyResult, DailyStatus]:
@@ -58,9 +63,8 @@ class DailyCheck:
 
         if connection.ready:
             self.fraction_done = 0.0
-            connection.work(
-                "checking", check, checked, connection.failure_handler("The check did not finish")
-            )
+            failed = connection.failure_handler("The check did not finish")
+            connection.work("checking", check, checked, failed)
 
     def _listen(self, event: Event) -> None:
         if isinstance(event, events.SweepStored):

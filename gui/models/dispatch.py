@@ -1,4 +1,4 @@
-"""Keeps whatever can block off the event loop, and brings its results back."""
+"""Runs blocking work on worker threads, and delivers the results on Qt's event loop."""
 
 import threading
 from collections.abc import Callable
@@ -14,11 +14,14 @@ Failed = Callable[[Exception], object]
 
 
 class Dispatcher(QObject):
-    """Models change only on the thread that made this, so they need no locks."""
+    """Starts background work, and tells the window when a model has changed.
+
+    Models change only on the event loop's thread, so they need no locks.
+    """
 
     changed = pyqtSignal()
     advanced = pyqtSignal()
-    """A scan has stored a sweep. This comes too often to redraw everything each time."""
+    """Emitted for each sweep, which is too often to redraw more than the Scan page."""
     _posted = pyqtSignal(object)
 
     def __init__(self) -> None:
@@ -28,17 +31,19 @@ class Dispatcher(QObject):
 
     @property
     def idle(self) -> bool:
+        """Whether no background work is running."""
         return not self._running
 
     def notify(self) -> None:
+        """Have the window redraw itself from the models."""
         self.changed.emit()
 
     def post(self, call: Callable[[], object]) -> None:
-        """From any thread."""
+        """Queue a call for the event loop. This is safe from any thread."""
         self._posted.emit(call)
 
     def run(self, work: Callable[[], T], done: Callable[[T], object], failed: Failed) -> None:
-        """`work` gets a thread. One of the other two follows on the event loop."""
+        """Run `work` on a new thread, then `done(result)` or `failed(error)` on the event loop."""
 
         def attempt() -> None:
             try:
@@ -62,13 +67,18 @@ class Dispatcher(QObject):
 
 @dataclass(frozen=True)
 class _Call:
+    """One request to a `LatestTask`."""
+
     work: Callable[[], Any]
     done: Callable[[Any], object]
     failed: Failed
 
 
 class LatestTask:
-    """Work of which only the newest request counts. A late answer may be another patient's."""
+    """Background work of which only the newest request is answered.
+
+    A late answer to an older request is dropped, since it may be about another patient.
+    """
 
     def __init__(self, dispatcher: Dispatcher) -> None:
         self._dispatcher = dispatcher
@@ -80,9 +90,11 @@ class LatestTask:
         return self._wanted is not None
 
     def cancel(self) -> None:
+        """Drop the answer to the pending request. Work that has begun runs to its end."""
         self._wanted = None
 
     def run(self, work: Callable[[], T], done: Callable[[T], object], failed: Failed) -> None:
+        """Replace any pending request with this one, which starts when running work ends."""
         self._wanted = _Call(work, done, failed)
         if self._working:
             self._dispatcher.notify()

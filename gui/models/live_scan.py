@@ -1,4 +1,4 @@
-"""A scan in progress, as its events tell it."""
+"""The state of a running scan, built up from its events."""
 
 from dataclasses import replace
 
@@ -13,6 +13,8 @@ from rotascan import Event, Finding, events
 
 
 class LiveScan:
+    """What the Scan page shows. A pass is all the RX points at one TX position, indexed by `tx`."""
+
     def __init__(self, request: ScanRequest) -> None:
         protocol = request.protocol
         self.side = request.side
@@ -37,7 +39,10 @@ class LiveScan:
 
     @property
     def rx_done(self) -> NDArray[np.bool_]:
-        """The RX points of the present pass that are measured, stored in the cube or not."""
+        """Which RX points of the current pass the arm has measured.
+
+        In continuous motion this runs ahead of `acquired`, which is set when the pass is stored.
+        """
         done: NDArray[np.bool_] = self.acquired[self.tx]
         if self._turned_to_deg is None:
             return done
@@ -45,14 +50,17 @@ class LiveScan:
 
     @property
     def doubtful_passes(self) -> set[int]:
+        """The passes that a quality finding names."""
         return {tx for finding in self.findings for tx in finding.passes}
 
     @property
     def repeatable(self) -> set[int]:
+        """The doubtful passes that the operator has not yet asked to repeat."""
         return self.doubtful_passes - self.repeats_asked
 
     @property
     def activity(self) -> str:
+        """A few words on what the scanner is doing."""
         if self.state != "running":
             words = {"pausing": "Pausing", "paused": "Paused", "aborting": "Stopping"}
             return words.get(self.state, "Finishing")
@@ -62,6 +70,7 @@ class LiveScan:
 
     @property
     def warning(self) -> Message | None:
+        """The message about the latest quality finding or retry, if there is one."""
         if self.findings:
             detail = self.findings[-1].message
             if not self.doubtful_passes:
@@ -75,6 +84,7 @@ class LiveScan:
         return None
 
     def apply(self, event: Event) -> None:
+        """Update the state from one event of the scan."""
         match event:
             case events.StateChanged():
                 self.state = event.state
@@ -101,7 +111,7 @@ class LiveScan:
             case events.Flagged():
                 self.findings.append(event.finding)
             case events.ScanEnded() if self.progress:
-                # A continuous pass that was cut short had been counted, but is not kept.
+                # The progress counted an unfinished continuous pass, which is not stored.
                 self.progress = replace(self.progress, acquired=int(self.acquired.sum()))
                 self._turned_to_deg = None
             case events.PassSuperseded():
@@ -115,6 +125,7 @@ class LiveScan:
             self.trace_db = decibels(event.s21)
 
     def _forget_pass(self, tx: int) -> None:
+        """Clear the data and the findings of a pass that is about to be measured again."""
         self.acquired[tx], self.level_db[tx] = False, np.nan
         self.repeats_asked.discard(tx)
         self.findings = [

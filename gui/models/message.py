@@ -1,4 +1,4 @@
-"""What the console tells the operator, and how failures become such words."""
+"""Messages for the operator, and the formatting of errors, times and names in them."""
 
 import logging
 import traceback
@@ -14,16 +14,20 @@ _log = logging.getLogger("rotascan.console")
 
 @dataclass(frozen=True)
 class Message:
+    """A title and a detail to show in a `Notice`. The tone sets its colour and its icon."""
+
     tone: Literal["accent", "good", "warn", "danger"]
     title: str
     detail: str = ""
 
 
 def failure(title: str, error: BaseException) -> Message:
+    """Return the message that reports an error under a title."""
     return Message("danger", title, explain(error))
 
 
 def explain(error: BaseException) -> str:
+    """Return an error's text for the operator. An unexpected error is also logged."""
     if isinstance(error, RotascanError):
         return str(error)
     # Only our own errors promise to hold no identity, so the text of any other is dropped.
@@ -36,19 +40,23 @@ def explain(error: BaseException) -> str:
 
 
 def format_duration(seconds: float) -> str:
+    """Return a duration as minutes and seconds, such as "8:21"."""
     minutes, rest = divmod(max(round(seconds), 0), 60)
     return f"{minutes}:{rest:02}"
 
 
 def format_time(time: datetime) -> str:
+    """Return the local date and time, to the minute."""
     return f"{time.astimezone():%Y-%m-%d %H:%M}"
 
 
 def count(number: int, noun: str) -> str:
+    """Return a number with its noun, such as "1 scan" or "2 scans"."""
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 def passes(indices: Iterable[int]) -> str:
+    """Name passes for the operator, counting from 1: "pass 2", "passes 2, 5" or "4 passes"."""
     numbers = [str(tx + 1) for tx in sorted(indices)]
     if len(numbers) > 3:
         return f"{len(numbers)} passes"
@@ -56,11 +64,12 @@ def passes(indices: Iterable[int]) -> str:
 
 
 def bidi_isolated(text: str) -> str:
-    """Keeps a right-to-left name from reordering the sentence round it."""
+    """Mark text so that a right-to-left name cannot reorder the sentence round it."""
     return f"\N{FIRST STRONG ISOLATE}{text}\N{POP DIRECTIONAL ISOLATE}"
 
 
 def describe_patient(patient: Patient) -> str:
+    """Return the patient's name, ID and birth date on one line."""
     parts = (
         patient.name and bidi_isolated(patient.name),
         f"ID {bidi_isolated(patient.id)}",

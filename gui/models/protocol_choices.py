@@ -12,21 +12,24 @@ from rotascan import InputError, Plan, Protocol, Scanner
 
 @dataclass(frozen=True)
 class ProtocolChoices:
+    """What the patient form offers. `durations_s` has an entry for each pair that can be run."""
+
     protocols: dict[str, Protocol] = field(default_factory=dict)
-    """By name. The first is the default."""
+    """The protocols by name. The first is the default."""
     durations_s: dict[tuple[str, Motion], float] = field(default_factory=dict)
 
     def motions(self, protocol: str) -> list[Motion]:
+        """Return the motion modes in which the rig can run the named protocol."""
         return [motion for name, motion in self.durations_s if name == protocol]
 
     def resolve(self, protocol: str | None, motion: Motion) -> tuple[str, Motion]:
-        """A choice, or the default in place of whatever is not on the menu."""
+        """Return the chosen protocol and motion, with the default for either if not on offer."""
         name = protocol if protocol in self.protocols else next(iter(self.protocols), "")
         return name or "", motion if motion in self.motions(name or "") else "stepped"
 
 
 def protocol_choices(scanner: Scanner, default: Protocol) -> ProtocolChoices:
-    """The default must fit the rig. Any other that does not is left out."""
+    """Return the protocols that fit the rig. Raise `InputError` if the default does not."""
     plans: list[Plan] = [rotascan.plan(default, scanner.rig)]
     others = [name for name in protocol_names() if name != default.name]
     for protocol in (default, *map(rotascan.load_protocol, others)):

@@ -1,4 +1,4 @@
-"""A scan's provenance and history, in lines to read."""
+"""The text of Review's Details tab."""
 
 from collections.abc import Iterable
 
@@ -9,6 +9,7 @@ from rotascan import Scan
 
 
 def provenance(scan: Scan) -> list[tuple[str, str]]:
+    """Return captions and values that say when, by whom and with what a scan was made."""
     header, exam = scan.header, scan.exam
     ids = {"study": exam.study_id, "site": exam.site_id, "visit": exam.visit_id}
     return [
@@ -30,6 +31,7 @@ def provenance(scan: Scan) -> list[tuple[str, str]]:
 
 
 def history(scan: Scan, corrections: Iterable[Correction]) -> str:
+    """Return the scan's log and its corrections, one to a line, oldest first."""
     entries = [(entry.time, entry.message) for entry in scan.log]
     for made in corrections:
         old, new, who = (bidi_isolated(str(text)) for text in (made.old, made.new, made.operator))

@@ -9,12 +9,15 @@ from rotascan.gui.models.traces import Trace, trace
 
 
 class Service:
+    """The state of the Service page. Nothing moves until the table is declared clear."""
+
     def __init__(self, dispatcher: Dispatcher, connection: RigConnection) -> None:
         self._dispatcher = dispatcher
         self._connection = connection
         self.close()
 
     def close(self) -> None:
+        """Forget the last position and sweep, and that the table was declared clear."""
         self.table_is_clear = False
         self.pose: Pose | None = None
         self.trace: Trace | None = None
@@ -32,6 +35,8 @@ class Service:
         self._connection.home(table_is_clear=self.table_is_clear)
 
     def move(self, to: Pose) -> None:
+        """Start moving the arms to a position."""
+
         def arrived(pose: Pose) -> None:
             self.pose = pose
 
@@ -40,6 +45,8 @@ class Service:
             self._connection.run_job("moving", lambda rig: rig.start_move(*to), arrived, failed)
 
     def sweep(self, at: Pose) -> None:
+        """Start a move to a position, and one sweep there with the default protocol's settings."""
+
         def swept(sweep: MeasuredSweep) -> None:
             self.pose = Pose(sweep.tx_deg, sweep.rx_deg)
             self.trace = trace(protocol.sweep.frequency_hz, sweep.s21, "magnitude")

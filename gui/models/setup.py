@@ -1,4 +1,4 @@
-"""A rig from the set-up dialog's answers, so that nobody has to edit TOML."""
+"""Builds a rig from the answers in the set-up sheet, so that nobody has to edit TOML."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,6 +16,8 @@ Sense = Literal[1, -1]
 
 @dataclass(frozen=True, kw_only=True)
 class Answers:
+    """What was entered in the set-up sheet. A sense is the direction in which an axis counts up."""
+
     name: str
     address: str
     port: str
@@ -25,7 +27,7 @@ class Answers:
 
 
 def current_setup(source: object) -> tuple[Rig | None, list[SerialPort]]:
-    """The rig to start from, if there is one that can be read, and this computer's ports."""
+    """Return the real rig that is set up, if one can be read, and this computer's serial ports."""
     rig = None
     with suppress(InputError):
         rig = rotascan.load_rig(source) if isinstance(source, Path) else default_rig()
@@ -33,6 +35,7 @@ def current_setup(source: object) -> tuple[Rig | None, list[SerialPort]]:
 
 
 def make_rig(answers: Answers, like: Rig | None) -> Rig:
+    """Return a rig from the answers, with its other settings taken from `like` if that is given."""
     rig = new_rig(
         name=answers.name,
         analyzer_address=answers.address,
@@ -43,7 +46,7 @@ def make_rig(answers: Answers, like: Rig | None) -> Rig:
     axes = {}
     for name, axis, sense in (("tx", rig.tx, answers.tx_sense), ("rx", rig.rx, answers.rx_sense)):
         if sense != axis.sense:
-            # Mirrored about the middle of the travel, so that a full turn still fits in it.
+            # Mirror the zero about the middle of the travel, so that a full turn still fits.
             axes[name] = axis.replace(
                 sense=sense, zero_deg=axis.min_deg + axis.max_deg - axis.zero_deg
             )
@@ -51,6 +54,7 @@ def make_rig(answers: Answers, like: Rig | None) -> Rig:
 
 
 def check_answers(answers: Answers, like: Rig | None) -> Message:
+    """Test the connection to the rig that the answers describe. Nothing moves."""
     report = rotascan.check_connection(make_rig(answers, like))
     if report.passed:
         return Message("good", "Both instruments answer", "Their settings fit the rig.")

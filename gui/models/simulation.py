@@ -14,11 +14,13 @@ PRACTICE_FAULTS = {
     "analyzer-gone": "The analyzer's cable is pulled",
     "unplugged": "The turntable's cable is pulled",
 }
-"""Faults to practise on."""
+"""The faults that an operator can practise on, by the simulator's name, with their labels."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Simulation:
+    """The simulator's options, as given on the command line."""
+
     phantom: str = "lesion"
     right_phantom: str | None = None
     speed: str = "1"
@@ -26,12 +28,13 @@ class Simulation:
     faults: Sequence[str] = ()
 
     def start(self, protocol: Protocol) -> Simulator:
+        """Start a simulator with these options."""
         return rotascan.simulate(
             self.phantom, speed=self.speed, seed=self.seed, faults=self.faults, protocol=protocol
         )
 
     def phantom_for(self, request: ScanRequest) -> Phantom:
-        """One that fills the cup or, for a resumed scan, the one that it began with."""
+        """Return the side's phantom, sized to the cup, or the one that a resumed scan began on."""
         rig = request.resuming.header.rig if request.resuming else None
         if rig and rig.simulation and rig.simulation.phantom:
             return rig.simulation.phantom

@@ -1,4 +1,4 @@
-"""Raw S21 as curves to look at."""
+"""Converts raw S21 into curves to plot."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -17,6 +17,8 @@ _PADDING = 4
 
 @dataclass(frozen=True, eq=False)
 class Trace:
+    """A curve and the labels of its axes."""
+
     x: Real
     y: Real
     x_label: str
@@ -24,23 +26,26 @@ class Trace:
 
 
 def decibels(s21: Complex) -> Real:
+    """Return the magnitude in dB, with a floor so that zero can be plotted."""
     return 20 * np.log10(np.maximum(np.abs(s21), _FLOOR))
 
 
 def level_db(s21: Complex) -> Real:
-    """The mean over the band, which is the last axis."""
+    """Return the magnitude in dB averaged over frequency, which is the last axis."""
     return np.asarray(decibels(s21).mean(axis=-1))
 
 
 def shown(s21: Complex, view: View) -> Real:
+    """Return the phase in degrees for the phase view, and otherwise the magnitude in dB."""
     return np.angle(s21, deg=True) if view == "phase" else decibels(s21)
 
 
 def trace(frequency_hz: Real, s21: Complex, view: View) -> Trace:
+    """Return one sweep as magnitude or phase against frequency, or as magnitude against time."""
     if view != "time":
         y_label = "Phase (degrees)" if view == "phase" else "S21 (dB)"
         return Trace(frequency_hz / 1e9, shown(s21, view), "Frequency (GHz)", y_label)
-    # Hann without its zero ends, so that the edges of the band do not ring like echoes.
+    # A Hann window, less its zero end points, keeps the band's edges from ringing like echoes.
     window = np.hanning(len(s21) + 2)[1:-1]
     size = _PADDING * len(s21)
     pulse = np.fft.ifft(s21 * window, size) * size / window.sum()

@@ -1,4 +1,4 @@
-"""Review's images, with the choices that shape them."""
+"""Review's Images tab."""
 
 from dataclasses import replace
 
@@ -15,6 +15,8 @@ _METHOD_NAMES = {"das": "Delay and sum", "dmas": "Delay, multiply, sum"}
 
 
 class ImagesTab(QWidget):
+    """The image viewer, beside the reconstruction's controls and measures."""
+
     def __init__(self, review: Review) -> None:
         super().__init__()
         self._review = review

@@ -13,16 +13,19 @@ _DOMINANT_STRETCH = 1000
 
 
 class Page(QWidget):
+    """The base class of the screens. A subclass builds its widgets once, and fills in `refresh`."""
+
     def __init__(self, flow: Workflow, open_sheet: OpenSheet) -> None:
         super().__init__()
         self.flow = flow
         self.open_sheet = open_sheet
 
     def lay_out(self, *items: Item) -> None:
+        """Stack the items from top to bottom, filling the page."""
         fill(self, column(*items, gap=12), 24, 14)
 
     def lay_out_form(self, *items: Item) -> None:
-        """For a page that gains nothing from a large screen, and so stays in the middle of it."""
+        """Stack the items in an area of limited size, centred on a large screen."""
         form = framed(column(*items, gap=12))
         form.setMaximumSize(1240, 720)
         across = row(STRETCH, (form, _DOMINANT_STRETCH), STRETCH, gap=0)
@@ -33,8 +36,9 @@ class Page(QWidget):
         raise NotImplementedError
 
     def focus_target(self) -> QWidget:
-        """Where the keyboard starts. Whenever this changes, the focus follows."""
+        """Return the widget that should have the keyboard focus. The window follows changes."""
         return self
 
     def ask(self, title: str, detail: str, answer: str, action: Action) -> None:
+        """Ask a question in a sheet, and call `action` if the operator presses `answer`."""
         self.open_sheet(Question(self.flow.dispatcher, title, detail, answer, action))

@@ -1,7 +1,6 @@
 """Patient: who she is, and which scan she is to have."""
 
 from functools import partial
-from typing import Any
 
 from PyQt6.QtWidgets import QWidget
 from rotascan.acquisition import Motion
@@ -29,6 +28,8 @@ _TEXTS = {
 
 
 class PatientPage(Page):
+    """The patient form, with the expected duration of the chosen scan."""
+
     def __init__(self, flow: Workflow, open_sheet: OpenSheet) -> None:
         super().__init__(flow, open_sheet)
         form = flow.form
@@ -83,14 +84,14 @@ class PatientPage(Page):
 
     def focus_target(self) -> QWidget:
         form = self.flow.form
-        # A second Enter must not settle a clash, by making her someone else.
+        # On a clash, "This is her" gets no focus: a second Enter would change her identity.
         if form.needs_confirming and form.submitted and not form.clash:
             return self.use_record
         return self.onward if form.locked else self.texts["id"]
 
     def refresh(self) -> None:
         flow, form = self.flow, self.flow.form
-        values: dict[str, Any] = form.values
+        values = form.values
         for key, text in self.texts.items():
             text.show_text(values.get(key) or "")
             text.edit.setEnabled(not (form.locked and key in ("id", "name", "birth_date")))

@@ -1,4 +1,4 @@
-"""Position: the operator marks the side that is in the cup, and it must be the side ordered."""
+"""Position: the operator marks the side that is in the cup, which must agree with the form."""
 
 from PyQt6.QtWidgets import QWidget
 from rotascan.gui.models.message import Message, format_duration, passes
@@ -14,6 +14,8 @@ from rotascan.gui.widgets.text import Facts, Label
 
 
 class PositionPage(Page):
+    """The last confirmations before a scan starts, with advice on positioning the patient."""
+
     def __init__(self, flow: Workflow, open_sheet: OpenSheet) -> None:
         super().__init__(flow, open_sheet)
         self.title = Label(role="title")

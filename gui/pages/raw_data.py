@@ -1,4 +1,4 @@
-"""Review's raw-data browser: one sweep against frequency or time, and one frequency all round."""
+"""Review's Raw data tab."""
 
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QSlider, QWidget
@@ -12,6 +12,8 @@ from rotascan import Scan
 
 
 class RawDataTab(QWidget):
+    """Plots of one sweep, and of one frequency against RX angle, chosen with three sliders."""
+
     def __init__(self) -> None:
         super().__init__()
         self._scan: Scan | None = None

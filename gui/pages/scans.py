@@ -22,6 +22,8 @@ _COLUMNS = {"Started": 160, "ID": 140, "Name": 0, "Born": 110, "Side": 90, "Stat
 
 
 class ScansPage(Page):
+    """The list of earlier scans, with backup, export of a table, and erasure."""
+
     def __init__(self, flow: Workflow, open_sheet: OpenSheet) -> None:
         super().__init__(flow, open_sheet)
         self.search = Edit(flow.scan_list.search, "Search by name or ID")

@@ -19,6 +19,8 @@ _JOGS_DEG = (-10, -1, 1, 10)
 
 
 class ServicePage(Page):
+    """The engineer's controls, the last single sweep and the log."""
+
     def __init__(self, flow: Workflow, open_sheet: OpenSheet) -> None:
         super().__init__(flow, open_sheet)
         service = flow.service
@@ -73,7 +75,7 @@ class ServicePage(Page):
         scanner, pose, idle = connection.scanner, service.pose, not connection.activity
         self.notice.show_message(connection.problem)
         self.clear.setChecked(service.table_is_clear)
-        # They stay enabled during a move, or each jog would cost the keyboard its place.
+        # These stay enabled during a move, since a disabled button loses the keyboard focus.
         for button in (self.go, self.sweep):
             button.setEnabled(service.table_is_clear and connection.homed)
         for button in self.jogs.values():
@@ -83,15 +85,13 @@ class ServicePage(Page):
         self.set_up.setEnabled(idle and not self.flow.in_visit)
         self.baseline.setEnabled(connection.ready and not self.flow.in_visit)
         self.back.setEnabled(idle)
+        position = "Go to a position, then jog from it."
+        if pose:
+            position = f"TX {pose.tx_deg:z.2f}°, RX {pose.rx_deg:z.2f}°"
         self.facts.show_facts(
             [
                 ("State", connection.state),
-                (
-                    "Position",
-                    f"TX {pose.tx_deg:z.2f}°, RX {pose.rx_deg:z.2f}°"
-                    if pose
-                    else "Go to a position, then jog from it.",
-                ),
+                ("Position", position),
                 ("Rig", scanner.rig.name if scanner else ""),
                 ("Analyzer", scanner.analyzer_identity if scanner else ""),
                 ("Turntable", scanner.turntable_identity if scanner else ""),

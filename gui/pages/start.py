@@ -20,6 +20,8 @@ from rotascan.gui.widgets.text import Label
 
 
 class StartPage(Page):
+    """The rig's checklist, and any scan that is waiting to be resumed."""
+
     def __init__(self, flow: Workflow, open_sheet: OpenSheet) -> None:
         super().__init__(flow, open_sheet)
         self.title = Label(role="title")
@@ -82,6 +84,7 @@ class StartPage(Page):
             self.resume.offer()
 
     def _offers(self) -> list[Offer]:
+        """Return the actions that can come next, the recommended one first."""
         flow, connection = self.flow, self.flow.connection
         set_up: Offer = "Set up the scanner", lambda: self.open_sheet(SetupSheet(flow))
         simulate: Offer = "Use the simulator", partial(connection.use, Simulation())
@@ -122,6 +125,8 @@ class StartPage(Page):
 
 
 class _Item(QWidget):
+    """One line of the checklist."""
+
     def __init__(self) -> None:
         super().__init__()
         self._icon = Icon("muted", size=36)

@@ -1,1 +1,1 @@
-"""Questions and short forms, shown over a page."""
+"""Sheets: dialogs drawn over the page, inside the window, so that Stop stays within reach."""

@@ -7,6 +7,8 @@ from rotascan.gui.widgets.field import TextField
 
 
 class AuditedSheet(Sheet):
+    """A sheet with an Operator field that must be filled in."""
+
     def __init__(self, flow: Workflow, title: str, width: int = 640) -> None:
         super().__init__(flow.dispatcher, title, width)
         self.flow = flow
@@ -14,6 +16,7 @@ class AuditedSheet(Sheet):
         self.operator.show_text(flow.form.values.get("operator") or "")
 
     def offer(self, text: str, action: Action, complete: object, role: str = "primary") -> None:
+        """Set the confirm button, enabled when the form is `complete` and names an operator."""
         ready = complete and self.operator.text and not self.task.busy
         self.confirm.offer(text, action if ready else None, role)
         message = self.task.message

@@ -13,6 +13,8 @@ import rotascan
 
 
 class BackupSheet(AuditedSheet):
+    """Asks for a folder, and reports what was copied to it."""
+
     def __init__(self, flow: Workflow) -> None:
         super().__init__(flow, "Back up the archive")
         self.folder = FolderField("Folder on another disk", self.changed)

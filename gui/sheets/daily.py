@@ -7,6 +7,8 @@ from rotascan.gui.widgets.text import Label
 
 
 class DailySheet(Sheet):
+    """Starts the daily check, or takes a baseline if the rig has none or one is asked for."""
+
     def __init__(self, flow: Workflow, set_baseline: bool = False) -> None:
         status = flow.daily.status
         baseline = set_baseline or not (status and status.has_baseline)

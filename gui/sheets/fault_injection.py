@@ -10,6 +10,8 @@ from rotascan.gui.widgets.text import Label
 
 
 class FaultInjectionSheet(Sheet):
+    """A button for each practice fault, and one that repairs them all."""
+
     def __init__(self, flow: Workflow) -> None:
         super().__init__(flow.dispatcher, "Practise a fault", 520)
         self._connection = flow.connection

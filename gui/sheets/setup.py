@@ -16,11 +16,13 @@ from rotascan.service import SerialPort, save_default_rig
 from rotascan import REFERENCE_RIG, Rig
 
 _CONTROLLERS = {"grbl": "GRBL", "zaber": "Zaber"}
-# The patient frame is seen from below the table, and so is mirrored from above.
+# The patient's coordinates are seen from below the table, so from above they are mirrored.
 _SENSES: dict[setup.Sense, str] = {-1: "Anticlockwise from above", 1: "Clockwise from above"}
 
 
 class SetupSheet(Sheet):
+    """Edits and saves this computer's default rig, and connects to it."""
+
     def __init__(self, flow: Workflow) -> None:
         super().__init__(flow.dispatcher, "Set up the scanner", 860)
         self._connection = flow.connection
@@ -101,9 +103,5 @@ class SetupSheet(Sheet):
             self.dismiss()
             self._connection.use(path)
 
-        answers = self._answers()
-        self.task.run(
-            lambda: save_default_rig(setup.make_rig(answers, self._like)),
-            saved,
-            "Not saved",
-        )
+        answers, like = self._answers(), self._like
+        self.task.run(lambda: save_default_rig(setup.make_rig(answers, like)), saved, "Not saved")

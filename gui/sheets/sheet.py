@@ -1,4 +1,4 @@
-"""A dialog inside the window. A modal window would put Stop out of reach."""
+"""The base class of the sheets, a yes-or-no question, and the layer that shows them."""
 
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QFrame, QWidget
@@ -11,6 +11,8 @@ from rotascan.gui.widgets.text import Label
 
 
 class Sheet(QFrame):
+    """A dialog inside the window, with a title, a status notice, and cancel and confirm buttons."""
+
     def __init__(self, dispatcher: Dispatcher, title: str, width: int = 600) -> None:
         super().__init__()
         self.setProperty("role", "sheet")
@@ -27,10 +29,12 @@ class Sheet(QFrame):
         self.setFocusProxy(self.cancel)
 
     def lay_out(self, *body: Item, extra: Item = STRETCH) -> None:
+        """Put `body` under the title, and `extra` at the left of the buttons."""
         buttons = row(extra, STRETCH, self.cancel, self.confirm, gap=10)
         fill(self, column(self.title, *body, self.notice, 4, buttons, gap=10), 28, 22)
 
     def dismiss(self) -> None:
+        """Close the sheet at the next redraw, if it may be closed."""
         if self.may_dismiss():
             self.dismissed = True
             self._dispatcher.notify()
@@ -39,14 +43,16 @@ class Sheet(QFrame):
         return not self.task.busy  # or a failure would go unseen
 
     def changed(self, _: object = None) -> None:
+        """Ask for a redraw. It ignores its argument, so any control can use it as a callback."""
         self._dispatcher.notify()
 
     def refresh(self) -> None:
+        """Redraw the sheet. The window calls this at every change."""
         self.notice.show_message(self.task.message)
         self.cancel.setEnabled(self.may_dismiss())
 
     def focusNextPrevChild(self, next: bool) -> bool:
-        """Tab stays inside the sheet."""
+        """Move the focus as Tab does, but keep it inside the sheet."""
         start = widget = self.focusWidget() or self
         while True:
             following = widget.nextInFocusChain() if next else widget.previousInFocusChain()
@@ -61,7 +67,7 @@ class Sheet(QFrame):
 
 
 class Question(Sheet):
-    """The focus starts on the answer that does nothing."""
+    """Asks before an action. The focus starts on Cancel, so that a stray Enter does nothing."""
 
     def __init__(
         self,
@@ -96,6 +102,7 @@ class SheetHost(QFrame):
         self.hide()
 
     def open(self, sheet: Sheet) -> None:
+        """Show a sheet, in place of any that is open."""
         self.drop()
         window = self.window()
         self.sheet, self._came_from = sheet, window.focusWidget() if window else None
@@ -107,6 +114,7 @@ class SheetHost(QFrame):
         sheet.setFocus()
 
     def drop(self) -> None:
+        """Remove the sheet at once, and give the focus back to the widget that had it."""
         if sheet := self.sheet:
             self.sheet = None
             self.hide()

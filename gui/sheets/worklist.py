@@ -12,6 +12,8 @@ _COLUMNS = {"Time": 80, "ID": 150, "Name": 0, "Born": 115, "Accession": 140, "Pr
 
 
 class WorklistSheet(Sheet):
+    """Lists today's worklist, and copies the chosen entry into the patient form."""
+
     def __init__(self, flow: Workflow) -> None:
         super().__init__(flow.dispatcher, "Today's worklist", 980)
         self._form = flow.form
@@ -53,11 +55,5 @@ def _cells(entry: WorklistEntry) -> list[str]:
     patient = entry.patient
     time = f"{entry.scheduled:%H:%M}" if entry.scheduled else ""
     born = str(patient.birth_date or "")
-    return [
-        time,
-        patient.id,
-        patient.name or "",
-        born,
-        entry.accession_number or "",
-        entry.description,
-    ]
+    accession = entry.accession_number or ""
+    return [time, patient.id, patient.name or "", born, accession, entry.description]

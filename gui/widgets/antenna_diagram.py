@@ -1,4 +1,4 @@
-"""Both antennas round the breast, seen facing the patient, and the points done."""
+"""The diagram of the antennas on the Scan page."""
 
 import math
 
@@ -13,6 +13,8 @@ _EXTENT, _TX, _RX, _CUP = 152, 118, 76, 50
 
 
 class AntennaDiagram(Canvas):
+    """Both antennas round the breast, seen facing the patient, and the points measured so far."""
+
     def __init__(self) -> None:
         super().__init__()
         self.setMinimumSize(160, 140)

@@ -1,4 +1,4 @@
-"""The base of the painted widgets."""
+"""The base class of the widgets that paint themselves, and shorthands for painting."""
 
 from PyQt6.QtCore import QPointF, QRectF, Qt
 from PyQt6.QtGui import QPainter, QPaintEvent, QPen
@@ -8,6 +8,8 @@ from rotascan.gui.look.icons import paint_icon
 
 
 class Canvas(QWidget):
+    """A widget that paints itself, antialiased, in `draw`."""
+
     def draw(self, painter: QPainter) -> None:
         raise NotImplementedError
 
@@ -19,6 +21,8 @@ class Canvas(QWidget):
 
 
 class Icon(Canvas):
+    """One of the line icons, in a colour of the theme."""
+
     def __init__(self, name: str, tone: str = "muted", size: int = 24) -> None:
         super().__init__()
         self.setFixedSize(size, size)
@@ -33,6 +37,7 @@ class Icon(Canvas):
 
 
 def pen(token: str, width: float = 1, alpha: float = 1) -> QPen:
+    """Return a round-ended pen in a colour of the theme."""
     line = QPen(theme.colour(token, alpha), width)
     line.setCapStyle(Qt.PenCapStyle.RoundCap)
     line.setJoinStyle(Qt.PenJoinStyle.RoundJoin)
@@ -42,6 +47,7 @@ def pen(token: str, width: float = 1, alpha: float = 1) -> QPen:
 def disc(
     painter: QPainter, at: QPointF, radius: float, token: str | None, edge: QPen | None = None
 ) -> None:
+    """Draw a circle, filled with the theme's colour `token` and outlined with `edge`, if given."""
     painter.setPen(edge or QPen(Qt.PenStyle.NoPen))
     painter.setBrush(theme.colour(token) if token else Qt.BrushStyle.NoBrush)
     painter.drawEllipse(at, radius, radius)
@@ -50,7 +56,7 @@ def disc(
 def write(
     painter: QPainter, at: QPointF, text: str, pixels: float, token: str, bold: bool = False
 ) -> None:
-    """Text centred on a point."""
+    """Draw text centred on a point."""
     painter.setFont(theme.font(pixels, bold))
     painter.setPen(theme.colour(token))
     box = QRectF(at.x() - 400, at.y() - 100, 800, 200)

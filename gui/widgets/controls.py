@@ -1,4 +1,4 @@
-"""Buttons and choosers. Each reports only what the operator does, never what a page sets."""
+"""Buttons and choices. Their callbacks fire on the operator's input, never on a redraw."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -17,6 +17,8 @@ Offer = tuple[str, Action | None]
 
 
 class Button(QPushButton):
+    """A push button whose text and action can change. `role` picks its style in console.qss."""
+
     def __init__(self, text: str = "", action: Action | None = None, role: str = "plain") -> None:
         super().__init__(text)
         self._action = action
@@ -25,7 +27,7 @@ class Button(QPushButton):
         self.clicked.connect(self._act)
 
     def offer(self, text: str = "", action: Action | None = None, role: str | None = None) -> None:
-        """Become another button. It is disabled without an action, and hidden without a text."""
+        """Set the text and the action. No action disables the button, and no text hides it."""
         self._action = action
         self.setText(text)
         self.setHidden(not text)
@@ -42,7 +44,7 @@ class Button(QPushButton):
             super().keyPressEvent(event)
 
     def mouseDoubleClickEvent(self, event: QMouseEvent | None) -> None:
-        # Nor may a second click: each screen has its primary action in the same place.
+        # Ignore a double click's second half: the next screen has a button in the same place.
         if self.property("role") not in ("primary", "large"):
             super().mouseDoubleClickEvent(event)
 
@@ -81,6 +83,8 @@ class ButtonGroup(QWidget, Generic[T]):
 
 
 class DropDown(QComboBox, Generic[T]):
+    """A drop-down list of values, each shown by its label."""
+
     def __init__(self, choices: Mapping[T, str], chosen: Callable[[T], object] = id) -> None:
         super().__init__()
         self._chosen = chosen
@@ -108,13 +112,15 @@ class DropDown(QComboBox, Generic[T]):
 
 
 class CheckBox(QCheckBox):
+    """A check box that calls `ticked` with its new state when it is clicked."""
+
     def __init__(self, text: str, ticked: Callable[[bool], object] = id) -> None:
         super().__init__(text)
         self.clicked.connect(ticked)
 
 
 class OfferRow(QWidget):
-    """A page's ways onward. The first is its one primary action, at the right."""
+    """A page's row of next actions. The first is the primary one, and stands at the right."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -123,5 +129,6 @@ class OfferRow(QWidget):
         fill(self, row(STRETCH, *self._others, self.primary, gap=10))
 
     def show_offers(self, offers: Sequence[Offer]) -> None:
+        """Show up to four offers, each a button's text and its action."""
         for button, offer in zip_longest([self.primary, *reversed(self._others)], offers):
             button.offer(*offer or ())

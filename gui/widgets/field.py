@@ -8,20 +8,25 @@ from rotascan.gui.widgets.text import Label
 
 
 class Edit(QLineEdit):
+    """A line of text input that calls `edited` as the operator types."""
+
     def __init__(self, edited: Callable[[str], object], placeholder: str) -> None:
         super().__init__()
         self.setPlaceholderText(placeholder)
         self.textEdited.connect(edited)
 
     def show_text(self, text: str) -> None:
-        # Setting it empties the undo history, which could bring back the last patient. It also
-        # breaks off an input method's half-made character, so it is done only when needed.
+        """Set the text. Emptying it also clears the undo history."""
+        # Undo could bring back the last patient, and setText clears that history. But it also
+        # breaks off an input method's half-made character, so it is called only when needed.
         history = self.isUndoAvailable() or self.isRedoAvailable()
         if text != self.text() or (history and not text):
             self.setText(text)
 
 
 class Field(QWidget):
+    """Any control, with a caption above it and a line for its problem below."""
+
     def __init__(self, caption: str, control: QWidget) -> None:
         super().__init__()
         self._control = control
@@ -39,6 +44,8 @@ class Field(QWidget):
 
 
 class TextField(Field):
+    """A field for one line of text."""
+
     def __init__(
         self, caption: str, edited: Callable[[str], object] = id, placeholder: str = ""
     ) -> None:

@@ -7,19 +7,19 @@ from pathlib import Path
 from PyQt6.QtWidgets import QFileDialog, QWidget
 from rotascan.gui.widgets.controls import Button
 from rotascan.gui.widgets.field import TextField
-from rotascan.gui.widgets.layout import column, fill, row
+from rotascan.gui.widgets.layout import STRETCH, column, fill, row
 
 
 class FolderField(QWidget):
+    """A text field for a folder's path, with a Browse button."""
+
     def __init__(self, caption: str, edited: Callable[[str], object]) -> None:
         super().__init__()
         self._edited = edited
         self.field = TextField(caption, edited)
         self.setFocusProxy(self.field)
-        fill(
-            self,
-            row((self.field, 1), column(20, Button("Browse", self._browse), None, gap=0), gap=8),
-        )
+        browse = column(20, Button("Browse", self._browse), STRETCH, gap=0)
+        fill(self, row((self.field, 1), browse, gap=8))
 
     @property
     def path(self) -> Path | None:

@@ -1,4 +1,4 @@
-"""Images as a radiologist hangs them: facing the patient, her right breast on the viewer's left."""
+"""Draws the reconstructed images, facing the patient: her right breast is on the left."""
 
 from collections.abc import Sequence
 
@@ -7,10 +7,10 @@ import pyqtgraph as pg
 from numpy.typing import NDArray
 from PyQt6.QtCore import QLineF, QPointF, QRectF, Qt
 from PyQt6.QtGui import QColor, QImage, QPainter, QPainterPath, QPen
-from rotascan.acquisition import COLOUR_MAP
 from rotascan.gui.look import theme
 from rotascan.gui.models.review import ImagePanel
 from rotascan.gui.widgets.canvas import Canvas, disc, pen, write
+from rotascan.imaging import COLOUR_MAP
 
 from rotascan import Image, display_range
 
@@ -19,6 +19,8 @@ _COLOURS = pg.colormap.get(COLOUR_MAP).getLookupTable(nPts=256, alpha=True)
 
 
 class ImageViewer(Canvas):
+    """Image panels side by side, on one colour scale."""
+
     def __init__(self) -> None:
         super().__init__()
         self.setMinimumSize(420, 250)
@@ -32,7 +34,7 @@ class ImageViewer(Canvas):
         self.update()
 
     def circle(self, index: int) -> tuple[QPointF, float]:
-        """The centre and the radius of an image on screen. All share one scale of length."""
+        """Return a panel's centre and radius in pixels. All panels share one scale of length."""
         box = self._box(index).adjusted(_SIDE, _HEAD, -_SIDE, -_FOOT)
         radii = [one.image.radius_mm for one in self.panels if one.image]
         image = self.panels[index].image
@@ -96,6 +98,7 @@ class ImageViewer(Canvas):
 
 
 def _draw_marks(painter: QPainter, image: Image, centre: QPointF, radius: float) -> None:
+    """Label the 12, 3, 6 and 9 o'clock positions round an image."""
     nine, three = ("inner", "outer") if image.side == "left" else ("outer", "inner")
     marks = ["12 head", f"3\n{three}", "6 feet", f"9\n{nine}"]
     offsets = [(0, -radius - 11), (radius + 21, 0), (0, radius + 11), (-radius - 21, 0)]
@@ -122,14 +125,15 @@ def _draw_words(painter: QPainter, one: ImagePanel, box: QRectF) -> None:
     painter.drawText(inside.adjusted(0, 5, 0, 0), align.AlignRight, "\n".join(one.stamps))
 
 
-def _coloured(shares: NDArray[np.float64]) -> QImage:
-    pixels = _COLOURS[(255 * np.clip(np.nan_to_num(shares), 0, 1)).astype(np.uint8)]
-    height, width = shares.shape
+def _coloured(fractions: NDArray[np.float64]) -> QImage:
+    """Return an image of values from 0 to 1, through the colour map."""
+    pixels = _COLOURS[(255 * np.clip(np.nan_to_num(fractions), 0, 1)).astype(np.uint8)]
+    height, width = fractions.shape
     return QImage(pixels.tobytes(), width, height, QImage.Format.Format_RGBA8888).copy()
 
 
 def _edges(region: NDArray[np.bool_], box: QRectF) -> list[QLineF]:
-    """The sides of the pixels that part the region from the rest."""
+    """Return a region's outline, as the pixel edges between it and the rest."""
     size, padded = box.width() / len(region), np.pad(region, 1)
     upright = [(x, y, x, y + 1) for y, x in np.argwhere(np.diff(padded[1:-1], axis=1))]
     level = [(x, y, x + 1, y) for y, x in np.argwhere(np.diff(padded[:, 1:-1], axis=0))]

@@ -11,20 +11,23 @@ Item = Part | tuple[Part, int] | int | None
 
 
 def row(*items: Item, gap: int = GAP) -> QBoxLayout:
+    """Lay out the items from left to right."""
     return _box(QBoxLayout.Direction.LeftToRight, items, gap)
 
 
 def column(*items: Item, gap: int = GAP) -> QBoxLayout:
+    """Lay out the items from top to bottom."""
     return _box(QBoxLayout.Direction.TopToBottom, items, gap)
 
 
 def fill(widget: QWidget, layout: QLayout, across: int = 0, down: int = 0) -> None:
+    """Give a widget its layout, with horizontal and vertical margins in pixels."""
     layout.setContentsMargins(across, down, across, down)
     widget.setLayout(layout)
 
 
 def framed(layout: QLayout, role: str = "", across: int = 0, down: int = 0) -> QFrame:
-    """`role` names a rule of the style sheet."""
+    """Wrap a layout in a frame. `role` picks its style in console.qss."""
     frame = QFrame()
     frame.setProperty("role", role)
     fill(frame, layout, across, down)
@@ -32,15 +35,17 @@ def framed(layout: QLayout, role: str = "", across: int = 0, down: int = 0) -> Q
 
 
 def card(*items: Item, gap: int = 10) -> QFrame:
+    """Return a column of items on a rounded background."""
     return framed(column(*items, gap=gap), "card", 20, 16)
 
 
 def divider() -> QFrame:
+    """Return a thin horizontal line."""
     return framed(row(), "divider")
 
 
 def scrolled(content: QWidget) -> QScrollArea:
-    """On a screen that is too small the content scrolls, and the window never outgrows it."""
+    """Wrap a widget so that it scrolls, rather than make the window outgrow a small screen."""
     area = QScrollArea()
     ignore_size_hint(area)
     area.setWidgetResizable(True)
@@ -53,7 +58,7 @@ def scrolled(content: QWidget) -> QScrollArea:
 
 
 def ignore_size_hint(widget: QWidget) -> None:
-    """Its wish for room is ignored, or the page would scroll to grant it."""
+    """Let a widget take the room it is given, so that its preferred size causes no scrolling."""
     widget.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
 
 

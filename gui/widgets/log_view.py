@@ -5,6 +5,8 @@ from rotascan.gui.widgets.layout import ignore_size_hint
 
 
 class LogView(QPlainTextEdit):
+    """A read-only text box that keeps its selection and scroll position until the text changes."""
+
     def __init__(self, name: str) -> None:
         super().__init__()
         self.setAccessibleName(name)

@@ -9,6 +9,8 @@ from rotascan.gui.widgets.text import Label
 
 
 class Notice(QFrame):
+    """Shows a `Message`, and is hidden when there is none."""
+
     def __init__(self, *buttons: Button) -> None:
         super().__init__()
         self.setProperty("role", "notice")

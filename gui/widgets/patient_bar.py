@@ -9,15 +9,14 @@ from rotascan import Exam
 
 
 class PatientBar(QFrame):
+    """The strip above the page with the patient's name, ID, birth date and side."""
+
     def __init__(self) -> None:
         super().__init__()
         self.setProperty("role", "bar")
         self.setFixedHeight(52)
-        self.name, self.id, self.born = (
-            ElidedLabel(role="heading"),
-            ElidedLabel(role="heading"),
-            Label(role="heading"),
-        )
+        self.name, self.id = ElidedLabel(role="heading"), ElidedLabel(role="heading")
+        self.born = Label(role="heading")
         self._born = Label("Born", "muted")
         self._id = Label("ID", "muted")
         self.remark = Label(role="muted")

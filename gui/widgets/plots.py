@@ -1,4 +1,4 @@
-"""A curve and a map, in the theme's colours. pyqtgraph reads titles as HTML: give no user text."""
+"""Plots in the theme's colours. pyqtgraph reads labels as HTML, so give it no user's text."""
 
 from collections.abc import Sequence
 
@@ -7,14 +7,16 @@ import pyqtgraph as pg
 from numpy.typing import NDArray
 from PyQt6.QtCore import QEvent, QRectF, Qt
 from PyQt6.QtWidgets import QWidget
-from rotascan.acquisition import COLOUR_MAP
 from rotascan.gui.look import theme
 from rotascan.gui.widgets.layout import fill, ignore_size_hint, row
+from rotascan.imaging import COLOUR_MAP
 
 Values = NDArray[np.float64]
 
 
 class _Plot(QWidget):
+    """A pair of axes that ignore the mouse and follow the theme."""
+
     def __init__(self, name: str) -> None:
         super().__init__()
         self.setAccessibleName(name)
@@ -53,6 +55,8 @@ class _Plot(QWidget):
 
 
 class Curve(_Plot):
+    """A line plot. NaN leaves a gap."""
+
     def __init__(self, name: str) -> None:
         super().__init__(name)
         self._curve = pg.PlotCurveItem(connect="finite", antialias=True)
@@ -67,7 +71,7 @@ class Curve(_Plot):
         return x, y
 
     def show_curve(self, x: Values, y: Values, span: tuple[float, float] | None = None) -> None:
-        """`span` holds the vertical scale still."""
+        """Plot y against x. `span` fixes the range of y, which otherwise fits the data."""
         finite = y[np.isfinite(y)]
         if not finite.size:
             self.clear()

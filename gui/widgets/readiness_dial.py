@@ -1,4 +1,4 @@
-"""Start's dial: an arc for each item of the checklist, so that a ready rig shows a ring."""
+"""The dial on the Start page."""
 
 from collections.abc import Sequence
 
@@ -11,6 +11,8 @@ _SIXTEENTHS = 16  # Qt's unit of angle
 
 
 class ReadinessDial(Canvas):
+    """An arc for each item of the checklist, lit when it is done and animated while it runs."""
+
     def __init__(self) -> None:
         super().__init__()
         self._parts: Sequence[str] = ()
@@ -20,7 +22,7 @@ class ReadinessDial(Canvas):
         self._timer.timeout.connect(self._turn)
 
     def show_parts(self, parts: Sequence[str]) -> None:
-        """Each is a tone, or "busy"."""
+        """Set each arc's state, by the name of its item's icon in the checklist."""
         self._parts = parts
         if "busy" not in parts:
             self._timer.stop()

@@ -17,6 +17,8 @@ _BREAST_X, _BREAST_Y, _BREAST_RADIUS = 51, 246, 43
 
 
 class SidePicker(Canvas):
+    """The diagram, with an invisible button over each half."""
+
     def __init__(self, picked: Callable[[Side], object]) -> None:
         super().__init__()
         self.setMinimumSize(420, 280)
@@ -24,6 +26,7 @@ class SidePicker(Canvas):
         self.halves = {side: _Half(self, side, picked) for side in _X_SIGN}
 
     def show_side(self, side: Side | None, agrees: bool) -> None:
+        """Highlight the marked side, in red if it disagrees with the form."""
         self._agrees = agrees
         for each, half in self.halves.items():
             half.setChecked(each == side)
@@ -66,7 +69,7 @@ class SidePicker(Canvas):
 
 
 class _Half(Button):
-    """Takes the clicks and keys for one half of the drawing, which paints it."""
+    """An invisible button that takes the clicks and keys for one half of the diagram."""
 
     def __init__(self, picker: SidePicker, side: Side, picked: Callable[[Side], object]) -> None:
         super().__init__(f"Her {side} breast", lambda: picked(side))
@@ -100,7 +103,7 @@ def _draw_body(painter: QPainter) -> None:
     painter.drawPath(body)
     painter.drawEllipse(QPointF(0, 58), 42, 52)
 
-    # A face, since a back would put her left on the other side.
+    # Draw a face, or the torso could be taken for a back, with left and right swapped.
     features = QPainterPath()
     for way in (-1, 1):
         features.moveTo(way * 9, 55)

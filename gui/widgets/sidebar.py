@@ -1,4 +1,4 @@
-"""The left edge of the window: where the visit stands, the side doors, and Stop."""
+"""The left edge of the window."""
 
 from functools import partial
 from typing import get_args
@@ -19,6 +19,8 @@ _LEAST_PITCH, _MOST_PITCH = 30, 48
 
 
 class Sidebar(QFrame):
+    """The steps of the visit, the buttons for the tool screens and the theme, and Stop."""
+
     def __init__(self, flow: Workflow, show_queue: Action, switch_theme: Action) -> None:
         super().__init__()
         self._flow = flow
@@ -38,17 +40,8 @@ class Sidebar(QFrame):
         key = Label("or press Esc", "caption")
         brand = row(6, Icon("brand", "accent", 30), Label("rotascan", "heading"), gap=8)
         buttons = column(*self.buttons.values(), gap=2)
-        parts = (
-            brand,
-            12,
-            (self._steps, 100),
-            STRETCH,
-            buttons,
-            6,
-            self.stop,
-            row(STRETCH, key, STRETCH),
-        )
-        fill(self, column(*parts, gap=4), 14, 14)
+        stop = column(self.stop, row(STRETCH, key, STRETCH), gap=4)
+        fill(self, column(brand, 12, (self._steps, 100), STRETCH, buttons, 6, stop, gap=4), 14, 14)
         self._drawn_in = ""
 
     def refresh(self, sheet_open: bool) -> None:
@@ -76,9 +69,11 @@ class Sidebar(QFrame):
 
 
 class _Steps(Canvas):
+    """The numbered steps of a visit, with a tick on those that are done."""
+
     def __init__(self) -> None:
         super().__init__()
-        # On a short screen these give way, so that Stop stays on it.
+        # On a short screen the steps close up, so that Stop stays in view.
         self.setMinimumHeight(_LEAST_PITCH * len(_STEPS))
         self.setMaximumHeight(_MOST_PITCH * len(_STEPS))
         self._at, self._in_view = 0, True

@@ -8,8 +8,10 @@ from PyQt6.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem
 
 
 class Table(QTableWidget):
+    """A table in which one row at a time can be selected."""
+
     def __init__(self, name: str, widths: dict[str, int]) -> None:
-        """`widths` is by heading. Columns of width 0 share what room is left."""
+        """Make a column for each heading in `widths`. Those of width 0 share the spare room."""
         super().__init__(0, len(widths))
         self._rows: list[Sequence[str]] = []
         self.setAccessibleName(name)
@@ -34,6 +36,7 @@ class Table(QTableWidget):
 
     @property
     def selected(self) -> int | None:
+        """The index of the selected row, if there is one."""
         return next((index.row() for index in self.selectedIndexes()), None)
 
     def keyPressEvent(self, event: QKeyEvent | None) -> None:

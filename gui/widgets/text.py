@@ -8,17 +8,16 @@ from PyQt6.QtWidgets import QGridLayout, QLabel, QWidget
 
 
 class Label(QLabel):
+    """A label that shows its text literally. `role` picks its style in console.qss."""
+
     def __init__(self, text: str = "", role: str = "", wrap: bool = False) -> None:
         super().__init__()
         self.setTextFormat(Qt.TextFormat.PlainText)
         self.setProperty("role", role)
         self.setWordWrap(wrap)
         # Absolute, or a right-to-left name would drift away from its caption.
-        self.setAlignment(
-            Qt.AlignmentFlag.AlignLeft
-            | Qt.AlignmentFlag.AlignAbsolute
-            | Qt.AlignmentFlag.AlignVCenter
-        )
+        align = Qt.AlignmentFlag
+        self.setAlignment(align.AlignLeft | align.AlignAbsolute | align.AlignVCenter)
         if wrap:
             self.setMinimumWidth(1)  # a long path must not widen the window
         self.setText(text)
@@ -30,7 +29,7 @@ class Label(QLabel):
 
 
 class ElidedLabel(Label):
-    """One line that gives way, with an ellipsis, when room is short."""
+    """A one-line label that ends in an ellipsis when room is short."""
 
     def minimumSizeHint(self) -> QSize:
         size = super().minimumSizeHint()
@@ -57,6 +56,7 @@ class Facts(QWidget):
         self._rows: list[tuple[Label, Label]] = []
 
     def show_facts(self, facts: Iterable[tuple[str, str]]) -> None:
+        """Show pairs of a caption and a value, leaving out those with no value."""
         stated = [(caption, value) for caption, value in facts if value]
         while len(self._rows) < len(stated):
             labels = Label(role="muted"), Label(wrap=True)
