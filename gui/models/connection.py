@@ -1,4 +1,4 @@
-"""The rig as the console holds it: connected or not, homed or not, and what it is doing."""
+"""The console's connection to the rig, and the one activity that runs on it at a time."""
 
 import threading
 from collections import deque
@@ -26,13 +26,19 @@ _LOG_LINES = 500
 
 
 class RigConnection:
+    """Holds the `Scanner`, and runs everything that uses it on a worker thread.
+
+    `activity` names what is running, and nothing else starts until it ends. `problem` reports the
+    failure of the last activity, and is cleared by the next.
+    """
+
     def __init__(
         self,
         dispatcher: Dispatcher,
         source: Path | Simulation | None,
         protocol: str = DEFAULT_PROTOCOL,
     ) -> None:
-        """`source` is a rig file, the simulator, or None while no rig is set up."""
+        """Take a rig file, the simulator's options, or None if no rig is set up, as `source`."""
         self._dispatcher = dispatcher
         self.source = source
         self._protocol = protocol
@@ -42,7 +48,7 @@ class RigConnection:
         self.activity: Activity | None = None
         self.problem: Message | None = None
         self.alarm: Message | None = None
-        """Stays above every screen until the operator dismisses it."""
+        """A warning that stays above every screen until the operator dismisses it."""
         self.log: deque[str] = deque(maxlen=_LOG_LINES)
         self.closed = False
         self.on_connect: Callable[[], object] = lambda: None
@@ -58,13 +64,14 @@ class RigConnection:
 
     @property
     def homed(self) -> bool:
-        # While a job runs, the driver's own flag flickers as it brakes.
+        # During a job `scanner.homed` is not asked, since it can be briefly false as an arm brakes.
         if self.scanner is None or self.activity == "homing":
             return False
         return self.activity in _IN_MOTION or self.scanner.homed
 
     @property
     def ready(self) -> bool:
+        """Whether the rig is homed and idle."""
         return self.homed and not self.activity
 
     @property
@@ -73,20 +80,23 @@ class RigConnection:
 
     @property
     def state(self) -> str:
+        """The rig's state in a word or two, for the status line."""
         if self.activity:
             return "paused" if self.job and self.job.state == "paused" else self.activity
         return "ready" if self.homed else "not homed" if self.scanner else "not connected"
 
     def add_to_log(self, text: str) -> None:
+        """Add a line to the log on the Service page."""
         self.log.append(f"{datetime.now().astimezone():%H:%M:%S}  {text}")
 
     def use(self, source: Path | Simulation) -> None:
+        """Switch to another rig or simulator, and connect to it."""
         if not self.activity:
             self.source, self._found_simulated = source, False
             self.connect(restart_simulator=True)
 
     def connect(self, restart_simulator: bool = False) -> None:
-        """Let go of the rig, if it is held, and take it afresh. Nothing moves."""
+        """Connect to the rig, closing any earlier connection first. Nothing moves."""
         if self.activity or self.source is None:
             return
         held, self.scanner = self.scanner, None
@@ -105,23 +115,26 @@ class RigConnection:
             self.add_to_log(f"Connected to {self.scanner.turntable_identity}")
             self.on_connect()
 
-        self._begin(
-            "connecting", work, connected, self.failure_handler("The scanner cannot be reached")
-        )
+        failed = self.failure_handler("The scanner cannot be reached")
+        self._begin("connecting", work, connected, failed)
 
     def release(self) -> Callable[[], None]:
-        """For a test of the connection. The caller lets go of the rig, on a worker thread."""
+        """Give up the scanner for a connection test, and return the call that closes it.
+
+        That call blocks, so make it on a worker thread.
+        """
         held, self.scanner = self.scanner, None
         return partial(_close, held)
 
     def home(self, *, table_is_clear: bool) -> None:
+        """Start homing, but only if the operator has confirmed that the table is clear."""
+
         def homed(_: None) -> None:
             self.add_to_log("Homed.")
 
         if table_is_clear:
-            self.run_job(
-                "homing", Scanner.start_home, homed, self.failure_handler("Homing did not finish")
-            )
+            failed = self.failure_handler("Homing did not finish")
+            self.run_job("homing", Scanner.start_home, homed, failed)
 
     def run_job(
         self,
@@ -130,7 +143,7 @@ class RigConnection:
         done: Callable[[T], object],
         failed: Failed,
     ) -> None:
-        """Run a job that Stop can reach."""
+        """Start a job that Stop can abort, if the rig is connected and idle."""
         self.work(activity, lambda scanner: self.wait_for(start(scanner)), done, failed)
 
     def work(
@@ -140,11 +153,15 @@ class RigConnection:
         done: Callable[[T], object],
         failed: Failed,
     ) -> None:
+        """Call `work(scanner)` on a worker thread, if the rig is connected and idle."""
         if self.scanner and not self.activity:
             self._begin(activity, partial(work, self.scanner), done, failed)
 
     def wait_for(self, job: Job[T]) -> T:
-        """On a worker thread. A Stop that came while the job was being started still counts."""
+        """Wait on a worker thread for a job's result, and let Stop abort the job.
+
+        A Stop that came while the job was being started also aborts it.
+        """
         with self._job_lock:
             self.job = job
             if self._stop_asked:
@@ -152,7 +169,7 @@ class RigConnection:
         return job.wait()
 
     def place_phantom(self, scanner: Scanner, phantom: Phantom) -> None:
-        """On a worker thread, for the console's own simulator."""
+        """Put a phantom in the simulator's cup. Call it on a worker thread."""
         assert self.simulator is not None
         self.simulator.set_scene(phantom)
         scanner.note_phantom(phantom)
@@ -164,13 +181,14 @@ class RigConnection:
             self._dispatcher.run(work, id, self.failure_handler("The simulator refused"))
 
     def stop(self) -> None:
+        """Abort the job that is running or about to start."""
         with self._job_lock:
             self._stop_asked = True
             if self.job:
                 self.job.abort()
 
     def close(self) -> None:
-        """Stop, and let go of everything. `closed` follows once the rig is safe."""
+        """Stop and disconnect. `closed` becomes true once the rig is safe."""
         self._closing = True
         self.stop()
         if not self.activity and not self.closed:
@@ -179,11 +197,12 @@ class RigConnection:
             self._begin("closing", partial(_close, *held), self._closed, self._closed)
 
     def failure_handler(self, title: str) -> Failed:
+        """Return a callback that logs an error and shows it as `problem`, under a title."""
+
         def failed(error: Exception) -> None:
-            stopped = isinstance(error, AbortedError)
-            self.problem = (
-                Message("accent", title, explain(error)) if stopped else failure(title, error)
-            )
+            self.problem = failure(title, error)
+            if isinstance(error, AbortedError):
+                self.problem = Message("accent", title, explain(error))
             self.add_to_log(f"{title}. {self.problem.detail}")
 
         return failed
@@ -196,10 +215,10 @@ class RigConnection:
         else:
             assert self.source is not None
             rig = rotascan.load_rig(self.source)
-        with ExitStack() as unless_all_is_well:
-            scanner = unless_all_is_well.enter_context(rotascan.connect(rig))
+        with ExitStack() as on_failure:
+            scanner = on_failure.enter_context(rotascan.connect(rig))
             choices = protocol_choices(scanner, protocol)
-            unless_all_is_well.pop_all()
+            on_failure.pop_all()
         return scanner, choices
 
     def _begin(

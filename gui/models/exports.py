@@ -1,4 +1,4 @@
-"""Files made from scans, under names that identify nobody."""
+"""Writes the console's reports and exports, under file names that identify nobody."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -17,7 +17,10 @@ RESEARCH = {"hdf5": "HDF5", "touchstone": "Touchstone", "mat": "MATLAB"}
 def write_clinical(
     scan: Scan, other: Scan | None, format: str, folder: Path, operator: str
 ) -> Message:
-    """Not under the pseudonym: a file that names her would give that away."""
+    """Write a PDF report or a DICOM image, both of which name the patient.
+
+    The file is named by the time. Her pseudonym in its name would reveal whose pseudonym it is.
+    """
     marked = not scan.sound
     if format == "pdf":
         path = folder / _dated("report", ".pdf")
@@ -31,6 +34,7 @@ def write_clinical(
 def write_research(
     scan: Scan, format: str, folder: Path, keep_identity: bool, operator: str
 ) -> Message:
+    """Write a scan's data in a research format, de-identified unless `keep_identity` is set."""
     name = export_name(scan, format)
     path = folder / (_dated("scan", Path(name).suffix) if keep_identity else name)
     rotascan.export(scan, format, path, keep_identity=keep_identity, operator=operator)
@@ -40,6 +44,7 @@ def write_research(
 def write_table(
     records: Sequence[ScanRecord], folder: Path, keep_identity: bool, operator: str
 ) -> Message:
+    """Write a CSV file with a row for each scan that can be read."""
     path = folder / _dated("scans", ".csv")
     readable = [record for record in records if record.status != "unreadable"]
     rotascan.export_table(readable, path, keep_identity=keep_identity, operator=operator)

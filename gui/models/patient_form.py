@@ -1,4 +1,4 @@
-"""The patient form: what was typed, what is wrong with it, and whom the archive knows."""
+"""The patient form: what was typed, what is wrong with it, and what the archive has on her."""
 
 from collections.abc import Callable
 from functools import partial
@@ -13,7 +13,7 @@ import rotascan
 from rotascan import Exam, FieldError, Patient
 
 ORDER_FIELDS = ("accession_number", "study_instance_uid")
-"""What a worklist entry brings besides her identity. A PACS files the image by these."""
+"""The fields that identify the hospital's order on the worklist. A PACS files images by them."""
 
 _IDENTITY = ("id", "name", "birth_date")
 _EXAM = ("operator", "side", "cup_mm", "study_id", "site_id", "visit_id", "notes", *ORDER_FIELDS)
@@ -28,18 +28,25 @@ _REQUIRED = {
 
 
 class PatientForm:
+    """The form's values, checked field by field and against the patients in the archive.
+
+    The look-up sets `known` if her ID is on record, and `clash` if the record disagrees with what
+    was typed.
+    """
+
     def __init__(self, dispatcher: Dispatcher) -> None:
         self._dispatcher = dispatcher
         self._lookup = LatestTask(dispatcher)
         self.clear()
 
     def clear(self) -> None:
+        """Empty the form for the next patient."""
         self._lookup.cancel()
         self.values: dict[str, Any] = {}
         self.protocol: str | None = None
         self.motion: Motion = "stepped"
         self.locked = False
-        """Once she has been scanned, her identity changes only by a correction."""
+        """Set once she has been scanned. Her identity then changes only by a correction."""
         self.submitted = False
         self._finished_fields: set[str] = set()
         self._copied = False
@@ -52,10 +59,11 @@ class PatientForm:
         self._lookup_failure: Message | None = None
 
     def edit(self, key: str, value: Any) -> None:
+        """Set one field. Editing an ID that was filled in clears the details that came with it."""
         if key in _IDENTITY and self.locked:
             return
         if key == "id" and self._copied:
-            # These came with the other ID, and may be another woman's.
+            # These came with the other ID, and may be another patient's.
             for copied in (*_IDENTITY, *ORDER_FIELDS):
                 self.values.pop(copied, None)
             self._copied = False
@@ -67,21 +75,25 @@ class PatientForm:
         self._dispatcher.notify()
 
     def choose(self, protocol: str, motion: Motion) -> None:
+        """Set the protocol and the motion mode."""
         self._lookup.cancel()
         self.protocol, self.motion = protocol, motion
         self._dispatcher.notify()
 
     def finish_editing(self, key: str) -> None:
-        """Half a date is no mistake, and half an ID is someone else's: so only now is it judged."""
+        """Check a field once the operator leaves it.
+
+        Any sooner, half a date would be shown as a mistake and half an ID looked up as another's.
+        """
         if self._given(key):
             self._finished_fields.add(key)
-            # Enter both submits and leaves, and a second look-up would displace the first.
+            # Enter also submits the form, and a second look-up would cancel the submit's own.
             if key in _IDENTITY and not self._lookup.busy:
                 self._look_up()
         self._dispatcher.notify()
 
     def pick(self, patient: Patient, **order_fields: str | None) -> None:
-        """Fill in from a worklist. What was entered for another woman does not pass to her."""
+        """Fill in a patient from the worklist, dropping what was entered for any other patient."""
         if not (self.locked or patient.has_id(self._given("id") or patient.id)):
             self.values = {key: self.values[key] for key in _SHARED if key in self.values}
             self.submitted, self._finished_fields = False, set()
@@ -95,17 +107,19 @@ class PatientForm:
             self._look_up()
 
     def use_record(self) -> None:
+        """Replace the typed identity with the one on record."""
         known = self.clash.known if self.clash else self.known
         if known:
             hers = known.has_id(self._given("id") or "")
             self._copy(known, **{key: self.values.get(key) for key in ORDER_FIELDS if hers})
 
     def keep_typed(self) -> None:
-        """The record may be the one in error, or she may have changed her name."""
+        """Keep the typed identity despite a clash: the record may be wrong or out of date."""
         self._overruled = True
         self._dispatcher.notify()
 
     def adopt(self, exam: Exam) -> None:
+        """Fill in the form from a scan's exam, and lock her identity."""
         assert exam.patient is not None
         self._lookup.cancel()
         self._forget_lookup()
@@ -114,6 +128,7 @@ class PatientForm:
         self.locked = True
 
     def submit(self, accepted: Callable[[Exam], object]) -> None:
+        """Check every field and look her up, then call `accepted` if nothing needs attention."""
         self.submitted = True
         self._finished_fields |= {*_IDENTITY, *_EXAM, *_REQUIRED}
         if not self.problems and self.locked:
@@ -124,6 +139,7 @@ class PatientForm:
 
     @property
     def problems(self) -> dict[str, str]:
+        """What is wrong, by field, among the fields that the operator has finished with."""
         found = {key: text for key, text in _REQUIRED.items() if not self._given(key)}
         for build in (self._patient, partial(Exam, subject="phantom", **self._texts())):
             try:
@@ -147,6 +163,7 @@ class PatientForm:
 
     @property
     def lookup_message(self) -> Message | None:
+        """The message that reports what the archive has on this patient, if anything."""
         if self.clash:
             record = f"On record: {describe_patient(self.clash.known)}."
             if self._overruled:
@@ -171,7 +188,7 @@ class PatientForm:
                 accepted(self._exam())
 
         def failed(error: Exception) -> None:
-            # The archive must not keep her from a scan, once the operator has been told.
+            # A failed look-up must not prevent a scan: warn once, and accept the next submit.
             told = self._lookup_failure is not None
             detail = f"{explain(error)} Check them with her, and continue."
             self._lookup_failure = Message("warn", "Her details could not be checked", detail)

@@ -18,7 +18,7 @@ CONDUCTIVITIES_S_PER_M = (0.01, 0.2, 0.4, 0.6)
 
 @dataclass(frozen=True, eq=False)
 class ImagePanel:
-    """One place on the film. Without an image, the caption says why."""
+    """One breast's panel in the image viewer. If there is no image, the caption says why."""
 
     title: str
     caption: str
@@ -29,12 +29,16 @@ class ImagePanel:
 
 @dataclass(frozen=True)
 class Options:
+    """The operator's choices for the reconstruction. None means the default."""
+
     method: str | None = None
     conductivity_s_per_m: float | None = None
     show_unsound: bool = False
 
 
 class Review:
+    """The scan under review and the other breast's, read and reconstructed in the background."""
+
     def __init__(self, dispatcher: Dispatcher) -> None:
         self._dispatcher = dispatcher
         self._opening = LatestTask(dispatcher)
@@ -42,6 +46,7 @@ class Review:
         self.close()
 
     def close(self) -> None:
+        """Forget the scans, and drop any result that is still to come."""
         self._opening.cancel()
         self._imaging.cancel()
         self.scan: Scan | None = None
@@ -55,10 +60,12 @@ class Review:
         self._problem: Message | None = None
 
     def open(self, path: Path) -> None:
+        """Start reading a scan, and then reconstruct it."""
         self.close()
         self._opening.run(partial(_read, path), self._opened, self._failed)
 
     def choose(self, options: Options) -> None:
+        """Reconstruct the images with these options."""
         if self.scan:
             self.options = options
             self._show([_panel(scan, "Reconstructing…") for scan in self._scans()])
@@ -103,6 +110,7 @@ class Review:
 
 
 def verdict(scan: Scan) -> Message:
+    """Return the message that sums up a scan's quality."""
     what = f"{scan.exam.side} breast" if scan.exam.side else scan.exam.subject
     findings = " ".join(dict.fromkeys(finding.message for finding in scan.findings[-2:]))
     stored = f"{scan.acquired.sum()} of {scan.acquired.size} sweeps are stored."
@@ -125,7 +133,7 @@ def _read(path: Path) -> tuple[Scan, Scan | str, tuple[Correction, ...]]:
 
 
 def _other_breast(scan: Scan) -> Scan | str:
-    """Its scan, or why there is none."""
+    """Return the scan of her other breast, or a sentence that says why there is none."""
     try:
         path = rotascan.other_side(scan)
         other = rotascan.open_scan(path) if path else None
@@ -139,6 +147,7 @@ def _other_breast(scan: Scan) -> Scan | str:
 
 
 def _reconstruct(scans: list[Scan], options: Options) -> list[ImagePanel]:
+    """Return a panel for each scan, all reconstructed by one method."""
     panels, method = [], options.method
     for scan in scans:
         if not (scan.sound or options.show_unsound):

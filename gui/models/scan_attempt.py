@@ -1,4 +1,4 @@
-"""One go at a scan: getting ready, running it, and how it ended."""
+"""One attempt at a scan: the confirmations before it, running it, and how it ended."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,8 +19,10 @@ from rotascan import AbortedError, Event, FieldError, MovedError, ScanJob, Scann
 
 @dataclass(frozen=True, eq=False)
 class Ending:
+    """How an attempt ended: the scan as stored, and the error that cut it short, if any."""
+
     scan: rotascan.Scan | None
-    """None if it ended before there was a file."""
+    """None if the attempt ended before a file was written."""
     error: Exception | None = None
 
     @property
@@ -29,7 +31,10 @@ class Ending:
 
 
 class ScanAttempt:
-    """Each order gets a new one, so that no confirmation and no late event carries over."""
+    """The state behind the Position and Scan pages.
+
+    Each visit to Position makes a new one, so that no confirmation or late event carries over.
+    """
 
     def __init__(
         self, dispatcher: Dispatcher, connection: RigConnection, request: ScanRequest
@@ -47,6 +52,7 @@ class ScanAttempt:
         self.outcome: Message | None = None
 
     def mark(self, side: Side) -> None:
+        """Record the side that the operator marked on the diagram."""
         self.marked = side
         self._dispatcher.notify()
 
@@ -60,7 +66,7 @@ class ScanAttempt:
 
     @property
     def waiting_for(self) -> str:
-        """What the scan still waits for."""
+        """A hint at what must happen before the scan can start, or "" if it can."""
         if self.marked != self.request.side:
             return "The sides do not agree." if self.marked else "Mark the side on the diagram."
         if self.request.needs_identifying and not self.identified:
@@ -78,6 +84,8 @@ class ScanAttempt:
         return not self.waiting_for
 
     def prepare(self) -> None:
+        """Check in the background that the scanner will accept the scan. Nothing moves."""
+
         def prepared(_: None) -> None:
             self.prepared = True
             if not self._connection.homed:
@@ -92,6 +100,8 @@ class ScanAttempt:
         self._connection.work("preparing", self._prepare, prepared, refused)
 
     def start(self, ended: Callable[[Ending], object]) -> None:
+        """Run the scan in the background, and call `ended` however it ends."""
+
         def end(ending: Ending) -> None:
             self.ending, self.outcome = ending, _outcome(ending)
             self._connection.add_to_log(
@@ -109,6 +119,7 @@ class ScanAttempt:
             (job.pause if job.state == "running" else job.proceed)()
 
     def repeat_doubtful(self) -> None:
+        """Ask the running scan to measure its doubtful passes again."""
         if isinstance(job := self._connection.job, ScanJob):
             for tx in self.live.repeatable:
                 job.repeat_pass(tx)
@@ -119,7 +130,7 @@ class ScanAttempt:
         request, source = self.request, self._connection.source
         if isinstance(source, Simulation):
             phantom, loaded = source.phantom_for(request), scanner.rig.simulation
-            # Loading it afresh would put a patient who has shifted back in her place.
+            # On a resume, placing the phantom again would undo a simulated shift of the patient.
             if not (request.resuming and loaded and loaded.phantom == phantom):
                 self._connection.place_phantom(scanner, phantom)
         request.check(scanner)
@@ -153,6 +164,7 @@ class ScanAttempt:
 
 
 def _outcome(ending: Ending) -> Message | None:
+    """Return the message that says why the scan ended early, or None if it did not."""
     scan, error = ending.scan, ending.error
     if error is None:
         return None

@@ -12,11 +12,14 @@ MAX_ROWS = 200
 
 
 class ScanList:
+    """The search text and the newest `MAX_ROWS` scans that match it."""
+
     def __init__(self, dispatcher: Dispatcher) -> None:
         self._searching = LatestTask(dispatcher)
         self.close()
 
     def close(self) -> None:
+        """Forget the search and its results."""
         self._searching.cancel()
         self.text = ""
         self.only_patient: str | None = None
@@ -28,11 +31,12 @@ class ScanList:
         return self._searching.busy
 
     def open(self, only_patient: str | None) -> None:
-        """During a visit the list is hers alone, so that no one else's scan can be on screen."""
+        """Load the list. During a visit, `only_patient` keeps other patients off the screen."""
         self.only_patient = only_patient
         self.search(self.text)
 
     def search(self, text: str) -> None:
+        """Start a search by name or ID."""
         self.text = text
         find = partial(rotascan.search_scans, text, patient_id=self.only_patient, limit=MAX_ROWS)
         self._searching.run(find, self._found, self._failed)
@@ -45,7 +49,10 @@ class ScanList:
 
 
 def last_if_interrupted() -> rotascan.Scan | None:
-    """Only the newest scan is worth offering: after any other, someone else lay on the table."""
+    """Return the newest patient scan if it was interrupted.
+
+    An older one is not worth offering, since someone else has lain on the table after it.
+    """
     newest = rotascan.search_scans(subject="patient", limit=1)
     if newest and any(
         r.path == newest[0].path for r in rotascan.interrupted_scans(newest[0].patient_id)

@@ -1,4 +1,4 @@
-"""The scan that is about to be made, and what may follow one that has ended."""
+"""The scan that the operator has asked for: a new one, a repeat or a resume."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -10,6 +10,12 @@ from rotascan import Exam, Protocol, Scan, ScanJob, Scanner
 
 @dataclass(frozen=True, eq=False)
 class ScanRequest:
+    """Everything needed to start a scan.
+
+    `resuming` is a stored scan to add to, and `repeat` the passes of it to measure again.
+    `replaces` is an earlier scan that the new one supersedes.
+    """
+
     exam: Exam
     protocol: Protocol
     motion: Motion
@@ -17,20 +23,22 @@ class ScanRequest:
     repeat: tuple[int, ...] = ()
     replaces: Scan | None = None
     from_archive: bool = False
-    """Her details come from the archive, and nobody in this visit has vouched for them."""
+    """Whether her details come from a stored scan, and are not yet confirmed in this visit."""
 
     @classmethod
     def resume(cls, scan: Scan) -> Self:
-        """Measure what the scan lacks or, if it lacks nothing, its doubtful passes."""
+        """Request the sweeps that a scan lacks or, if it lacks none, its doubtful passes."""
         repeat = scan.doubtful_passes if scan.complete else ()
         return cls(scan.exam, scan.protocol, scan.header.motion, resuming=scan, repeat=repeat)
 
     @classmethod
     def again(cls, scan: Scan) -> Self:
+        """Request a new scan of the same breast, to replace this one."""
         return cls(scan.exam, scan.protocol, scan.header.motion, replaces=scan)
 
     @classmethod
     def other_breast(cls, scan: Scan) -> Self:
+        """Request the same scan of her other breast."""
         exam = scan.exam.replace(side=opposite(scan.exam))
         return cls(exam, scan.protocol, scan.header.motion)
 
@@ -41,16 +49,18 @@ class ScanRequest:
 
     @property
     def needs_identifying(self) -> bool:
+        """Whether the operator must confirm on Position who the patient is."""
         return self.from_archive or self.resuming is not None
 
     def check(self, scanner: Scanner) -> None:
-        """Meet any refusal while she is being positioned, not once she is lying still."""
+        """Raise now if the scanner would refuse the scan, rather than once she is lying still."""
         if self.resuming:
             scanner.check_analyzer(self.protocol, self.resuming)
         else:
             scanner.check_scan(self.exam, self.protocol, motion=self.motion)
 
     def start(self, scanner: Scanner, operator: str, listener: Listener) -> ScanJob:
+        """Start or resume the scan, and return its job."""
         if self.resuming:
             return scanner.start_resume(
                 self.resuming.path, repeat=self.repeat, operator=operator, listeners=[listener]
@@ -65,6 +75,7 @@ class ScanRequest:
 
 
 def opposite(exam: Exam) -> Side:
+    """Return the side that the exam is not of."""
     return "right" if exam.side == "left" else "left"
 
 

@@ -1,4 +1,4 @@
-"""The guided path from Start to Review, and the one patient whom it is about."""
+"""The steps of a patient's visit, from Start to Review, and the moves between them."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -25,6 +25,12 @@ ToolScreen = Literal["scans", "earlier", "service"]
 
 
 class Workflow:
+    """The root model. It owns the others, and decides which screen is shown.
+
+    `step` is how far the visit has come. A tool screen (the list of scans, one earlier scan, or
+    Service) covers that step until it is closed.
+    """
+
     def __init__(self, dispatcher: Dispatcher, connection: RigConnection) -> None:
         self.dispatcher = dispatcher
         self.connection = connection
@@ -47,17 +53,20 @@ class Workflow:
         self._poll_timer.timeout.connect(self._poll)
 
     def begin(self) -> None:
+        """Connect, look for an interrupted scan, and start polling the daily check and the PACS."""
         self.connection.connect()
         self._look_for_interrupted()
         self._poll()
         self._poll_timer.start(_POLL_MS)
 
     def close(self) -> None:
+        """Stop polling, stop the rig and disconnect."""
         self._poll_timer.stop()
         self.connection.close()
 
     @property
     def screen(self) -> Step | ToolScreen:
+        """The name of the screen to show."""
         return self.tool_screen or self.step
 
     @property
@@ -71,7 +80,7 @@ class Workflow:
 
     @property
     def exam(self) -> Exam | None:
-        """Whose scan is on screen."""
+        """The exam to name in the patient bar, or None while her identity can still be edited."""
         if self.screen in ("review", "earlier"):
             return self.review.scan.exam if self.review.scan else None
         editable = self.step == "patient" and not self.form.locked
@@ -79,15 +88,19 @@ class Workflow:
 
     @property
     def interrupted(self) -> Scan | None:
+        """The interrupted scan that Start offers to resume, if the connected rig could do so."""
         scan = self._interrupted
         fits = scan and self.connection.scanner and scan.simulated == self.connection.simulated
         return scan if fits and not self.in_visit else None
 
     def new_patient(self) -> None:
+        """Begin a visit at the patient form, if the rig is ready."""
         if self.connection.ready and not self.in_visit:
             self._go("patient")
 
     def submit_patient(self) -> None:
+        """Check the form and, if it is accepted, request the scan that it describes."""
+
         def accepted(exam: Exam) -> None:
             choices, form = self.connection.choices, self.form
             name, motion = choices.resolve(form.protocol, form.motion)
@@ -102,10 +115,11 @@ class Workflow:
         self.form.submit(accepted)
 
     def request_scan(self, request: ScanRequest) -> None:
-        """Every scan, new or resumed, comes this way, and so passes through Position."""
+        """Begin an attempt at a scan, new or resumed. None can bypass Position."""
         if self.connection.activity:
             return
-        if self._operator:  # after a resume, not the one who is named in the earlier file
+        # Record this visit's operator, not the one named in an earlier scan's file.
+        if self._operator:
             request = replace(request, exam=request.exam.replace(operator=self._operator))
         else:
             request = replace(request, from_archive=True)
@@ -116,7 +130,7 @@ class Workflow:
         self.position()
 
     def position(self) -> None:
-        """On to Position or, if the rig must first be connected or homed, back to Start."""
+        """Go to Position or, if the rig must first be connected or homed, to Start."""
         if self.attempt is None or self.connection.activity:
             return
         self.attempt = ScanAttempt(self.dispatcher, self.connection, self.attempt.request)
@@ -128,7 +142,7 @@ class Workflow:
             self._go("start")
 
     def back(self) -> None:
-        """From Position, to wherever the order can be changed or dropped."""
+        """Leave Position for the patient form or, if a scan was to be resumed, for its Review."""
         if self.step == "position" and self.attempt:
             resuming = self.attempt.request.resuming
             if resuming:
@@ -137,16 +151,19 @@ class Workflow:
                 self._go("patient")
 
     def start_scan(self) -> None:
+        """Start the scan, if everything on Position has been confirmed."""
         if self.step == "position" and self.attempt and self.attempt.can_start:
             self._operator = self.attempt.operator
             self.attempt.start(self._ended)
             self._go("scan")
 
     def review_last(self) -> None:
+        """Go to Review with the newest scan of this visit."""
         if self.last and not self.connection.in_motion:
             self._review(self.last)
 
     def next_patient(self) -> None:
+        """End the visit, forget the patient and go to Start."""
         if self.connection.in_motion:
             return
         self.form.clear()
@@ -159,6 +176,7 @@ class Workflow:
         self.dispatcher.notify()
 
     def open_tool_screen(self, tool_screen: Literal["scans", "service"]) -> None:
+        """Show the list of scans or Service, unless the rig is busy."""
         if self.rig_busy:
             return
         self.tool_screen = tool_screen
@@ -171,11 +189,13 @@ class Workflow:
         self.dispatcher.notify()
 
     def open_earlier(self, path: Path) -> None:
+        """Show a scan that was picked from the list."""
         if self.tool_screen in ("scans", "earlier"):
             self.tool_screen = "earlier"
             self.review.open(path)
 
     def close_tool_screen(self) -> None:
+        """Return to the visit's current step."""
         if self.connection.in_motion:
             return
         if self.step == "review":
@@ -187,7 +207,7 @@ class Workflow:
             self._look_for_interrupted()
 
     def corrected(self, scan: Scan) -> None:
-        """What comes next in a visit follows the corrected scan, not what was first typed."""
+        """Take up a corrected scan, so that the rest of the visit uses its new details."""
         self.clinic.deliver()
         resuming = self.attempt.request.resuming if self.attempt else None
         if scan.path in (self.last, resuming and resuming.path):
@@ -198,6 +218,7 @@ class Workflow:
             self.review.open(scan.path)
 
     def erased(self) -> None:
+        """Reload whatever could still show a participant who has just been erased."""
         self._look_for_interrupted()
         self.scan_list.search("")
         self.clinic.refresh()
@@ -227,7 +248,7 @@ class Workflow:
         self.dispatcher.notify()
 
     def _poll(self) -> None:
-        """A check goes stale, and a PACS comes back, while nobody touches the console."""
+        """Reread the daily check, which may have gone stale, and retry the PACS, between scans."""
         if not self.connection.in_motion and self.step != "position":
             self.daily.refresh()
             self.clinic.deliver()

@@ -25,6 +25,8 @@ from rotascan import Scan
 
 
 class ReviewPage(Page):
+    """Shows a scan of this visit, or an earlier one opened from the list."""
+
     def __init__(self, flow: Workflow, open_sheet: OpenSheet) -> None:
         super().__init__(flow, open_sheet)
         self._scan: Scan | None = None
@@ -76,7 +78,7 @@ class ReviewPage(Page):
         self.offers.show_offers(self._offers(scan) if review.verdict else [("Opening…", None)])
 
     def _offers(self, scan: Scan | None) -> list[Offer]:
-        """What can come next, the wisest first."""
+        """Return the actions that can come next, the recommended one first."""
         flow = self.flow
         if flow.screen == "earlier":
             back: Offer = "Back to the list", partial(flow.open_tool_screen, "scans")

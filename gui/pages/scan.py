@@ -25,6 +25,8 @@ _TALL_PX = 850
 
 
 class ScanPage(Page):
+    """Shows a scan's progress and, if it ends early, the ways to recover."""
+
     def __init__(self, flow: Workflow, open_sheet: OpenSheet) -> None:
         super().__init__(flow, open_sheet)
         self.remaining = Label(role="giant")
@@ -71,7 +73,7 @@ class ScanPage(Page):
         tall = self.height() > _TALL_PX
         restyle(self.remaining, "tall", tall)
         self.remaining.setFixedHeight(190 if tall else 92)
-        # Room to spare, or the bar beside it would jump as the digits change.
+        # Wider than any time needs, or the bar beside it would jump as the digits change.
         self.remaining.setMinimumWidth(500 if tall else 230)
 
     def focus_target(self) -> QWidget:

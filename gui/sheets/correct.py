@@ -19,6 +19,8 @@ _DROPPED = "The accession number and the study UID came with the old ID, and wil
 
 
 class CorrectSheet(AuditedSheet):
+    """Asks for the right values and a reason. A clash with the archive must be overruled."""
+
     def __init__(self, flow: Workflow, scan: Scan) -> None:
         super().__init__(flow, "Correct this scan", 860)
         patient = scan.exam.patient

@@ -15,6 +15,8 @@ from rotascan import Patient
 
 
 class EraseSheet(AuditedSheet):
+    """Says what would be deleted, and erases it once her ID has been typed again."""
+
     def __init__(self, flow: Workflow, patient: Patient) -> None:
         super().__init__(flow, "Erase a participant", 720)
         self._patient = patient
@@ -29,12 +31,8 @@ class EraseSheet(AuditedSheet):
     def refresh(self) -> None:
         super().refresh()
         confirmed = self._stage == "planned" and self._patient.has_id(self.typed.text)
-        self.offer(
-            "" if self._stage == "erased" else "Erase for good",
-            self._erase,
-            confirmed,
-            "destructive",
-        )
+        text = "" if self._stage == "erased" else "Erase for good"
+        self.offer(text, self._erase, confirmed, "destructive")
 
     def _planned(self, plan: Erasure) -> Message:
         self._stage = "planned"

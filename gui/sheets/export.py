@@ -19,6 +19,8 @@ _UNSOUND = "The scan is unfinished or flagged, and the file will say so."
 
 
 class _SaveSheet(AuditedSheet):
+    """The base of the sheets that write a file: a folder, and whether to keep identity."""
+
     def __init__(self, flow: Workflow, title: str) -> None:
         super().__init__(flow, title, 780)
         self.folder = FolderField("Folder", self.changed)
@@ -33,6 +35,8 @@ class _SaveSheet(AuditedSheet):
 
 
 class ExportSheet(_SaveSheet):
+    """Saves one scan as a report, a DICOM image or research data."""
+
     def __init__(self, flow: Workflow, scan: Scan) -> None:
         super().__init__(flow, "Report or export")
         self._scan = scan
@@ -71,6 +75,8 @@ class ExportSheet(_SaveSheet):
 
 
 class TableSheet(_SaveSheet):
+    """Saves the scans that the search finds as a CSV table."""
+
     def __init__(self, flow: Workflow) -> None:
         super().__init__(flow, "Export a table")
         self.lay_out(
@@ -87,11 +93,8 @@ class TableSheet(_SaveSheet):
 
     def _save(self) -> None:
         if folder := self.folder.path:
-            scan_list, keep, operator = (
-                self.flow.scan_list,
-                self.identity.isChecked(),
-                self.operator.text,
-            )
+            scan_list = self.flow.scan_list
+            keep, operator = self.identity.isChecked(), self.operator.text
             find = partial(rotascan.search_scans, scan_list.text, patient_id=scan_list.only_patient)
             self.task.run(
                 lambda: exports.write_table(find(), folder, keep, operator),

@@ -16,6 +16,8 @@ from rotascan import Scan
 
 
 class SendSheet(AuditedSheet):
+    """Queues one scan's image for the PACS."""
+
     def __init__(self, flow: Workflow, scan: Scan) -> None:
         super().__init__(flow, "Send to PACS")
         self._scan = scan
@@ -47,7 +49,7 @@ class SendSheet(AuditedSheet):
 
 
 class QueueSheet(Sheet):
-    """It names nobody, so it may be opened during any visit."""
+    """Lists the images not yet sent. It names nobody, so it may be opened during any visit."""
 
     def __init__(self, flow: Workflow) -> None:
         super().__init__(flow.dispatcher, "PACS queue", 860)
@@ -65,17 +67,7 @@ class QueueSheet(Sheet):
     def refresh(self) -> None:
         super().refresh()
         clinic = self._clinic
-        self.table.show_rows(
-            [
-                [
-                    format_time(send.queued_at),
-                    send.state.capitalize(),
-                    str(send.attempts),
-                    send.message,
-                ]
-                for send in clinic.queue
-            ]
-        )
+        self.table.show_rows([_cells(send) for send in clinic.queue])
         selected = None if self.table.selected is None else clinic.queue[self.table.selected]
         if shown := selected or next(iter(clinic.queue), None):
             status = Message("warn", "Not sent yet", shown.message)
@@ -93,3 +85,7 @@ class QueueSheet(Sheet):
     def _remove(self, send: Send) -> None:
         work = partial(cancel_send, send.scan_id)
         self.task.run(work, lambda _: self._clinic.refresh(), "It is still in the queue")
+
+
+def _cells(send: Send) -> list[str]:
+    return [format_time(send.queued_at), send.state.capitalize(), str(send.attempts), send.message]
