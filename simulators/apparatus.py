@@ -1,9 +1,9 @@
-"""Analyzer, turntable and scene on one time line, with the faults that are to strike them."""
+"""The analyzer, turntable and scene on one time line, with the faults planned for them."""
 
 import math
 
 from rotascan.simulators import link, world
-from rotascan.simulators.device import Controller
+from rotascan.simulators.controller import Controller
 from rotascan.simulators.fault import Fault
 from rotascan.simulators.link import Link
 from rotascan.simulators.outbox import earliest
@@ -13,7 +13,7 @@ from rotascan.simulators.scpi.session import Session
 
 
 class Apparatus:
-    """It does no I/O and reads no clock."""
+    """Advances all the simulated hardware together. It does no I/O and reads no clock."""
 
     def __init__(self, analyzer: Analyzer, controller: Controller, report_latency_s: float) -> None:
         self.analyzer, self.controller, self.world = analyzer, controller, analyzer.world
@@ -25,36 +25,43 @@ class Apparatus:
     @property
     def serving(self) -> bool:
         """Whether the analyzer takes connections."""
-        return not self.analyzer.defects.keys() & {"server-off", "analyzer-gone"}
+        return not self.analyzer.faults.keys() & {"server-off", "analyzer-gone"}
 
     def analyzer_event(self) -> float | None:
+        """Return when the analyzer next ends a sweep or sends a reply, or None if it is idle."""
         replies = (session.outbox.next_event() for session in self.sessions)
         return earliest(self.analyzer.next_event(), *replies)
 
     def next_event(self) -> float:
+        """Return when any part next does something unprompted, or infinity if none will."""
         event = earliest(self.analyzer_event(), self.link.next_event(), self.world.next_event())
         return math.inf if event is None else event
 
     def advance(self, now: float) -> None:
-        """Stops at the end of each sweep on the way, where faults strike and commands resume."""
+        """Run every part up to the time `now`.
+
+        It stops at the end of each sweep on the way, to start the faults that are due and to resume
+        the commands that were waiting for that sweep.
+        """
         while True:
             sweep_end = self.analyzer.next_event()
             self.now = max(self.now, now if sweep_end is None else min(now, sweep_end))
             self.link.advance(self.now)
             self.world.advance(self.now)
             self.analyzer.advance(self.now)
-            self._strike_due()
+            self._start_due_faults()
             for session in self.sessions:
                 session.run()
             if self.now >= now:
                 return
 
     def plan(self, fault: Fault) -> None:
-        """The fault's size has been filled in. Without a sweep it strikes now."""
+        """Schedule a fault whose size is filled in. One that names no sweep starts now."""
         self._planned.append(fault)
-        self._strike_due()
+        self._start_due_faults()
 
     def repair(self) -> None:
+        """End every fault, and drop those still to come."""
         self._planned.clear()
         analyzer_faults.repair(self.analyzer)
         self.link.repair()
@@ -62,12 +69,12 @@ class Apparatus:
         self.controller.repair(self.now)
         self.link.advance(self.now)
 
-    def _strike_due(self) -> None:
+    def _start_due_faults(self) -> None:
         for fault in [f for f in self._planned if (f.at_sweep or 0) <= self.analyzer.sweeps]:
             self._planned.remove(fault)
-            self._strike(fault)
+            self._start_fault(fault)
 
-    def _strike(self, fault: Fault) -> None:
+    def _start_fault(self, fault: Fault) -> None:
         if any(kind.name == fault.name for kind in analyzer_faults.FAULTS):
             analyzer_faults.inject(self.analyzer, fault)
             if fault.name == "dropped-connection" or not self.serving:

@@ -22,14 +22,15 @@ from rotascan.simulators.solver import BackgroundSolver, solve
 from rotascan.simulators.world import Scene, World, check_scene
 
 DEFAULT_SWEEP = 5
-"""A fault that names no sweep, and is no set-up mistake, strikes after this many."""
+"""A fault given at start-up with no sweep starts after this many, unless it is `from_start`."""
 AXES: tuple[Literal["tx", "rx"], ...] = ("tx", "rx")
 
 
 class Bench:
-    """Serves from its creation until `close`. Any thread may use it.
+    """A simulated analyzer and turntable, served from creation until `close`.
 
-    docs/simulators.md describes the options.
+    Any thread may use it. docs/simulators.md describes the options. `expected` is the sweep that
+    will be asked for, so that the phantom's field can be solved before the scan starts.
     """
 
     def __init__(
@@ -99,7 +100,10 @@ class Bench:
         self.close()
 
     def close(self) -> None:
-        """Raises `SimulatorError` if the simulator failed while it ran."""
+        """Stop serving and free the ports.
+
+        Raises `SimulatorError` if the simulator failed while it ran.
+        """
         try:
             self._loop.close()
         finally:
@@ -108,7 +112,10 @@ class Bench:
 
     @property
     def rig(self) -> Rig:
-        """The rig, with the addresses on which it is served. Replugging may change the port."""
+        """The rig to connect to, with the simulator's addresses filled in.
+
+        Read it again after repairing an `unplugged` fault, which may change the serial port.
+        """
         config = self._rig.analyzer
         min_hz, max_hz = self._world.widen((config.min_hz, config.max_hz))
         return self._rig.replace(
@@ -123,15 +130,23 @@ class Bench:
         )
 
     def inject(self, fault: Fault | str) -> None:
-        """Start a fault now, or once `sweeps` reaches the sweep that it names."""
+        """Start a fault, written `NAME[@SWEEP][:SIZE]`.
+
+        It starts now or, if it names a sweep, once `sweeps` reaches that number. Raises
+        `InputError` for an unknown fault or a size out of range.
+        """
         checked = self._checked(fault)
         self._loop.call(lambda: self._apparatus.plan(checked))
 
     def repair(self) -> None:
-        """End every fault, and drop those still to come. A patient who moved stays moved."""
+        """End every fault, and drop those still to come.
+
+        A breast that has shifted stays where it is.
+        """
         self._loop.call(self._apparatus.repair)
 
     def set_scene(self, scene: Scene) -> None:
+        """Put another phantom in the cup. Raises `InputError` if it reaches an antenna."""
         check_scene(scene, self._rig)
         self._prepare(scene)
         self._loop.call(lambda: self._world.set_scene(scene))
@@ -139,9 +154,10 @@ class Bench:
     def truth(
         self, tx_deg: float, rx_deg: float, frequency_hz: ArrayLike, *, shifted: bool = False
     ) -> NDArray[np.complex128]:
-        """S21 at these patient angles, with no noise or fault.
+        """Return the exact S21 at each frequency for these angles, with no noise or fault.
 
-        The breast is where it first lay, or if `shifted`, where its lasting shifts have left it.
+        The angles are in the patient frame. The breast is at its starting position or, with
+        `shifted`, where `patient-shift` faults have left it.
         """
         return self._world.truth(tx_deg, rx_deg, frequency_hz, shifted)
 
@@ -157,11 +173,12 @@ class Bench:
 
     @property
     def rf_on(self) -> bool:
+        """Whether the analyzer's RF source is on, as it is at power-up."""
         return self._loop.call(lambda: self._analyzer.settings.rf_on)
 
     @property
     def angles_deg(self) -> tuple[float, float]:
-        """Where TX and RX truly are, in the patient frame."""
+        """The true angles of TX and RX in the patient frame, whatever the controller reports."""
 
         def angles() -> tuple[float, float]:
             now = np.array([self._apparatus.now])
@@ -172,7 +189,7 @@ class Bench:
 
     @property
     def moving(self) -> bool:
-        """Whether either shaft has turned in the last millisecond, beyond a trace of ringing."""
+        """Whether either arm has turned by more than 0.0001 degree in the last millisecond."""
 
         def turned() -> bool:
             times = np.maximum(self._apparatus.now - np.array([1e-3, 0]), 0)
@@ -181,7 +198,7 @@ class Bench:
         return self._loop.call(turned)
 
     def extent_deg(self, axis: Literal["tx", "rx"]) -> tuple[float, float]:
-        """The lowest and highest true position so far, in machine degrees."""
+        """Return the lowest and highest true angle of an axis so far, in machine degrees."""
         return self._loop.call(lambda: self.controller.extent_deg(axis))
 
     def _checked(self, fault: Fault | str) -> Fault:

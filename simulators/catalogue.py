@@ -1,4 +1,4 @@
-"""Every fault that the simulators can show, and how one is written."""
+"""The list of every fault that can be simulated, and the parser of a fault's written form."""
 
 import difflib
 import math
@@ -18,7 +18,7 @@ _SIGNED_UNITS = ("deg", "deg/min")
 
 
 def all_faults(turntable: str | None = None) -> tuple[FaultKind, ...]:
-    """The faults of a bench with this turntable, or with any."""
+    """Return the faults that apply to this turntable driver, or to any if none is named."""
     families = [family_faults(turntable)] if turntable else list(FAMILIES.values())
     serial = [k for k in link.FAULTS if k.name != "spare-ok" or turntable in (None, "grbl")]
     motion = {kind.name: kind for family in reversed(families) for kind in family}
@@ -26,7 +26,7 @@ def all_faults(turntable: str | None = None) -> tuple[FaultKind, ...]:
 
 
 def parse_fault(text: str, seed: int = 0) -> Fault:
-    """Read `NAME[@SWEEP][:SIZE]`."""
+    """Return the fault written as `NAME[@SWEEP][:SIZE]`, or raise `InputError`."""
     try:
         match = _WRITTEN.fullmatch(text.strip().lower())
         if match is None:
@@ -44,7 +44,7 @@ def parse_fault(text: str, seed: int = 0) -> Fault:
 
 
 def kind_of(fault: Fault, turntable: str | None = None) -> FaultKind:
-    """The fault's row in the catalogue. A fault that cannot be simulated is refused."""
+    """Return the fault's entry in the catalogue. Raise `InputError` if it cannot be simulated."""
     kinds = {kind.name: kind for kind in all_faults(turntable)}
     if fault.name not in kinds:
         if any(kind.name == fault.name for kind in all_faults()):
@@ -65,4 +65,5 @@ def kind_of(fault: Fault, turntable: str | None = None) -> FaultKind:
 
 
 def with_size(fault: Fault, kind: FaultKind) -> Fault:
+    """Return the fault, with its kind's default size if it has none."""
     return replace(fault, size=kind.default_size) if fault.size is None else fault

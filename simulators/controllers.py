@@ -3,7 +3,7 @@
 from rotascan.protocols.errors import InputError
 from rotascan.protocols.rig import Rig
 from rotascan.simulators import grbl, zaber
-from rotascan.simulators.device import Controller
+from rotascan.simulators.controller import Controller
 from rotascan.simulators.fault import FaultKind
 
 FAMILIES = {"grbl": grbl.FAULTS, "zaber": zaber.FAULTS}
@@ -11,12 +11,14 @@ FAMILIES = {"grbl": grbl.FAULTS, "zaber": zaber.FAULTS}
 
 
 def family_faults(driver: str) -> tuple[FaultKind, ...]:
+    """Return the faults of this driver's controller. Raise `InputError` if it is not simulated."""
     if driver not in FAMILIES:
         raise InputError(f"No simulated turntable {driver!r}. Choose from: {', '.join(FAMILIES)}.")
     return FAMILIES[driver]
 
 
 def make_controller(rig: Rig, seed: int, firmware: str | None) -> Controller:
+    """Return a simulated controller of the rig's kind, set up to match the rig."""
     family_faults(rig.turntable.driver)
     if rig.turntable.driver == "zaber":
         if firmware:

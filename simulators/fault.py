@@ -1,15 +1,15 @@
-"""A named fault, and when it strikes."""
+"""A fault to simulate, and the description of a kind of fault."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class Fault:
-    """Written `NAME[@SWEEP][:SIZE]`, as in `patient-shift@120:1.5`."""
+    """One fault to simulate, written `NAME[@SWEEP][:SIZE]` as in `patient-shift@120:1.5`."""
 
     name: str
     at_sweep: int | None = None
-    """Strike once this many sweeps have been triggered. None leaves it to the kind of fault."""
+    """It starts once this many triggered sweeps have ended. None leaves that to its kind."""
     size: float | None = None
     """How much, in the kind's unit. None takes the kind's default."""
     seed: int = 0
@@ -17,7 +17,7 @@ class Fault:
 
 @dataclass(frozen=True)
 class FaultKind:
-    """One row in a simulator's table of faults."""
+    """One entry in the catalogue of faults."""
 
     name: str
     description: str

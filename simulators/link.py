@@ -1,7 +1,7 @@
 """The serial line between the controller and its host, and what can go wrong on it."""
 
 import numpy as np
-from rotascan.simulators.device import Controller
+from rotascan.simulators.controller import Controller
 from rotascan.simulators.fault import Fault, FaultKind
 from rotascan.simulators.outbox import Outbox, earliest
 
@@ -15,6 +15,8 @@ FAULTS = (
 
 
 class Link:
+    """Carries bytes between controller and host, adding latency and the line's faults."""
+
     def __init__(self, controller: Controller, latency_s: float) -> None:
         self.plugged = True
         self.is_open = False
@@ -24,15 +26,17 @@ class Link:
         self._controller_event: float | None = None
         self._split: np.random.Generator | None = None
         self._damage: Fault | None = None
-        self._spared = 0
-        """How many replies pass before the damage is done."""
+        self._intact = 0
+        """How many more replies pass intact before one is damaged."""
 
     def opened(self) -> None:
+        """Tell the controller that a host has opened the port."""
         self.is_open = True
         self._controller.opened(self._now)
         self.advance(self._now)
 
     def closed(self) -> None:
+        """Tell the controller that the host has gone, and discard the replies not yet sent."""
         if self.is_open:
             self.is_open = False
             self.outbox.clear()
@@ -40,11 +44,15 @@ class Link:
             self.advance(self._now)
 
     def receive(self, data: bytes) -> None:
+        """Pass the host's bytes to the controller."""
         self._controller.receive(data, self._now)
         self.advance(self._now)
 
     def advance(self, now: float) -> None:
-        """Also to be called after anything else has touched the controller."""
+        """Run the controller up to `now`, and queue what it sends.
+
+        Call this after any other call to the controller too: it refreshes `next_event`.
+        """
         self._now = now
         data = self._controller.advance(now)
         self._controller_event = self._controller.next_event()
@@ -52,9 +60,11 @@ class Link:
             self._send(self._damaged(data))
 
     def next_event(self) -> float | None:
+        """Return when the controller next acts or a reply is due, or None if both are idle."""
         return earliest(self._controller_event, self.outbox.next_event())
 
     def inject(self, fault: Fault) -> None:
+        """Start one of the line's faults."""
         random = np.random.default_rng(fault.seed)
         if fault.name == "unplugged":
             self.plugged = False
@@ -64,9 +74,10 @@ class Link:
         elif fault.name == "spare-ok":
             self._send(b"ok\r\n" if self.is_open else b"")
         else:
-            self._damage, self._spared = fault, int(random.integers(4))
+            self._damage, self._intact = fault, int(random.integers(4))
 
     def repair(self) -> None:
+        """End the line's faults."""
         self.plugged, self._split, self._damage = True, None, None
 
     def _send(self, data: bytes) -> None:
@@ -76,8 +87,8 @@ class Link:
             self.outbox.put(data, self._now + self._latency_s)
 
     def _damaged(self, data: bytes) -> bytes:
-        self._spared -= 1
-        if self._damage is None or self._spared >= 0:
+        self._intact -= 1
+        if self._damage is None or self._intact >= 0:
             return data
         fault, self._damage = self._damage, None
         if fault.name == "merged-lines":

@@ -32,7 +32,10 @@ COMMON_FAULTS = (
 
 
 class Mechanism(ABC):
-    """The part of a `simulators.device.Controller` that does not depend on its firmware."""
+    """The part of a simulated `Controller` that does not depend on its firmware.
+
+    `Controller` documents the methods that the two share.
+    """
 
     kinds: tuple[FaultKind, ...]
 
@@ -41,12 +44,12 @@ class Mechanism(ABC):
         self.axes: dict[AxisName, Axis] = {"tx": rig.tx, "rx": rig.rx}
         self.shafts = shafts
         self.uart = uart
-        self._armed: list[Callable[[], None]] = []
+        self._on_next_move: list[Callable[[], None]] = []
         self._timers: list[tuple[float, Callable[[], None]]] = []
 
     @abstractmethod
     def _next_step(self) -> float:
-        """When the firmware next has something to do."""
+        """Return when the firmware next has something to do."""
 
     @abstractmethod
     def _step(self, previous: float) -> None:
@@ -54,11 +57,11 @@ class Mechanism(ABC):
 
     @abstractmethod
     def _move_ends(self) -> float | None:
-        """When the move under way will end. Homing does not count."""
+        """Return when the move under way will end, or None. Homing does not count."""
 
     @abstractmethod
     def _inject(self, name: str, size: float) -> None:
-        """Start a fault that is the firmware's business."""
+        """Start a fault that depends on the firmware."""
 
     def opened(self, now: float) -> None:
         self.uart.connected = True
@@ -75,8 +78,8 @@ class Mechanism(ABC):
             while self._timers and self._timers[0][0] <= self.now:
                 self._timers.pop(0)[1]()
             self._step(previous)
-            if self._armed and (end_s := self._move_ends()) is not None:
-                self.schedule((self.now + end_s) / 2, self._armed.pop(0))
+            if self._on_next_move and (end_s := self._move_ends()) is not None:
+                self.schedule((self.now + end_s) / 2, self._on_next_move.pop(0))
         self.now = max(now, self.now)
         return self.uart.delivered(now)
 
@@ -105,7 +108,7 @@ class Mechanism(ABC):
             case "dead-switch" | "stuck-switch":
                 self.shafts[axis].force_switch(fault.name == "stuck-switch", now)
             case "backlash":
-                # A rig's zero is found from the side that scans come from, so that side is exact.
+                # A rig's zero is measured while turning as scans do, so that direction is exact.
                 for name, shaft in self.shafts.items():
                     shaft.set_backlash(self.axes[name].sense * abs(size), now)
             case _:
@@ -113,35 +116,34 @@ class Mechanism(ABC):
         self._step(now)
 
     def repair(self, now: float) -> None:
-        self._armed.clear()
+        self._on_next_move.clear()
         for name, shaft in self.shafts.items():
             at_rest = shaft.still_s <= now
             shaft.free(now)
             shaft.force_switch(None, now)
             shaft.set_backlash(0.0, now)
             # An arm that has wound up its cable is turned back by hand.
-            if at_rest and abs(way := self.to_middle_deg(name)) > self._half_travel_deg(name) + 0.5:
+            half_travel_deg = (self.axes[name].max_deg - self.axes[name].min_deg) / 2
+            if at_rest and abs(way := self.to_middle_deg(name)) > half_travel_deg + 0.5:
                 shaft.slip(way, now)
         self._step(now)
 
     def schedule(self, time_s: float, action: Callable[[], None]) -> None:
+        """Run an action at a simulated time."""
         self._timers.append((time_s, action))
         self._timers.sort(key=lambda timer: timer[0])
 
     def during_move(self, action: Callable[[], None]) -> None:
         """Act at once if a move is under way, or else halfway through the next one."""
         if self._move_ends() is None:
-            self._armed.append(action)
+            self._on_next_move.append(action)
         else:
             action()
 
     def to_middle_deg(self, name: AxisName) -> float:
-        """The way from where a motor is to the middle of its travel."""
+        """Return the signed angle from a motor's true position to the middle of its travel."""
         axis, shaft = self.axes[name], self.shafts[name]
         return (axis.min_deg + axis.max_deg) / 2 - shaft.encoder(self.now) / shaft.steps_per_deg
-
-    def _half_travel_deg(self, name: AxisName) -> float:
-        return (self.axes[name].max_deg - self.axes[name].min_deg) / 2
 
     def _lose_steps(self, degrees: float) -> None:
         shaft = self.shafts["rx"]
@@ -153,8 +155,8 @@ class Mechanism(ABC):
         return min(timer, self.uart.next_arrival, self._next_step())
 
 
-def resting_places(rig: Rig, seed: int) -> dict[AxisName, float]:
-    """Where the last user left the arms: anywhere clear of the ends of the travel."""
+def starting_angles(rig: Rig, seed: int) -> dict[AxisName, float]:
+    """Return seeded starting angles for both arms, clear of the ends of their travel."""
     draw = random.Random(seed).uniform
 
     def place(axis: Axis) -> float:

@@ -11,6 +11,8 @@ FREQUENCY_TOLERANCE = 1e-6
 
 @dataclass(frozen=True, eq=False)
 class Replay:
+    """The S21 of a stored scan, looked up by angles and frequency."""
+
     frequency_hz: NDArray[np.float64]
     tx_deg: NDArray[np.float64]
     """(tx,)"""
@@ -22,7 +24,7 @@ class Replay:
     def at(
         self, tx_deg: float, rx_deg: float, frequency_hz: NDArray[np.float64]
     ) -> NDArray[np.complex128]:
-        """The stored values, exactly. Where nothing was measured there is no signal."""
+        """Return the stored values exactly, and zero wherever nothing was measured."""
         off_deg = np.maximum(_apart(self.tx_deg, tx_deg)[:, None], _apart(self.rx_deg, rx_deg))
         nearest = np.unravel_index(off_deg.argmin(), off_deg.shape)
         if off_deg[nearest] > ANGLE_TOLERANCE_DEG:

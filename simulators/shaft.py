@@ -1,4 +1,10 @@
-"""A stepper motor and the arm on it: what the controller counts, and what truly happens."""
+"""A stepper motor and its arm: the steps that the controller counts, and the true motion.
+
+The controller gives the shaft a trajectory in steps. From that and the faults in force, the shaft
+works out the whole true motion in advance, as a list of pieces of constant acceleration. A new
+trajectory or a fault replaces the pieces that lie in the future. Past pieces are kept, so that the
+analyzer can ask where the arm was at each point of a sweep.
+"""
 
 import math
 from bisect import bisect_right
@@ -7,7 +13,7 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from rotascan.simulators.trajectory import Phase, Trajectory, crossings, since, state_at
+from rotascan.simulators.trajectory import Segment, Trajectory, crossings, since, state_at
 
 # The arm rings after every stop. The envelope is down to 6e-5 degree when it is cut off.
 RING_DEG = 0.08
@@ -16,14 +22,14 @@ RING_DECAY_S = 0.007
 RING_S = 0.05
 
 HISTORY = 4096
-"""How many phases are remembered: about a thousand moves."""
+"""How many segments are remembered: about a thousand moves."""
 
 
 @dataclass(frozen=True, slots=True)
 class _Piece:
-    """One phase of the true motion, in degrees."""
+    """One segment of the true motion, in degrees."""
 
-    motor: Phase
+    motor: Segment
     arm_deg: float
     play_deg: tuple[float, float]
     """How far the arm can be from the motor, on either side."""
@@ -33,10 +39,12 @@ class _Piece:
         return min(max(self.arm_deg, motor_deg + self.play_deg[0]), motor_deg + self.play_deg[1])
 
     def sample(self, times: NDArray[np.float64]) -> NDArray[np.float64]:
-        phase = self.motor
-        elapsed = np.maximum(times - phase.start_s, 0.0)
-        if phase.moving:
-            motor = phase.position + elapsed * (phase.speed + phase.acceleration / 2 * elapsed)
+        segment = self.motor
+        elapsed = np.maximum(times - segment.start_s, 0.0)
+        if segment.moving:
+            motor = segment.position + elapsed * (
+                segment.speed + segment.acceleration / 2 * elapsed
+            )
             low, high = self.play_deg
             return np.asarray(np.clip(self.arm_deg, motor + low, motor + high))
         arm = np.full(times.shape, self.arm_deg)
@@ -52,7 +60,9 @@ def _start_s(piece: _Piece) -> float:
 
 
 class Shaft:
-    """Follows a trajectory in steps. Inertia smooths them in motion; it rests on whole ones.
+    """One axis, which follows a trajectory given in steps.
+
+    It moves smoothly, and comes to rest on a whole step.
 
     The home switch is closed from `switch_deg` onward, in the direction `switch_side`.
     """
@@ -69,78 +79,82 @@ class Shaft:
         self._switch_deg = switch_deg
         self._forced_switch: bool | None = None
         self._switch_changes: list[float] = []
-        self._command = [Phase(0.0, 0.0)]
+        self._command = [Segment(0.0, 0.0)]
         self._offset_steps = round(start_deg * steps_per_deg)
         self._jammed_deg: float | None = None
         self._play_deg = (0.0, 0.0)
         start_deg = self._offset_steps / steps_per_deg
-        self._pieces = [_Piece(Phase(-1e9, start_deg), start_deg, self._play_deg)]
+        self._pieces = [_Piece(Segment(-1e9, start_deg), start_deg, self._play_deg)]
         self._extent_deg = (start_deg, start_deg)
         self._planned_s = -math.inf
 
     # The controller's side
 
-    def commanded(self, now: float) -> Phase:
+    def commanded(self, now: float) -> Segment:
+        """Return the position, speed and acceleration that the controller asks for, in steps."""
         return state_at(self._command, now)
 
     def count(self, now: float) -> int:
+        """Return the controller's step count."""
         return round(self.commanded(now).position)
 
     def follow(self, trajectory: Trajectory, now: float) -> None:
-        """Take up a trajectory that starts now or later, and ends at rest."""
+        """Follow a trajectory that starts now or later, and ends at rest."""
         *motion, end = trajectory
         kept = [p for p in since(self._command, now) if p.start_s < trajectory[0].start_s]
-        self._command = [*kept, *motion, Phase(end.start_s, round(end.position))]
+        self._command = [*kept, *motion, Segment(end.start_s, round(end.position))]
         self._replan(now)
 
     def halt(self, now: float) -> None:
-        """The steps stop at once."""
-        self.follow([Phase(now, self.count(now))], now)
+        """Stop at once, with no deceleration."""
+        self.follow([Segment(now, self.count(now))], now)
 
     def recount(self, steps: int, now: float) -> None:
-        """Stop, and call this place `steps`."""
+        """Stop, and set the step count to `steps` without moving."""
         self._offset_steps += self.count(now) - steps
-        self.follow([Phase(now, steps)], now)
+        self.follow([Segment(now, steps)], now)
 
     def encoder(self, now: float) -> int:
-        """The motor's true position in steps, from the origin of a correctly homed axis."""
+        """Return the motor's true position in steps, from the origin of a correctly homed axis."""
         return round(self._motor_deg(now) * self.steps_per_deg)
 
     def switch_closed(self, now: float) -> bool:
+        """Return whether the home switch is closed."""
         if self._forced_switch is not None:
             return self._forced_switch
         # The margin absorbs rounding in the time of a crossing.
         return (self._motor_deg(now) - self._trip_deg) * self._side * self.steps_per_deg > -0.005
 
     def next_switch_change(self, after: float) -> float:
-        for time_s in self._switch_changes:
-            if time_s > after:
-                return time_s
-        return math.inf
+        """Return when the home switch next opens or closes, or infinity."""
+        return next((time_s for time_s in self._switch_changes if time_s > after), math.inf)
 
     # What can go wrong
 
     @property
     def jammed(self) -> bool:
+        """Whether the shaft is jammed."""
         return self._jammed_deg is not None
 
     def jam(self, now: float) -> None:
+        """Jam the shaft where it is. The step count goes on."""
         self._jammed_deg = self.encoder(now) / self.steps_per_deg
         self._replan(now)
 
     def free(self, now: float) -> None:
+        """End a jam. The steps lost meanwhile stay lost."""
         if self.jammed:
             self._offset_steps = self.encoder(now) - self.count(now)
             self._jammed_deg = None
             self._replan(now)
 
     def slip(self, degrees: float, now: float) -> None:
-        """The shaft turns without the controller having asked."""
+        """Turn the shaft without changing the step count."""
         self._offset_steps += round(degrees * self.steps_per_deg)
         self._replan(now)
 
     def set_backlash(self, degrees: float, now: float) -> None:
-        """The arm trails by this much, with its sign, when driven against that sign."""
+        """Set the play: the arm lags by `degrees` when driven against the sign of `degrees`."""
         self._play_deg = (min(degrees, 0.0), max(degrees, 0.0))
         self._replan(now)
 
@@ -151,12 +165,14 @@ class Shaft:
         self.halt(now)
 
     def force_switch(self, closed: bool | None, now: float) -> None:
+        """Hold the home switch closed or open. None lets it work again."""
         self._forced_switch = closed
         self._replan(now)
 
-    # The truth
+    # The true motion
 
     def arm_deg(self, times: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Return the arm's true angles at these times."""
         if not times.size:
             return np.empty(times.shape)
         first, last = self._index(times.min()), self._index(times.max())
@@ -166,7 +182,7 @@ class Shaft:
         return angles
 
     def extent_deg(self, now: float) -> tuple[float, float]:
-        """The lowest and highest angle so far, ringing apart."""
+        """Return the arm's lowest and highest angle so far, leaving out ringing."""
         pieces = self._pieces[self._index(self._planned_s) : self._index(now) + 1]
         latest = pieces[-1].arm_at(pieces[-1].motor.at(now).position)
         angles = [*self._extent_deg, *(piece.arm_deg for piece in pieces), latest]
@@ -181,7 +197,7 @@ class Shaft:
 
     @property
     def _trip_deg(self) -> float:
-        """Just short of the edge, so that the step onto the edge closes the switch."""
+        """Where the switch trips: just short of its edge, so the step onto the edge closes it."""
         edge = round(self._switch_deg * self.steps_per_deg)
         return (edge - self._side * 0.01) / self.steps_per_deg
 
@@ -192,31 +208,35 @@ class Shaft:
         return self._pieces[self._index(now)].motor.at(now).position
 
     def _replan(self, now: float) -> None:
-        """Replace the future with what the command and the faults now make of it."""
+        """Work out the future motion again, from the commanded trajectory and the faults."""
         self._extent_deg, self._planned_s = self.extent_deg(now), now
         del self._pieces[self._index(now) + 1 :]
         del self._pieces[:-HISTORY]
         if self._jammed_deg is None:
-            future = [self._to_motor(phase) for phase in since(self._command, now)]
+            future = [self._to_motor(segment) for segment in since(self._command, now)]
         else:
-            future = [Phase(now, self._jammed_deg)]
-        for phase in future:
-            self._append(phase)
+            future = [Segment(now, self._jammed_deg)]
+        for segment in future:
+            self._append(segment)
         working = self._forced_switch is None
         self._switch_changes = crossings(future, self._trip_deg) if working else []
 
-    def _to_motor(self, phase: Phase) -> Phase:
+    def _to_motor(self, segment: Segment) -> Segment:
         # Divided, so that a whole number of steps gives the nearest float to the exact angle.
         scale = self.steps_per_deg
-        position = (phase.position + self._offset_steps) / scale
-        return Phase(phase.start_s, position, phase.speed / scale, phase.acceleration / scale)
+        position = (segment.position + self._offset_steps) / scale
+        return Segment(
+            segment.start_s, position, segment.speed / scale, segment.acceleration / scale
+        )
 
-    def _append(self, phase: Phase) -> None:
+    def _append(self, segment: Segment) -> None:
         last = self._pieces[-1]
-        turned = phase.position - last.motor.position
-        if not (phase.moving or last.motor.moving or turned):
+        turned = segment.position - last.motor.position
+        if not (segment.moving or last.motor.moving or turned):
             return  # still at rest, and any ringing goes on
         low, high = self._play_deg
-        arm = min(max(last.arm_at(phase.position), phase.position + low), phase.position + high)
-        ring = 0.0 if phase.moving else math.copysign(RING_DEG, turned)
-        self._pieces.append(_Piece(phase, arm, self._play_deg, ring))
+        arm = min(
+            max(last.arm_at(segment.position), segment.position + low), segment.position + high
+        )
+        ring = 0.0 if segment.moving else math.copysign(RING_DEG, turned)
+        self._pieces.append(_Piece(segment, arm, self._play_deg, ring))

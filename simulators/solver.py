@@ -1,4 +1,4 @@
-"""Solved phantoms. Solving takes up to seconds, so they are kept, and made ahead of need."""
+"""Solves phantoms' fields. That can take seconds, so results are cached and made in advance."""
 
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import lru_cache
@@ -13,6 +13,7 @@ _Problem = tuple[Phantom, float, float, bytes]
 
 
 def solve(phantom: Phantom, rig: Rig, frequency_hz: NDArray[np.float64]) -> Field:
+    """Return the phantom's field for this rig and these frequencies, from the cache if possible."""
     return _solve(_problem(phantom, rig, frequency_hz))
 
 
@@ -32,13 +33,15 @@ class BackgroundSolver:
     """Solves on a thread of its own, so that instruments on real time keep answering."""
 
     def __init__(self) -> None:
+        import scipy.special  # noqa: F401 (loaded now, so that it does not delay the first sweep)
+
         self._pool = ThreadPoolExecutor(1, "rotascan-solver")
         self._job: tuple[_Problem, Future[Field]] | None = None
 
     def request(
         self, phantom: Phantom, rig: Rig, frequency_hz: NDArray[np.float64]
     ) -> Future[Field]:
-        """Only the latest request counts."""
+        """Start solving unless this is already under way. An earlier request is cancelled."""
         key = _problem(phantom, rig, frequency_hz)
         if self._job is None or self._job[0] != key:
             if self._job:
@@ -47,4 +50,5 @@ class BackgroundSolver:
         return self._job[1]
 
     def close(self) -> None:
+        """Stop the thread, once any solution under way is finished."""
         self._pool.shutdown(cancel_futures=True)

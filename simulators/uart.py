@@ -5,11 +5,15 @@ from collections import deque
 from collections.abc import Container
 
 BURST = 64
-"""The program is woken at least once in this many bytes, so a reader never overflows."""
+"""At least one in this many bytes makes an event, so the firmware can empty its buffer."""
 
 
 class Uart:
-    """Wakes its owner for the `urgent` bytes alone, which keeps events few and cheap."""
+    """Times the bytes in both directions at the baud rate.
+
+    Only the `urgent` bytes, such as line ends, make an event when they arrive. The others are read
+    along with them, which keeps events few.
+    """
 
     def __init__(self, baud: int, urgent: Container[int]) -> None:
         self.byte_s = 10 / baud
@@ -23,6 +27,7 @@ class Uart:
         self._outgoing: deque[tuple[float, bytes]] = deque()
 
     def receive(self, data: bytes, now: float) -> None:
+        """Queue bytes from the host, to arrive one byte time apart."""
         arrival = max(now, self._receiving_until)
         for byte in data:
             arrival += self.byte_s
@@ -33,6 +38,7 @@ class Uart:
         self._receiving_until = arrival
 
     def arrived(self, now: float) -> list[int]:
+        """Remove and return the bytes that have arrived by `now`."""
         while self._wakes and self._wakes[0] <= now:
             self._wakes.popleft()
         data = []
@@ -41,25 +47,29 @@ class Uart:
         return data
 
     def send(self, line: str, now: float) -> None:
+        """Queue a line for the host, adding CR LF."""
         data = line.encode("latin-1") + b"\r\n"
         self.sending_until = max(now, self.sending_until) + len(data) * self.byte_s
         self._outgoing.append((self.sending_until, data))
 
     def delivered(self, now: float) -> bytes:
-        """The lines whose last byte has gone out. With no host there, they are lost."""
+        """Remove and return the lines that are fully sent. With no host connected they are lost."""
         lines = []
         while self._outgoing and self._outgoing[0][0] <= now:
             lines.append(self._outgoing.popleft()[1])
         return b"".join(lines) if self.connected else b""
 
     def drop_output(self, now: float) -> None:
+        """Discard the lines not yet sent."""
         self._outgoing.clear()
         self.sending_until = now
 
     @property
     def next_arrival(self) -> float:
+        """When the next byte that makes an event arrives, or infinity."""
         return self._wakes[0] if self._wakes else math.inf
 
     @property
     def next_delivery(self) -> float:
+        """When the next line will be fully sent, or infinity."""
         return self._outgoing[0][0] if self._outgoing else math.inf

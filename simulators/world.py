@@ -1,4 +1,7 @@
-"""What the analyzer's receiver sees: the scene, from where the antennas truly are."""
+"""The signal at the analyzer's receiver, given the scene and the antennas' true angles.
+
+The scene is what is in the cup: a phantom, or a stored scan to replay.
+"""
 
 from collections.abc import Callable
 from typing import Literal
@@ -8,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from rotascan.protocols.errors import InputError
 from rotascan.protocols.phantom import Phantom
 from rotascan.protocols.rig import Axis, Rig
-from rotascan.simulators.device import Controller
+from rotascan.simulators.controller import Controller
 from rotascan.simulators.fault import Fault, FaultKind
 from rotascan.simulators.replay import Replay
 from rotascan.simulators.solver import BackgroundSolver, solve
@@ -21,7 +24,7 @@ BREATH_S = 4.0
 TWITCH_SWEEPS = 3
 SATURATION_DBM = 10.0
 SETTLED_S = 0.2
-"""A band that has stood this long is taken to be the one that will be swept."""
+"""Frequencies left unchanged this long are taken to be the ones that will be swept."""
 
 FAULTS = (
     FaultKind("loose-cable", "An RF connector works loose: a loss that wavers", 20, "dB"),
@@ -40,6 +43,7 @@ FAULTS = (
 
 
 def check_scene(scene: Scene, rig: Rig) -> None:
+    """Raise `InputError` if the phantom reaches an antenna's ring."""
     if isinstance(scene, Phantom) and _clearance_mm(scene, rig) <= 0:
         raise InputError("The phantom reaches an antenna's ring. Make it smaller, or centre it.")
 
@@ -52,6 +56,11 @@ def _clearance_mm(phantom: Phantom, rig: Rig) -> float:
 
 
 class World:
+    """The scene, antennas and cables, with their noise and their faults.
+
+    Without a `solver`, the phantom's field is solved when its data is first read.
+    """
+
     def __init__(
         self,
         scene: Scene,
@@ -64,7 +73,6 @@ class World:
         breathing_mm: float = 0.0,
         solver: BackgroundSolver | None = None,
     ) -> None:
-        """Without a `solver`, the phantom is solved when its data is first read."""
         check_scene(scene, rig)
         self.scene = scene
         self._rig, self._controller, self._solver = rig, controller, solver
@@ -79,9 +87,11 @@ class World:
         self._expected: tuple[float, Real] | None = None
 
     def set_scene(self, scene: Scene) -> None:
+        """Replace the scene, and undo any movement of the breast."""
         self.scene, self._shift_mm, self._twitch_mm = scene, 0j, []
 
     def inject(self, fault: Fault, now: float) -> None:
+        """Start one of the faults of the patient, the RF path or the geometry."""
         size = fault.size or 0.0
         step_mm = size * np.exp(2j * np.pi * np.random.default_rng(fault.seed).random())
         if fault.name == "patient-shift":
@@ -94,36 +104,39 @@ class World:
             self._drift_since = now
 
     def repair(self) -> None:
-        """A patient who has moved stays where she is."""
+        """End the lasting faults. A breast that has shifted stays where it is."""
         self._faults.clear()
 
     def widen(self, band_hz: tuple[float, float]) -> tuple[float, float]:
-        """A band that also holds every frequency of a replay."""
+        """Return the band, widened to hold every frequency of a replayed scan."""
         if isinstance(self.scene, Phantom):
             return band_hz
         stored = self.scene.frequency_hz
         return min(band_hz[0], float(stored[0])), max(band_hz[1], float(stored[-1]))
 
     def expect(self, frequency_hz: Real, now: float) -> None:
+        """Note new sweep frequencies, to be solved for if they stay unchanged for `SETTLED_S`."""
         if self._solver:
             self._expected = now + SETTLED_S, frequency_hz
 
     def next_event(self) -> float | None:
+        """Return when solving for the expected frequencies is to start, or None."""
         return self._expected[0] if self._expected else None
 
     def advance(self, now: float) -> None:
+        """Start solving for the expected frequencies, if that is due."""
         if self._expected and now >= self._expected[0]:
             self.ready(self._expected[1])
             self._expected = None
 
     def ready(self, frequency_hz: Real) -> bool:
-        """Whether a sweep of this band can be read without delay. If not, work on it starts."""
+        """Return whether the field is solved for these frequencies. If not, start solving."""
         if self._solver is None or isinstance(self.scene, Replay):
             return True
         return self._solver.request(self.scene, self._rig, frequency_hz).done()
 
     def angle_deg(self, name: Literal["tx", "rx"], times: Real) -> Real:
-        """Where an antenna truly is, in the patient frame."""
+        """Return an antenna's true angles at these times, in the patient frame."""
         axis: Axis = getattr(self._rig, name)
         angle = (self._controller.shaft_deg(name, times) - axis.zero_deg) * axis.sense
         sense = -1 if f"reversed-{name}" in self._faults else 1
@@ -132,7 +145,7 @@ class World:
     def truth(
         self, tx_deg: float, rx_deg: float, frequency_hz: ArrayLike, shifted: bool = False
     ) -> Complex:
-        """S21 with no noise and no fault."""
+        """Return S21 with no noise and no fault."""
         hz = np.atleast_1d(np.asarray(frequency_hz, dtype=np.float64))
         moved_mm = self._shift_mm if shifted else 0j
         return self._signal(self.scene, np.array([tx_deg]), np.array([rx_deg]), hz, moved_mm)
@@ -140,9 +153,9 @@ class World:
     def observe(
         self, hz: Real, times: Real, if_bandwidth_hz: float, power_dbm: float | None
     ) -> Callable[[], Complex]:
-        """Fix the conditions at each point's instant. The result works out the values.
+        """Record the conditions at each point's time, and return a function that computes S21.
 
-        With no power, the source is off.
+        A `power_dbm` of None means that the source is off.
         """
         self._observations += 1
         noise_seed = [self._seed, 2, self._observations]
@@ -183,10 +196,10 @@ class World:
         moved = moved_mm * room_mm / np.maximum(np.abs(moved_mm), room_mm)
         tx_mm = self._rig.tx.radius_mm * np.exp(1j * np.radians(tx_deg)) - moved
         rx_mm = self._rig.rx.radius_mm * np.exp(1j * np.radians(rx_deg)) - moved
-        return solve(scene, self._rig, hz).at(tx_mm, rx_mm) * self._chain(hz)
+        return solve(scene, self._rig, hz).at(tx_mm, rx_mm) * self._path_gain(hz)
 
-    def _chain(self, hz: Real) -> Complex:
-        """Both antennas and cables: a low cut-off, a loss that grows with frequency, and ripple."""
+    def _path_gain(self, hz: Real) -> Complex:
+        """Return the gain of antennas and cables: low cut-off, rising loss, ripple and delay."""
         ghz = hz / 1e9
         gain_db = self._gain_db - 0.4 * ghz + 0.8 * np.sin(2 * np.pi * ghz / 1.7)
         gain = 10 ** (gain_db / 20) * ghz**2 / (ghz**2 + 0.25)

@@ -6,13 +6,14 @@ H is the Hankel function of the second kind. The order runs along a new last axi
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import special
 
 Complex = NDArray[np.complex128]
 
 
 def hankel_ratios(z: Complex, order: int) -> Complex:
-    """H(n+1) / H(n) for n = 0 to `order`. H grows with n, so the upward recurrence is stable."""
+    """Return H(n+1) / H(n) for n = 0 to `order`. H grows with n, so upward recurrence is stable."""
+    from scipy import special
+
     ratios = np.empty((order + 1, *z.shape), dtype=np.complex128)
     ratios[0] = special.hankel2e(1, z) / special.hankel2e(0, z)
     step = 2 / z
@@ -22,7 +23,7 @@ def hankel_ratios(z: Complex, order: int) -> Complex:
 
 
 def bessel_ratios(z: Complex, order: int) -> Complex:
-    """J(n+1) / J(n) for n = 0 to `order`. J shrinks with n, so this recurrence runs downward."""
+    """Return J(n+1) / J(n) for n = 0 to `order`. J shrinks with n, so the recurrence runs down."""
     size = float(np.abs(z).max())
     start = int(max(order, size) + 8 * size ** (1 / 3) + 10)
     ratios = np.empty((order + 1, *z.shape), dtype=np.complex128)
@@ -36,13 +37,15 @@ def bessel_ratios(z: Complex, order: int) -> Complex:
 
 
 def bessel_times_hankel(z: Complex, order: int) -> Complex:
-    """J(n) H(n) for n = 0 to `order`, from their Wronskian."""
+    """Return J(n) H(n) for n = 0 to `order`, from their Wronskian."""
     difference = hankel_ratios(z, order) - bessel_ratios(z, order)
     return 2j / (np.pi * z[..., None] * difference)
 
 
 def log_hankel(z: Complex, order: int) -> Complex:
-    """log H(n) for n = -order to `order`."""
+    """Return log H(n) for n = -order to `order`."""
+    from scipy import special
+
     first = np.log(special.hankel2e(0, z)) - 1j * z
     steps = np.log(hankel_ratios(z, order)[..., :-1])
     logs = np.cumsum(np.concatenate([first[..., None], steps], axis=-1), axis=-1)
@@ -51,10 +54,10 @@ def log_hankel(z: Complex, order: int) -> Complex:
 
 
 def log_bessel(z: Complex, order: int) -> Complex:
-    """log J(n) for n = -order to `order`."""
+    """Return log J(n) for n = -order to `order`."""
     return mirrored(np.log(bessel_times_hankel(z, order))) - log_hankel(z, order)
 
 
 def mirrored(values: Complex) -> Complex:
-    """Extends values for n = 0 to N, which are even in n, to n = -N to N."""
+    """Extend values for n = 0 to N, which are even in n, to n = -N to N."""
     return np.concatenate([values[..., :0:-1], values], axis=-1)

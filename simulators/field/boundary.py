@@ -16,7 +16,6 @@ from rotascan.simulators.field.bessel import (
     log_hankel,
     mirrored,
 )
-from scipy import constants
 
 AIR = Material(permittivity=1, conductivity_s_per_m=0)
 
@@ -32,17 +31,21 @@ class Boundary:
 
 
 def wavenumber_per_mm(material: Material, frequency_hz: NDArray[np.float64]) -> Complex:
+    """Return the material's complex wavenumber at each frequency."""
+    from scipy import constants
+
     omega = 2 * np.pi * frequency_hz
     loss = material.conductivity_s_per_m / (omega * constants.epsilon_0)
     return np.asarray(omega / constants.c * np.sqrt(material.permittivity - 1j * loss) / 1000)
 
 
 def core_radius_mm(phantom: Phantom) -> float:
+    """Return the phantom's radius inside its skin."""
     return phantom.radius_mm - (phantom.skin.thickness_mm if phantom.skin else 0)
 
 
 def interface(k_inside: Complex, k_outside: Complex, radius_mm: float, order: int) -> Boundary:
-    """Two materials meet, and the field and its radial derivative are continuous."""
+    """Return the boundary between two materials, with field and radial derivative continuous."""
     inside, outside = k_inside * radius_mm, k_outside * radius_mm
     mismatch = (np.pi / 2j) * (
         inside[:, None] * hankel_ratios(inside, order)
@@ -55,7 +58,7 @@ def interface(k_inside: Complex, k_outside: Complex, radius_mm: float, order: in
 
 
 def wall(phantom: Phantom, frequency_hz: NDArray[np.float64], order: int) -> Boundary:
-    """Everything between the air and the phantom's core, with the echoes within the skin."""
+    """Return the boundary between the air and the phantom's core, with all echoes in the skin."""
     k_air, k_core = wavenumber_per_mm(AIR, frequency_hz), wavenumber_per_mm(phantom, frequency_hz)
     if phantom.skin is None:
         return interface(k_core, k_air, phantom.radius_mm, order)

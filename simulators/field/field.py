@@ -11,7 +11,6 @@ from rotascan.protocols.phantom import Phantom
 from rotascan.simulators.field.bessel import Complex, hankel_ratios
 from rotascan.simulators.field.boundary import AIR, wall, wavenumber_per_mm
 from rotascan.simulators.field.inclusions import Echo, harmonics_for, reach_mm, solve_echo
-from scipy import special
 
 BAND_POINTS = 128  # frequencies that share a truncation; low bands need far fewer harmonics
 MAX_TAIL = 100
@@ -33,7 +32,10 @@ class Field:
         self._series: _Series | None = None
 
     def at(self, tx_xy_mm: ArrayLike, rx_xy_mm: ArrayLike) -> Complex:
-        """(frequency,) values. A position is x + jy in the patient frame: one, or one each."""
+        """Return the field at RX for each frequency.
+
+        A position is x + jy in the patient frame. Give one for all frequencies, or one for each.
+        """
         antennas = np.empty((2, len(self._k)), dtype=np.complex128)
         antennas[0], antennas[1] = tx_xy_mm, rx_xy_mm
         apart_mm = np.abs(antennas[0] - antennas[1])
@@ -95,7 +97,7 @@ class _Series:
         self._latest: _Radial | None = None
 
     def scattered(self, antennas: Complex) -> Complex:
-        """`antennas` is (2, frequency), TX then RX, about the phantom's centre."""
+        """Return the scattered field. `antennas` is (2, frequency): TX and RX, from the centre."""
         radius_mm = np.abs(antennas)
         # Unless the phantom is off-centre or moving, every sweep has the same radii.
         if self._latest is None or np.abs(radius_mm - self._latest.radius_mm).max() > 1e-9:
@@ -110,6 +112,8 @@ class _Series:
         return field
 
     def _radial(self, radius_mm: NDArray[np.float64]) -> _Radial:
+        from scipy import special
+
         x, steps = self._k * radius_mm, self._steps
         waves = np.empty((self._order + 1, *x.shape), dtype=np.complex128)
         waves[0] = _hankel0(x) * self._first
@@ -122,7 +126,7 @@ class _Series:
 
 
 def _turns(direction: Complex, order: int) -> NDArray[np.complex64]:
-    """exp(-jn angle) for n = -order to order, along a new first axis."""
+    """Return exp(-jn angle) for n = -order to order, along a new first axis."""
     turns = np.empty((2 * order + 1, *direction.shape), dtype=np.complex64)
     turns[order], turn = 1, direction.conj().astype(np.complex64)
     for n in range(order, 2 * order):
@@ -132,9 +136,11 @@ def _turns(direction: Complex, order: int) -> NDArray[np.complex64]:
 
 
 def _terms(ratio: float, tolerance: float) -> int:
-    """How many times a term must shrink by `ratio` to fall below `tolerance`."""
+    """Return how many times a term must shrink by `ratio` to fall below `tolerance`."""
     return math.ceil(1 / max(math.log(ratio) / math.log(tolerance), 1 / MAX_TAIL))
 
 
 def _hankel0(x: NDArray[np.float64]) -> Complex:
+    from scipy import special
+
     return np.asarray(special.j0(x) - 1j * special.y0(x))

@@ -15,7 +15,7 @@ from rotascan.simulators.field.boundary import core_radius_mm, interface, wall, 
 C = TypeVar("C", np.complex64, np.complex128)
 
 WORKING_VALUES = 200_000  # the size of the largest array while solving
-NEGLIGIBLE = 1e-15  # flushed to zero, because subnormal numbers make arithmetic crawl
+NEGLIGIBLE = 1e-15  # smaller values are set to zero, because subnormal numbers are slow
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,10 @@ class Echo:
     order: int
 
     def between(self, harmonics: NDArray[np.complex64]) -> NDArray[np.complex64]:
-        """`harmonics` is (frequency, harmonic, antenna), for harmonics -N to N and TX then RX."""
+        """Return the inclusions' field from TX to RX at each frequency.
+
+        `harmonics` is (frequency, harmonic, antenna), for harmonics -N to N and TX then RX.
+        """
         waves = np.ascontiguousarray(_central(harmonics, self.order))
         if self.project is not None:
             waves = self.project @ waves
@@ -39,17 +42,17 @@ class Echo:
 
 
 def harmonics_for(size: float) -> int:
-    """The order past which a circle `size` radians round scatters next to nothing."""
+    """Return the order past which a circle with k * radius = `size` scatters almost nothing."""
     return math.ceil(size + 3 * math.cbrt(size))
 
 
 def reach_mm(phantom: Phantom) -> float:
-    """How far from the phantom's centre its inclusions extend."""
+    """Return how far from the phantom's centre its inclusions extend."""
     return max(abs(_centre(one)) + one.radius_mm for one in phantom.inclusions)
 
 
 def solve_echo(phantom: Phantom, frequency_hz: NDArray[np.float64], order: int) -> Echo:
-    """Solves one linear system per frequency, which serves every pair of antenna positions."""
+    """Solve one linear system per frequency, which serves every pair of antenna positions."""
     k_top = float(np.abs(wavenumber_per_mm(phantom, frequency_hz)).max())
     orders = [
         harmonics_for(k_top * one.radius_mm) + _near_field_orders(phantom, one)
@@ -74,7 +77,7 @@ def solve_echo(phantom: Phantom, frequency_hz: NDArray[np.float64], order: int) 
 
 
 def _near_field_orders(phantom: Phantom, one: Inclusion) -> int:
-    """A neighbour that almost touches excites harmonics that no wave from afar would."""
+    """Return the extra harmonics that an inclusion needs when it almost touches a neighbour."""
     gaps_mm = [core_radius_mm(phantom) - abs(_centre(one)) - one.radius_mm] + [
         abs(_centre(one) - _centre(other)) - one.radius_mm - other.radius_mm
         for other in phantom.inclusions
@@ -131,7 +134,7 @@ def _translation(
     log_to: Complex,
     log_from: Complex,
 ) -> Complex:
-    """Graf's matrix (frequency, to, from), each row and column scaled by the given logarithm."""
+    """Return Graf's matrix (frequency, to, from), rows and columns scaled by these logarithms."""
     to_order, from_order = log_to.shape[1] // 2, log_from.shape[1] // 2
     order = to_order + from_order
     # A centred inclusion is moved by a picometre, since log J(n, 0) does not exist.
@@ -147,7 +150,7 @@ def _centre(inclusion: Inclusion) -> complex:
 
 
 def _central(harmonics: NDArray[C], order: int) -> NDArray[C]:
-    """Harmonics -order to order, out of a longer second axis."""
+    """Return harmonics -order to order, out of a longer second axis."""
     middle = harmonics.shape[1] // 2
     return harmonics[:, middle - order : middle + order + 1]
 

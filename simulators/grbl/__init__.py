@@ -1,8 +1,14 @@
 """GRBL 1.1h on an Arduino, and its relatives, as the serial port sees them.
 
-The program keeps the firmware's own shape (a main loop that blocks, and interrupts that raise
-flags), because the awkward replies that a driver must survive all follow from that shape.
-Arcs, probing, stored positions, the spindle and coolant are left out, and earn error:20.
+The simulation is built like the firmware, because the awkward replies that a driver must survive
+all follow from that design. Interrupts (`board`) take each byte as it arrives and raise flags. The
+main program (`program`) runs one line at a time, blocks while it does so, and acts on the flags
+only at checkpoints (`realtime`).
+
+The main program is a generator, which yields wherever the firmware would spend time.
+`GrblController` resumes it when that time has passed or an interrupt has come.
+
+Arcs, probing, stored positions, the spindle and coolant are left out, and get error:20.
 """
 
 from rotascan.simulators.grbl.controller import GrblController

@@ -26,6 +26,8 @@ URGENT = frozenset(b"\r\n?!~\x18\x19") | frozenset(range(0x80, 0x100))
 
 
 class Request(Enum):
+    """A flag that an interrupt raises, for the main program to act on at a checkpoint."""
+
     RESET = auto()
     STATUS = auto()
     HOLD = auto()
@@ -65,8 +67,8 @@ class Memory:
 
 
 @dataclass
-class Defects:
-    """Faults that live inside the program."""
+class FirmwareFaults:
+    """The injected faults that change what the firmware does."""
 
     pins: set[str] = field(default_factory=set)
     z_first: bool = False
@@ -76,6 +78,8 @@ class Defects:
 
 
 class Board:
+    """The state that the main program and the interrupts share. `on_*` are the interrupts."""
+
     def __init__(
         self,
         firmware: Firmware,
@@ -92,7 +96,7 @@ class Board:
         self.uart = uart
         self.planner = Planner(shafts)
         self.memory = Memory()
-        self.defects = Defects()
+        self.faults = FirmwareFaults()
         self.state: State = "Alarm"
         self.now = 0.0
         self.booting = True
@@ -101,6 +105,7 @@ class Board:
         self.report_interval_s = 0.0
 
     def send(self, *lines: str) -> Task:
+        """Send lines to the host, blocking while the transmit buffer is full."""
         for line in lines:
             self.uart.send(line, self.now)
         room_s = self.uart.sending_until - SEND_BUFFER_BYTES * self.uart.byte_s
@@ -108,16 +113,20 @@ class Board:
             yield room_s
 
     def position(self) -> Vector:
+        """Return the machine position, from the step counts."""
         scales = self.eeprom.per_axis(settings.STEPS)
         return tuple(s.count(self.now) / k for s, k in zip(self.shafts, scales, strict=True))
 
     def forget_target(self) -> None:
+        """Set the G-code interpreter's position to where the motors are."""
         self.memory.modal = replace(self.memory.modal, position=self.position())
 
     def closed_switches(self) -> list[int]:
+        """Return the indexes of the axes whose limit switch is closed."""
         return [index for index in self.wired if self.shafts[index].switch_closed(self.now)]
 
     def on_byte(self, byte: int) -> None:
+        """Act on a real-time command at once, or buffer any other byte if there is room."""
         memory = self.memory
         if self.booting:
             return
@@ -143,6 +152,7 @@ class Board:
             memory.buffer.append(byte)
 
     def override(self, feed_percent: int, rapid_percent: int) -> None:
+        """Set the feed and rapid overrides. The feed is kept within 10% to 200%."""
         planner = self.planner
         wanted = min(max(feed_percent, 10), 200), rapid_percent
         if wanted != (planner.feed_percent, planner.rapid_percent):
@@ -151,6 +161,7 @@ class Board:
             self.memory.reports_to_overrides = 0
 
     def on_reset(self) -> None:
+        """Stop the motors and request a soft reset. During motion this also raises an alarm."""
         memory = self.memory
         if Request.RESET in memory.requests:
             return
@@ -163,18 +174,20 @@ class Board:
         self.planner.clear(self.now)
 
     def on_switch_change(self) -> None:
-        """Either edge trips a hard limit."""
+        """Trip a hard limit, if they are enabled, when a switch either opens or closes."""
         watching = not self.booting and self.state not in ("Alarm", "Home")
         if watching and self.eeprom[settings.HARD_LIMITS] and not self.memory.alarm:
             self.on_reset()
             self.memory.alarm = Alarm.HARD_LIMIT
 
     def on_steps_stopped(self) -> None:
+        """Tell the main program that motion has ended."""
         self.memory.requests.add(Request.STOPPED)
         if self.state != "Home":
             self.wait_idle_delay()
 
     def wait_idle_delay(self) -> None:
+        """Block the main program for the step idle delay ($1), as the firmware does."""
         # An alarm releases the motors even at 255, which then counts as milliseconds.
         delay_ms = self.eeprom[settings.IDLE_DELAY]
         if delay_ms != settings.ALWAYS_ON or self.memory.alarm:

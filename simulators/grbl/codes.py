@@ -4,6 +4,8 @@ from enum import IntEnum
 
 
 class Error(IntEnum):
+    """The N of `error:N`."""
+
     EXPECTED_LETTER = 1
     BAD_NUMBER = 2
     INVALID_STATEMENT = 3
@@ -35,6 +37,8 @@ class Error(IntEnum):
 
 
 class Alarm(IntEnum):
+    """The N of `ALARM:N`."""
+
     HARD_LIMIT = 1
     SOFT_LIMIT = 2
     RESET_WHILE_MOVING = 3
@@ -45,7 +49,7 @@ class Alarm(IntEnum):
 
 
 class Refused(Exception):
-    """The line is answered with `error:N`."""
+    """Raised to answer a line with `error:N`."""
 
     def __init__(self, error: Error) -> None:
         super().__init__(error)
@@ -53,4 +57,4 @@ class Refused(Exception):
 
 
 class Aborted(Exception):
-    """A reset unwinds whatever the program was waiting for."""
+    """Raised by a soft reset, to end whatever the main program was doing."""

@@ -8,17 +8,17 @@ from rotascan.protocols.errors import InputError
 from rotascan.protocols.rig import Rig
 from rotascan.simulators.fault import Fault
 from rotascan.simulators.grbl import settings
-from rotascan.simulators.grbl.board import URGENT, Board, Defects, Memory, Request
+from rotascan.simulators.grbl.board import URGENT, Board, FirmwareFaults, Memory, Request
 from rotascan.simulators.grbl.faults import FAULTS, misconfigure
 from rotascan.simulators.grbl.firmware import FIRMWARES
 from rotascan.simulators.grbl.program import BOOTLOADER_S, power_up
-from rotascan.simulators.mechanism import Mechanism, resting_places
+from rotascan.simulators.mechanism import Mechanism, starting_angles
 from rotascan.simulators.shaft import Shaft
 from rotascan.simulators.uart import Uart
 
 
 class GrblController(Mechanism):
-    """A `simulators.device.Controller`, commissioned to match the rig and not yet homed."""
+    """A simulated GRBL `Controller`, set up to match the rig and not yet homed."""
 
     kinds = FAULTS
 
@@ -27,7 +27,7 @@ class GrblController(Mechanism):
             raise InputError(f"No firmware is named {firmware!r}. Try {', '.join(FIRMWARES)}.")
         eeprom = settings.commission(rig)
         eeprom.values |= FIRMWARES[firmware].extra_settings
-        places = resting_places(rig, seed)
+        places = starting_angles(rig, seed)
         tx = Shaft(rig.tx.steps_per_deg, places["tx"])
         rx = Shaft(rig.rx.steps_per_deg, places["rx"])
         super().__init__(rig, {"tx": tx, "rx": rx}, Uart(rig.turntable.baud, URGENT))
@@ -35,12 +35,12 @@ class GrblController(Mechanism):
         wired = {settings.axis_index(rig.tx): tx, self._rx: rx}
         shafts = [wired.get(index) or Shaft(1.0) for index in range(len(settings.AXES))]
         self._board = Board(FIRMWARES[firmware], eeprom, shafts, sorted(wired), self.uart)
-        self._sound_eeprom: settings.Eeprom | None = None
+        self._good_eeprom: settings.Eeprom | None = None
         self._reset_once_held = False
         self._creep_deg = 0.0
         self._report_s = math.inf
         self._power_up(bootloader_s=0.0)
-        # It was switched on long ago, and its greeting went unheard.
+        # The board was switched on before any host connected, so its banner is lost.
         self.advance(0.0)
         self.uart.drop_output(0.0)
 
@@ -56,9 +56,9 @@ class GrblController(Mechanism):
 
     def repair(self, now: float) -> None:
         board = self._board
-        board.defects = Defects()
-        board.eeprom = self._sound_eeprom or board.eeprom
-        self._sound_eeprom, self._creep_deg = None, 0.0
+        board.faults = FirmwareFaults()
+        board.eeprom = self._good_eeprom or board.eeprom
+        self._good_eeprom, self._creep_deg = None, 0.0
         super().repair(now)
 
     def _power_up(self, bootloader_s: float) -> None:
@@ -108,14 +108,13 @@ class GrblController(Mechanism):
             self.schedule(now, lambda: self._interrupt(board.on_reset))
 
     def _move_ends(self) -> float | None:
-        board = self._board
-        moving = board.planner.running and board.state != "Home"
-        return board.planner.stop_s if moving else None
+        planner = self._board.planner
+        return planner.stop_s if planner.running and self._board.state != "Home" else None
 
     def _inject(self, name: str, size: float) -> None:
         board = self._board
         board.now = self.now
-        strikes: dict[str, Callable[[], None]] = {
+        actions: dict[str, Callable[[], None]] = {
             "controller-reset": lambda: self._power_up(BOOTLOADER_S),
             "limit-alarm": board.on_switch_change,
             "reset-while-moving": board.on_reset,
@@ -125,18 +124,18 @@ class GrblController(Mechanism):
             "door-opened": lambda: board.on_byte(0x84),
             "speed-override": lambda: board.override(round(size), 100),
         }
-        if name in strikes:
-            self.during_move(lambda: self._interrupt(strikes[name]))
+        if name in actions:
+            self.during_move(lambda: self._interrupt(actions[name]))
         elif name == "soft-limit-alarm":
-            board.defects.corrupt_next_target = True
+            board.faults.corrupt_next_target = True
         elif name == "late-start":
-            board.defects.start_delay_s = size
+            board.faults.start_delay_s = size
         elif name == "endless-homing":
-            board.defects.endless_homing = True
+            board.faults.endless_homing = True
         elif name == "z-first-homing":
-            board.defects.z_first = True
+            board.faults.z_first = True
         else:
-            self._sound_eeprom = self._sound_eeprom or deepcopy(board.eeprom)
+            self._good_eeprom = self._good_eeprom or deepcopy(board.eeprom)
             misconfigure(board.eeprom, name, size, self._rx)
             if name == "idle-delay":
                 self._creep_deg = size
@@ -146,8 +145,8 @@ class GrblController(Mechanism):
         handler()
 
     def _press(self, pin: str, same_as: int) -> None:
-        """A button acts on the edge alone: holding it down locks nothing."""
-        self._board.defects.pins.add(pin)
+        """Press a button and hold it down. Only the press acts, like the byte `same_as`."""
+        self._board.faults.pins.add(pin)
         self._board.on_byte(same_as)
 
     def _hold_then_reset(self) -> None:
@@ -155,5 +154,5 @@ class GrblController(Mechanism):
         self._reset_once_held = True
 
     def _creep(self) -> None:
-        """The cable pulls the slack RX back toward the middle of its travel."""
+        """Let the cable pull the unpowered RX toward the middle of its travel."""
         self.shafts["rx"].slip(math.copysign(self._creep_deg, self.to_middle_deg("rx")), self.now)

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True)
 class Firmware:
+    """The behaviour of one firmware. The defaults are those of GRBL 1.1h."""
+
     banner: str = "Grbl 1.1h ['$' for help]"
     identity: tuple[str, ...] = ("[VER:1.1h.20190830:{build}]", "[OPT:V,15,128]")
     boot_log: tuple[str, ...] = ()
@@ -19,7 +21,7 @@ class Firmware:
     configured_by_file: bool = False
     """`$$` shows only a few read-only views of the configuration."""
     errors_stick: bool = False
-    """G-code keeps earning the last error until an empty line or a `$` command."""
+    """G-code keeps getting the last error until an empty line or a `$` command."""
     logs_errors: bool = False
     homes_single_axes: bool = False
     reports_unasked: bool = False

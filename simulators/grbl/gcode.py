@@ -1,4 +1,4 @@
-"""One line of G-code, checked in the firmware's order so that it earns the firmware's error."""
+"""Parses a line of G-code. The checks are in the firmware's order, to give the same error."""
 
 import re
 from collections.abc import Sequence
@@ -50,6 +50,7 @@ class Modal:
 
     @property
     def work_index(self) -> int:
+        """The index of the work coordinate system, from 0 for G54."""
         return int(self.work[1:]) - 54
 
 
@@ -64,6 +65,7 @@ class Block:
 
 
 def interpret(line: str, modal: Modal, offsets: Sequence[Vector], *, jog: bool = False) -> Block:
+    """Return what a line asks for, given the modal state. Raise `Refused` if it is invalid."""
     commands, words = _split(line)
     if jog:
         if set(commands.values()) - {"G20", "G21", "G53", "G90", "G91"}:
@@ -108,7 +110,7 @@ def interpret(line: str, modal: Modal, offsets: Sequence[Vector], *, jog: bool =
 
 
 def _split(line: str) -> tuple[dict[str, str], dict[str, float]]:
-    """The commands by modal group, and the values by letter."""
+    """Return the line's commands by modal group, and its values by letter."""
     commands: dict[str, str] = {}
     words: dict[str, float] = {}
     at = 0
@@ -149,7 +151,7 @@ def _add_command(commands: dict[str, str], letter: str, value: float) -> None:
 def _with_modes(
     modal: Modal, commands: dict[str, str], words: dict[str, float], jog: bool
 ) -> Modal:
-    """Takes the words that it uses out of `words`."""
+    """Return the modal state after this line, and remove the words used from `words`."""
     if words.pop("N", 0) > 10_000_000:
         raise Refused(Error.BAD_LINE_NUMBER)
     if jog and words.keys() & {"S", "T"}:

@@ -14,8 +14,9 @@ PREPARE_S = 0.001
 
 
 def home(board: Board, axes: Sequence[int]) -> Task:
+    """Home these axes, one after the other."""
     board.state = "Home"
-    while board.defects.endless_homing:
+    while board.faults.endless_homing:
         yield from _give_up_if_asked(board)
         yield None
     for index in axes:

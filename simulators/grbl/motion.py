@@ -16,6 +16,7 @@ DWELL_STEP_S = 0.05
 
 
 def run_gcode(board: Board, line: str) -> Task:
+    """Run one line of G-code. A move is queued, not waited for."""
     memory = board.memory
     before = memory.modal
     block = interpret(line, before, board.eeprom.work_offsets)
@@ -32,13 +33,14 @@ def run_gcode(board: Board, line: str) -> Task:
         index, offset = block.work_offset
         board.eeprom.work_offsets[index] = offset
     if block.moves:
-        corrupt, board.defects.corrupt_next_target = board.defects.corrupt_next_target, False
+        corrupt, board.faults.corrupt_next_target = board.faults.corrupt_next_target, False
         if corrupt or _beyond_travel(board, modal.position):
             yield from _trip_soft_limit(board)
         yield from _queue(board, modal.position, modal.feed if modal.motion == "G1" else None)
 
 
 def run_jog(board: Board, line: str) -> Task:
+    """Run the part of a jog command after `$J=`."""
     memory = board.memory
     block = interpret(line, memory.modal, board.eeprom.work_offsets, jog=True)
     if _beyond_travel(board, block.modal.position):

@@ -18,6 +18,7 @@ _IGNORED = re.compile(r"[\x00- /]")
 
 
 def power_up(board: Board, bootloader_s: float) -> Task:
+    """Boot, and then run the main loop for ever, restarting it after each soft reset."""
     yield board.now + bootloader_s
     board.booting = False
     firmware, eeprom = board.firmware, board.eeprom
@@ -32,7 +33,7 @@ def power_up(board: Board, bootloader_s: float) -> Task:
 
 
 def _restart(board: Board) -> Task:
-    """Only the step counts and an alarm state outlive a reset."""
+    """Start afresh after a reset, which only the step counts and an alarm state outlive."""
     eeprom = board.eeprom
     board.memory = Memory()
     board.planner.clear(board.now)
@@ -74,17 +75,17 @@ def _main_loop(board: Board) -> Task:
                 line += character.upper()
             previous = character
         # Motion starts only once the buffer is empty, so Idle can follow a move's `ok`.
-        if board.planner.lines and board.state == "Idle" and board.defects.start_delay_s:
-            yield from _linger(board)
+        if board.planner.lines and board.state == "Idle" and board.faults.start_delay_s:
+            yield from _delay_start(board)
         start_queue(board)
         yield from checkpoint(board)
         if not memory.buffer and not (board.planner.lines and board.state == "Idle"):
             yield None
 
 
-def _linger(board: Board) -> Task:
+def _delay_start(board: Board) -> Task:
     """Go on reporting Idle for a while, as a board does that still has lines to read."""
-    until = board.now + board.defects.start_delay_s
+    until = board.now + board.faults.start_delay_s
     while board.now < until and board.state == "Idle":
         yield board.now + 0.005
         yield from checkpoint(board)
@@ -101,7 +102,7 @@ def _answer(board: Board, line: str) -> Task:
             board.memory.last_error = refusal.error
         yield from board.send(f"error:{refusal.error}")
     except Aborted:
-        # The false `ok`: a command that a reset cut short is answered like one that finished.
+        # The firmware answers `ok` to a command that a reset cut short, as if it had finished.
         yield from board.send("ok")
         raise
     else:

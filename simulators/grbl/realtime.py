@@ -13,7 +13,10 @@ _HOLDS = {Request.HOLD, Request.DOOR, Request.CANCEL, Request.SLEEP}
 
 
 def checkpoint(board: Board) -> Task:
-    """Does not return during a hold, so lines then go unanswered. A reset raises `Aborted`."""
+    """Act on the alarms and requests that interrupts have raised. A reset raises `Aborted`.
+
+    It does not return during a feed hold, so lines then go unanswered.
+    """
     memory = board.memory
     while memory.alarm or memory.requests or memory.suspended:
         if memory.alarm:
@@ -36,6 +39,7 @@ def drain(board: Board) -> Task:
 
 
 def start_queue(board: Board) -> None:
+    """Request a cycle start, if any move is queued."""
     if board.planner.lines:
         board.memory.requests.add(Request.START)
 

@@ -10,7 +10,7 @@ HELP = "[HLP:$$ $# $G $I $N $x=val $Nx=line $J=line $SLP $C $X $H ~ ! ? ctrl-x]"
 
 
 def status(board: Board) -> str:
-    """Also counts down to the fields that appear only now and then."""
+    """Return a status report, and count down to the next ones with `WCO` and `Ov` fields."""
     memory, planner = board.memory, board.planner
     mask = int(board.eeprom[settings.REPORT_MASK])
     work = board.eeprom.work_offsets[memory.modal.work_index]
@@ -24,11 +24,11 @@ def status(board: Board) -> str:
     if mask & 2:
         free_bytes = board.firmware.buffer_bytes - len(memory.buffer)
         fields.append(f"Bf:{BLOCKS - len(planner.lines)},{free_bytes}")
-    wedged = board.state == "Home" and planner.lines
-    speed = planner.first_speed() if wedged else planner.prepared_speed(board.now)
+    stuck_homing = board.state == "Home" and planner.lines
+    speed = planner.first_speed() if stuck_homing else planner.prepared_speed(board.now)
     fields.append(f"FS:{_rate(board, speed * 60)},0")
     pins = [AXES[index] for index in board.closed_switches()]
-    if pins := pins + [pin for pin in "RH" if pin in board.defects.pins]:
+    if pins := pins + [pin for pin in "RH" if pin in board.faults.pins]:
         fields.append(f"Pn:{''.join(pins)}")
 
     busy = board.state in ("Home", "Run", "Hold", "Jog", "Door")
@@ -45,6 +45,7 @@ def status(board: Board) -> str:
 
 
 def setting_lines(board: Board) -> list[str]:
+    """Return the reply to `$$`."""
     numbers = sorted(board.eeprom.values)
     if board.firmware.configured_by_file:
         shown = {settings.REPORT_MASK, settings.INCHES, *range(20, 24)}
@@ -53,6 +54,7 @@ def setting_lines(board: Board) -> list[str]:
 
 
 def modes(board: Board) -> str:
+    """Return the reply to `$G`."""
     modal = board.memory.modal
     return (
         f"[GC:{modal.motion} {modal.work} {modal.plane} {modal.units} {modal.distance} G94 M5 M9 "
@@ -61,6 +63,7 @@ def modes(board: Board) -> str:
 
 
 def offsets(board: Board) -> list[str]:
+    """Return the reply to `$#`."""
     stored = {f"G{54 + index}": offset for index, offset in enumerate(board.eeprom.work_offsets)}
     stored |= {"G28": ORIGIN, "G30": ORIGIN, "G92": board.memory.modal.shift}
     lines = [f"[{name}:{_vector(board, offset)}]" for name, offset in stored.items()]

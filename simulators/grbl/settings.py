@@ -30,6 +30,8 @@ _DECIMALS = {JUNCTION, 12, LOCATE_RATE, SEEK_RATE, PULL_OFF}
 
 @dataclass
 class Eeprom:
+    """What the board keeps through a reset or a loss of power."""
+
     values: dict[int, float] = field(default_factory=DEFAULTS.copy)
     work_offsets: list[Vector] = field(default_factory=lambda: [ORIGIN] * 6)
     startup: list[str] = field(default_factory=lambda: ["", ""])
@@ -41,10 +43,12 @@ class Eeprom:
         return self.values[number]
 
     def per_axis(self, first: int) -> Vector:
-        # The firmware takes a zero here and divides by it. The floor gives the same crawl.
+        """Return a setting for X, Y and Z, given its number for X."""
+        # The firmware accepts a zero and then barely moves. A tiny value has the same effect.
         return tuple(max(self.values[first + index], 1e-3) for index in range(len(AXES)))
 
     def store(self, number: int, value: float) -> None:
+        """Carry out `$number=value`, with the firmware's checks and rounding."""
         if value < 0:
             raise Refused(Error.NEGATIVE_VALUE)
         if number not in self.values:
@@ -62,18 +66,20 @@ class Eeprom:
         self.values[number] = value
 
     def line(self, number: int) -> str:
+        """Return a setting as `$$` lists it."""
         decimals = 3 if number >= STEPS or number in _DECIMALS else 0
         return f"${number}={self[number]:.{decimals}f}"
 
 
 def axis_index(axis: Axis) -> int:
+    """Return 0, 1 or 2 for the channel X, Y or Z, or raise `InputError`."""
     if axis.channel not in AXES:
         raise InputError(f"A simulated GRBL has channels X, Y and Z, but not {axis.channel!r}.")
     return AXES.index(axis.channel)
 
 
 def commission(rig: Rig) -> Eeprom:
-    """What a technician would have stored for this rig, with one unit to the degree."""
+    """Return the settings that a technician would store for this rig, with a unit a degree."""
     nearest = max(rig.tx.max_deg, rig.rx.max_deg)
     if nearest >= 0:
         raise InputError(

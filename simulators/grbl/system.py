@@ -15,7 +15,7 @@ _SEEK_RATE = re.compile("AXES([XYZ])HOMINGSEEK_MM_PER_MIN")  # the slashes have 
 
 
 def run_command(board: Board, command: str) -> Task:
-    """`command` is the line without its `$`."""
+    """Run a `$` command, given without its `$`."""
     state = board.state
     if not command:
         yield from board.send(reports.HELP)
@@ -42,6 +42,7 @@ def run_command(board: Board, command: str) -> Task:
 
 
 def run_startup_lines(board: Board) -> Task:
+    """Run the stored start-up lines, and report the result of each."""
     for line in filter(None, board.eeprom.startup):
         try:
             yield from run_gcode(board, line)
@@ -89,7 +90,7 @@ def _run_at_rest(board: Board, command: str) -> Task:
 def _home(board: Board, letters: str) -> Task:
     _require(bool(board.eeprom[settings.HOMING]), Error.HOMING_OFF)
     if not letters:
-        order = [AXES.index("Z"), *board.wired] if board.defects.z_first else board.wired
+        order = [AXES.index("Z"), *board.wired] if board.faults.z_first else board.wired
         yield from home(board, order)
         yield from run_startup_lines(board)
     elif board.firmware.homes_single_axes:

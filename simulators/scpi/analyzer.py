@@ -18,6 +18,8 @@ CALIBRATION_DATE = "2026/01/05 08:30:00"
 
 @dataclass
 class _Sweep:
+    """A triggered sweep that has not ended yet."""
+
     start: float
     forward_s: float
     end: float
@@ -26,7 +28,7 @@ class _Sweep:
 
 
 class Analyzer:
-    """It does no I/O and reads no clock. `advance` gives it the time."""
+    """A simulated VNA. It does no I/O and reads no clock: `advance` gives it the time."""
 
     def __init__(
         self,
@@ -48,8 +50,8 @@ class Analyzer:
         self.event_status = 0
         self.ready_at = 0.0
         self.saved: dict[str, Settings] = {}
-        self.defects: dict[str, float] = {}
-        """The size of each fault in force, by name. A passing one goes when it has struck."""
+        self.faults: dict[str, float] = {}
+        """The size of each fault in force, by name. A one-off is removed once it acts."""
         self.random = np.random.default_rng([seed, 1])
         self._latency_s, self._jitter_s = trigger_latency_s, trigger_jitter_s
         self._sweep: _Sweep | None = None
@@ -61,6 +63,7 @@ class Analyzer:
         self.restore_calibration()
 
     def report(self, code: int) -> None:
+        """Add an error to the error queue, and set its bit in the event status register."""
         self.event_status |= 32 if code > -200 else 16
         if len(self.errors) >= ERROR_QUEUE_LENGTH:
             self.errors[-1] = -350
@@ -70,14 +73,16 @@ class Analyzer:
     # Settings
 
     def preset(self, continuous: bool) -> None:
+        """Return to the model's default settings."""
         self.load(replace(self._preset_settings(), continuous=continuous))
 
     def load(self, settings: Settings) -> None:
+        """Stop sweeping, replace all the settings, and discard the data."""
         self.stop()
         self.settings, self._data, self._averaged = settings, None, 0
 
     def change(self, **values: object) -> None:
-        """Any change of settings cuts a running sweep short and stops the trigger system."""
+        """Change settings. This cuts a running sweep short and stops the trigger system."""
         self.stop()
         if self.settings.free_running and self.settings.rf_on:
             self._data = self._observe_latest()
@@ -89,10 +94,12 @@ class Analyzer:
             self.world.expect(self.settings.frequency_hz, self.now)
 
     def restore_calibration(self) -> None:
+        """Load the calibration that the scanner was set up with, if it had one."""
         date = self._true_calibration
         self.settings.calibration_date, self.settings.correction = date, bool(date)
 
     def clear_average(self) -> None:
+        """Restart averaging."""
         self._averaged = 0
 
     def _preset_settings(self) -> Settings:
@@ -104,6 +111,7 @@ class Analyzer:
 
     @property
     def ready(self) -> bool:
+        """Whether the measuring hardware is connected and has started up."""
         return self.now >= self.ready_at
 
     @property
@@ -113,11 +121,13 @@ class Analyzer:
 
     @property
     def trigger_state(self) -> str:
+        """MEAS while sweeping, WAIT while waiting for a trigger, and otherwise HOLD."""
         if self._sweep or self.settings.free_running:
             return "MEAS"
         return "WAIT" if self._initiated or self.settings.continuous else "HOLD"
 
     def initiate(self) -> None:
+        """Carry out INIT: sweep now on an internal trigger source, or else wait for a trigger."""
         if self.trigger_state != "HOLD":
             raise ScpiError(-213)
         if self.settings.source in INTERNAL_SOURCES:
@@ -126,65 +136,71 @@ class Analyzer:
             self._initiated = True
 
     def trigger(self, awaited: bool) -> None:
+        """Start a sweep on a bus or manual trigger. If `awaited`, *OPC? waits for it."""
         if self.settings.source not in ("BUS", "MAN") or self.trigger_state != "WAIT":
             raise ScpiError(-211)
         self._start(awaited, refusal=-211)
 
     def abort(self) -> None:
+        """Carry out ABOR, which some models report as an error if *OPC? was to wait."""
         if self.pending and self.model.reports_abort:
             self.report(-239)
         self.stop()
 
     def stop(self) -> None:
+        """End any sweep, keeping the points measured so far, and stop waiting for a trigger."""
         if self._sweep:
             self._data = self._observe_so_far(self._sweep)
         self._sweep, self._initiated = None, False
 
     def next_event(self) -> float | None:
+        """Return when the running sweep ends, or None if there is none or it never will."""
         return self._sweep.end if self._sweep and self._sweep.end < math.inf else None
 
     def advance(self, now: float) -> None:
+        """Set the time, and finish the running sweep if it is due."""
         self.now = now
         sweep = self._sweep
         if sweep is None or now < sweep.end:
             return
         if self.settings.rf_on and not self.world.ready(self.settings.frequency_hz):
-            # Clients allow a sweep far more slack than a reply, so the delay goes here.
+            # The field is still being solved. Lengthen the sweep rather than delay a reply,
+            # because clients allow a sweep far more time.
             sweep.end = now + 0.02
             return
-        if self._data is None or not self.spend("repeated-trace"):
+        if self._data is None or not self.use_fault("repeated-trace"):
             self._data = self._average(self._observe(self._times(sweep)))
         for trace in self.settings.traces.values():
             trace.stale = False
         self._sweep, self._initiated = None, False
         self.sweeps += 1
 
-    def spend(self, fault: str) -> bool:
-        """Whether a fault whose size is a count strikes now."""
-        left = self.defects.pop(fault, 0)
+    def use_fault(self, fault: str) -> bool:
+        """Use up one occurrence of a fault whose size is a count. Return whether one was left."""
+        left = self.faults.pop(fault, 0)
         if left > 1:
-            self.defects[fault] = left - 1
+            self.faults[fault] = left - 1
         return left > 0
 
     def _start(self, awaited: bool, refusal: int) -> None:
         if not self.ready:
             raise ScpiError(-241)
-        if self.spend("refused-trigger"):
+        if self.use_fault("refused-trigger"):
             raise ScpiError(refusal)
         settings = self.settings
         delay_s = self._latency_s
         if self._jitter_s:
             # A sweep cannot start before its trigger, so the jitter lies around three sigma.
             delay_s += self._jitter_s * max(3 + self.random.standard_normal(), 0)
-        stretch = self.defects.pop("slow-sweep", 1.0)
+        stretch = self.faults.pop("slow-sweep", 1.0)
         repeats = settings.sweep_count
         if settings.averaging and settings.average_on_trigger:
             repeats = settings.average_count
         start = self.now + delay_s
         end = start + settings.sweep_s * stretch * repeats
-        if self.spend("stuck-sweep") or settings.point_trigger:
+        if self.use_fault("stuck-sweep") or settings.point_trigger:
             end = math.inf
-        early = self.spend("early-opc")
+        early = self.use_fault("early-opc")
         self._sweep = _Sweep(start, settings.forward_s * stretch, end, awaited and not early)
         if settings.rf_on:
             self.world.ready(settings.frequency_hz)
@@ -192,7 +208,7 @@ class Analyzer:
     # Data
 
     def s21(self) -> Complex:
-        """What the channel holds now. During a sweep, that is a mix of new and old points."""
+        """Return the channel's present data. During a sweep that mixes new points with old."""
         if self._sweep:
             return self._observe_so_far(self._sweep)()
         if self.settings.free_running and self.ready:
@@ -204,7 +220,7 @@ class Analyzer:
         return sweep.start + sweep.forward_s * (np.arange(points) + 0.5) / points
 
     def _observe(self, times: np.ndarray) -> Callable[[], Complex]:
-        """Values are worked out when first read: most sweeps of an idle analyzer never are."""
+        """Return a function that computes the data on first use, since most is never read."""
         settings = replace(self.settings)
         power_dbm = settings.power_dbm if settings.rf_on else None
         times = np.clip(times, 0, self.now)
@@ -224,7 +240,7 @@ class Analyzer:
         return cache(lambda: np.where(done, new(), old))
 
     def _average(self, new: Callable[[], Complex]) -> Callable[[], Complex]:
-        """Averaging left on mixes this position of the antennas with earlier ones."""
+        """Apply sweep averaging, which mixes this position of the antennas with earlier ones."""
         settings = self.settings
         if not settings.averaging or settings.average_on_trigger:
             return new

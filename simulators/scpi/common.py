@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 from rotascan.simulators.scpi import processing, replies, syntax
 from rotascan.simulators.scpi.analyzer import Analyzer
-from rotascan.simulators.scpi.dialect import Call, Row
-from rotascan.simulators.scpi.rows import (
+from rotascan.simulators.scpi.dialect import Call, Handler
+from rotascan.simulators.scpi.handlers import (
     action,
     choice,
     clamped,
@@ -24,32 +24,35 @@ DISPLAY_FORMATS = "MLOGarithmic MLINear PHASe REAL IMAGinary POLar SCOMplex SMIT
 
 
 def trace_values(call: Call) -> processing.Complex:
+    """Return the addressed trace's complex data, after its processing."""
     trace = call.trace
     return processing.trace_data(call.analyzer.s21(), trace, call.analyzer.settings)
 
 
-def format_row(bits: Callable[[Call], int], names: dict[int, str]) -> Row:
-    """FORM:DATA, in the three ways that servers are known to treat it."""
+def format_handler(bits: Callable[[Call], int], names: dict[int, str]) -> Handler:
+    """Return the handler of FORM:DATA, which a fault may make ignored or unanswered."""
 
     def write(call: Call) -> None:
-        width, defects = bits(call), call.analyzer.defects
-        if "binary-ignored" not in defects and "format-unanswered" not in defects:
+        width, faults = bits(call), call.analyzer.faults
+        if "binary-ignored" not in faults and "format-unanswered" not in faults:
             call.analyzer.settings.bits = width
 
     def query(call: Call) -> str:
-        if "format-unanswered" in call.analyzer.defects:
+        if "format-unanswered" in call.analyzer.faults:
             raise ScpiError(syntax.UNDEFINED_HEADER)
         return names[call.analyzer.settings.bits]
 
-    return Row(write, query)
+    return Handler(write, query)
 
 
 def save_state(call: Call) -> None:
+    """Save the settings in memory, under the file name given."""
     name = syntax.string(call.parameter(len(call.parameters) > 1))
     call.analyzer.saved[name] = copy.deepcopy(call.analyzer.settings)
 
 
 def recall_state(call: Call) -> None:
+    """Load the settings saved under the file name given."""
     name = syntax.string(call.parameter(len(call.parameters) > 1))
     if name not in call.analyzer.saved:
         raise ScpiError(-256)
@@ -71,19 +74,19 @@ def _event_status(analyzer: Analyzer) -> int:
     return status
 
 
-def _band_edge(name: str) -> Row:
-    """Setting one end of the band past the other drags that one along."""
-    row = quantity(name, lambda analyzer: analyzer.band_hz, HERTZ)
+def _band_edge(name: str) -> Handler:
+    """Return the handler of one end of the band. Set past the other end, it moves both."""
+    handler = quantity(name, lambda analyzer: analyzer.band_hz, HERTZ)
 
     def write(call: Call) -> None:
         hz, settings = clamped(call, call.analyzer.band_hz, HERTZ), call.analyzer.settings
         edges = {"start_hz": min(settings.start_hz, hz), "stop_hz": max(settings.stop_hz, hz)}
         call.analyzer.change(**{**edges, name: hz})
 
-    return Row(write, row.query)
+    return Handler(write, handler.query)
 
 
-def _band_middle(is_span: bool) -> Row:
+def _band_middle(is_span: bool) -> Handler:
     def centre_and_span(analyzer: Analyzer) -> list[float]:
         start, stop = analyzer.settings.start_hz, analyzer.settings.stop_hz
         return [(start + stop) / 2, stop - start]
@@ -97,7 +100,7 @@ def _band_middle(is_span: bool) -> Row:
             start_hz=max(centre - span / 2, low), stop_hz=min(centre + span / 2, high)
         )
 
-    return Row(write, reading(lambda analyzer: centre_and_span(analyzer)[is_span]).query)
+    return Handler(write, reading(lambda analyzer: centre_and_span(analyzer)[is_span]).query)
 
 
 def _if_bandwidth_step(hz: float) -> float:
@@ -107,7 +110,7 @@ def _if_bandwidth_step(hz: float) -> float:
 
 def _byte_order(call: Call) -> str:
     order = syntax.keyword(call.only, ("NORMal", "SWAPped"))
-    ignored = "byte-order-ignored" in call.analyzer.defects
+    ignored = "byte-order-ignored" in call.analyzer.faults
     return call.analyzer.settings.byte_order if ignored else order
 
 
@@ -120,9 +123,9 @@ def _correction(call: Call) -> bool:
 
 DELAY = quantity("trace.delay_s", lambda _: (-10, 10), SECONDS)
 PHASE = quantity("trace.phase_deg", lambda _: (-360, 360), {"DEG": 1.0})
-FREQUENCIES = Row(query=lambda call: replies.frequencies(call.analyzer))
+FREQUENCIES = Handler(query=lambda call: replies.frequencies(call.analyzer))
 
-COMMON: dict[str, Row] = {
+COMMON: dict[str, Handler] = {
     # The session holds *OPC? and *WAI back while a sweep is pending.
     "*OPC": reading(lambda _: 1),
     "*WAI": action(lambda _: None),

@@ -9,13 +9,13 @@ from rotascan.simulators.scpi.common import (
     FREQUENCIES,
     PHASE,
     S_PARAMETERS,
-    format_row,
+    format_handler,
     recall_state,
     save_state,
     trace_values,
 )
-from rotascan.simulators.scpi.dialect import Call, Dialect, Row
-from rotascan.simulators.scpi.rows import action, choice, clamped, fixed, reading, switch
+from rotascan.simulators.scpi.dialect import Call, Dialect, Handler
+from rotascan.simulators.scpi.handlers import action, choice, clamped, fixed, reading, switch
 from rotascan.simulators.scpi.state import Trace
 
 _BITS = {"ASC": 0, "REAL": 64, "REAL32": 32}
@@ -67,8 +67,8 @@ def _calibration_type(analyzer: Analyzer) -> str:
 
 
 _PER_TRACE = {
-    "DATA:SDATa": Row(query=lambda call: replies.pairs(call.analyzer, trace_values(call))),
-    "DATA:FDATa": Row(query=_formatted_data),
+    "DATA:SDATa": Handler(query=lambda call: replies.pairs(call.analyzer, trace_values(call))),
+    "DATA:FDATa": Handler(query=_formatted_data),
     "DATA:XAXis": FREQUENCIES,
     "FORMat": choice("trace.display_format", DISPLAY_FORMATS),
     "MATH:FUNCtion": choice("trace.math", "OFF NORMal DIVide MULTiply SUBTract ADD"),
@@ -83,7 +83,7 @@ _PER_TRACE = {
     "CORRection:STATus": reading(lambda analyzer: "C?" if analyzer.settings.correction else ""),
 }
 
-_COMMANDS: dict[str, Row] = {
+_COMMANDS: dict[str, Handler] = {
     **COMMON,
     "TRIGger[:SEQuence]:SINGle": action(lambda analyzer: analyzer.trigger(awaited=True)),
     "TRIGger[:SEQuence][:IMMediate]": action(lambda analyzer: analyzer.trigger(awaited=False)),
@@ -93,22 +93,22 @@ _COMMANDS: dict[str, Row] = {
     "TRIGger[:SEQuence]:SCOPe": choice("scope", "ALL ACTive"),
     "TRIGger[:SEQuence]:AVERage": switch("average_on_trigger"),
     "TRIGger[:SEQuence]:POINt": switch("point_trigger"),
-    **{f"CALCulate#:TRACe@:{tail}": row for tail, row in _PER_TRACE.items()},
-    **{f"CALCulate#[:SELected]:{tail}": row for tail, row in _PER_TRACE.items()},
-    "CALCulate#:PARameter:COUNt": Row(
+    **{f"CALCulate#:TRACe@:{tail}": handler for tail, handler in _PER_TRACE.items()},
+    **{f"CALCulate#[:SELected]:{tail}": handler for tail, handler in _PER_TRACE.items()},
+    "CALCulate#:PARameter:COUNt": Handler(
         _set_trace_count, reading(lambda analyzer: len(analyzer.settings.traces)).query
     ),
-    "CALCulate#:PARameter@:DEFine": Row(_define, lambda call: call.trace.parameter),
-    "CALCulate#:PARameter@:SELect": Row(_select),
+    "CALCulate#:PARameter@:DEFine": Handler(_define, lambda call: call.trace.parameter),
+    "CALCulate#:PARameter@:SELect": Handler(_select),
     "CALCulate#:FSIMulator:STATe": switch("fixture"),
     "SENSe#:FREQuency:DATA": FREQUENCIES,
-    "SENSe#:DATA:CORRdata": Row(query=_channel_data),
-    "SENSe#:DATA:RAWData": Row(query=_channel_data),
+    "SENSe#:DATA:CORRdata": Handler(query=_channel_data),
+    "SENSe#:DATA:RAWData": Handler(query=_channel_data),
     "SENSe#:OFFSet[:STATe]": switch("frequency_offset"),
     "SENSe#:CORRection:EXTension[:STATe]": switch("port_extension"),
     "SENSe#:CORRection:TYPE@": reading(_calibration_type),
     "SENSe#:CORRection:INFormation": reading(_calibration_info),
-    "FORMat:DATA": format_row(_bits, {bits: name for name, bits in _BITS.items()}),
+    "FORMat:DATA": format_handler(_bits, {bits: name for name, bits in _BITS.items()}),
     "*RST": action(lambda analyzer: analyzer.preset(continuous=False)),
     "SYSTem:READy": reading(lambda analyzer: analyzer.ready),
     "SYSTem:TEMPerature:SENSor@": reading(lambda _: 34.25),
@@ -126,8 +126,8 @@ _COMMANDS: dict[str, Row] = {
     "SERVice:CHANnel:ACTive": reading(lambda _: 1),
     "SERVice:CHANnel#:TRACe:ACTive": reading(lambda analyzer: analyzer.settings.selected),
     "MMEMory:STORe:STYPe": choice("save_type", "STATe CSTate DSTate CDSTate CMSTate", stops=False),
-    "MMEMory:STORe[:STATe]": Row(save_state),
-    "MMEMory:LOAD[:STATe]": Row(recall_state),
+    "MMEMory:STORe[:STATe]": Handler(save_state),
+    "MMEMory:LOAD[:STATe]": Handler(recall_state),
 }
 
 S2VNA = Dialect(

@@ -48,7 +48,7 @@ def inject(analyzer: Analyzer, fault: Fault) -> None:
     settings, size = analyzer.settings, fault.size or 0.0
     match fault.name:
         case "settings-changed":
-            _meddle(analyzer, np.random.default_rng(fault.seed))
+            _change_a_setting(analyzer, np.random.default_rng(fault.seed))
         case "calibration-changed":
             analyzer.change(calibration_date="2026/02/09 14:10:00", correction=True)
         case "analyzer-not-ready":
@@ -73,11 +73,12 @@ def inject(analyzer: Analyzer, fault: Fault) -> None:
                 start_hz=min(settings.start_hz, top), stop_hz=min(settings.stop_hz, top)
             )
         case _:
-            analyzer.defects[fault.name] = size
+            analyzer.faults[fault.name] = size
 
 
 def repair(analyzer: Analyzer) -> None:
-    analyzer.defects.clear()
+    """End the analyzer's faults, restore its calibration, and turn time gating off."""
+    analyzer.faults.clear()
     analyzer.ready_at = 0.0
     analyzer.band_hz = analyzer.world.widen(analyzer.model.band_hz)
     analyzer.restore_calibration()
@@ -85,7 +86,7 @@ def repair(analyzer: Analyzer) -> None:
         trace.gating = False
 
 
-def _meddle(analyzer: Analyzer, random: np.random.Generator) -> None:
+def _change_a_setting(analyzer: Analyzer, random: np.random.Generator) -> None:
     settings = analyzer.settings
     shift_hz = (settings.stop_hz - settings.start_hz) / 10
     changes: list[dict[str, object]] = [

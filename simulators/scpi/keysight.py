@@ -5,7 +5,8 @@ from dataclasses import replace
 from rotascan.simulators.scpi import replies, syntax
 from rotascan.simulators.scpi.analyzer import Analyzer
 from rotascan.simulators.scpi.common import DELAY, FREQUENCIES, PHASE, recall_state, save_state
-from rotascan.simulators.scpi.dialect import Call, Dialect, Row
+from rotascan.simulators.scpi.dialect import Call, Dialect, Handler
+from rotascan.simulators.scpi.handlers import action, choice, count, reading, switch
 from rotascan.simulators.scpi.named_traces import (
     CATALOGUE,
     NAMED_TRACES,
@@ -20,7 +21,6 @@ from rotascan.simulators.scpi.named_traces import (
     sized_format,
     sweep_time,
 )
-from rotascan.simulators.scpi.rows import action, choice, count, reading, switch
 from rotascan.simulators.scpi.state import Trace
 
 
@@ -54,7 +54,7 @@ def _trace_numbers(analyzer: Analyzer) -> str:
     return replies.quoted(analyzer, ",".join(map(str, analyzer.settings.traces)) or "EMPTY")
 
 
-def _calibration(text: str, without: str) -> Row:
+def _calibration(text: str, without: str) -> Handler:
     def reply(analyzer: Analyzer) -> str:
         settings = analyzer.settings
         shown = text.format(date=settings.calibration_date) if settings.correction else without
@@ -72,9 +72,9 @@ _PER_TRACE = {
     "CORRection:INDicator": reading(lambda a: "INT" if a.settings.correction else "NONE"),
 }
 
-_COMMANDS: dict[str, Row] = {
+_COMMANDS: dict[str, Handler] = {
     **NAMED_TRACES,
-    "SENSe#:SWEep:MODE": Row(_set_mode, reading(_mode).query),
+    "SENSe#:SWEep:MODE": Handler(_set_mode, reading(_mode).query),
     "SENSe#:SWEep:TIME": sweep_time(lambda settings: settings.forward_s),
     "SENSe#:SWEep:GROups:COUNt": count("sweep_count", 2_000_000),
     "SENSe#:SWEep:TRIGger:POINt": switch("point_trigger"),
@@ -85,13 +85,15 @@ _COMMANDS: dict[str, Row] = {
     "SENSe#:CORRection:CSET:ACTivate": _calibration("CalSet {date}", "No Calset Selected"),
     "SENSe#:CORRection:CSET:DESCription": _calibration("SOLT {date}", ""),
     "TRIGger[:SEQuence]:SCOPe": choice("scope", "ALL CURRent"),
-    "CALCulate#:MEASure@:DATA:SDATa": Row(query=complex_data),
-    "CALCulate#:MEASure@:DATA:FDATa": Row(query=formatted_data),
-    "CALCulate#:MEASure@:PARameter": Row(_modify, lambda call: f'"{call.trace.parameter}"'),
-    **{f"CALCulate#:MEASure@:{tail}": row for tail, row in (PER_TRACE | _PER_TRACE).items()},
-    **{f"CALCulate#:{tail}": row for tail, row in _PER_TRACE.items()},
-    "CALCulate#:PARameter[:DEFine]:EXTended": Row(_define),
-    "CALCulate#:PARameter:MODify[:EXTended]": Row(_modify),
+    "CALCulate#:MEASure@:DATA:SDATa": Handler(query=complex_data),
+    "CALCulate#:MEASure@:DATA:FDATa": Handler(query=formatted_data),
+    "CALCulate#:MEASure@:PARameter": Handler(_modify, lambda call: f'"{call.trace.parameter}"'),
+    **{
+        f"CALCulate#:MEASure@:{tail}": handler for tail, handler in (PER_TRACE | _PER_TRACE).items()
+    },
+    **{f"CALCulate#:{tail}": handler for tail, handler in _PER_TRACE.items()},
+    "CALCulate#:PARameter[:DEFine]:EXTended": Handler(_define),
+    "CALCulate#:PARameter:MODify[:EXTended]": Handler(_modify),
     "CALCulate#:PARameter:CATalog:EXTended": CATALOGUE,
     "CALCulate#:PARameter:MNUMber[:SELect]": reading(lambda analyzer: analyzer.settings.selected),
     "CALCulate#:FSIMulator:STATe": switch("fixture"),
@@ -99,18 +101,18 @@ _COMMANDS: dict[str, Row] = {
     "DISPlay:ENABle": switch("display", stops=False),
     "DISPlay:WINDow#[:STATe]": switch("window", stops=False),
     "DISPlay:WINDow#:CATalog": reading(_trace_numbers),
-    "DISPlay:WINDow#:TRACe@:FEED": Row(number_of),
+    "DISPlay:WINDow#:TRACe@:FEED": Handler(number_of),
     "SYSTem:FPReset": action(_factory_preset),
     "SYSTem:ACTive:CHANnel": reading(lambda _: 1),
-    "SYSTem:ACTive:MEASurement": Row(query=SELECTED.query),
+    "SYSTem:ACTive:MEASurement": Handler(query=SELECTED.query),
     "SYSTem:CHANnels:CATalog": reading(lambda _: '"1"'),
     "SYSTem:MEASurement:CATalog": reading(_trace_numbers),
     "SYSTem:CAPability:FREQuency:MINimum": reading(lambda analyzer: analyzer.band_hz[0]),
     "SYSTem:CAPability:FREQuency:MAXimum": reading(lambda analyzer: analyzer.band_hz[1]),
     "SYSTem:CAPability:POINts:MAXimum": reading(lambda analyzer: analyzer.model.points[1]),
     "SYSTem:CAPability:HARDware:PORTs:COUNt": reading(lambda _: 2),
-    "MMEMory:STORe[:STATe]": Row(save_state),
-    "MMEMory:LOAD[:STATe]": Row(recall_state),
+    "MMEMory:STORe[:STATe]": Handler(save_state),
+    "MMEMory:LOAD[:STATe]": Handler(recall_state),
 }
 
 PNA = Dialect(

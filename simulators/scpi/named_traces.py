@@ -8,11 +8,11 @@ from rotascan.simulators.scpi.common import (
     COMMON,
     DISPLAY_FORMATS,
     S_PARAMETERS,
-    format_row,
+    format_handler,
     trace_values,
 )
-from rotascan.simulators.scpi.dialect import Call, Row
-from rotascan.simulators.scpi.rows import action, choice, quantity, reading, switch
+from rotascan.simulators.scpi.dialect import Call, Handler
+from rotascan.simulators.scpi.handlers import action, choice, quantity, reading, switch
 from rotascan.simulators.scpi.state import Settings, Trace
 from rotascan.simulators.scpi.syntax import SECONDS, ScpiError
 
@@ -20,7 +20,7 @@ MAX_TRACES = 100
 
 
 def number_of(call: Call) -> int:
-    """The number of the trace that the first parameter names."""
+    """Return the number of the trace that the first parameter names."""
     name = syntax.string(call.parameter())
     for number, trace in call.analyzer.settings.traces.items():
         if trace.name == name:
@@ -29,10 +29,12 @@ def number_of(call: Call) -> int:
 
 
 def s_parameter(text: str) -> str:
+    """Return the S-parameter that the text names, with or without quotes."""
     return syntax.keyword(text.strip("'\""), S_PARAMETERS)
 
 
 def add_trace(call: Call, name: str, parameter: str) -> int:
+    """Add a trace, and return its number."""
     traces = call.analyzer.settings.traces
     if len(traces) >= MAX_TRACES or any(trace.name == name for trace in traces.values()):
         raise ScpiError(-221)
@@ -42,22 +44,27 @@ def add_trace(call: Call, name: str, parameter: str) -> int:
 
 
 def redefine(call: Call, trace: Trace, parameter: str) -> None:
+    """Make a trace measure another S-parameter. It holds zeros until the next sweep."""
     call.analyzer.change()
     trace.parameter, trace.stale = parameter, True
 
 
 def complex_data(call: Call) -> bytes:
+    """Return the reply to a query for a trace's complex data (SDATA)."""
     return replies.pairs(call.analyzer, trace_values(call))
 
 
 def formatted_data(call: Call) -> bytes:
+    """Return the reply to a query for a trace's data as displayed (FDATA)."""
     values = processing.formatted(trace_values(call), call.trace)
     if call.trace.display_format in ("POL", "SCOM", "SMIT"):
         return replies.pairs(call.analyzer, values)
     return replies.measured(call.analyzer, values.real)
 
 
-def sized_format(bare_real: int, names: dict[int, str]) -> Row:
+def sized_format(bare_real: int, names: dict[int, str]) -> Handler:
+    """Return the handler of FORM:DATA, where REAL with no width means `bare_real` bits."""
+
     def bits(call: Call) -> int:
         if syntax.keyword(call.parameter(), ("ASCii", "REAL")) == "ASC":
             return 0
@@ -65,13 +72,16 @@ def sized_format(bare_real: int, names: dict[int, str]) -> Row:
             return bare_real
         return int(syntax.keyword(call.parameter(1), ("32", "64")))
 
-    return format_row(bits, names)
+    return format_handler(bits, names)
 
 
-def sweep_time(seconds: Callable[[Settings], float]) -> Row:
-    """Setting it slows the sweep down. The makers differ in what its query covers."""
+def sweep_time(seconds: Callable[[Settings], float]) -> Handler:
+    """Return the handler of SWE:TIME, which sets the shortest time that a sweep may take.
+
+    The makers differ in what its query covers, so `seconds` gives the reply.
+    """
     least = quantity("least_sweep_s", lambda _: (0, 86_400), SECONDS)
-    return Row(least.write, reading(lambda analyzer: seconds(analyzer.settings)).query)
+    return Handler(least.write, reading(lambda analyzer: seconds(analyzer.settings)).query)
 
 
 def _data(call: Call) -> bytes:
@@ -102,11 +112,11 @@ def _delete(call: Call) -> None:
     )
 
 
-CATALOGUE = Row(query=_catalogue)
-SELECTED = Row(_select, _selected)
+CATALOGUE = Handler(query=_catalogue)
+SELECTED = Handler(_select, _selected)
 DELETE_ALL = action(lambda analyzer: analyzer.change(traces={}, selected=0))
 
-PER_TRACE: dict[str, Row] = {
+PER_TRACE: dict[str, Handler] = {
     "FORMat": choice("trace.display_format", DISPLAY_FORMATS),
     "MATH:FUNCtion": choice("trace.math", "NORMal DIVide MULTiply SUBTract ADD"),
     "TRANsform:TIME:STATe": switch("trace.time_domain"),
@@ -114,14 +124,14 @@ PER_TRACE: dict[str, Row] = {
     "SMOothing[:STATe]": switch("trace.smoothing"),
 }
 
-NAMED_TRACES: dict[str, Row] = {
+NAMED_TRACES: dict[str, Handler] = {
     **COMMON,
-    "CALCulate#:DATA": Row(query=_data),
+    "CALCulate#:DATA": Handler(query=_data),
     "CALCulate#:PARameter:CATalog": CATALOGUE,
     "CALCulate#:PARameter:SELect": SELECTED,
-    "CALCulate#:PARameter:DELete[:NAME]": Row(_delete),
+    "CALCulate#:PARameter:DELete[:NAME]": Handler(_delete),
     "CALCulate#:PARameter:DELete:ALL": DELETE_ALL,
-    **{f"CALCulate#:{tail}": row for tail, row in PER_TRACE.items()},
+    **{f"CALCulate#:{tail}": handler for tail, handler in PER_TRACE.items()},
     "TRIGger#[:SEQuence]:SOURce": choice("source", "IMMediate EXTernal MANual"),
     "*RST": action(lambda analyzer: analyzer.preset(continuous=True)),
     "SYSTem:ERRor:COUNt": reading(lambda analyzer: len(analyzer.errors)),

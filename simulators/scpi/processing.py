@@ -1,4 +1,4 @@
-"""What lies between the receiver and a trace. Each switch left on really changes the data."""
+"""The processing between the receiver and a trace. Each option left on changes the data."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,13 +8,14 @@ Complex = NDArray[np.complex128]
 
 
 def channel_data(s21: Complex, parameter: str, settings: Settings) -> Complex:
-    """The scanner is reciprocal, and each antenna reflects a little."""
+    """Return an S-parameter's data. S12 equals S21, and S11 and S22 are a fixed reflection."""
     if parameter in ("S21", "S12"):
         return s21
     return 0.2 * _delay(settings, 12e-9)
 
 
 def trace_data(s21: Complex, trace: Trace, settings: Settings) -> Complex:
+    """Return a trace's data, changed by a plausible amount for each option that is on."""
     if trace.stale and not settings.free_running:
         return np.zeros_like(s21)
     values = channel_data(s21, trace.parameter, settings)
@@ -43,7 +44,7 @@ def trace_data(s21: Complex, trace: Trace, settings: Settings) -> Complex:
 
 
 def formatted(values: Complex, trace: Trace) -> Complex:
-    """As displayed. A format with one number a point leaves the imaginary part zero."""
+    """Return the values as displayed. Formats with one number a point have no imaginary part."""
     shown = {
         "MLOG": 20 * np.log10(np.abs(values) + 1e-20),
         "MLIN": np.abs(values),
@@ -57,7 +58,7 @@ def formatted(values: Complex, trace: Trace) -> Complex:
 
 
 def miscalibrated(values: Complex, settings: Settings) -> Complex:
-    """The values under another correction than the one the scanner was set up with."""
+    """Return the values under a calibration other than the one the scanner was set up with."""
     return values * 0.9 * _delay(settings, 0.2e-9)
 
 

@@ -1,4 +1,4 @@
-"""How numbers look on the wire."""
+"""Encodes numbers, strings and traces as the analyzer sends them."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,6 +7,7 @@ from rotascan.simulators.scpi.processing import Complex
 
 
 def scalar(analyzer: Analyzer, value: object) -> str:
+    """Return one value in the model's format."""
     if isinstance(value, bool):
         return str(int(value))
     if isinstance(value, int):
@@ -17,27 +18,30 @@ def scalar(analyzer: Analyzer, value: object) -> str:
 
 
 def quoted(analyzer: Analyzer, text: str) -> str:
+    """Return a string in the model's quotation marks."""
     quote = analyzer.model.quote
     return quote + text.replace(quote, quote * 2) + quote
 
 
 def frequencies(analyzer: Analyzer) -> bytes:
+    """Return the reply that lists the sweep's frequencies."""
     values = analyzer.settings.frequency_hz
-    if "coarse-frequencies" in analyzer.defects:
+    if "coarse-frequencies" in analyzer.faults:
         values = np.round(values, -8)
     return _encode(analyzer, values)
 
 
 def pairs(analyzer: Analyzer, values: Complex) -> bytes:
-    """Real and imaginary parts, interleaved."""
+    """Return the reply for complex data, with real and imaginary parts interleaved."""
     return measured(analyzer, np.ascontiguousarray(values).view(np.float64))
 
 
 def measured(analyzer: Analyzer, values: NDArray[np.float64]) -> bytes:
+    """Return the reply for measured data, truncated or garbled if such a fault is due."""
     reply = _encode(analyzer, values)
-    if analyzer.spend("truncated-data"):
+    if analyzer.use_fault("truncated-data"):
         return reply[: int(len(reply) * analyzer.random.uniform(0.2, 0.9))]
-    if analyzer.spend("garbled-data"):
+    if analyzer.use_fault("garbled-data"):
         # The header of a HiSLIP message, as if it had been taken for data.
         junk = b"HS\x06\x00\xff\xff\xff\x00" + analyzer.random.bytes(8).replace(b"\n", b"\0")
         at = int(analyzer.random.integers(10, max(len(reply) - len(junk), 11)))
@@ -58,4 +62,4 @@ def _encode(analyzer: Analyzer, values: NDArray[np.float64]) -> bytes:
 
 
 def _localised(analyzer: Analyzer, text: str) -> str:
-    return text.replace(".", ",") if "decimal-comma" in analyzer.defects else text
+    return text.replace(".", ",") if "decimal-comma" in analyzer.faults else text

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from rotascan.simulators.scpi import replies, syntax
 from rotascan.simulators.scpi.common import DELAY, FREQUENCIES, recall_state, save_state
-from rotascan.simulators.scpi.dialect import Call, Dialect, Row
+from rotascan.simulators.scpi.dialect import Call, Dialect, Handler
+from rotascan.simulators.scpi.handlers import action, choice, count, fixed, reading, switch
 from rotascan.simulators.scpi.named_traces import (
     DELETE_ALL,
     NAMED_TRACES,
@@ -15,7 +16,6 @@ from rotascan.simulators.scpi.named_traces import (
     sized_format,
     sweep_time,
 )
-from rotascan.simulators.scpi.rows import action, choice, count, fixed, reading, switch
 from rotascan.simulators.scpi.state import Trace
 
 
@@ -44,17 +44,17 @@ def _set_math(call: Call) -> None:
     call.trace.math = "DIV" if syntax.boolean(call.only) else "NORM"
 
 
-_COMMANDS: dict[str, Row] = {
+_COMMANDS: dict[str, Handler] = {
     **NAMED_TRACES,
-    "CALCulate#:PARameter:SDEFine": Row(_define),
-    "CALCulate#:PARameter:MEASure": Row(_measure, _measured),
+    "CALCulate#:PARameter:SDEFine": Handler(_define),
+    "CALCulate#:PARameter:MEASure": Handler(_measure, _measured),
     "CALCulate#:PARameter:DELete:CALL": DELETE_ALL,
     "CALCulate#:DATA:STIMulus": FREQUENCIES,
-    "CALCulate#:MATH:STATe": Row(_set_math, lambda call: str(int(call.trace.math != "NORM"))),
+    "CALCulate#:MATH:STATe": Handler(_set_math, lambda call: str(int(call.trace.math != "NORM"))),
     "CALCulate#:PHOLd": choice("trace.hold", "OFF MAX MIN"),
     "[SENSe#]:SWEep:COUNt": count("sweep_count", 100_000),
     "[SENSe#]:SWEep:TIME": sweep_time(lambda settings: settings.sweep_s),
-    "[SENSe#]:SWEep:TIME:AUTO": Row(
+    "[SENSe#]:SWEep:TIME:AUTO": Handler(
         lambda call: call.analyzer.change(least_sweep_s=0.0) if syntax.boolean(call.only) else None,
         reading(lambda analyzer: not analyzer.settings.least_sweep_s).query,
     ),
@@ -67,14 +67,14 @@ _COMMANDS: dict[str, Row] = {
     "*TRG": action(lambda analyzer: analyzer.trigger(awaited=False)),
     "FORMat[:DATA]": sized_format(32, {0: "ASC,0", 32: "REAL,32", 64: "REAL,64"}),
     "SYSTem:DISPlay:UPDate": switch("display", stops=False),
-    "SYSTem:FREQuency": Row(query=_band_limit),
+    "SYSTem:FREQuency": Handler(query=_band_limit),
     "DISPlay[:WINDow#]:STATe": switch("window", stops=False),
-    "DISPlay[:WINDow#]:TRACe@:FEED|EFEed": Row(number_of),
+    "DISPlay[:WINDow#]:TRACe@:FEED|EFEed": Handler(number_of),
     "INSTrument:NSELect": fixed("1"),
     "INSTrument:PORT:COUNt": reading(lambda _: 2),
     "CONFigure:CHANnel#:CATalog": reading(lambda _: "'1,Ch1'"),
-    "MMEMory:STORe:STATe": Row(save_state),
-    "MMEMory:LOAD:STATe": Row(recall_state),
+    "MMEMory:STORe:STATe": Handler(save_state),
+    "MMEMory:LOAD:STATe": Handler(recall_state),
 }
 
 ZNB = Dialect(

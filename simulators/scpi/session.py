@@ -12,10 +12,12 @@ MAX_WAITING_LINES = 10_000
 
 
 class Session:
+    """Parses one client's bytes, runs its commands in order, and queues the replies."""
+
     def __init__(self, analyzer: Analyzer, dialect: Dialect) -> None:
         self.outbox = Outbox()
         self.dropped = False
-        """The server has hung up."""
+        """Whether a fault has made the server close this connection."""
         self._analyzer, self._dialect = analyzer, dialect
         self._partial = b""
         self._lines: deque[deque[Command] | None] = deque()
@@ -24,10 +26,11 @@ class Session:
 
     @property
     def full(self) -> bool:
-        """The server reads no more until it has caught up."""
+        """Whether so many lines are waiting that the server should stop reading."""
         return len(self._lines) >= MAX_WAITING_LINES
 
     def receive(self, data: bytes) -> None:
+        """Take bytes from the client, and run the lines that they complete."""
         *lines, partial = (self._partial + data).split(b"\n")
         self._partial = partial[: MAX_LINE_BYTES + 1]
         for line in lines:
@@ -36,7 +39,7 @@ class Session:
         self.run()
 
     def run(self) -> None:
-        """Carry out commands until one has to wait for the sweep. Not even ABOR gets past it."""
+        """Run commands until one must wait for the sweep. Later ones, even ABOR, wait too."""
         while self._lines:
             commands = self._lines[0]
             if commands is None:
@@ -56,27 +59,27 @@ class Session:
                 self._reply()
 
     def _execute(self, command: Command) -> None:
-        row, trace_number = self._dialect.find(command.header)
+        handler, trace_number = self._dialect.find(command.header)
         call = Call(self._analyzer, command.parameters, trace_number)
-        if command.is_query and row.query:
-            answer = row.query(call)
+        if command.is_query and handler.query:
+            answer = handler.query(call)
             self._answers.append(answer.encode("latin-1") if isinstance(answer, str) else answer)
-        elif not command.is_query and row.write:
-            row.write(call)
+        elif not command.is_query and handler.write:
+            handler.write(call)
         else:
             raise ScpiError(UNDEFINED_HEADER)
 
     def _reply(self) -> None:
-        analyzer, defects = self._analyzer, self._analyzer.defects
-        bare = "no-block-terminator" in defects and self._answers[-1].startswith(b"#")
+        analyzer, faults = self._analyzer, self._analyzer.faults
+        bare = "no-block-terminator" in faults and self._answers[-1].startswith(b"#")
         reply = b";".join(self._answers) + (b"" if bare else b"\n")
         self._answers.clear()
-        due = analyzer.now + defects.pop("late-reply", 0.0)
-        if "stalled-reply" in defects and len(reply) > 100:
+        due = analyzer.now + faults.pop("late-reply", 0.0)
+        if "stalled-reply" in faults and len(reply) > 100:
             half = len(reply) // 2
             self.outbox.put(reply[:half], due)
-            self.outbox.put(reply[half:], due + defects.pop("stalled-reply"))
-        elif "fragmented-replies" in defects:
+            self.outbox.put(reply[half:], due + faults.pop("stalled-reply"))
+        elif "fragmented-replies" in faults:
             self.outbox.put_in_pieces(reply, due, analyzer.random)
         else:
             self.outbox.put(reply, due)

@@ -11,6 +11,8 @@ INTERNAL_SOURCES = ("INT", "IMM")
 
 @dataclass
 class Trace:
+    """One trace: its S-parameter, and the processing applied to it."""
+
     name: str
     parameter: str
     stale: bool = False
@@ -52,7 +54,7 @@ class Model:
 
 @dataclass
 class Settings:
-    """The defaults are those of a preset."""
+    """Everything that a client can set. The defaults are those of a preset."""
 
     start_hz: float
     stop_hz: float
@@ -89,6 +91,7 @@ class Settings:
 
     @property
     def frequency_hz(self) -> NDArray[np.float64]:
+        """The frequency of each point."""
         if self.sweep_type == "LOG":
             return np.geomspace(self.start_hz, self.stop_hz, self.points)
         return np.linspace(self.start_hz, self.stop_hz, self.points)
@@ -100,9 +103,11 @@ class Settings:
 
     @property
     def sweep_s(self) -> float:
+        """The time of a whole sweep, which doubles if port 2 has to transmit as well."""
         reverse = self.correction or any(t.parameter[2] == "2" for t in self.traces.values())
         return self.forward_s * (2 if reverse else 1)
 
     @property
     def free_running(self) -> bool:
+        """Whether the analyzer sweeps continuously with no trigger from outside."""
         return self.continuous and self.source in INTERNAL_SOURCES

@@ -37,7 +37,7 @@ _NUMBER = re.compile(r"([+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:E[+-]?\d+)?)\s*([A-Z]*)")
 
 
 class ScpiError(Exception):
-    """Goes into the instrument's error queue."""
+    """An error for the instrument's error queue, by its SCPI code."""
 
     def __init__(self, code: int) -> None:
         super().__init__(ERROR_TEXT[code])
@@ -46,6 +46,8 @@ class ScpiError(Exception):
 
 @dataclass(frozen=True)
 class Command:
+    """One parsed command or query."""
+
     header: str
     """In upper case, from the root, with a leading colon and without a question mark."""
     is_query: bool
@@ -53,7 +55,7 @@ class Command:
 
 
 def parse(message: str) -> list[Command]:
-    """The commands of one line. After `;` a header continues from the previous one's branch."""
+    """Return one line's commands. After `;` a header continues from the previous one's branch."""
     commands, branch = [], ""
     for unit in _split(message, ";"):
         if not unit:
@@ -82,7 +84,7 @@ def _split(text: str, separator: str) -> Iterator[str]:
 
 
 def short_form(mnemonic: str) -> str:
-    """ "FREQuency" gives "FREQ"."""
+    """Return a mnemonic's short form, such as "FREQ" for "FREQuency"."""
     return re.sub("[a-z]", "", mnemonic)
 
 
@@ -102,7 +104,7 @@ def header_pattern(spelling: str) -> re.Pattern[str]:
 
 
 def keyword(text: str, choices: Sequence[str]) -> str:
-    """The short form of the choice that was written in its exact short or long form."""
+    """Return the short form of the choice that the text spells in its short or long form."""
     for choice in choices:
         if text.upper() in (choice.upper(), short_form(choice)):
             return short_form(choice)
@@ -110,11 +112,12 @@ def keyword(text: str, choices: Sequence[str]) -> str:
 
 
 def boolean(text: str) -> bool:
+    """Parse ON, OFF, 1 or 0."""
     return keyword(text, ("ON", "OFF", "1", "0")) in ("ON", "1")
 
 
 def number(text: str, limits: tuple[float, float], units: Mapping[str, float]) -> float:
-    """A number with an optional unit, or MIN or MAX. It may lie outside the limits."""
+    """Parse a number with an optional unit, or MIN or MAX. It may lie outside the limits."""
     match = _NUMBER.fullmatch(text.upper())
     if not match:
         return limits[keyword(text, ("MINimum", "MAXimum")) == "MAX"]
@@ -127,6 +130,7 @@ def number(text: str, limits: tuple[float, float], units: Mapping[str, float]) -
 
 
 def string(text: str) -> str:
+    """Parse a quoted string."""
     if len(text) < 2 or text[0] not in "'\"" or text[-1] != text[0]:
         raise ScpiError(-104)
     return text[1:-1].replace(text[0] * 2, text[0])

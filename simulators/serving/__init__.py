@@ -1,1 +1,1 @@
-"""The simulators' ports and their time: all the I/O that the instruments themselves lack."""
+"""The simulators' ports, thread and timekeeping. The instruments themselves do no I/O."""

@@ -13,18 +13,22 @@ MAX_UNSENT_BYTES = 1_000_000
 
 
 class AnalyzerPort:
+    """Accepts TCP connections, and gives each its own SCPI session."""
+
     def __init__(self, apparatus: Apparatus, dialect: Dialect, port: int) -> None:
         self._apparatus, self._dialect = apparatus, dialect
         self._listener = Listener(port)
         self._streams: dict[Session, Stream] = {}
         self.address = f"TCPIP0::{HOST}::{self._listener.port}::SOCKET"
-        self.heard = self.sent = 0
+        self.inputs = self.outputs = 0
         """Counts that go up with each input and each output."""
 
     def next_event(self) -> float | None:
+        """Return when the analyzer next ends a sweep or replies, or None if it is idle."""
         return self._apparatus.analyzer_event()
 
     def watches(self) -> list[Watch]:
+        """Return the sockets for the loop to wait on."""
         watches = [
             stream.watch(partial(self._read, session), self._takes_input(session))
             for session, stream in self._streams.items()
@@ -32,16 +36,18 @@ class AnalyzerPort:
         return watches + self._listener.watches(self._accept)
 
     def flush(self) -> None:
+        """Send the replies that are due, and close the connections that have ended."""
         self._listener.switch(self._apparatus.serving)
         for session, stream in list(self._streams.items()):
             if session.dropped or stream.ended:
-                self.sent += session.dropped
+                self.outputs += session.dropped
                 self._streams.pop(session).close()
                 self._apparatus.sessions.remove(session)
             else:
-                self.sent += stream.send(session.outbox.take(self._apparatus.now))
+                self.outputs += stream.send(session.outbox.take(self._apparatus.now))
 
     def close(self) -> None:
+        """Close every connection, and the port."""
         for stream in self._streams.values():
             stream.close()
         self._listener.close()
@@ -56,7 +62,7 @@ class AnalyzerPort:
 
     def _read(self, session: Session) -> None:
         if self._takes_input(session) and (data := self._streams[session].read()):
-            self.heard += 1
+            self.inputs += 1
             session.receive(data)
             for other in self._streams:
                 other.run()  # one client's ABOR frees another's *OPC?

@@ -1,4 +1,15 @@
-"""The one thread that touches the simulated instruments."""
+"""The thread that serves the simulated instruments.
+
+Only this thread touches them, so they need no locks. Other threads hand it a function through
+`Loop.call`, and wake it with a byte on a socket pair. Each pass of the loop has four steps:
+
+1. Serve all the input that is waiting on the analyzer's, controller's and clock's ports.
+2. Run the functions from other threads, which thus see the effect of commands sent earlier.
+3. Let the timekeeper advance simulated time, and answer the clock's clients.
+4. Wait for input, for as long as the timekeeper says that there is nothing to do.
+
+If the thread fails, every port is closed, and `call` and `close` raise `SimulatorError`.
+"""
 
 import contextlib
 import logging
@@ -24,11 +35,11 @@ T = TypeVar("T")
 Transport = Literal["pty", "socket"]
 
 MAX_ROUNDS = 100
-"""How often input is served in a row before anything else gets its turn."""
+"""The most rounds of input served in one pass, so that a busy client cannot block the rest."""
 
 
 class Loop:
-    """Binds its ports and serves them until closed."""
+    """Opens the simulator's ports, and serves them on its own thread until closed."""
 
     def __init__(
         self,
@@ -45,7 +56,7 @@ class Loop:
             stack.callback(self.serial.close)
             self.timekeeper = Timekeeper(apparatus, self.analyzer, self.serial, speed)
             stack.callback(self.timekeeper.close)
-            self._bell, self._button = map(stack.enter_context, socket.socketpair())
+            self._wake_in, self._wake_out = map(stack.enter_context, socket.socketpair())
             self._flush()
             self._ports = stack.pop_all()
         self._calls: deque[tuple[Callable[[], Any], Future[Any]]] = deque()
@@ -58,21 +69,22 @@ class Loop:
         self._thread.start()
 
     def call(self, function: Callable[[], T]) -> T:
-        """Run a function on the loop's thread, once the input sent so far has been served."""
+        """Run a function on the loop's thread, after the input so far, and return its result."""
         result: Future[T] = Future()
         with self._lock:
             if not self._serving:
                 self._raise_failure()
                 return function()
             self._calls.append((function, result))
-            self._button.send(b"!")
+            self._wake_out.send(b"!")
         return result.result()
 
     def close(self) -> None:
+        """Stop the thread and close the ports. Raise `SimulatorError` if the thread failed."""
         with self._lock:
             self._closing = True
             if self._serving:
-                self._button.send(b"!")
+                self._wake_out.send(b"!")
         self._thread.join()
         self._raise_failure()
 
@@ -83,7 +95,7 @@ class Loop:
     def _run(self) -> None:
         try:
             while not self._closing:
-                self._turn()
+                self._run_once()
         except Exception as error:
             logging.getLogger(__name__).exception("The simulator failed")
             self._failure = error
@@ -94,7 +106,7 @@ class Loop:
                 for _, result in self._calls:
                     result.set_exception(SimulatorError("The simulator has stopped."))
 
-    def _turn(self) -> None:
+    def _run_once(self) -> None:
         calls = len(self._calls)
         for _ in range(MAX_ROUNDS):
             if not self._serve(0):
@@ -117,12 +129,12 @@ class Loop:
             result.set_result(value)
 
     def _serve(self, timeout_s: float) -> bool:
-        """Wait for the ports, let time catch up, and serve them. Says whether any was ready."""
+        """Wait for input, bring time up to date, and serve it. Return whether there was any."""
         watches = [
             *self.analyzer.watches(),
             *self.serial.watches(),
             *self.timekeeper.watches(),
-            Watch(self._bell.fileno(), lambda: self._bell.recv(4096)),
+            Watch(self._wake_in.fileno(), lambda: self._wake_in.recv(4096)),
         ]
         ready = self._poller.wait(watches, timeout_s)
         changed = self.timekeeper.catch_up()

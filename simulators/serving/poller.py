@@ -21,12 +21,14 @@ class Watch(NamedTuple):
 
 
 class Poller:
+    """Waits on file descriptors, with timeouts finer than a millisecond."""
+
     def __init__(self) -> None:
         self._selector = _Selector()
         self._registered: list[tuple[int, int]] = []
 
     def wait(self, watches: list[Watch], timeout_s: float) -> list[Watch]:
-        """The watches that are ready, in their order. It may return early with none."""
+        """Return the watches that are ready, in their order. It may return early with none."""
         wanted = [
             (w.descriptor, selectors.EVENT_READ * w.readable | selectors.EVENT_WRITE * w.writable)
             for w in watches

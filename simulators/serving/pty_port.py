@@ -21,6 +21,8 @@ _EVENT = struct.Struct("iIII")
 
 
 class PtyPort(SerialPort):
+    """The port as a /dev/pts device, which a host opens like a real serial port."""
+
     def __init__(self, apparatus: Apparatus) -> None:
         super().__init__(apparatus)
         self._descriptors = contextlib.ExitStack()

@@ -1,4 +1,4 @@
-"""The controller's serial port, whatever carries it, and the carrier that works everywhere."""
+"""The controller's serial port: what every transport shares, and the TCP transport."""
 
 import time
 from abc import ABC, abstractmethod
@@ -13,33 +13,38 @@ be done in no time, so its output is held this long, or until the host shows tha
 
 
 class SerialPort(ABC):
+    """Connects the simulated serial line to a host, over some transport."""
+
     address: str
 
     def __init__(self, apparatus: Apparatus) -> None:
         self._apparatus, self._link = apparatus, apparatus.link
-        self.heard = self.sent = 0
+        self.inputs = self.outputs = 0
         """Counts that go up with each input and each output."""
         self.unclaimed = False
-        """Open, but no client of the clock has waited for it since: its host keeps real time."""
+        """Whether the host seems to keep real time: no clock client has waited on the port."""
         self.held_until = 0.0
         self._held = b""
         self._plugged = True
 
     def next_event(self) -> float | None:
+        """Return when the controller next acts or a reply is due, or None if it is idle."""
         return self._link.next_event()
 
     def claim(self) -> None:
+        """Note that the host uses the simulated clock, and so is ready for output."""
         self.unclaimed, self.held_until = False, 0.0
 
     def flush(self) -> None:
+        """Plug or unplug the port as the faults require, and send the output that is due."""
         if self._plugged != self._link.plugged:
             self._plugged = self._link.plugged
-            self.sent += 1
+            self.outputs += 1
             self._host_left()
             self._plug(self._plugged)
         self._held += self._link.outbox.take(self._apparatus.now)
         if self._link.is_open and time.perf_counter() >= self.held_until:
-            self.sent += self._write(self._held)
+            self.outputs += self._write(self._held)
             self._held, self.held_until = b"", 0.0
 
     def _host_came(self) -> None:
@@ -52,26 +57,29 @@ class SerialPort(ABC):
         self._link.closed()
 
     def _host_sent(self, data: bytes) -> None:
-        self.heard += 1
+        self.inputs += 1
         self.held_until = 0.0
         self._link.receive(data)
 
     @abstractmethod
-    def watches(self) -> list[Watch]: ...
+    def watches(self) -> list[Watch]:
+        """Return the file descriptors for the loop to wait on."""
 
     @abstractmethod
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Close the port."""
 
     @abstractmethod
     def _write(self, data: bytes) -> bool:
-        """Says whether anything went out."""
+        """Write to the host, and return whether anything went out."""
 
     @abstractmethod
-    def _plug(self, plugged: bool) -> None: ...
+    def _plug(self, plugged: bool) -> None:
+        """Make the port appear or vanish."""
 
 
 class SocketPort(SerialPort):
-    """For pyserial's socket:// addresses. It takes one host at a time, as a COM port does."""
+    """The port as a pyserial socket:// address. Like a COM port, it takes one host at a time."""
 
     def __init__(self, apparatus: Apparatus) -> None:
         super().__init__(apparatus)

@@ -11,6 +11,8 @@ HOST = "127.0.0.1"
 
 
 class Stream:
+    """One TCP connection. It keeps the output that the peer cannot take yet."""
+
     def __init__(self, connection: socket.socket) -> None:
         connection.setblocking(False)
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -19,9 +21,11 @@ class Stream:
         self.ended = False
 
     def watch(self, serve: Callable[[], None], readable: bool = True) -> Watch:
+        """Return a watch for input, and for room to write if any output is waiting."""
         return Watch(self._socket.fileno(), serve, readable, bool(self.unsent))
 
     def read(self) -> bytes:
+        """Return the bytes that have arrived, if any. Set `ended` if the peer has gone."""
         try:
             data = self._socket.recv(4096)
         except BlockingIOError:
@@ -32,7 +36,7 @@ class Stream:
         return data
 
     def send(self, data: bytes) -> bool:
-        """Queue the data and write what fits. Says whether anything went out."""
+        """Queue the data and write what fits. Return whether anything went out."""
         self.unsent += data
         if not self.unsent:
             return False
@@ -46,11 +50,12 @@ class Stream:
         return True
 
     def close(self) -> None:
+        """Close the connection."""
         self._socket.close()
 
 
 class Listener:
-    """While it is off, connections are refused but the port stays reserved."""
+    """A listening socket. While switched off it refuses connections but keeps its port."""
 
     def __init__(self, port: int = 0) -> None:
         try:
@@ -62,6 +67,7 @@ class Listener:
         self._on = True
 
     def switch(self, on: bool) -> None:
+        """Start or stop accepting connections."""
         if on and not self._on:
             self._socket.listen()
         elif self._on and not on:
@@ -70,6 +76,8 @@ class Listener:
         self._on = on
 
     def watches(self, accepted: Callable[[Stream], None]) -> list[Watch]:
+        """Return the watch that passes each new connection to `accepted`, or none while off."""
+
         def accept() -> None:
             try:
                 stream = Stream(self._socket.accept()[0])
@@ -80,6 +88,7 @@ class Listener:
         return [Watch(self._socket.fileno(), accept)] if self._on else []
 
     def close(self) -> None:
+        """Free the port."""
         self._socket.close()
 
 

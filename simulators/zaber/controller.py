@@ -6,12 +6,12 @@ import re
 from rotascan.protocols.errors import InputError
 from rotascan.protocols.rig import Axis, Rig
 from rotascan.simulators.fault import Fault, FaultKind
-from rotascan.simulators.mechanism import COMMON_FAULTS, AxisName, Mechanism, resting_places
+from rotascan.simulators.mechanism import COMMON_FAULTS, AxisName, Mechanism, starting_angles
 from rotascan.simulators.shaft import Shaft
 from rotascan.simulators.uart import Uart
 from rotascan.simulators.zaber.device import Device
 from rotascan.simulators.zaber.message import PACKET_BYTES, parse
-from rotascan.simulators.zaber.stage import WIDEST, Stage, commission
+from rotascan.simulators.zaber.stage import MAX_VALUE, Stage, commission
 
 FAULTS = (
     *COMMON_FAULTS,
@@ -36,7 +36,7 @@ def _address(axis: Axis) -> tuple[int, int]:
 
 
 class ZaberController(Mechanism):
-    """A `simulators.device.Controller`, commissioned to match the rig and not yet homed.
+    """A simulated Zaber `Controller`, set up to match the rig and not yet homed.
 
     Each home sensor is at its axis's `min_deg`. Opening the port disturbs nothing.
     """
@@ -44,7 +44,7 @@ class ZaberController(Mechanism):
     kinds = FAULTS
 
     def __init__(self, rig: Rig, seed: int = 0) -> None:
-        places = resting_places(rig, seed)
+        places = starting_angles(rig, seed)
         axes: dict[AxisName, Axis] = {"tx": rig.tx, "rx": rig.rx}
         shafts = {
             name: Shaft(axis.steps_per_deg, places[name], axis.min_deg, switch_side=-1)
@@ -68,9 +68,9 @@ class ZaberController(Mechanism):
         for name, stage in self._stages.items():
             stage.flags -= {"FH", "FD"}
             stage.has_encoder, stage.flags_every_move = True, False
-            if stage.settings["limit.max"] == WIDEST:
-                sound = commission(self.axes[name])
-                stage.settings |= {limit: sound[limit] for limit in ("limit.min", "limit.max")}
+            if stage.settings["limit.max"] == MAX_VALUE:
+                good = commission(self.axes[name])
+                stage.settings |= {limit: good[limit] for limit in ("limit.min", "limit.max")}
         super().repair(now)
         for stage in self._stages.values():
             stage.watch_for_stall(now)
@@ -128,11 +128,11 @@ class ZaberController(Mechanism):
                     stage.has_encoder = False
             case "soft-limits-off":
                 for stage in stages:
-                    stage.settings |= {"limit.min": -WIDEST, "limit.max": WIDEST}
+                    stage.settings |= {"limit.min": -MAX_VALUE, "limit.max": MAX_VALUE}
             case _:
-                self.during_move(lambda: self._strike(name))
+                self.during_move(lambda: self._start_fault(name))
 
-    def _strike(self, name: str) -> None:
+    def _start_fault(self, name: str) -> None:
         now = self.now
         match name:
             case "controller-reset":
@@ -147,14 +147,14 @@ class ZaberController(Mechanism):
                     stage.halt(now, "FE")
             case "stall-recovered":
                 for stage in self._moving():
-                    stage.stumble(now)
+                    stage.stall_briefly(now)
             case "knob-turned":
                 for stage in self._moving():
                     stage.stop(now)
                     stage.flags.add("NC")
 
     def _rescale_rx(self, factor: float) -> None:
-        """Another microstep resolution, which the stage's other settings follow."""
+        """Change the RX's microstep resolution, and scale its other settings to match."""
         axis, stage = self.axes["rx"], self._stages["rx"]
         steps_per_deg = axis.steps_per_deg * factor
         if steps_per_deg != stage.shaft.steps_per_deg:

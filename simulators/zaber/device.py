@@ -3,8 +3,14 @@
 import math
 from collections.abc import Iterable, Sequence
 
-from rotascan.simulators.zaber.message import PACKET_BYTES, Command, Rejected, integer, signed
-from rotascan.simulators.zaber.stage import FLAGS, STANDING, WIDEST, Stage
+from rotascan.simulators.zaber.message import (
+    PACKET_BYTES,
+    Command,
+    Rejected,
+    integer,
+    with_checksum,
+)
+from rotascan.simulators.zaber.stage import FLAGS, MAX_VALUE, PERSISTENT, Stage
 
 BOOT_S = 0.5
 
@@ -20,34 +26,38 @@ _FIXED = {
 }
 _DEVICE_RANGES = {"comm.alert": (0, 1), "comm.checksum": (0, 2)}
 _AXIS_RANGES = {
-    "maxspeed": (1, WIDEST),
-    "accel": (0, WIDEST),
-    "limit.min": (-WIDEST, WIDEST),
-    "limit.max": (-WIDEST, WIDEST),
-    "limit.home.preset": (-WIDEST, WIDEST),
-    "limit.cycle.dist": (0, WIDEST),
-    "limit.approach.maxspeed": (1, WIDEST),
+    "maxspeed": (1, MAX_VALUE),
+    "accel": (0, MAX_VALUE),
+    "limit.min": (-MAX_VALUE, MAX_VALUE),
+    "limit.max": (-MAX_VALUE, MAX_VALUE),
+    "limit.home.preset": (-MAX_VALUE, MAX_VALUE),
+    "limit.cycle.dist": (0, MAX_VALUE),
+    "limit.approach.maxspeed": (1, MAX_VALUE),
     "knob.enable": (0, 1),
-    "pos": (-WIDEST, WIDEST),
+    "pos": (-MAX_VALUE, MAX_VALUE),
 }
 
 
 class Device:
+    """One address on the chain, with its axes by number."""
+
     def __init__(self, address: int, stages: dict[int, Stage]) -> None:
         self.address = address
         self.stages = stages
         self.settings = dict.fromkeys(_DEVICE_RANGES, 0)
-        self._deaf_until = -math.inf
+        self._booting_until = -math.inf
         self._were_busy: set[int] = set()
 
     def restart(self, now: float) -> None:
-        self._deaf_until = now + BOOT_S
+        """Reboot: ignore commands for `BOOT_S`, and lose the home position."""
+        self._booting_until = now + BOOT_S
         self._were_busy.clear()
         for stage in self.stages.values():
             stage.power_up(stage.settings["limit.max"], now)
 
     def answer(self, command: Command, now: float) -> str | None:
-        if command.device not in (0, self.address) or now < self._deaf_until:
+        """Run a command and return the reply, or None if this device does not answer."""
+        if command.device not in (0, self.address) or now < self._booting_until:
             return None
         stages = [stage for n, stage in self.stages.items() if command.axis in (0, n)]
         message_id = command.message_id
@@ -65,21 +75,24 @@ class Device:
         # These two take effect once the reply is on its way.
         if verdict == "OK" and command.words == ("warnings", "clear"):
             for stage in stages:
-                stage.flags &= STANDING
+                stage.flags &= PERSISTENT
         if verdict == "OK" and command.words == ("system", "reset"):
             self.restart(now)
-        # 1 signs every message, and 2 only the replies to signed commands.
+        # Mode 1 adds a checksum to every message, and 2 only if the command had one.
         mode = self.settings["comm.checksum"]
-        return signed(reply) if mode == 1 or (mode == 2 and command.checksummed) else reply
+        return with_checksum(reply) if mode == 1 or (mode == 2 and command.checksummed) else reply
 
     def alerts(self) -> list[str]:
-        """One for each axis that has come to rest since the last call, if they are enabled."""
+        """Return an alert for each axis that has stopped since the last call, if enabled."""
         busy = {number for number, stage in self.stages.items() if stage.busy}
         stopped, self._were_busy = sorted(self._were_busy - busy), busy
         if not self.settings["comm.alert"]:
             return []
         alerts = [f"!{self.address:02} {n} {_status([self.stages[n]])}" for n in stopped]
-        return [signed(alert) if self.settings["comm.checksum"] == 1 else alert for alert in alerts]
+        return [
+            with_checksum(alert) if self.settings["comm.checksum"] == 1 else alert
+            for alert in alerts
+        ]
 
     def _run(self, command: Command, stages: Sequence[Stage], now: float) -> str:
         match command.words:
@@ -150,7 +163,7 @@ def _flags(stages: Iterable[Stage]) -> list[str]:
 
 
 def _status(stages: Sequence[Stage]) -> str:
-    """A stalled axis says IDLE too, and only the most serious flag is shown."""
+    """Return a reply's status and most serious warning flag. A stalled axis is IDLE too."""
     state = "BUSY" if any(stage.busy for stage in stages) else "IDLE"
     return f"{state} {next(iter(_flags(stages)), '--')}"
 

@@ -8,6 +8,8 @@ PACKET_BYTES = 80
 
 @dataclass(frozen=True)
 class Command:
+    """One parsed command."""
+
     device: int
     """0 is every device."""
     axis: int
@@ -18,19 +20,21 @@ class Command:
 
 
 class Rejected(Exception):
-    """The command is answered with RJ and this reason."""
+    """Raised to answer a command with RJ and this reason."""
 
 
 def checksum(body: str) -> str:
+    """Return the checksum of a message's body, as two hexadecimal digits."""
     return f"{-sum(body.encode('latin-1')) % 256:02X}"
 
 
-def signed(message: str) -> str:
+def with_checksum(message: str) -> str:
+    """Return the message with its checksum appended."""
     return f"{message}:{checksum(message[1:])}"
 
 
 def parse(line: str) -> Command | None:
-    """None for what a device ignores without a word, such as a bad checksum."""
+    """Return the command, or None for a line that devices ignore, as with a bad checksum."""
     if not line.startswith("/") or len(line) >= PACKET_BYTES:
         return None
     body, colon, given = line[1:].partition(":")
@@ -46,6 +50,7 @@ def parse(line: str) -> Command | None:
 
 
 def integer(word: str) -> int:
+    """Parse a whole number, or reject the command."""
     if not re.fullmatch("[+-]?[0-9]{1,10}", word):
         raise Rejected("BADDATA")
     return int(word)

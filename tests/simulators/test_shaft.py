@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rotascan.protocols.rig import REFERENCE_RIG
 from rotascan.simulators.shaft import HISTORY, Shaft
-from rotascan.simulators.trajectory import Phase, crossings, state_at, travel
+from rotascan.simulators.trajectory import Segment, crossings, state_at, travel
 
 
 def move(shaft, steps, now):
@@ -25,16 +25,16 @@ def test_a_move_takes_the_time_of_a_trapezoid(distance):
 
 @given(st.integers(-90, 90), st.integers(-400, 400))
 def test_any_target_is_reached_smoothly_from_any_speed(speed, target):
-    trajectory = travel(Phase(0, 0, speed), target, 60, 240)
+    trajectory = travel(Segment(0, 0, speed), target, 60, 240)
     times = np.linspace(0, trajectory[-1].start_s + 0.1, 400)
     speeds = np.diff([state_at(trajectory, t).position for t in times]) / times[1]
     assert np.abs(speeds).max() <= max(60, abs(speed)) + 1e-6
     assert np.abs(np.diff(speeds) / times[1]).max() <= 240.001
-    assert state_at(trajectory, times[-1]) == Phase(times[-1], target)
+    assert state_at(trajectory, times[-1]) == Segment(times[-1], target)
 
 
 def test_crossings_are_found_in_both_directions():
-    trajectory = travel(Phase(0, 0, 60), -10, 60, 240)
+    trajectory = travel(Segment(0, 0, 60), -10, 60, 240)
     times = crossings(trajectory, 5)
     assert [state_at(trajectory, t).position for t in times] == pytest.approx([5, 5])
 

@@ -1,4 +1,4 @@
-"""What the bench needs from a simulated motion controller: bytes and time in, bytes out."""
+"""The interface of a simulated motion controller: bytes and time in, bytes out."""
 
 from typing import Literal, Protocol
 
@@ -15,29 +15,30 @@ class Controller(Protocol):
     """
 
     def opened(self, now: float) -> None:
-        """A host has opened the port."""
+        """Handle a host opening the serial port."""
 
     def closed(self, now: float) -> None:
-        """The host has gone."""
+        """Handle the host closing the serial port."""
 
-    def receive(self, data: bytes, now: float) -> None: ...
+    def receive(self, data: bytes, now: float) -> None:
+        """Take bytes that the host has sent."""
 
     def advance(self, now: float) -> bytes:
         """Run up to `now`, and return what the controller has sent meanwhile."""
 
     def next_event(self) -> float | None:
-        """When it will next do something unprompted, the end of motion and ringing included."""
+        """Return when it next acts unprompted or a shaft comes to rest, or None if never."""
 
     def shaft_deg(
         self, axis: Literal["tx", "rx"], times: NDArray[np.float64]
     ) -> NDArray[np.float64]:
-        """Where the antenna truly was, in the machine degrees of a correctly homed axis.
+        """Return the antenna's true angles, in the machine degrees of a correctly homed axis.
 
         Stalls, backlash and ringing are included. The times lie in the recent past.
         """
 
     def extent_deg(self, axis: Literal["tx", "rx"]) -> tuple[float, float]:
-        """The lowest and highest true position so far, to show that no cable was wound up."""
+        """Return the lowest and highest true angle so far, to show that no cable was wound up."""
 
     def inject(self, fault: Fault, now: float) -> None:
         """Start one of this controller's faults."""
