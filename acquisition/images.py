@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from rotascan.acquisition.errors import ScanFileError
+from rotascan.acquisition.resume import remedy
 from rotascan.acquisition.scanfile.reader import Scan, open_scan
 from rotascan.acquisition.scanfile.verify import verify
 from rotascan.imaging import methods
@@ -40,12 +41,12 @@ def image(
     )
     scan = open_scan(scan)
     doubts = _doubts(scan, "scan", allow_flagged)
-    data, other, source, simulated = _measurement(scan), None, None, scan.simulated
+    data, other, source, stamps = _measurement(scan), None, None, scan.stamps
     if reference is not None:
         reference = open_scan(reference)
         doubts += _doubts(reference, "reference scan", allow_flagged)
         other, source = _measurement(reference), reference.header.scan_id
-        simulated |= reference.simulated
+        stamps = tuple(dict.fromkeys(stamps + reference.stamps))
     elif removal in (None, "reference") and scan.reference is not None:
         other, source = data.with_s21(scan.reference), "stored in the scan"
 
@@ -57,8 +58,7 @@ def image(
         parameters=result.parameters | ({"reference": source} if source else {}),
         full_scale=methods.REGISTRY[result.method].full_scale,
         side=scan.exam.side,
-        simulated=simulated,
-        sound=not doubts,
+        stamps=stamps,
         warnings=(*doubts, *result.warnings),
     )
 
@@ -88,13 +88,13 @@ def _doubts(scan: Scan, what: str, allowed: bool) -> list[str]:
     if not scan.complete:
         stored = f"{scan.acquired.sum()} of {scan.acquired.size} sweeps"
         doubts.append(f"The {what} is {scan.status}: {stored}.")
-    if scan.verdict == "flagged" or scan.findings:
+    if scan.flagged:
         kinds = ", ".join(dict.fromkeys(finding.kind for finding in scan.findings))
         doubts.append(f"The {what} is flagged for quality: {kinds or 'see its log'}.")
     if doubts and not allowed:
-        remedy = "Scan again" if scan.needs_new_scan else "Resume it"
+        advice = "Scan again" if remedy(scan) == "rescan" else "Resume it"
         raise UnsoundScanError(
-            f"{scan.path} was not imaged. {' '.join(doubts)} {remedy}, or ask for a marked image "
+            f"{scan.path} was not imaged. {' '.join(doubts)} {advice}, or ask for a marked image "
             "with --allow-flagged."
         )
     return doubts

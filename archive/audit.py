@@ -13,10 +13,11 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from rotascan.acquisition.errors import StorageError
 from rotascan.acquisition.exam import Patient
 from rotascan.acquisition.files import expanded
+from rotascan.acquisition.identity import name_key
 from rotascan.acquisition.scanfile.reader import Scan
 from rotascan.archive import trail
 from rotascan.archive.folders import Site, site
-from rotascan.archive.names import name_key, scan_key
+from rotascan.archive.names import scan_key
 from rotascan.archive.pseudonyms import PSEUDONYM, load_pseudonyms
 from rotascan.archive.search import search_scans
 from rotascan.archive.trail import AuditCheck

@@ -7,11 +7,11 @@ from typing import Any
 
 from rotascan.acquisition.exam import Exam, Name, Notes
 from rotascan.acquisition.files import changed_file, sole_writer
+from rotascan.acquisition.identity import id_key
 from rotascan.acquisition.scanfile.corrections import Correction, corrections, write_corrected
 from rotascan.acquisition.scanfile.reader import Scan, open_scan
 from rotascan.archive import audit, places
 from rotascan.archive.folders import Site
-from rotascan.archive.names import id_key
 from rotascan.archive.patients import ClashError, compare_with_archive
 from rotascan.archive.pseudonyms import load_pseudonyms
 from rotascan.protocols.errors import InputError

@@ -11,13 +11,14 @@ from pathlib import Path
 from rotascan.acquisition.errors import BusyError
 from rotascan.acquisition.exam import Patient
 from rotascan.acquisition.files import changed_file, sole_writer, writing
+from rotascan.acquisition.identity import id_key, name_key
 from rotascan.acquisition.scanfile.corrections import Correction, corrections, write_corrected
 from rotascan.acquisition.scanfile.reader import open_scan
 from rotascan.archive import audit, copies, folders, index, places
 from rotascan.archive.audit import AuditEntry
 from rotascan.archive.correcting import PATIENT_FIELDS, Signature
 from rotascan.archive.folders import Site
-from rotascan.archive.names import id_key, name_key, scan_key
+from rotascan.archive.names import scan_key
 from rotascan.archive.patients import Clash, ClashError, find_patient
 from rotascan.archive.pseudonyms import load_pseudonyms
 from rotascan.archive.search import ScanRecord, formerly, search_scans

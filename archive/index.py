@@ -11,11 +11,13 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from rotascan.acquisition.errors import BusyError, ScanFileError, StorageError
+from rotascan.acquisition.identity import id_key, name_key, words
+from rotascan.acquisition.resume import remedy
 from rotascan.acquisition.scanfile.corrections import corrections
 from rotascan.acquisition.scanfile.reader import Scan, open_scan
 from rotascan.archive import folders, places
 from rotascan.archive.folders import Site
-from rotascan.archive.names import id_key, name_key, scan_key, words
+from rotascan.archive.names import scan_key
 
 T = TypeVar("T")
 ProgressCallback = Callable[[int, int], None]
@@ -123,7 +125,6 @@ def _facts(scan: Scan) -> dict[str, Any]:
     header, exam, patient = scan.header, scan.exam, scan.exam.patient
     history = corrections(scan)
     former = [id_key(c.old) for c in history if c.field == "patient_id" and c.old]
-    measured_here = header.source != "imported" and not header.deidentified
     return {
         "scan_id": scan_key(header.scan_id),
         "start_time": header.start_time.isoformat(),
@@ -147,7 +148,7 @@ def _facts(scan: Scan) -> dict[str, Any]:
         "replaces": header.replaces,
         "corrected": bool(history),
         "former": json.dumps(former) if former else None,
-        "resumable": measured_here and not (scan.complete or scan.needs_new_scan),
+        "resumable": remedy(scan) == "resume",
     }
 
 

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rotascan.acquisition.exam import Patient
+from rotascan.acquisition.identity import id_key, name_key
 from rotascan.archive import index
 from rotascan.archive.folders import PATIENT_WAITING_S, Site, site
-from rotascan.archive.names import id_key, name_key
 from rotascan.protocols.errors import InputError, RotascanError
 
 _log = logging.getLogger("rotascan")
@@ -58,11 +58,7 @@ def compare_with_archive(site: Site, patient: Patient, budget_s: float = math.in
         WHERE id_key = ? OR (name_key = ? AND birth_date = ?) ORDER BY started DESC"""
     rows = index.query(site, sql, [key, name, born and born.isoformat()], budget_s)
     if known := _latest([row[1:] for row in rows if row[0] == key]):
-        differs = {
-            "name": name and known.name and name != name_key(known.name),
-            "birth date": born and known.birth_date and born != known.birth_date,
-        }
-        fields = tuple(field for field, different in differs.items() if different)
+        fields = patient.differences(known)
         return Clash(known, fields) if fields else None
     namesake = _latest([row[1:] for row in rows])
     return Clash(namesake, ("ID",)) if namesake else None

@@ -11,8 +11,8 @@ from datetime import timedelta
 from pathlib import Path
 
 from rotascan.acquisition.errors import StorageError
+from rotascan.acquisition.identity import id_key
 from rotascan.archive.folders import Site, site, write_atomically
-from rotascan.archive.names import id_key
 
 PSEUDONYM = re.compile(r"RS-[A-Z2-7]{12}")
 

@@ -8,13 +8,13 @@ from typing import Any, Literal, NamedTuple, get_args
 from rotascan.acquisition.errors import BusyError, StorageError
 from rotascan.acquisition.exam import Side, Subject
 from rotascan.acquisition.files import expanded, sole_writer
+from rotascan.acquisition.identity import id_key, words
 from rotascan.acquisition.quality.findings import Verdict
 from rotascan.acquisition.scanfile.header import Source
 from rotascan.acquisition.scanfile.layout import Status
 from rotascan.acquisition.scanfile.reader import Scan
 from rotascan.archive import index
 from rotascan.archive.folders import site
-from rotascan.archive.names import id_key, words
 from rotascan.archive.pseudonyms import PSEUDONYM, load_pseudonyms
 from rotascan.protocols.errors import InputError
 

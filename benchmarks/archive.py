@@ -18,11 +18,11 @@ from contextlib import closing
 from datetime import UTC, date, datetime, timedelta
 
 import numpy as np
+from rotascan.acquisition.identity import id_key, name_key, words
 from rotascan.acquisition.scanfile.header import Header
 from rotascan.acquisition.scanfile.writer import write_imported
 from rotascan.archive import audit, places, scans_folder
 from rotascan.archive.folders import site
-from rotascan.archive.names import id_key, name_key, words
 
 import rotascan
 

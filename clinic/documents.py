@@ -6,7 +6,6 @@ from rotascan.acquisition.files import check_new, expanded, new_file
 from rotascan.acquisition.images import image
 from rotascan.acquisition.scanfile.reader import Scan, open_scan
 from rotascan.archive.audit import record_scan
-from rotascan.archive.names import id_key, name_key
 from rotascan.archive.search import AnyScan, path_of, search_scans
 from rotascan.protocols.errors import InputError
 
@@ -66,10 +65,9 @@ def other_side(scan: AnyScan) -> Path | None:
 def _pair(one: Scan, other: Scan) -> list[Scan]:
     """Her right breast first: that is how they lie, seen facing her."""
     a, b = one.exam.patient, other.exam.patient
-    if not (a and b and id_key(a.id) == id_key(b.id)):
+    if not (a and b and a.has_id(b.id)):
         raise InputError("The two scans are not of the same patient, so they share no report.")
-    names = {name_key(patient.name) for patient in (a, b) if patient.name}
-    if len(names) > 1 or len({a.birth_date, b.birth_date} - {None}) > 1:
+    if a.differences(b):
         raise InputError("The two scans have one ID but differ in name or birth date. Correct one.")
     if one.exam.side == other.exam.side:
         raise InputError(f"Both scans are of the {one.exam.side} breast.")

@@ -47,7 +47,7 @@ def _lettering(
         )
 
     write(0.02, 0.965, wording.subject(scan), 26, "left")
-    write(0.98, 0.965, "  ".join(wording.marks(scan)), 22, "right")
+    write(0.98, 0.965, "  ".join(scan.stamps), 22, "right")
     sides = {"left": ("inner", "outer"), "right": ("outer", "inner"), None: ("", "")}[image.side]
     away = ring + 16 / size
     write(0.5, 0.5 + away, "12  head" if image.side else "12", 16)

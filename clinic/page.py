@@ -78,7 +78,7 @@ def _heading(page: Page, scans: Sequence[Scan]) -> None:
 def _picture(
     page: Page, scan: Scan, image: Image, scale: tuple[float, float], x: float, width: float
 ) -> None:
-    marks = wording.marks(scan)
+    marks = scan.stamps
     title = f"{wording.subject(scan)}{': ' * bool(marks)}{', '.join(marks)}"
     colour = WARNING_COLOUR if marks else "black"
     page.write(title, x, 174, width, 18, 13, weight="bold", color=colour)

@@ -95,7 +95,7 @@ def _series(scan: Scan) -> Attributes:
         "SeriesNumber": 2 if side == "right" else 1,
         "SeriesDate": f"{start:%Y%m%d}",
         "SeriesTime": f"{start:%H%M%S}",
-        "SeriesDescription": " ".join([*wording.marks(scan), wording.subject(scan), "(research)"]),
+        "SeriesDescription": " ".join([*scan.stamps, wording.subject(scan), "(research)"]),
         "Laterality": side[0].upper() if side else "",
         "OperatorsName": person_name(scan.exam.operator or ""),
         "ProtocolName": shortened(scan.protocol.name),
@@ -110,7 +110,7 @@ def _series(scan: Scan) -> Attributes:
 def _image(scan: Scan, picture: Image) -> Attributes:
     pixels, start = frame(scan, picture), scan.header.start_time
     comments = [
-        *wording.marks(scan),
+        *scan.stamps,
         wording.NOTICE,
         f"Quality: {wording.quality(scan)}",
         *picture.warnings,

@@ -15,7 +15,7 @@ from rotascan.archive.audit import record_scan
 from rotascan.archive.folders import site
 from rotascan.archive.names import scan_key
 from rotascan.archive.search import AnyScan, path_of, search_scans
-from rotascan.clinic import queue, wording
+from rotascan.clinic import queue
 from rotascan.clinic.errors import PeerError, RefusedError
 from rotascan.clinic.queue import Send
 from rotascan.clinic.settings import Pacs, clinic_settings, clinic_settings_path
@@ -137,9 +137,8 @@ def _check_sendable(scan: Scan, pacs: Pacs, allow_flagged: bool) -> None:
             "The scan is SIMULATED, so it is not sent. "
             "For a test PACS, set accept_simulated = true under [pacs]."
         )
-    if not allow_flagged and (wording.flagged(scan) or not scan.complete):
-        doubt = "flagged for quality" if scan.complete else "not complete"
+    if not (allow_flagged or scan.sound):
         raise UnsoundScanError(
-            f"The scan is {doubt}, so it is not sent. "
+            f"The scan is {scan.doubt}, so it is not sent. "
             "`rotascan pacs send --allow-flagged` sends a marked image."
         )

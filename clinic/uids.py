@@ -5,9 +5,9 @@ import re
 import uuid
 from importlib.metadata import version
 
+from rotascan.acquisition.identity import id_key
 from rotascan.acquisition.scanfile.corrections import corrections
 from rotascan.acquisition.scanfile.reader import Scan
-from rotascan.archive.names import id_key
 from rotascan.archive.pseudonyms import pseudonym
 from rotascan.protocols.errors import InputError
 

@@ -12,22 +12,8 @@ def subject(scan: Scan) -> str:
     return "Empty chamber" if scan.exam.subject == "empty" else "Phantom"
 
 
-def marks(scan: Scan) -> list[str]:
-    """What nobody who sees the image may overlook."""
-    applies = {
-        "SIMULATED": scan.simulated,
-        "INCOMPLETE": not scan.complete,
-        "FLAGGED": flagged(scan),
-    }
-    return [mark for mark, it_does in applies.items() if it_does]
-
-
-def flagged(scan: Scan) -> bool:
-    return scan.verdict == "flagged" or bool(scan.findings)
-
-
 def quality(scan: Scan) -> str:
-    if flagged(scan):
+    if scan.flagged:
         kinds = ", ".join(dict.fromkeys(finding.kind for finding in scan.findings))
         return f"FLAGGED: {kinds or 'see its log'}"
     return "Passed" if scan.verdict == "passed" else "Not checked"

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path, PureWindowsPath
 
 from rotascan.acquisition.errors import ScanFileError
+from rotascan.acquisition.identity import id_key
 from rotascan.acquisition.scanfile.reader import Scan, open_scan
 from rotascan.archive.correcting import precedence
-from rotascan.archive.names import id_key
 from rotascan.archive.pseudonyms import Pseudonyms
 from rotascan.evaluation.labels import spelling
 from rotascan.evaluation.table import Row
@@ -188,7 +188,6 @@ def _known(scan: Scan, codes: Pseudonyms) -> Known:
     if not header.deidentified:
         export_id, patient = codes.scan(export_id), patient and codes.patient(patient)
         visit = visit and codes.code("VISIT", visit)
-    doubt = "it is flagged for quality" if scan.verdict == "flagged" or scan.findings else None
     return Known(
         path=scan.path,
         export_id=export_id,
@@ -197,7 +196,7 @@ def _known(scan: Scan, codes: Pseudonyms) -> Known:
         typed_id=id_key(typed_id),
         side=exam.side or "",
         visit=id_key(visit),
-        doubt=doubt if scan.complete else "it is not complete",
+        doubt=scan.doubt and f"it is {scan.doubt}",
         simulated=scan.simulated,
         protocol=scan.protocol.name,
         precedence=precedence(scan),

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
-from rotascan.archive.names import words
+from rotascan.acquisition.identity import words
 from rotascan.protocols.errors import InputError
 
 MAX_CHARACTERS = 50_000_000

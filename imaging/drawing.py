@@ -86,7 +86,8 @@ def _stamp_warnings(image: Image, axes: "Axes") -> None:
     if image.simulated:
         axes.text(0.015, 0.985, "SIMULATED", va="top", transform=axes.transAxes, **style)
     if not image.sound:
-        axes.text(0.985, 0.985, "UNSOUND", ha="right", va="top", transform=axes.transAxes, **style)
+        doubts = "\n".join(stamp for stamp in image.stamps if stamp != "SIMULATED")
+        axes.text(0.985, 0.985, doubts, ha="right", va="top", transform=axes.transAxes, **style)
     if image.warnings:
         axes.annotate(
             "\n".join(textwrap.fill(warning, 50) for warning in image.warnings),

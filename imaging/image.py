@@ -28,13 +28,22 @@ class Image:
     full_scale: float
     """What a typical lesion gives with this method. The colour scale never ends below it."""
     side: Literal["left", "right"] | None
-    simulated: bool
-    sound: bool
-    """False if the scan or its reference is incomplete or flagged."""
+    stamps: tuple[str, ...]
+    """SIMULATED, INCOMPLETE and FLAGGED, as they apply to the scan or to its reference."""
     warnings: tuple[str, ...]
 
     def __repr__(self) -> str:
         return f"<Image by {self.method}, peak {self.location}>"
+
+    @property
+    def simulated(self) -> bool:
+        """Whether the scan or its reference is simulated."""
+        return "SIMULATED" in self.stamps
+
+    @property
+    def sound(self) -> bool:
+        """Whether the scan and its reference are complete and not flagged for quality."""
+        return set(self.stamps) <= {"SIMULATED"}
 
     @property
     def values(self) -> NDArray[np.float64]:

@@ -49,12 +49,12 @@ class ExportedScan:
         origin = "replayed" if self.header.source == "replayed" else "made"
         kinds = ", ".join(sorted({finding.kind for finding in self.findings}))
         stored = f"{scan.acquired.sum()} of {scan.acquired.size} sweeps"
-        warnings = {
-            f"SIMULATED: {origin} by the simulator, not measured": scan.simulated,
-            f"INCOMPLETE: {scan.status}, {stored}": not scan.complete,
-            f"FLAGGED for quality: {kinds}": scan.verdict == "flagged",
+        details = {
+            "SIMULATED": f": {origin} by the simulator, not measured",
+            "INCOMPLETE": f": {scan.status}, {stored}",
+            "FLAGGED": f" for quality: {kinds}",
         }
-        return [warning for warning, applies in warnings.items() if applies]
+        return [stamp + details[stamp] for stamp in scan.stamps]
 
     def facts(self) -> dict[str, Any]:
         """One flat record, the same in every format."""

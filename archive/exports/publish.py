@@ -11,6 +11,7 @@ from typing import NamedTuple
 from rotascan.acquisition.errors import BusyError, ScanFileError
 from rotascan.acquisition.exam import Patient
 from rotascan.acquisition.files import check_new, expanded, new_file, writing
+from rotascan.acquisition.identity import words
 from rotascan.acquisition.scanfile.reader import open_scan
 from rotascan.acquisition.scanfile.verify import verify
 from rotascan.archive import audit, places
@@ -21,7 +22,7 @@ from rotascan.archive.exports.table import write_table
 from rotascan.archive.exports.touchstone import write_touchstone
 from rotascan.archive.folders import site
 from rotascan.archive.index import ProgressCallback
-from rotascan.archive.names import scan_key, words
+from rotascan.archive.names import scan_key
 from rotascan.archive.pseudonyms import load_pseudonyms
 from rotascan.archive.search import AnyScan, path_of
 from rotascan.protocols.errors import InputError

@@ -113,7 +113,8 @@ def test_an_unsound_scan_is_refused_or_marked(scans, copy, spoil, reason):
     image = rotascan.image(copy, "huygens", allow_flagged=True)
     assert image.summary()["sound"] is False
     assert reason in image.summary()["warnings"][0]
-    assert {"UNSOUND", image.warnings[0]} <= drawn(image).keys()
+    stamp = "INCOMPLETE" if "incomplete" in reason else "FLAGGED"
+    assert {stamp, image.warnings[0]} <= drawn(image).keys()
 
 
 def test_a_damaged_scan_is_never_imaged(copy):
