@@ -66,8 +66,8 @@ class Sequencer:
         if plan.motion == "continuous":
             self._passes = ContinuousPasses(instruments, steps, self._stepped, self._store)
         self._joined = False
-        self._bookmark = (
-            writer.bookmark() if writer.status == "complete" and writer.acquired.all() else None
+        self._savepoint = (
+            writer.savepoint() if writer.status == "complete" and writer.acquired.all() else None
         )
         steps.report = self._report
         steps.retries_left += plan.sweeps // 20
@@ -100,7 +100,7 @@ class Sequencer:
         """Make sure that new sweeps belong with the stored ones, before changing the file."""
         again |= {tx for f in self._writer.findings if f.kind in _ENDS_THE_SCAN for tx in f.passes}
         self._require_unmoved(again)
-        if not self._bookmark:
+        if not self._savepoint:
             again |= self._spoilt_at_the_end(again)
         self._writer.set_status("incomplete")
         self._joined = True
@@ -238,9 +238,9 @@ class Sequencer:
         with suppress(StorageError):
             if finding:
                 self._note(finding)
-            if self._joined and self._bookmark:
+            if self._joined and self._savepoint:
                 # A repeat that did not work out must not cost the scan that it was to mend.
-                writer.roll_back(self._bookmark)
+                writer.roll_back(self._savepoint)
             elif self._joined:
                 writer.set_status(status)
             writer.log(status if self._joined else "refused", message)

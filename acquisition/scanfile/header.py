@@ -18,59 +18,82 @@ from rotascan.protocols.rig import Rig
 Motion = Literal["stepped", "continuous"]
 Source = Literal["measured", "simulated", "replayed", "imported"]
 
-# Their keys are the instrument's, such as "$110", and make no NeXus names.
+# Stored as JSON, since their keys are the instrument's, such as "$110", and not valid in NeXus.
 _AS_JSON = ("settings", "calibration")
 
 
 class InstrumentRecord(Model):
-    """An instrument's own account of itself."""
+    """What an instrument reported about itself when the scan began."""
 
     identity: str
+    """Its identification, such as the answer to *IDN?."""
     settings: dict[str, str | float] = Field(default_factory=dict)
+    """Its settings, under its own names for them."""
     calibration: dict[str, str] = Field(default_factory=dict)
+    """The state of its calibration."""
 
 
 class DailyCheckRecord(Model):
     """How the rig's latest daily check stood when the scan began."""
 
     state: Literal["passed", "failed", "stale", "missing"]
+    """The check's result, or that it was too old ("stale") or never made ("missing")."""
     checked_at: datetime | None = None
+    """When the check was made."""
     age_h: float | None = None
+    """How long before the scan that was."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Header:
+    """What is known of a scan before its first sweep."""
+
     exam: Exam
+    """Who or what was scanned, and by whom."""
     protocol: Protocol
+    """The frequencies and antenna positions."""
     source: Source
+    """Whether the data was measured, simulated, replayed or imported."""
     motion: Motion = "stepped"
+    """Whether RX stopped for each sweep ("stepped") or kept turning ("continuous")."""
     rig: Rig | None = None
+    """The rig's configuration. An imported scan has none."""
     analyzer: InstrumentRecord | None = None
+    """What the analyzer reported about itself."""
     turntable: InstrumentRecord | None = None
+    """What the turntable's controller reported about itself."""
     has_encoders: bool = False
+    """Whether the stored angles were read from encoders, rather than commanded."""
     daily_check: DailyCheckRecord | None = None
+    """How the rig's daily check stood."""
     replaces: str | None = None
     """The `scan_id` of the abandoned scan that this one repeats."""
     scan_id: str = field(default_factory=lambda: str(uuid.uuid4()))
+    """The scan's UUID."""
     start_time: datetime = field(default_factory=lambda: datetime.now(UTC).astimezone())
+    """When the scan began, with the local offset from UTC."""
     software_version: str = field(default_factory=lambda: version("rotascan"))
+    """The version of rotascan that began the scan."""
     deidentified: bool = False
-    """True of an export whose IDs are pseudonyms and whose dates are shifted."""
+    """Whether this is an export whose IDs are pseudonyms and whose dates are shifted."""
     age_years: int | None = None
-    """Given only in exports."""
+    """The patient's age at the scan. It is given only in exports."""
 
     @property
     def simulated(self) -> bool:
+        """Whether the data came from the simulator, replays included."""
         return self.source in ("simulated", "replayed")
 
 
 def add_group(parent: h5py.Group, name: str, nx_class: str = "NXcollection") -> h5py.Group:
+    """Create an HDF5 group of a NeXus class, and return it."""
     group = parent.create_group(name)
     group.attrs["NX_class"] = nx_class
     return group
 
 
 def write_header(entry: h5py.Group, header: Header) -> None:
+    """Write a header into a new file's /entry group."""
     entry["title"] = f"{header.protocol.name} ({header.source})"
     entry["entry_identifier"] = header.scan_id
     entry["start_time"] = header.start_time.isoformat()
@@ -107,6 +130,7 @@ def write_exam(entry: h5py.Group, exam: Exam) -> None:
 
 
 def read_header(entry: h5py.Group) -> Header:
+    """Read the header from a file's /entry group."""
     acquisition, instrument = entry["acquisition"], entry["instrument"]
     records = {
         name: InstrumentRecord(**_read(instrument[name]))

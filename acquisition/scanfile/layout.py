@@ -24,29 +24,36 @@ CHECKED = "entry/quality/checked"
 VERDICT = "entry/quality/verdict"
 HEADER_CHECKSUM = "entry/acquisition/header_checksum"
 
-_SEALED = ("acquisition/source", "acquisition/simulated", "protocol/data", "rig/data")
+_CHECKSUMMED = ("acquisition/source", "acquisition/simulated", "protocol/data", "rig/data")
 _UNITS = {"time": "s", "triggered_at": "s", "finished_at": "s", "at": "s", "latency": "s"}
 
 
 @dataclass(frozen=True)
 class Table:
-    """Rows that are only ever added. `count` says how many of those laid out are in use."""
+    """An HDF5 group of equally long datasets, one for each column, to which rows are only added.
+
+    Spare rows are laid out in advance. The group's `count` says how many are in use.
+    """
 
     path: str
+    """The group's path in the file."""
     columns: Mapping[str, DTypeLike]
-    """The column `s21` holds a whole sweep in each row."""
+    """Each column's type. A column named `s21` holds a whole sweep in each row."""
 
 
 SWEEP_COLUMNS = {"time": "f8", "tx_position": "f8", "rx_position": "f8", "checksum": "u4"}
 
 LOG = Table("entry/log", {"time": "f8", "kind": "S16", "message": "S600"})
+"""What happened during the scan."""
 FINDINGS = Table(
     "entry/quality/findings",
     {"time": "f8", "kind": "S16", "message": "S600", "shift_mm": "f8", "tx": "i4", "open": "u1"},
 )
+"""The quality findings, with a row for each pass that one names (`tx` is -1 for none)."""
 EXTRA = Table(
     "entry/extra_sweeps", {"kind": "S16", "tx": "i4", "rx": "i4", **SWEEP_COLUMNS, "s21": "c16"}
 )
+"""Sweeps that are not part of the S21 array: check sweeps, and rejected or superseded ones."""
 TURNING = Table(
     "entry/continuous/sweeps",
     {
@@ -59,11 +66,13 @@ TURNING = Table(
         "s21": "c16",
     },
 )
+"""The raw sweeps of continuous motion, from which the S21 array is derived."""
 REPORTS = Table("entry/continuous/reports", {"turn": "i4", "at": "f8", "rx_position": "f8"})
+"""The RX positions that the controller reported during continuous motion."""
 
 
 def checksum(*arrays: NDArray[Any]) -> int:
-    """CRC-32 of the arrays' bytes."""
+    """Return the CRC-32 of the arrays' bytes."""
     crc = 0
     for array in arrays:
         crc = zlib.crc32(np.ascontiguousarray(array).data, crc)
@@ -71,13 +80,13 @@ def checksum(*arrays: NDArray[Any]) -> int:
 
 
 def fixed_checksum(file: h5py.File) -> int:
-    """The checksum of the axes and the reference, which never change."""
+    """Return the checksum of the axes and the reference field, which never change."""
     names = "data/frequency", "data/tx_angle", "data/rx_angle", "reference/s21"
     return checksum(*(file["entry"][name][()] for name in names if name in file["entry"]))
 
 
 def header_checksum(file: h5py.File) -> int:
-    """The checksum of what says whose scan this is, and how it was made."""
+    """Return the checksum of the exam, the source, the protocol and the rig."""
     entry, lines = file["entry"], []
 
     def note(_: str, node: object) -> None:
@@ -86,12 +95,12 @@ def header_checksum(file: h5py.File) -> int:
             lines.append(f"{node.name}={value}\n")
 
     entry["exam"].visititems(note)
-    for name in _SEALED:
+    for name in _CHECKSUMMED:
         note(name, entry.get(name))
     return zlib.crc32("".join(sorted(lines)).encode())
 
 
-def seal(file: h5py.File) -> None:
+def store_header_checksum(file: h5py.File) -> None:
     """Store the header's checksum, after writing or correcting it."""
     file.require_dataset(HEADER_CHECKSUM, (), "u4")[()] = header_checksum(file)
 
@@ -102,6 +111,7 @@ def lay_out(
     frequency_hz: NDArray[np.float64],
     reference: NDArray[np.complex128] | None = None,
 ) -> None:
+    """Write the header and axes into an empty file, and allocate all that the scan fills in."""
     n_tx, n_rx, points = shape = header.protocol.shape
     file.attrs.update(default="entry", creator="rotascan", format_version=FORMAT_VERSION)
     entry = add_group(file, "entry", "NXentry")
@@ -124,7 +134,7 @@ def lay_out(
     if reference is not None:
         add_group(entry, "reference").create_dataset("s21", data=reference, dtype="c16")
     entry["acquisition/fixed_checksum"] = np.uint32(fixed_checksum(file))
-    seal(file)
+    store_header_checksum(file)
 
     _allocate(file, ACQUIRED, (n_tx, n_rx), "u1")
     for name, dtype in SWEEP_COLUMNS.items():
@@ -162,7 +172,7 @@ def resize(file: h5py.File, table: Table, rows: int, points: int) -> None:
 def _allocate(
     group: h5py.Group, name: str, shape: tuple[int, ...], dtype: DTypeLike
 ) -> h5py.Dataset:
-    """A contiguous dataset whose bytes are on disk at once: NaN if it can be, else zero."""
+    """Create a contiguous dataset whose bytes are on disk at once: NaN if it can be, else zero."""
     dtype = np.dtype(dtype)
     if dtype.kind == "S":
         dtype = h5py.string_dtype("utf-8", dtype.itemsize)

@@ -1,4 +1,4 @@
-"""Reads a scan file, even one that is being written."""
+"""Read a scan file, even one that is being written."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -22,9 +22,14 @@ from rotascan.protocols.protocol import Protocol
 
 @dataclass(frozen=True)
 class LogEntry:
+    """One line of a scan's log."""
+
     time: datetime
+    """When it was written, in UTC."""
     kind: str
+    """A short term for what happened, such as "repeat"."""
     message: str
+    """What happened, in words."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,35 +37,49 @@ class Scan:
     """A scan file as it stood when it was opened. The S21 data is read when first asked for."""
 
     path: Path
+    """The file's absolute path."""
     header: Header
+    """What was known before the first sweep: the exam, protocol, rig and instruments."""
     status: Status
+    """"complete", "aborted", "failed", "abandoned" or (running or killed) "incomplete"."""
     verdict: Verdict
+    """The result of the quality checks: "passed", "flagged" or "unchecked"."""
     findings: tuple[Finding, ...]
-    """Those that still stand. Measuring a pass again closes the findings on it."""
+    """The quality findings that are open. Measuring a pass again closes those on it."""
     log: tuple[LogEntry, ...]
+    """What happened during the scan, oldest first."""
     end_time: datetime | None
+    """When the scan ended, or None if it is running or was killed."""
     frequency_hz: NDArray[np.float64]
+    """The frequencies of each sweep."""
     tx_deg: NDArray[np.float64]
+    """The planned TX angles in the patient frame, shaped (tx,)."""
     rx_deg: NDArray[np.float64]
+    """The planned RX angles in the patient frame, shaped (tx, rx)."""
     acquired: NDArray[np.bool_]
+    """Which sweeps are stored, shaped (tx, rx)."""
 
     def __repr__(self) -> str:
         return f"<Scan {self.path}: {self.status}, {self.verdict}>"
 
     @property
     def exam(self) -> Exam:
+        """Who or what was scanned, and by whom."""
         return self.header.exam
 
     @property
     def protocol(self) -> Protocol:
+        """The protocol that the scan followed."""
         return self.header.protocol
 
     @property
     def simulated(self) -> bool:
+        """Whether the data came from the simulator, replays included."""
         return self.header.simulated
 
     @property
     def complete(self) -> bool:
+        """Whether the scan ran to its end, with every sweep stored."""
         return self.status == "complete"
 
     @property
@@ -102,7 +121,7 @@ class Scan:
 
     @cached_property
     def s21(self) -> NDArray[np.complex128]:
-        """(tx, rx, frequency), NaN where not acquired."""
+        """The complex S21, shaped (tx, rx, frequency), and NaN where no sweep is stored."""
         return self._read_s21(())
 
     @cached_property
@@ -112,7 +131,7 @@ class Scan:
             return file["entry/reference/s21"][()] if "entry/reference" in file else None
 
     def read_pass(self, tx: int) -> NDArray[np.complex128]:
-        """(rx, frequency) for one TX position, without reading the rest."""
+        """Return the S21 of one TX position, shaped (rx, frequency), without reading the rest."""
         return self._read_s21((tx,))
 
     def _read_s21(self, index: tuple[int, ...]) -> NDArray[np.complex128]:
@@ -123,6 +142,12 @@ class Scan:
 
 
 def open_scan(source: Scan | str | Path) -> Scan:
+    """Read a scan file, even one that is being written, and return it as a `Scan`.
+
+    A `Scan` is returned as it is. No file is left open, so there is nothing to close. Raises
+    `ScanFileError` if the file is missing, unreadable, not a scan file or from a later rotascan.
+    Use `verify` to check the data against its checksums.
+    """
     if isinstance(source, Scan):
         return source
     path = Path(source).absolute()
@@ -167,21 +192,21 @@ def reading(path: Path) -> Iterator[h5py.File]:
             if "format_version" not in file.attrs:
                 raise ScanFileError(f"{path} is not a rotascan scan file.")
             if file.attrs["format_version"] > layout.FORMAT_VERSION:
-                raise ScanFileError(f"{path} is from a later rotascan. Upgrade to read it.")
+                raise ScanFileError(f"{path} is from a later rotascan.", "Upgrade to read it.")
             yield file
     except (OSError, LookupError, ValueError, TypeError, ArithmeticError, RuntimeError) as error:
         raise ScanFileError(f"{path} is damaged, or is not a scan file: {error}") from error
 
 
 def read_table(file: h5py.File, table: Table) -> dict[str, NDArray[Any]]:
-    """The rows in use, for every column but `s21`."""
+    """Return a table's rows in use, by column, leaving out `s21`."""
     group = file[table.path]
     count = int(group["count"][()])
     return {name: group[name][:count] for name in table.columns if name != "s21"}
 
 
 def findings_in(rows: Mapping[str, NDArray[Any]]) -> tuple[Finding, ...]:
-    """The open findings. The table holds one row for each pass that a finding names."""
+    """Return the open findings in the table's rows, joining the rows of each into one."""
     passes: dict[Finding, list[int]] = {}
     for row in np.flatnonzero(rows["open"]):
         shift_mm = float(rows["shift_mm"][row])

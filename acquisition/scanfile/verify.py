@@ -1,4 +1,4 @@
-"""Checks that a scan file is complete, and still holds the bytes that were stored."""
+"""Check that a scan file is complete, and still holds the bytes that were stored."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,21 +13,28 @@ _MOST_NAMED = 20
 
 @dataclass(frozen=True)
 class Verification:
+    """The result of `verify`."""
+
     scan: Scan
+    """The scan that was checked."""
     damaged: tuple[tuple[int, int], ...]
     """The (tx, rx) indices of the accepted sweeps that fail their checksum."""
     other_damage: tuple[str, ...]
+    """One message for each other part of the file that fails its checksum."""
 
     @property
     def intact(self) -> bool:
+        """Whether every checksum matches. An incomplete scan can be intact."""
         return not self.damaged and not self.other_damage
 
     @property
     def ok(self) -> bool:
+        """Whether the scan is both intact and complete."""
         return self.intact and self.scan.complete
 
     @property
     def problems(self) -> list[str]:
+        """The reasons why the scan is not `ok`, in words."""
         scan = self.scan
         problems = [f"the sweep at TX {tx}, RX {rx} is damaged" for tx, rx in self.damaged]
         problems += self.other_damage
@@ -40,6 +47,10 @@ class Verification:
 
 
 def verify(source: Scan | str | Path) -> Verification:
+    """Check a scan file's sweeps, axes and header against their stored checksums.
+
+    Damage is reported in the result. A file that cannot be opened raises `ScanFileError`.
+    """
     scan = open_scan(source)
     damaged, other = [], []
     with reading(scan.path) as file:

@@ -1,4 +1,16 @@
-"""Stores a scan sweep by sweep. Each change is on disk before the mark that makes it count."""
+"""Store a scan sweep by sweep, so that a crash at any moment loses no stored sweep.
+
+`create` lays the file out at its full size before the first sweep. `ScanWriter` then only
+overwrites values at known offsets (see `in_place.py`), so the HDF5 structure is always valid. Each
+change has two steps: the data is written and synced, and then the mark that makes it count. For a
+sweep that mark is its `acquired` flag; for a table's rows, the table's `count`. A crash between the
+steps leaves data that readers ignore. A table that runs out of rows is enlarged in a copy of the
+file, which then replaces the original in one step.
+
+No sweep is ever destroyed. Before a pass (the sweeps of one TX position) is measured again,
+`supersede` copies it to the table of extra sweeps. If a repeat on a complete scan fails,
+`roll_back` copies the originals from there into the S21 array again.
+"""
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,9 +27,9 @@ from rotascan.acquisition.files import changed_file, new_file, sole_writer, writ
 from rotascan.acquisition.quality.findings import Finding, Verdict
 from rotascan.acquisition.scanfile import layout
 from rotascan.acquisition.scanfile.header import Header
+from rotascan.acquisition.scanfile.in_place import InPlaceFile
 from rotascan.acquisition.scanfile.layout import EXTRA, FINDINGS, LOG, Status, Table, checksum
 from rotascan.acquisition.scanfile.reader import findings_in
-from rotascan.acquisition.scanfile.slots import Slots
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +42,7 @@ class MeasuredSweep:
     rx_deg: float
 
     def columns(self) -> dict[str, Any]:
+        """Return the values that are stored beside the sweep, by column name."""
         return {
             "time": self.time,
             "tx_position": self.tx_deg,
@@ -39,9 +52,13 @@ class MeasuredSweep:
 
 
 @dataclass(frozen=True, eq=False)
-class Bookmark:
+class Savepoint:
+    """The state of a complete scan before passes are repeated, for `ScanWriter.roll_back`."""
+
     extra_sweeps: int
+    """The number of rows in the table of extra sweeps."""
     open_findings: NDArray[np.uint8]
+    """The `open` column of the table of findings."""
 
 
 def create(
@@ -50,7 +67,7 @@ def create(
     frequency_hz: NDArray[np.float64],
     reference: NDArray[np.complex128] | None = None,
 ) -> None:
-    """Make an empty scan file at its full size. The caller is its `sole_writer`."""
+    """Make an empty scan file at its full size. The caller must hold `sole_writer(path)`."""
     with new_file(path) as draft, h5py.File(draft, "w") as file:
         layout.lay_out(file, header, frequency_hz, reference)
 
@@ -62,7 +79,7 @@ def write_imported(
     s21: NDArray[np.complex128],
     reference: NDArray[np.complex128] | None = None,
 ) -> None:
-    """Store a whole (tx, rx, frequency) cube that was measured elsewhere."""
+    """Write a complete scan file from a (tx, rx, frequency) array that was measured elsewhere."""
     with sole_writer(path), new_file(path) as draft, h5py.File(draft, "w") as file:
         layout.lay_out(file, header, frequency_hz, reference)
         file[layout.S21][...] = s21
@@ -72,59 +89,61 @@ def write_imported(
 
 
 class ScanWriter:
-    """An open scan file. The caller is its `sole_writer`."""
+    """A scan file that is open for storing sweeps. The caller must hold `sole_writer(path)`."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._slots = Slots(path)
-        self.acquired: NDArray[np.bool_] = self._slots.read(layout.ACQUIRED) != 0
+        self._file = InPlaceFile(path)
+        self.acquired: NDArray[np.bool_] = self._file.read(layout.ACQUIRED) != 0
 
     def close(self) -> None:
-        self._slots.close()
+        """Close the file. All that was stored is on the disk already."""
+        self._file.close()
 
     def store(self, tx: int, rx: int, measurement: MeasuredSweep) -> None:
-        """Accept a sweep into the cube."""
-        with self._synced() as slots:
-            slots.write(layout.S21, measurement.s21, tx, rx)
+        """Store a sweep in the S21 array, and mark it as acquired."""
+        with self._synced() as file:
+            file.write(layout.S21, measurement.s21, tx, rx)
             for name, value in measurement.columns().items():
-                slots.write(f"entry/acquisition/{name}", value, tx, rx)
-            slots.sync()
-            slots.write(layout.ACQUIRED, 1, tx, rx)
+                file.write(f"entry/acquisition/{name}", value, tx, rx)
+            file.sync()
+            file.write(layout.ACQUIRED, 1, tx, rx)
         self.acquired[tx, rx] = True
 
     def set_aside(
         self, kind: Literal["check", "rejected"], tx: int, rx: int, measurement: MeasuredSweep
     ) -> None:
-        """Keep a sweep beside the cube."""
+        """Store a check sweep or a rejected one in the table of extra sweeps."""
         row = {"kind": kind, "tx": tx, "rx": rx, "s21": measurement.s21}
         self.append(EXTRA, [row | measurement.columns()])
 
     def supersede(self, tx: int) -> None:
-        """Move a pass out of the cube, and close the findings on it, to measure it again."""
+        """Move a pass to the extra sweeps and close its findings, so it can be measured again."""
         rows = [
             {"kind": "superseded", "tx": tx, "rx": rx, "s21": self.read_sweep(tx, rx)}
-            | {n: self._slots.read(f"entry/acquisition/{n}", tx, rx) for n in layout.SWEEP_COLUMNS}
+            | {n: self._file.read(f"entry/acquisition/{n}", tx, rx) for n in layout.SWEEP_COLUMNS}
             for rx in np.flatnonzero(self.acquired[tx]).tolist()
         ]
         self.append(EXTRA, rows)
-        with self._synced() as slots:
-            slots.write(layout.CHECKED, 0, tx)
-            slots.write(layout.ACQUIRED, 0, tx)
-            slots.sync()
-            slots.write(layout.S21, complex(np.nan, np.nan), tx)
+        with self._synced() as file:
+            file.write(layout.CHECKED, 0, tx)
+            file.write(layout.ACQUIRED, 0, tx)
+            file.sync()
+            file.write(layout.S21, complex(np.nan, np.nan), tx)
             for row in np.flatnonzero(self.rows(FINDINGS)["tx"] == tx).tolist():
-                slots.write(f"{FINDINGS.path}/open", 0, row)
-            slots.write(layout.VERDICT, "flagged" if self.findings else "unchecked")
+                file.write(f"{FINDINGS.path}/open", 0, row)
+            file.write(layout.VERDICT, "flagged" if self.findings else "unchecked")
         self.acquired[tx] = False
 
-    def bookmark(self) -> Bookmark:
-        return Bookmark(self.count(EXTRA), self.rows(FINDINGS)["open"])
+    def savepoint(self) -> Savepoint:
+        """Return the present state, for `roll_back`."""
+        return Savepoint(self.count(EXTRA), self.rows(FINDINGS)["open"])
 
-    def roll_back(self, bookmark: Bookmark) -> None:
-        """Give a scan that was complete at `bookmark` its passes and findings back."""
+    def roll_back(self, savepoint: Savepoint) -> None:
+        """Restore the passes and findings of a scan that was complete at `savepoint`."""
         rows = self.rows(EXTRA)
         originals: dict[tuple[int, int], int] = {}
-        for row in range(bookmark.extra_sweeps, len(rows["tx"])):
+        for row in range(savepoint.extra_sweeps, len(rows["tx"])):
             if rows["kind"][row] == b"superseded":
                 originals.setdefault((int(rows["tx"][row]), int(rows["rx"][row])), row)
         for tx in sorted({tx for tx, _ in originals}):
@@ -132,102 +151,112 @@ class ScanWriter:
             for rx in range(self.acquired.shape[1]):
                 row = originals[tx, rx]
                 facts = (rows[name][row] for name in ("time", "tx_position", "rx_position"))
-                self.store(
-                    tx, rx, MeasuredSweep(self._slots.read(f"{EXTRA.path}/s21", row), *facts)
-                )
+                self.store(tx, rx, MeasuredSweep(self._file.read(f"{EXTRA.path}/s21", row), *facts))
             self.mark_checked(tx)
         was_open = np.zeros(self.count(FINDINGS))
-        was_open[: len(bookmark.open_findings)] = bookmark.open_findings
+        was_open[: len(savepoint.open_findings)] = savepoint.open_findings
         self.fill_in(FINDINGS, 0, open=was_open)
         self.set_status("complete")
 
     def add_finding(self, finding: Finding) -> None:
-        with self._synced() as slots:
-            slots.write(layout.VERDICT, "flagged")
+        """Store a quality finding, and flag the scan."""
+        with self._synced() as file:
+            file.write(layout.VERDICT, "flagged")
         shift_mm = np.nan if finding.shift_mm is None else finding.shift_mm
         row = {"time": time.time(), "kind": finding.kind, "message": finding.message}
         row |= {"shift_mm": shift_mm, "open": 1}
         self.append(FINDINGS, [row | {"tx": tx} for tx in finding.passes or (-1,)])
 
     def mark_checked(self, tx: int) -> None:
-        with self._synced() as slots:
-            slots.write(layout.CHECKED, 1, tx)
+        """Record that the quality checks have examined a pass."""
+        with self._synced() as file:
+            file.write(layout.CHECKED, 1, tx)
 
     def log(self, kind: str, message: str) -> None:
+        """Add a line to the scan's log."""
         self.append(LOG, [{"time": time.time(), "kind": kind, "message": message}])
 
     def set_status(self, status: Status) -> None:
+        """Store the status, with the end time and the verdict that follow from it."""
         ended = "" if status == "incomplete" else datetime.now(UTC).astimezone().isoformat()
-        sound = "passed" if status == "complete" else "unchecked"
-        with self._synced() as slots:
-            slots.write(layout.END_TIME, ended)
-            slots.write(layout.STATUS, status)
-            slots.write(layout.VERDICT, "flagged" if self.findings else sound)
+        unflagged = "passed" if status == "complete" else "unchecked"
+        with self._synced() as file:
+            file.write(layout.END_TIME, ended)
+            file.write(layout.STATUS, status)
+            file.write(layout.VERDICT, "flagged" if self.findings else unflagged)
 
     @property
     def status(self) -> Status:
-        return cast(Status, self._slots.read(layout.STATUS).item().decode())
+        """The stored status."""
+        return cast(Status, self._file.read(layout.STATUS).item().decode())
 
     @property
     def verdict(self) -> Verdict:
-        return cast(Verdict, self._slots.read(layout.VERDICT).item().decode())
+        """The stored verdict of the quality checks."""
+        return cast(Verdict, self._file.read(layout.VERDICT).item().decode())
 
     def set_latency(self, latency_s: float) -> None:
-        with self._synced() as slots:
-            slots.write(layout.LATENCY, latency_s)
+        """Store the latency with which the sweeps of continuous motion are placed."""
+        with self._synced() as file:
+            file.write(layout.LATENCY, latency_s)
 
     @property
     def findings(self) -> tuple[Finding, ...]:
+        """The quality findings that are open."""
         return findings_in(self.rows(FINDINGS))
 
     def is_checked(self, tx: int) -> bool:
-        return bool(self._slots.read(layout.CHECKED, tx) and self.acquired[tx].all())
+        """Return whether a pass is whole and the quality checks have examined it."""
+        return bool(self._file.read(layout.CHECKED, tx) and self.acquired[tx].all())
 
     def read_sweep(self, tx: int, rx: int) -> NDArray[np.complex128]:
-        return self._slots.read(layout.S21, tx, rx)
+        """Return one sweep of the S21 array."""
+        return self._file.read(layout.S21, tx, rx)
 
     def read_pass(self, tx: int) -> NDArray[np.complex128] | None:
-        """The (rx, frequency) data of a pass, or None until it is whole."""
-        return self._slots.read(layout.S21, tx) if self.acquired[tx].all() else None
+        """Return the (rx, frequency) data of a pass, or None until it is whole."""
+        return self._file.read(layout.S21, tx) if self.acquired[tx].all() else None
 
     def count(self, table: Table) -> int:
-        return int(self._slots.read(f"{table.path}/count"))
+        """Return the number of a table's rows that are in use."""
+        return int(self._file.read(f"{table.path}/count"))
 
     def rows(self, table: Table) -> dict[str, NDArray[Any]]:
-        """Every column but `s21`."""
+        """Return a table's rows in use, by column, leaving out `s21`."""
         count = self.count(table)
         columns = [name for name in table.columns if name != "s21"]
-        return {name: self._slots.read(f"{table.path}/{name}")[:count] for name in columns}
+        return {name: self._file.read(f"{table.path}/{name}")[:count] for name in columns}
 
     def append(self, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
+        """Add rows to a table, enlarging it if need be. After a crash, all count or none do."""
         count = self.count(table)
-        if count + len(rows) > self._slots.rows(f"{table.path}/{next(iter(table.columns))}"):
+        if count + len(rows) > self._file.rows(f"{table.path}/{next(iter(table.columns))}"):
             self._grow(table, 2 * (count + len(rows)))
-        with self._synced() as slots:
+        with self._synced() as file:
             for index, row in enumerate(rows, count):
                 for name, value in row.items():
-                    slots.write(f"{table.path}/{name}", value, index)
-            slots.sync()
-            slots.write(f"{table.path}/count", count + len(rows))
+                    file.write(f"{table.path}/{name}", value, index)
+            file.sync()
+            file.write(f"{table.path}/count", count + len(rows))
 
     def fill_in(self, table: Table, first: int, **columns: NDArray[np.float64]) -> None:
         """Give rows, from `first` on, values that were not known when they were added."""
-        with self._synced() as slots:
+        with self._synced() as file:
             for name, values in columns.items():
                 for index, value in enumerate(values, first):
-                    slots.write(f"{table.path}/{name}", value, index)
+                    file.write(f"{table.path}/{name}", value, index)
 
     def _grow(self, table: Table, rows: int) -> None:
-        self._slots.close()  # Windows cannot replace an open file
+        self._file.close()  # Windows cannot replace an open file
         try:
             with changed_file(self.path) as copy, h5py.File(copy, "r+") as file:
                 layout.resize(file, table, rows, file[layout.S21].shape[-1])
         finally:
-            self._slots = Slots(self.path)
+            self._file = InPlaceFile(self.path)
 
     @contextmanager
-    def _synced(self) -> Iterator[Slots]:
+    def _synced(self) -> Iterator[InPlaceFile]:
         with writing(self.path):
-            yield self._slots
-            self._slots.sync()
-            self._slots.check_in_place()
+            yield self._file
+            self._file.sync()
+            self._file.check_in_place()

@@ -1,7 +1,7 @@
 import h5py
 import numpy as np
 import pytest
-from rotascan.acquisition.scanfile.layout import seal
+from rotascan.acquisition.scanfile.layout import store_header_checksum
 
 import rotascan
 
@@ -85,7 +85,7 @@ def test_simulated_sweeps_never_join_measured_ones(interrupted):
     _, scanner, before = interrupted()
     with h5py.File(before.path, "r+") as file:
         file["entry/acquisition/source"][()] = "measured"
-        seal(file)
+        store_header_checksum(file)
     with pytest.raises(rotascan.InputError, match="never mixed"):
         scanner.resume(before.path)
 

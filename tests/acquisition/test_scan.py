@@ -4,7 +4,7 @@ import threading
 
 import numpy as np
 import pytest
-from rotascan.acquisition.scanfile.slots import Slots
+from rotascan.acquisition.scanfile.in_place import InPlaceFile
 
 import rotascan
 from rotascan import REFERENCE_RIG, events
@@ -104,13 +104,13 @@ def test_a_disk_that_fills_ends_the_scan_safely(rig_up, tiny, exam, after_sweep,
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     simulator, scanner = rig_up()
-    write = Slots.write
-    after_sweep(30, lambda: monkeypatch.setattr(Slots, "write", full))
+    write = InPlaceFile.write
+    after_sweep(30, lambda: monkeypatch.setattr(InPlaceFile, "write", full))
     with pytest.raises(rotascan.ScanError, match="No space left") as caught:
         scanner.scan(exam, tiny)
     assert not simulator.rf_on
     assert rotascan.open_scan(caught.value.path).acquired.sum() == 30
-    monkeypatch.setattr(Slots, "write", write)
+    monkeypatch.setattr(InPlaceFile, "write", write)
     assert scanner.resume(caught.value.path).complete
 
 

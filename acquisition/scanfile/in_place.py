@@ -1,8 +1,8 @@
-"""Reads and writes the values of laid-out datasets at their places in the file.
+"""Read and write the values of laid-out datasets directly, at their byte offsets in the file.
 
-HDF5 cannot promise that a file survives a kill while the library is changing it. Here the
-library is only asked where each dataset lies. The file's structure is never touched, so the
-file is valid at every instant, and any program may read it during a scan.
+HDF5 cannot promise that a file survives a kill while the library is changing it. Here the library
+is only asked where each dataset lies. The file's structure is never touched, so the file is valid
+at every instant, and any program may read it during a scan.
 """
 
 import math
@@ -19,19 +19,19 @@ from rotascan.acquisition.files import writing
 
 
 @dataclass(frozen=True)
-class _Slot:
+class _Extent:
     offset: int
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
 
     def locate(self, index: tuple[int, ...]) -> tuple[int, tuple[int, ...]]:
-        """The offset and shape of the block that the leading indices pick."""
+        """Return the offset and shape of the block that the leading indices pick."""
         shape = self.shape[len(index) :]
         blocks = int(np.ravel_multi_index(index, self.shape[: len(index)])) if index else 0
         return self.offset + blocks * math.prod(shape) * self.dtype.itemsize, shape
 
 
-class _Known(dict[str, _Slot]):
+class _Extents(dict[str, _Extent]):
     def __init__(self, path: Path) -> None:
         self._path = path
 
@@ -39,10 +39,12 @@ class _Known(dict[str, _Slot]):
         raise ScanFileError(f"{self._path} cannot be added to: another program rewrote /{name}.")
 
 
-class Slots:
+class InPlaceFile:
+    """An HDF5 file whose contiguous datasets are read and written without the library."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._slots = _Known(path)
+        self._extents = _Extents(path)
         with writing(path):
             with h5py.File(path, locking=False) as file:
                 file.visititems(self._note)
@@ -51,23 +53,26 @@ class Slots:
     def _note(self, name: str, node: Any) -> None:
         plain = isinstance(node, h5py.Dataset) and not node.dtype.hasobject
         if plain and (offset := node.id.get_offset()) is not None:
-            self._slots[name] = _Slot(offset, node.shape, node.dtype)
+            self._extents[name] = _Extent(offset, node.shape, node.dtype)
 
     def rows(self, name: str) -> int:
-        return self._slots[name].shape[0] if name in self._slots else 0
+        """Return the length of a dataset's first axis, or 0 if there is no such dataset."""
+        return self._extents[name].shape[0] if name in self._extents else 0
 
     def read(self, name: str, *index: int) -> NDArray[Any]:
-        slot = self._slots[name]
-        offset, shape = slot.locate(index)
+        """Return a dataset, or the block of it that the leading indices pick."""
+        extent = self._extents[name]
+        offset, shape = extent.locate(index)
         self._file.seek(offset)
-        return np.fromfile(self._file, slot.dtype, math.prod(shape)).reshape(shape)
+        return np.fromfile(self._file, extent.dtype, math.prod(shape)).reshape(shape)
 
     def write(self, name: str, value: Any, *index: int) -> None:
-        slot = self._slots[name]
-        offset, shape = slot.locate(index)
+        """Fill a dataset, or a block of it, with a value. Text is cut to the dataset's width."""
+        extent = self._extents[name]
+        offset, shape = extent.locate(index)
         if isinstance(value, str):
-            value = value.encode()[: slot.dtype.itemsize].decode(errors="ignore").encode()
-        block = np.empty(shape, slot.dtype)
+            value = value.encode()[: extent.dtype.itemsize].decode(errors="ignore").encode()
+        block = np.empty(shape, extent.dtype)
         block[...] = value
         data = block.tobytes()
         self._file.seek(offset)
@@ -75,6 +80,7 @@ class Slots:
             data = data[self._file.write(data) :]
 
     def sync(self) -> None:
+        """Wait until all that was written is on the disk."""
         os.fsync(self._file.fileno())
 
     def check_in_place(self) -> None:
@@ -83,4 +89,5 @@ class Slots:
             raise OSError("another file has taken its place")
 
     def close(self) -> None:
+        """Close the file."""
         self._file.close()
