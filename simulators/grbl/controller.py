@@ -6,18 +6,18 @@ from copy import deepcopy
 
 from rotascan.protocols.errors import InputError
 from rotascan.protocols.rig import Rig
+from rotascan.simulators.controller import Controller, starting_angles
 from rotascan.simulators.fault import Fault
 from rotascan.simulators.grbl import settings
 from rotascan.simulators.grbl.board import URGENT, Board, FirmwareFaults, Memory, Request
 from rotascan.simulators.grbl.faults import FAULTS, misconfigure
 from rotascan.simulators.grbl.firmware import FIRMWARES
 from rotascan.simulators.grbl.program import BOOTLOADER_S, power_up
-from rotascan.simulators.mechanism import Mechanism, starting_angles
 from rotascan.simulators.shaft import Shaft
 from rotascan.simulators.uart import Uart
 
 
-class GrblController(Mechanism):
+class GrblController(Controller):
     """A simulated GRBL `Controller`, set up to match the rig and not yet homed."""
 
     kinds = FAULTS
@@ -45,16 +45,19 @@ class GrblController(Mechanism):
         self.uart.drop_output(0.0)
 
     def opened(self, now: float) -> None:
+        """Handle a host opening the port, which reboots most boards."""
         super().opened(now)
         if self._board.firmware.resets_on_open:
             self._power_up(BOOTLOADER_S)
 
     def inject(self, fault: Fault, now: float) -> None:
+        """Start a fault. A switch that sticks also trips the hard limit."""
         if fault.name == "stuck-switch":
             self._interrupt(self._board.on_switch_change)
         super().inject(fault, now)
 
     def repair(self, now: float) -> None:
+        """End every lasting fault, and restore the settings that faults changed."""
         board = self._board
         board.faults = FirmwareFaults()
         board.eeprom = self._good_eeprom or board.eeprom

@@ -1,9 +1,9 @@
 """What can go wrong with a GRBL board, and what a technician can get wrong in setting it up."""
 
+from rotascan.simulators.controller import COMMON_FAULTS
 from rotascan.simulators.fault import FaultKind
 from rotascan.simulators.grbl import settings
 from rotascan.simulators.grbl.settings import Eeprom
-from rotascan.simulators.mechanism import COMMON_FAULTS
 
 FAULTS = (
     *COMMON_FAULTS,

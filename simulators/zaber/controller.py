@@ -5,8 +5,8 @@ import re
 
 from rotascan.protocols.errors import InputError
 from rotascan.protocols.rig import Axis, Rig
+from rotascan.simulators.controller import COMMON_FAULTS, AxisName, Controller, starting_angles
 from rotascan.simulators.fault import Fault, FaultKind
-from rotascan.simulators.mechanism import COMMON_FAULTS, AxisName, Mechanism, starting_angles
 from rotascan.simulators.shaft import Shaft
 from rotascan.simulators.uart import Uart
 from rotascan.simulators.zaber.device import Device
@@ -35,7 +35,7 @@ def _address(axis: Axis) -> tuple[int, int]:
     return int(match[1]), int(match[2])
 
 
-class ZaberController(Mechanism):
+class ZaberController(Controller):
     """A simulated Zaber `Controller`, set up to match the rig and not yet homed.
 
     Each home sensor is at its axis's `min_deg`. Opening the port disturbs nothing.
@@ -63,6 +63,7 @@ class ZaberController(Mechanism):
         self._displacement_deg = 0.0
 
     def repair(self, now: float) -> None:
+        """End every lasting fault, and restore the settings that faults changed."""
         self._displacement_deg = 0.0
         self._rescale_rx(1.0)
         for name, stage in self._stages.items():
@@ -76,6 +77,7 @@ class ZaberController(Mechanism):
             stage.watch_for_stall(now)
 
     def inject(self, fault: Fault, now: float) -> None:
+        """Start a fault. After a jam, the encoder will report a stall."""
         super().inject(fault, now)
         if fault.name in ("stall-rx", "stall-tx"):
             self._stages["rx" if fault.name == "stall-rx" else "tx"].watch_for_stall(now)
