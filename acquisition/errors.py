@@ -20,13 +20,13 @@ class ScanFileError(RotascanError):
 class ScanError(RotascanError):
     """A scan ended early. What it had stored is in the file at `path`."""
 
-    def __init__(self, message: str, path: Path | None = None) -> None:
-        super().__init__(message)
+    def __init__(self, problem: str, remedy: str = "", *, path: Path | None = None) -> None:
+        super().__init__(problem, remedy)
         self.path = path
 
 
 class AbortedError(ScanError):
-    """The operator stopped it."""
+    """The operator stopped the scan."""
 
 
 class MovedError(ScanError):

@@ -37,7 +37,7 @@ def _refusal(scan: Scan) -> RotascanError | None:
     if scan.header.deidentified:
         return InputError(f"{scan.path} is an export, so nothing can be measured into it.")
     if scan.needs_new_scan:
-        return MovedError(f"The breast moved during {scan.path}. Scan it again.", scan.path)
+        return MovedError(f"The breast moved during {scan.path}.", "Scan it again.", path=scan.path)
     return None
 
 

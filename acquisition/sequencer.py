@@ -90,10 +90,9 @@ class Sequencer:
             writer.set_status("complete")
         except FindingError as error:
             failure = MovedError if error.finding.kind == "shift" else ScanError
-            raise self._end(failure, error.finding.message, error.finding) from None
+            raise self._end(failure(error.finding.message), error.finding) from None
         except RotascanError as error:
-            failure = type(error) if isinstance(error, ScanError) else ScanError
-            raise self._end(failure, str(error)) from error
+            raise self._end(error) from error
         self._emit(ScanEnded(writer.path, "complete", writer.verdict, ""))
 
     def _join(self, again: set[int]) -> None:
@@ -227,11 +226,10 @@ class Sequencer:
         elif kind == "warning":
             self._emit(Warned(message))
 
-    def _end(
-        self, failure: type[ScanError], message: str, finding: Finding | None = None
-    ) -> ScanError:
+    def _end(self, cause: RotascanError, finding: Finding | None = None) -> ScanError:
         self._instruments.make_safe()
-        message = f"{message} {self._instruments.rf_warning}".strip()
+        failure = type(cause) if isinstance(cause, ScanError) else ScanError
+        error = failure(*cause.with_note(self._instruments.rf_warning), path=self._writer.path)
         ends: dict[type[ScanError], Status] = {AbortedError: "aborted", MovedError: "abandoned"}
         # If the disk is the trouble, the file keeps the status `incomplete`, which is true.
         writer, status = self._writer, ends.get(failure, "failed")
@@ -243,6 +241,6 @@ class Sequencer:
                 writer.roll_back(self._savepoint)
             elif self._joined:
                 writer.set_status(status)
-            writer.log(status if self._joined else "refused", message)
-        self._emit(ScanEnded(writer.path, writer.status, writer.verdict, message))
-        return failure(message, writer.path)
+            writer.log(status if self._joined else "refused", str(error))
+        self._emit(ScanEnded(writer.path, writer.status, writer.verdict, str(error)))
+        return error

@@ -39,7 +39,7 @@ class Steps:
                 failures += 1
                 self.retries_left -= 1
                 if failures >= TRIES_PER_STEP or self.retries_left < 0:
-                    raise InstrumentError(f"{error} Trying again did not help.") from error
+                    raise InstrumentError(*error.with_note("Trying again did not help.")) from error
                 self.report("retry", str(error))
             disturbed = True
 

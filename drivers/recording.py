@@ -41,7 +41,7 @@ class Recorder:
             # Unbuffered, so that a crash leaves everything up to its last moment.
             self._file = open(path, "xb", buffering=0, opener=_for_owner)  # noqa: SIM115
         except FileExistsError:
-            raise InputError(f"{path} already exists. Record to another file.") from None
+            raise InputError(f"{path} already exists.", "Record to another file.") from None
         except OSError as error:
             raise InputError(f"Cannot write the recording {path}: {error.strerror}.") from None
         self._clock = clock

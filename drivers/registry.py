@@ -55,8 +55,9 @@ def _plug_in(kind: str, name: str, built_in: Collection[str]) -> Any:
     installed = {p.name.lower(): p for p in metadata.entry_points(group=f"rotascan.{kind}s")}
     if name not in installed:
         raise InputError(
-            f"There is no {kind} driver {name!r}. Set {kind}.driver in the rig file to one of "
-            f"{', '.join([*built_in, *installed])}, or install the package that provides it."
+            f"There is no {kind} driver {name!r}.",
+            f"Set {kind}.driver in the rig file to one of {', '.join([*built_in, *installed])}, "
+            "or install the package that provides it.",
         )
     try:
         return installed[name].load()

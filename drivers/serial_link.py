@@ -23,7 +23,7 @@ class SerialLink:
                 config.port, config.baud, timeout=0, write_timeout=WRITE_LIMIT_S, exclusive=True
             )
         except (OSError, ValueError) as error:
-            raise InstrumentError(_cannot_open(config.port, error)) from error
+            raise _cannot_open(config.port, error) from error
         self._socket: socket.socket | None = getattr(self._port, "_socket", None)
         if self._socket:
             # Otherwise a halt can wait 40 ms behind the line sent before it.
@@ -69,27 +69,31 @@ class SerialLink:
 
 def _unplugged() -> PositionLostError:
     return PositionLostError(
-        "The connection to the turntable was lost, and a move under way will run to its end. "
-        "Check its USB cable and power, then connect and home again."
+        "The connection to the turntable was lost, and a move under way will run to its end.",
+        "Check its USB cable and power, then connect and home again.",
     )
 
 
-def _cannot_open(port: str, error: Exception) -> str:
+def _cannot_open(port: str, error: Exception) -> InstrumentError:
     code = getattr(error, "errno", None)
     # On Windows pyserial keeps the cause only as text, and a port in use is "access denied".
     if code in (errno.EAGAIN, errno.EBUSY) or "PermissionError" in str(error):
-        return f"The turntable's port {port} is in use by another program. Close that program."
+        return InstrumentError(
+            f"The turntable's port {port} is in use by another program.", "Close that program."
+        )
     if code in (errno.EACCES, errno.EPERM):
-        return (
-            f"You have no permission to use the turntable's port {port}. On Linux, join the "
-            "group that owns it (often: sudo usermod -aG dialout $USER) and log in again."
+        return InstrumentError(
+            f"You have no permission to use the turntable's port {port}.",
+            "On Linux, join the group that owns it (often: sudo usermod -aG dialout $USER) and "
+            "log in again.",
         )
     if code == errno.ENOENT or "FileNotFoundError" in str(error):
-        return (
-            f"The turntable's port {port} does not exist. Check its USB cable and power, and "
-            "turntable.port in the rig file (python -m serial.tools.list_ports lists the ports)."
+        return InstrumentError(
+            f"The turntable's port {port} does not exist.",
+            "Check its USB cable and power, and turntable.port in the rig file (python -m "
+            "serial.tools.list_ports lists the ports).",
         )
-    return (
-        f"Cannot open the turntable's port {port}. Check turntable.port and turntable.baud in "
-        f"the rig file. ({error})"
+    return InstrumentError(
+        f"Cannot open the turntable's port {port}.",
+        f"Check turntable.port and turntable.baud in the rig file. ({error})",
     )

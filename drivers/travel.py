@@ -29,8 +29,9 @@ class SettingsError(InstrumentError):
     def __init__(self, mismatches: list[Mismatch]) -> None:
         self.mismatches = mismatches
         super().__init__(
-            "The turntable controller's settings disagree with the rig file. Correct the file, "
-            f"or the controller from a serial terminal: {'; '.join(map(str, mismatches))}."
+            "The turntable controller's settings disagree with the rig file.",
+            "Correct the file, or the controller from a serial terminal: "
+            f"{'; '.join(map(str, mismatches))}.",
         )
 
 

@@ -81,8 +81,8 @@ class VisaLink:
 
     def _lost(self, cause: object) -> PassingError:
         return PassingError(
-            f"The connection to the analyzer at {self._address} was lost. Check that its program "
-            f"is running and its cables are in. ({cause})"
+            f"The connection to the analyzer at {self._address} was lost.",
+            f"Check that its program is running and its cables are in. ({cause})",
         )
 
 
@@ -91,16 +91,18 @@ def _open(config: AnalyzerConfig) -> MessageBasedResource:
         manager = pyvisa.ResourceManager(config.visa_library)
     except _IO_ERRORS as error:
         raise InstrumentError(
-            f"Cannot load the VISA library {config.visa_library!r}. Correct analyzer.visa_library "
-            f"in the rig file, or remove it to use the built-in one. ({error})"
+            f"Cannot load the VISA library {config.visa_library!r}.",
+            "Correct analyzer.visa_library in the rig file, or remove it to use the built-in "
+            f"one. ({error})",
         ) from error
     try:
         resource = manager.open_resource(config.address, open_timeout=OPEN_LIMIT_MS)
     except Exception as error:  # pyvisa-py reports a failed connection as a bare Exception.
         if getattr(error, "error_code", None) == StatusCode.error_invalid_resource_name:
             raise InstrumentError(
-                f"{config.address!r} is not a VISA address. Correct analyzer.address in the rig "
-                "file; it looks like TCPIP0::127.0.0.1::5025::SOCKET."
+                f"{config.address!r} is not a VISA address.",
+                "Correct analyzer.address in the rig file; it looks like "
+                "TCPIP0::127.0.0.1::5025::SOCKET.",
             ) from error
         raise _unreachable(config.address, error) from error
     return cast(MessageBasedResource, resource)
@@ -116,7 +118,7 @@ def _socket_under(resource: MessageBasedResource) -> socket.socket | None:
 
 def _unreachable(address: str, cause: object) -> PassingError:
     return PassingError(
-        f"Cannot reach the analyzer at {address}. Check that it is on, that its socket server is "
-        "enabled (in S2VNA: System > Misc Setup), and that analyzer.address in the rig file has "
-        f"the right host and port. ({cause})"
+        f"Cannot reach the analyzer at {address}.",
+        "Check that it is on, that its socket server is enabled (in S2VNA: System > Misc Setup), "
+        f"and that analyzer.address in the rig file has the right host and port. ({cause})",
     )

@@ -17,6 +17,12 @@ class RotascanError(Exception):
         self.remedy = remedy
         """What to do about it. Empty if there is no advice to give."""
 
+    def with_note(self, note: str) -> tuple[str, str]:
+        """Return the problem and the remedy for a new error, with `note` as its last sentence."""
+        if self.remedy:
+            return self.problem, f"{self.remedy} {note}".rstrip()
+        return f"{self.problem} {note}".rstrip(), ""
+
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle the fields without calling `__init__`, whose arguments differ by subclass."""
         return type(self).__new__, (type(self), *self.args), vars(self)

@@ -102,9 +102,11 @@ def read_toml(model: type[M], path: str | Path, what: str) -> M:
     except OSError as error:
         raise InputError(f"Cannot read the {what} file {path}: {error.strerror}.") from None
     except UnicodeDecodeError:
-        raise InputError(f"The {what} file {path} is not UTF-8 text. Save it as UTF-8.") from None
+        raise InputError(
+            f"The {what} file {path} is not UTF-8 text.", "Save it as UTF-8."
+        ) from None
     except InputError as error:
-        raise InputError(f"The {what} file {path}: {error}") from None
+        raise InputError(f"The {what} file {path}: {error.problem}", error.remedy) from None
 
 
 def bundled_names(what: str) -> list[str]:
@@ -124,5 +126,5 @@ def read_bundled_or_file(model: type[M], source: str | Path, what: str) -> M:
         )
         return model.from_toml(file.read_text(encoding="utf-8"))
     if not Path(source).exists():
-        raise InputError(f"No {what} {str(source)!r}. Give a TOML file or: {', '.join(names)}.")
+        raise InputError(f"No {what} {str(source)!r}.", f"Give a TOML file or: {', '.join(names)}.")
     return read_toml(model, source, what)

@@ -63,7 +63,7 @@ def with_turntable(rig: Rig, family: str) -> Rig:
     if (family := family.strip().lower()) == rig.turntable.driver:
         return rig
     if family not in _FAMILIES:
-        raise InputError(f"No turntable {family!r}. Choose {' or '.join(_FAMILIES)}.")
+        raise InputError(f"No turntable {family!r}.", f"Choose {' or '.join(_FAMILIES)}.")
     tx, rx, steps_per_deg = _FAMILIES[family]
     return rig.replace(
         turntable=rig.turntable.replace(driver=family),
@@ -115,7 +115,7 @@ def _visa_address(text: str) -> str:
     parts = re.fullmatch(r"([\w.-]+)(?::(\d{1,5}))?", text, re.ASCII)
     if not parts or not 0 < (port := int(parts[2] or _SOCKET_PORT)) < 65536:
         raise InputError(
-            f"{text!r} is not an analyzer's address. Give a host, such as 127.0.0.1 or "
-            "127.0.0.1:5025, or a VISA address."
+            f"{text!r} is not an analyzer's address.",
+            "Give a host, such as 127.0.0.1 or 127.0.0.1:5025, or a VISA address.",
         )
     return f"TCPIP0::{parts[1]}::{port}::SOCKET"

@@ -92,7 +92,9 @@ class GrblTurntable:
         with self._tracking() as session:
             self._halt.raise_if_requested()
             if self._move:
-                raise InstrumentError("The turntable is still on a move. Wait for it, or stop it.")
+                raise InstrumentError(
+                    "The turntable is still on a move.", "Wait for it, or stop it."
+                )
             session.catch_up()
             self._raise_if_upset(session)
             if self._last and self._clock.now() - self._last[1].at < REPORT_FRESH_S:
@@ -138,9 +140,9 @@ class GrblTurntable:
                     return Position(here.tx_deg, here.rx_deg, moving=False, at=at)
                 if self._clock.now() > give_up_at:
                     raise PassingError(
-                        "The turntable did not confirm its arrival in time. If this keeps "
-                        f"happening, check its USB cable. (It reports {status.state} at TX "
-                        f"{here.tx_deg:g}, RX {here.rx_deg:g}.)"
+                        "The turntable did not confirm its arrival in time.",
+                        "If this keeps happening, check its USB cable. (It reports "
+                        f"{status.state} at TX {here.tx_deg:g}, RX {here.rx_deg:g}.)",
                     )
                 if passed:
                     # The barrier let us through early, so only the reports can tell.
@@ -271,16 +273,16 @@ class GrblTurntable:
         if active := [names[pin] for pin in status.pins if pin in names]:
             self._last = None
             raise InstrumentError(
-                f"The turntable will not move while its {' and '.join(active)} is active. "
-                "Release it, or check its wiring."
+                f"The turntable will not move while its {' and '.join(active)} is active.",
+                "Release it, or check its wiring.",
             )
 
     def _check_not_held(self, status: Status) -> None:
         if status.state.startswith(("Hold", "Door", "Sleep")):
             self._halt.raise_if_requested()
             raise InstrumentError(
-                "The turntable was stopped by its hold button or door switch. When it is safe to "
-                f"go on, release that and resume. (It reports {status.state}.)"
+                "The turntable was stopped by its hold button or door switch.",
+                f"When it is safe to go on, release that and resume. (It reports {status.state}.)",
             )
 
     def _raise_if_upset(self, session: Session) -> None:
@@ -292,15 +294,16 @@ class GrblTurntable:
         if fault := session.fault:
             detail = fault if isinstance(fault, Refusal) else "an ok that no command was owed"
             raise PassingError(
-                "The turntable controller misread a command. If this keeps happening, check its "
-                f"USB cable, and that no other program has its port open. ({detail})"
+                "The turntable controller misread a command.",
+                "If this keeps happening, check its USB cable, and that no other program has its "
+                f"port open. ({detail})",
             )
 
     def _lost(self, cause: str) -> PositionLostError:
         self._homed = False
         return PositionLostError(
-            f"The turntable has lost its position: {cause}. Check its power and that nothing is "
-            "in the antennas' way, then home it again."
+            f"The turntable has lost its position: {cause}.",
+            "Check its power and that nothing is in the antennas' way, then home it again.",
         )
 
     def _connected(self) -> tuple[Session, Controller]:
@@ -314,7 +317,7 @@ class GrblTurntable:
         session, _ = self._connected()
         if not self._homed:
             self._halt.raise_if_requested()
-            raise PositionLostError("The turntable does not know where it is. Home it first.")
+            raise PositionLostError("The turntable does not know where it is.", "Home it first.")
         try:
             yield session
         except PassingError:

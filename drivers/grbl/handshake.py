@@ -45,7 +45,7 @@ def _identify(session: Session, rig: Rig) -> Controller:
     identity = " ".join([re.sub(r" \['\$'.*", "", session.banner), *build])
     stock = not re.search("grblHAL|FluidNC", identity, re.IGNORECASE)
     if stock and identity.startswith("Grbl 0"):
-        raise InstrumentError(f"The turntable runs {identity}. Update it to GRBL 1.1.")
+        raise InstrumentError(f"The turntable runs {identity}.", "Update it to GRBL 1.1.")
     settings = _checked_settings(session, rig, ["$$", "$N"], stock=stock)
     if all(name.startswith("$N") for name in settings):  # then nothing was checked
         raise silent()
@@ -57,8 +57,9 @@ def _identify(session: Session, rig: Rig) -> Controller:
         if stock and axis.max_deg >= 0:
             raise InstrumentError(
                 f"GRBL's machine positions are all below zero, but the rig file lets the {name} "
-                f"axis go to {axis.max_deg:g}. Set {name.lower()}.max_deg to minus the homing "
-                "pull-off ($27) or less, and shift min_deg and zero_deg to match."
+                f"axis go to {axis.max_deg:g}.",
+                f"Set {name.lower()}.max_deg to minus the homing pull-off ($27) or less, and "
+                "shift min_deg and zero_deg to match.",
             )
     return Controller(identity, settings, stock)
 

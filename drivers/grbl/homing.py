@@ -90,7 +90,7 @@ class Search:
                 return
             moved = self._tally()
             if moved and not moved & {t.index for t in self._timing.values()}:
-                raise InstrumentError(f"Homing failed, and neither antenna moved. {_Z_FIRST}")
+                raise InstrumentError("Homing failed, and neither antenna moved.", _Z_FIRST)
             for name, axis in self._timing.items():
                 if self._searched_deg[name] >= axis.travel_deg:
                     raise _not_found(f"The {name} axis")
@@ -117,14 +117,14 @@ def homing_failed(cause: Alarm | Banner | Refusal) -> InstrumentError:
     advice = "Check the homing switches and their wiring, and that no cable is wound up."
     hint = f" If nothing moved: {_Z_FIRST}" if cause == Alarm(9) else ""
     failure = RefusedError if isinstance(cause, Refusal) else InstrumentError
-    return failure(f"Homing failed: {reason}. {advice}{hint}")
+    return failure(f"Homing failed: {reason}.", advice + hint)
 
 
 def _not_found(subject: str) -> InstrumentError:
     return InstrumentError(
-        f"{subject} did not find its homing switch within one full travel, and was stopped. "
+        f"{subject} did not find its homing switch within one full travel, and was stopped.",
         "Unwind its cable by hand before trying again. Check the switch and its wiring, that the "
-        "shaft turns, and that it turns toward the switch ($3 and $23)."
+        "shaft turns, and that it turns toward the switch ($3 and $23).",
     )
 
 

@@ -97,9 +97,9 @@ class Session:
                     listed.append(event)
                 elif event == _NOT_IDLE:
                     raise PassingError(
-                        "The turntable is moving or held, so its settings cannot be checked. "
+                        "The turntable is moving or held, so its settings cannot be checked.",
                         "Release its hold button and door switch. If it moved by itself, send "
-                        "$N0= and $N1= to clear its start-up lines."
+                        "$N0= and $N1= to clear its start-up lines.",
                     )
                 elif isinstance(event, Ok | Refusal):
                     self.fault = None
@@ -141,8 +141,9 @@ class Session:
             if self.await_banner(RESET_LIMIT_S):
                 return
         raise InstrumentError(
-            "The turntable controller does not answer as GRBL does. Check its power and its "
-            "emergency stop, and turntable.port, baud and driver in the rig file."
+            "The turntable controller does not answer as GRBL does.",
+            "Check its power and its emergency stop, and turntable.port, baud and driver in the "
+            "rig file.",
         )
 
     def brake(self, limit_s: float) -> None:
@@ -166,6 +167,6 @@ class Session:
 
 def silent() -> PassingError:
     return PassingError(
-        "The turntable controller did not answer, or its answer was damaged. If this keeps "
-        "happening, check its USB cable, and keep that away from the motor wires."
+        "The turntable controller did not answer, or its answer was damaged.",
+        "If this keeps happening, check its USB cable, and keep that away from the motor wires.",
     )

@@ -34,8 +34,8 @@ def seek_rate_key(axis: Axis) -> str:
 def axis_index(axis: Axis) -> int:
     if len(axis.channel) != 1 or axis.channel not in AXIS_LETTERS:
         raise InstrumentError(
-            f"The channel {axis.channel!r} is not a GRBL axis. In the rig file, use one of "
-            f"{', '.join(AXIS_LETTERS)}."
+            f"The channel {axis.channel!r} is not a GRBL axis.",
+            f"In the rig file, use one of {', '.join(AXIS_LETTERS)}.",
         )
     return AXIS_LETTERS.index(axis.channel)
 

@@ -29,15 +29,16 @@ Reply = str | Block
 
 def garbled(detail: str) -> PassingError:
     return PassingError(
-        f"The analyzer sent a damaged reply: {detail}. If this keeps happening, check its "
-        "connection and restart its program."
+        f"The analyzer sent a damaged reply: {detail}.",
+        "If this keeps happening, check its connection and restart its program.",
     )
 
 
 def _decimal_comma(text: str) -> InstrumentError:
     return InstrumentError(
-        f"The analyzer writes numbers with a decimal comma ({text[:40]}). Set the decimal symbol "
-        "to a point in the regional settings of its PC, and restart its program."
+        f"The analyzer writes numbers with a decimal comma ({text[:40]}).",
+        "Set the decimal symbol to a point in the regional settings of its PC, and restart its "
+        "program.",
     )
 
 

@@ -167,6 +167,7 @@ def dialect_of(identity: str) -> Dialect:
         if re.fullmatch(dialect.maker, maker, re.I) and re.fullmatch(dialect.model, model, re.I):
             return dialect
     raise InstrumentError(
-        f"The instrument {identity[:100]!r} is not an analyzer that rotascan can drive. Check "
-        f"analyzer.address in the rig file. Supported: {'; '.join(d.name for d in DIALECTS)}."
+        f"The instrument {identity[:100]!r} is not an analyzer that rotascan can drive.",
+        "Check analyzer.address in the rig file. Supported: "
+        f"{'; '.join(d.name for d in DIALECTS)}.",
     )

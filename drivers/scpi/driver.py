@@ -62,7 +62,8 @@ class ScpiAnalyzer:
         if sweep.power_dbm > self._config.max_power_dbm:
             raise InstrumentError(
                 f"The power {sweep.power_dbm:g} dBm is above this rig's ceiling of "
-                f"{self._config.max_power_dbm:g} dBm. Lower sweep.power_dbm in the protocol."
+                f"{self._config.max_power_dbm:g} dBm.",
+                "Lower sweep.power_dbm in the protocol.",
             )
         self.set_rf(False)
         with self._talking() as (session, dialect):
@@ -93,7 +94,8 @@ class ScpiAnalyzer:
             session.write(f"OUTP {word}")
             if parse_word(session.ask("OUTP?")) != word:
                 raise PassingError(
-                    f"The analyzer did not switch its RF output {word.lower()}. Look at its screen."
+                    f"The analyzer did not switch its RF output {word.lower()}.",
+                    "Look at its screen.",
                 )
         self._rf_on = on
 
@@ -115,8 +117,8 @@ class ScpiAnalyzer:
             if took_s < SHORTEST_POINT * armed.sweep.points / armed.sweep.if_bandwidth_hz:
                 raise _reported(session.errors()) or PassingError(
                     f"The analyzer called a sweep of {armed.sweep_s:.3g} s finished after "
-                    f"{took_s:.3g} s, so its data is not trusted. Check that nothing else "
-                    "triggers it, and that it is not in demo mode."
+                    f"{took_s:.3g} s, so its data is not trusted.",
+                    "Check that nothing else triggers it, and that it is not in demo mode.",
                 )
         self._swept = True
         return SweepTiming(triggered_at, finished_at)
@@ -124,7 +126,7 @@ class ScpiAnalyzer:
     def fetch(self) -> NDArray[np.complex128]:
         armed = self._require_armed()
         if not self._swept:
-            raise PassingError("The analyzer holds no finished sweep to read. Sweep again.")
+            raise PassingError("The analyzer holds no finished sweep to read.", "Sweep again.")
         self._swept = False
         with self._talking() as (session, dialect):
             reply = session.request(dialect.data, _transfer_limit_s(armed.sweep))
@@ -152,8 +154,8 @@ class ScpiAnalyzer:
             raise complaint
         if self._rf_on and parse_word(session.ask("OUTP?")) != "ON":
             raise PassingError(
-                "The analyzer's RF output went off during the scan. Leave its controls alone, and "
-                "look at its screen for an overload warning."
+                "The analyzer's RF output went off during the scan.",
+                "Leave its controls alone, and look at its screen for an overload warning.",
             )
 
     def _choose_transfer(self, sweep: Sweep) -> tuple[str, NDArray[np.float64]]:
@@ -177,14 +179,14 @@ class ScpiAnalyzer:
         while (answer := session.probe(query)) and parse_word(answer) == "OFF":
             if self._clock.now() > deadline:
                 raise InstrumentError(
-                    "The analyzer's program is running, but its hardware is not ready. Check the "
-                    "analyzer's USB cable and power."
+                    "The analyzer's program is running, but its hardware is not ready.",
+                    "Check the analyzer's USB cable and power.",
                 )
             self._clock.sleep(0.25)
 
     def _require_armed(self) -> _Armed:
         if self._armed is None:
-            raise InstrumentError("The analyzer has not been set up. Connect and configure it.")
+            raise InstrumentError("The analyzer has not been set up.", "Connect and configure it.")
         return self._armed
 
     @contextlib.contextmanager
@@ -202,7 +204,9 @@ class ScpiAnalyzer:
             unanswered = not session.in_step and not self._pending_s
             self._drop()
             if unanswered and (complaint := self._reason_for_silence()):
-                raise PassingError(f"{error} The analyzer reports: {complaint}") from error
+                raise PassingError(
+                    *error.with_note(f"The analyzer reports: {complaint}")
+                ) from error
             raise
 
     def _reason_for_silence(self) -> str:
@@ -241,8 +245,8 @@ def _reported(errors: list[str]) -> PassingError | None:
     if not errors:
         return None
     return PassingError(
-        "The analyzer reported an error, so the sweep is not trusted. If this keeps happening, "
-        f"look at its screen. ({'; '.join(errors[:3])})"
+        "The analyzer reported an error, so the sweep is not trusted.",
+        f"If this keeps happening, look at its screen. ({'; '.join(errors[:3])})",
     )
 
 

@@ -95,6 +95,7 @@ class Session:
 
 def _silent(query: str, limit_s: float) -> PassingError:
     return PassingError(
-        "The analyzer did not answer. Check that its program is running with no dialog open, and "
-        f"that no other program is using it. (No whole reply to {query[:60]} in {limit_s:.0f} s.)"
+        "The analyzer did not answer.",
+        "Check that its program is running with no dialog open, and that no other program is "
+        f"using it. (No whole reply to {query[:60]} in {limit_s:.0f} s.)",
     )

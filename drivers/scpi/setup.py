@@ -40,8 +40,9 @@ def command(session: Session, *commands: str) -> None:
         session.write(text)
         if errors := session.errors():
             raise InstrumentError(
-                f"The analyzer refused a setting. Check the protocol against its limits, and that "
-                f"it is in its ordinary S-parameter mode. ({text} gave {errors[0]})"
+                "The analyzer refused a setting.",
+                "Check the protocol against its limits, and that it is in its ordinary "
+                f"S-parameter mode. ({text} gave {errors[0]})",
             )
 
 
@@ -60,8 +61,8 @@ def set_channel(session: Session, dialect: Dialect) -> list[Reading]:
         answer = session.ask(query)
         if not parse_word(answer).startswith(parse_word(wanted)):
             raise InstrumentError(
-                f"The analyzer's {name} stays at {answer[:40]!r} and should be {wanted}. Set it "
-                "by hand, or restart the analyzer's program."
+                f"The analyzer's {name} stays at {answer[:40]!r} and should be {wanted}.",
+                "Set it by hand, or restart the analyzer's program.",
             )
         readings.append(Reading(name, query, answer))
     return readings
@@ -80,8 +81,8 @@ def _keep_one_trace(session: Session, traces: NamedTraces) -> list[Reading]:
     listed, selected = session.ask(traces.catalogue), session.ask(traces.selected)
     if parse_catalogue(listed) != {name: "S21"} or parse_word(selected) != name.upper():
         raise InstrumentError(
-            f"The analyzer's channel 1 should hold one S21 trace, and holds {listed[:100]}. "
-            "Delete the other traces by hand."
+            f"The analyzer's channel 1 should hold one S21 trace, and holds {listed[:100]}.",
+            "Delete the other traces by hand.",
         )
     return [
         Reading("list of traces", traces.catalogue, listed),
@@ -101,11 +102,12 @@ def set_stimulus(session: Session, sweep: Sweep) -> dict[str, Reading]:
         if not math.isclose(actual, wanted, rel_tol=1e-9, abs_tol=tolerance):
             raise InstrumentError(
                 f"The analyzer cannot use the {name} {wanted:.12g}{unit}: it reads back "
-                f"{actual:.12g}{unit}. Change sweep.{field} in the protocol."
+                f"{actual:.12g}{unit}.",
+                f"Change sweep.{field} in the protocol.",
             )
     if errors:
         raise InstrumentError(
-            f"The analyzer objects to the sweep. Check the protocol's [sweep]. ({errors[0]})"
+            "The analyzer objects to the sweep.", f"Check the protocol's [sweep]. ({errors[0]})"
         )
     return readings
 
@@ -115,8 +117,8 @@ def check_processing(session: Session, dialect: Dialect) -> list[Reading]:
     readings = list(_probe_each(session, dialect.processing))
     if active := [r.name for r in readings if parse_word(r.answer)[:4] not in ("OFF", "NORM")]:
         raise InstrumentError(
-            f"The analyzer has {' and '.join(active)} switched on, which would alter the data. "
-            "Switch that off on the analyzer."
+            f"The analyzer has {' and '.join(active)} switched on, which would alter the data.",
+            "Switch that off on the analyzer.",
         )
     return readings
 
@@ -157,7 +159,7 @@ def checked_frequencies(reply: Reply, sweep: Sweep) -> NDArray[np.float64]:
     on_grid = (frequency_hz >= wanted_hz - margin_hz) & (frequency_hz <= wanted_hz + margin_hz)
     if not on_grid.all() or not (np.diff(frequency_hz) > 0).all():
         raise InstrumentError(
-            "The analyzer's list of frequencies is not the even, rising grid that was asked for. "
-            "Check that it sends numbers at full precision, and that the step is not too fine."
+            "The analyzer's list of frequencies is not the even, rising grid that was asked for.",
+            "Check that it sends numbers at full precision, and that the step is not too fine.",
         )
     return frequency_hz

@@ -36,13 +36,13 @@ def check_unchanged(session: Session, watch: Watch) -> None:
         return
     if changes := _changes(session, watch.ours):
         raise PassingError(
-            f"The analyzer's settings changed during the scan: {changes}. Leave its controls "
-            "alone while a scan runs."
+            f"The analyzer's settings changed during the scan: {changes}.",
+            "Leave its controls alone while a scan runs.",
         )
     if changes := _changes(session, watch.operators):
         raise InstrumentError(
-            f"The analyzer's calibration or processing changed during the scan: {changes}. "
-            "Put it back as it was, then resume."
+            f"The analyzer's calibration or processing changed during the scan: {changes}.",
+            "Put it back as it was, then resume.",
         )
     if watch.in_one_line:
         raise garbled("its settings read differently from one moment to the next")

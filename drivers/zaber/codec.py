@@ -38,8 +38,8 @@ def parse_address(channel: str) -> Address:
     match = re.fullmatch(r" *0?([1-9]\d?) +([1-9]) *", channel)
     if not match:
         raise InstrumentError(
-            f"The channel {channel!r} is not a Zaber axis. In the rig file, give the device's "
-            'number and the axis\'s, such as "1 2".'
+            f"The channel {channel!r} is not a Zaber axis.",
+            "In the rig file, give the device's number and the axis's, such as \"1 2\".",
         )
     return Address(int(match[1]), int(match[2]))
 

@@ -116,7 +116,9 @@ class ZaberTurntable:
         with self._tracking() as session:
             self._halt.raise_if_requested()
             if self._move:
-                raise InstrumentError("The turntable is still on a move. Wait for it, or stop it.")
+                raise InstrumentError(
+                    "The turntable is still on a move.", "Wait for it, or stop it."
+                )
             start_deg = self._resting_deg
             if start_deg is None:
                 here = self._report(session)
@@ -234,7 +236,7 @@ class ZaberTurntable:
                 self._brake(session)
                 session.pause(BRAKING_POLL_S)
             self._braking = False  # The stop may have been lost on the wire.
-        raise InstrumentError("The turntable does not stop. Cut the power to its motors now.")
+        raise InstrumentError("The turntable does not stop.", "Cut the power to its motors now.")
 
     def _set_rx_speed(self, session: Session, deg_per_s: float) -> None:
         if deg_per_s != self._rx_speed:
@@ -272,8 +274,9 @@ class ZaberTurntable:
         counts = zip(self._stages, self._ask_both(session, "get pos"), move.target_deg, strict=True)
         if all(integer(reply.data) == stage.microsteps(target) for stage, reply, target in counts):
             return PositionLostError(
-                "An axis has slipped: its encoder disagrees with the steps that it made. Check "
-                f"that nothing is in the antennas' way, then home the turntable again. ({where})"
+                "An axis has slipped: its encoder disagrees with the steps that it made.",
+                "Check that nothing is in the antennas' way, then home the turntable again. "
+                f"({where})",
             )
         return PassingError(f"The turntable did not arrive in time. ({where})")
 
@@ -295,7 +298,7 @@ class ZaberTurntable:
         session = self._connected()
         if not self._homed:
             self._halt.raise_if_requested()
-            raise PositionLostError("The turntable does not know where it is. Home it first.")
+            raise PositionLostError("The turntable does not know where it is.", "Home it first.")
         try:
             yield session
         except InstrumentError as error:

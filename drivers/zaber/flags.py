@@ -20,21 +20,23 @@ _POSITION_LOST = {
     "WH": "has not been homed",
 }
 _NEEDS_A_PERSON = {
-    "WV": "has a supply voltage out of range. Check its power supply",
-    "WT": "is too hot. Let it cool",
-    "NC": "was moved with its knob. Leave the knob alone during a scan",
+    "WV": ("has a supply voltage out of range", "Check its power supply"),
+    "WT": ("is too hot", "Let it cool"),
+    "NC": ("was moved with its knob", "Leave the knob alone during a scan"),
 }
 
 
 def flag_error(name: str, flag: str) -> InstrumentError | None:
     if flag in _POSITION_LOST:
         return PositionLostError(
-            f"The {name} axis {_POSITION_LOST[flag]} (flag {flag}). Check its power and that "
-            "nothing is in the antenna's way, then home the turntable again."
+            f"The {name} axis {_POSITION_LOST[flag]} (flag {flag}).",
+            "Check its power and that nothing is in the antenna's way, then home the turntable "
+            "again.",
         )
     if flag in _NEEDS_A_PERSON:
-        return InstrumentError(f"The {name} axis {_NEEDS_A_PERSON[flag]}. (flag {flag})")
+        problem, remedy = _NEEDS_A_PERSON[flag]
+        return InstrumentError(f"The {name} axis {problem}.", f"{remedy}. (flag {flag})")
     # Other notes, such as NI after our own stop, show in the position if they matter.
     if flag and not flag.startswith("N"):
-        return InstrumentError(f"The {name} axis raised the flag {flag}. See its manual.")
+        return InstrumentError(f"The {name} axis raised the flag {flag}.", "See its manual.")
     return None

@@ -56,8 +56,9 @@ class Search:
                 elif self._left_deg[stage] < 0 or self._asked_at > give_up_at:
                     raise InstrumentError(
                         f"The {stage.name} axis did not find its home sensor within one full "
-                        "travel, and was stopped. Unwind its cable by hand before trying again, "
-                        "and check the sensor and that the shaft turns."
+                        "travel, and was stopped.",
+                        "Unwind its cable by hand before trying again, and check the sensor and "
+                        "that the shaft turns.",
                     )
 
     def _count(self) -> dict[Stage, float]:

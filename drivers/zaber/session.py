@@ -76,6 +76,6 @@ def integer(data: str | None) -> int:
 
 def silent() -> PassingError:
     return PassingError(
-        "A Zaber stage did not answer, or its answer was damaged. Check its power and the cables "
-        "along the chain."
+        "A Zaber stage did not answer, or its answer was damaged.",
+        "Check its power and the cables along the chain.",
     )

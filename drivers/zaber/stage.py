@@ -44,8 +44,9 @@ class Stage:
     def require_accepted(self, command: str, reply: Reply) -> None:
         if not reply.accepted:
             raise InstrumentError(
-                f"The {self.name} axis refused a command. Check that it is enabled and not parked, "
-                f"and that the rig file keeps within its limits. ({command} gave {reply.data})"
+                f"The {self.name} axis refused a command.",
+                "Check that it is enabled and not parked, and that the rig file keeps within its "
+                f"limits. ({command} gave {reply.data})",
             )
 
 
@@ -58,8 +59,9 @@ def identify(session: Session, name: str, axis: Axis) -> Stage:
         reply = None
     if reply is None or not reply.accepted:
         raise InstrumentError(
-            f"No Zaber stage answers as device {address.device}, axis {address.axis}. Check its "
-            f"power and cables, and {name.lower()}.channel and [turntable] in the rig file."
+            f"No Zaber stage answers as device {address.device}, axis {address.axis}.",
+            f"Check its power and cables, and {name.lower()}.channel and [turntable] in the rig "
+            "file.",
         )
     if not reply.checked:
         session.ask((device, "set comm.checksum 1"))
@@ -103,7 +105,8 @@ def mismatches(stage: Stage, settings: dict[str, int]) -> list[Mismatch]:
     if turn and abs(turn - stage.microsteps(360)) > 1:
         raise InstrumentError(
             f"The {stage.name} axis has {turn / 360:.10g} microsteps to the degree, but the rig "
-            f"file says {stage.axis.steps_per_deg:g}. Correct {stage.name.lower()}.steps_per_deg."
+            f"file says {stage.axis.steps_per_deg:g}.",
+            f"Correct {stage.name.lower()}.steps_per_deg.",
         )
     found = []
     for setting, wanted in required_settings(stage.axis).items():

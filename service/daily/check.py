@@ -110,14 +110,16 @@ class DailyCheck:
     def _open_baseline(self, subject: Subject | None) -> Scan:
         advice = "Once the rig is known to be sound, set one: rotascan daily-check --set-baseline."
         if self._baseline is None:
-            raise InputError(f"This rig has no baseline yet. {advice}")
+            raise InputError("This rig has no baseline yet.", advice)
         if subject not in (None, self._baseline.subject):
-            raise InputError("A daily check scans what its baseline did. Set a new baseline first.")
+            raise InputError(
+                "A daily check scans what its baseline did.", "Set a new baseline first."
+            )
         with suppress(ScanFileError):
             stored = verify(self._history.folder / self._baseline.scan)
             if stored.ok:
                 return stored.scan
-        raise InputError(f"This rig's baseline in {self._history.folder} is damaged. {advice}")
+        raise InputError(f"This rig's baseline in {self._history.folder} is damaged.", advice)
 
     def _usual_subject(self) -> Subject:
         simulation = self._instruments.rig.simulation

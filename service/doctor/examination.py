@@ -74,8 +74,8 @@ def diagnose(
         raise InputError("Moving the target between places takes a person at a terminal.")
     if (targets_deg or continuous) and not (allow_motion or ask):
         raise InputError(
-            "That check moves the arms. Make sure that nobody is on the table, and add "
-            "--allow-homing."
+            "That check moves the arms.",
+            "Make sure that nobody is on the table, and add --allow-homing.",
         )
     wishes = _Wishes(
         allow_motion,

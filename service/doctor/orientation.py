@@ -54,7 +54,8 @@ def check_targets(targets_deg: Sequence[float]) -> None:
     if len(targets_deg) == 1 and in_line(targets_deg[0], 0):
         raise InputError(
             f"A target within {_TELLING_DEG} degrees of the patient's left-right line looks the "
-            "same on a mirrored rig. Place it elsewhere, such as at 45 degrees."
+            "same on a mirrored rig.",
+            "Place it elsewhere, such as at 45 degrees.",
         )
     if len(targets_deg) > 1 and all(in_line(one, targets_deg[0]) for one in targets_deg):
         raise InputError("The target's places must not all lie on one line through the centre.")
@@ -69,8 +70,8 @@ def find_rx_mounting(probe: Probe) -> Mounting:
     if mounting := _fit(facing_deg, tx_deg.tolist()):
         return mounting
     raise InstrumentError(
-        "The direct wave does not show where the antennas face each other. Empty the cup, and "
-        "check that both antennas point at its centre."
+        "The direct wave does not show where the antennas face each other.",
+        "Empty the cup, and check that both antennas point at its centre.",
     )
 
 
@@ -101,8 +102,9 @@ def sight_target(probe: Probe, rx: Mounting) -> float:
     seen = probe.rings.target_deg(np.array([pose.tx_deg for pose in poses]), sweeps)
     if seen.share < _LEAST_SHARE:
         raise InstrumentError(
-            "No off-axis target can be seen. Stand one metal rod, about 10 mm thick, upright in "
-            "the empty cup, about 30 mm from the centre and through the antennas' height."
+            "No off-axis target can be seen.",
+            "Stand one metal rod, about 10 mm thick, upright in the empty cup, about 30 mm from "
+            "the centre and through the antennas' height.",
         )
     return seen.value
 
@@ -119,8 +121,8 @@ def find_errors(
         tx = fitted
     else:
         raise InstrumentError(
-            f"{_sightings(seen_deg, stated_deg)[:-1]}, which fits no zero and sense. Check its "
-            "places, and that nothing else is near the antennas."
+            f"{_sightings(seen_deg, stated_deg)[:-1]}, which fits no zero and sense.",
+            "Check its places, and that nothing else is near the antennas.",
         )
     # A hand-placed target is less exact than the direct wave, so a zero that it bears out stays.
     if _near_zero(tx) and abs(tx.offset_deg) <= abs(rx.then(tx).offset_deg) + MAX_APART_DEG:

@@ -1,6 +1,5 @@
 """What the doctor found."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
@@ -78,6 +77,4 @@ def failure(error: RotascanError) -> Result:
             "If the rig file is right, send these to the controller from a serial terminal: "
             + ", ".join(mismatch.fix for mismatch in error.mismatches),
         )
-    text = str(error).removesuffix(" Trying again did not help.")
-    cause, *advice = re.split(r"(?<=\.) (?=[A-Z])", text, maxsplit=1)
-    return Result(cause, advice[0] if advice else "Put that right, and run the doctor again.")
+    return Result(error.problem, error.remedy or "Put that right, and run the doctor again.")

@@ -23,7 +23,7 @@ from rotascan.protocols.errors import RotascanError
 from rotascan.protocols.protocol import Protocol, Ring
 from rotascan.protocols.rig import ContinuousTiming, Rig
 from rotascan.service.daily.bookkeeping import BOOKKEEPING
-from rotascan.service.doctor.report import Result, failure
+from rotascan.service.doctor.report import Result
 from rotascan.service.rig_files import record_timing, rig_folder
 
 AGREEMENT_LIMIT_DB = -45.0
@@ -51,7 +51,7 @@ def prove_continuous(
     try:
         turning = _scan(instruments, trial, "continuous", listeners)
     except ScanError as error:
-        return _refused(instruments.rig, rig_file, failure(error).detail, {})
+        return _refused(instruments.rig, rig_file, error.problem, {})
 
     with reading(turning.path) as file:
         latency_s = round(float(file[layout.LATENCY][()]), 5)
@@ -88,7 +88,8 @@ def _scan(
     request = ScanRequest(Exam(subject="phantom"), plan, path, replaces=None, replayed=None)
     scan = NewScanJob(instruments, request, BOOKKEEPING, listeners).wait()
     if scan.findings:
-        raise ScanError(f"The {motion} scan was flagged: {scan.findings[0].message}", scan.path)
+        problem = f"The {motion} scan was flagged: {scan.findings[0].message}"
+        raise ScanError(problem, path=scan.path)
     return scan
 
 
