@@ -1,9 +1,9 @@
 """The analyzer and turntable interfaces, and a driver for each instrument family."""
 
 from rotascan.drivers.analyzer import Analyzer, AnalyzerInfo, AnalyzerSetup, SweepTiming
-from rotascan.drivers.clock import Clock
+from rotascan.drivers.clock import Clock, SystemClock
 from rotascan.drivers.errors import HaltedError, InstrumentError, PassingError, PositionLostError
-from rotascan.drivers.playback import PlaybackError, play_recording
+from rotascan.drivers.playback import Call, PlaybackError, play_recording
 from rotascan.drivers.serial_link import SerialLink
 from rotascan.drivers.turntable import Position, Turntable, TurntableInfo
 from rotascan.drivers.visa_link import VisaLink
@@ -12,6 +12,7 @@ __all__ = [
     "Analyzer",
     "AnalyzerInfo",
     "AnalyzerSetup",
+    "Call",
     "Clock",
     "HaltedError",
     "InstrumentError",
@@ -21,6 +22,7 @@ __all__ = [
     "PositionLostError",
     "SerialLink",
     "SweepTiming",
+    "SystemClock",
     "Turntable",
     "TurntableInfo",
     "VisaLink",

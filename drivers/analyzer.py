@@ -1,4 +1,4 @@
-"""What the sequencer needs from a vector network analyzer."""
+"""The interface that every driver for a vector network analyzer implements."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -11,6 +11,8 @@ from rotascan.protocols.protocol import Sweep
 
 @dataclass(frozen=True)
 class AnalyzerInfo:
+    """An analyzer's identity, its band, and the most points that it can take in a sweep."""
+
     identity: str
     min_hz: float
     max_hz: float
@@ -19,7 +21,10 @@ class AnalyzerInfo:
 
 @dataclass(frozen=True, eq=False)
 class AnalyzerSetup:
-    """The analyzer's state as it reports it. Sweeps join only if taken with the same set-up."""
+    """The analyzer's settings as it reads them back.
+
+    All the sweeps in one scan must have been taken with the same set-up.
+    """
 
     frequency_hz: NDArray[np.float64]
     settings: Mapping[str, str | float]
@@ -35,14 +40,14 @@ class AnalyzerSetup:
 
 @dataclass(frozen=True)
 class SweepTiming:
-    """Clock times that bracket a sweep."""
+    """The times on the `Clock` at which a sweep was triggered and was known to have ended."""
 
     triggered_at: float
     finished_at: float
 
 
 class Analyzer(Protocol):
-    """One thread makes every call.
+    """The interface of an analyzer driver. One thread makes every call.
 
     After a `PassingError` the caller starts over: `connect`, `configure`, `set_rf`.
     """
@@ -58,7 +63,7 @@ class Analyzer(Protocol):
         """
 
     def set_rf(self, on: bool) -> None:
-        """Switch the source and read it back."""
+        """Switch the RF output on or off, and read it back."""
 
     def sweep(self, cancelled: Callable[[], bool] = bool) -> SweepTiming:
         """Trigger one sweep and return when it has ended, so that the antennas may move.
@@ -67,7 +72,7 @@ class Analyzer(Protocol):
         """
 
     def fetch(self) -> NDArray[np.complex128]:
-        """The S21 of the last sweep, once the error queue and the settings vouch for it."""
+        """Return the S21 of the last sweep, after checking the error queue and the settings."""
 
     def close(self) -> None:
-        """Turn RF off, reconnecting if need be, and hand the analyzer back. Never raises."""
+        """Turn RF off, reconnecting if need be, and release the analyzer. Never raises."""

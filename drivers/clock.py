@@ -6,10 +6,13 @@ from typing import Literal, Protocol
 
 
 class Clock(Protocol):
-    def now(self) -> float:
-        """Seconds since an arbitrary start. Any thread may ask."""
+    """The source of time for a driver. A simulator supplies its own, which may run faster."""
 
-    def sleep(self, seconds: float) -> None: ...
+    def now(self) -> float:
+        """Return the seconds since an arbitrary start. Any thread may call this."""
+
+    def sleep(self, seconds: float) -> None:
+        """Wait for that many seconds of this clock's time."""
 
     def wait_for_input(
         self,
@@ -26,13 +29,18 @@ class Clock(Protocol):
 
 
 class SystemClock:
+    """The `Clock` for real instruments: the computer's own."""
+
     def now(self) -> float:
+        """Return the seconds since an arbitrary start."""
         return time.perf_counter()
 
     def sleep(self, seconds: float) -> None:
+        """Wait for that many seconds. A negative time counts as zero."""
         time.sleep(max(seconds, 0))
 
     def wait_for_input(
         self, instrument: str, limit_s: float, poll: Callable[[float], bool]
     ) -> bool:
+        """Wait up to `limit_s` for input, and return whether there is any."""
         return poll(max(limit_s, 0))

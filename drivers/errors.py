@@ -1,4 +1,4 @@
-"""What a driver raises. The class tells the sequencer whether another try makes sense."""
+"""The errors that a driver raises. The class tells the sequencer whether to try again."""
 
 from rotascan.protocols.errors import RotascanError
 
@@ -8,7 +8,7 @@ class InstrumentError(RotascanError):
 
 
 class PassingError(InstrumentError):
-    """One exchange failed, and its result is void. Another try may well work."""
+    """A transient fault: one exchange failed and its result is void, but a retry may work."""
 
 
 class PositionLostError(InstrumentError):

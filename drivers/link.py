@@ -13,21 +13,23 @@ CANCEL_CHECK_S = 0.1
 
 
 class Link(Protocol):
-    """A broken connection raises an `InstrumentError`."""
+    """A byte connection to an instrument. A broken one raises an `InstrumentError`."""
 
-    def send(self, data: bytes) -> None: ...
+    def send(self, data: bytes) -> None:
+        """Write the bytes to the instrument."""
 
     def receive(self, limit_s: float, cancelled: Callable[[], bool] = bool) -> bytes:
-        """Whatever arrives first; nothing if the time runs out or the wait is cancelled."""
+        """Return the first bytes to arrive, or none if time runs out or the wait is cancelled."""
 
     def close(self) -> None:
-        """Never raises."""
+        """Close the connection. Never raises."""
 
 
 OpenLink = Callable[[], Link]
 
 
 def readable(descriptor: int, seconds: float) -> bool:
+    """Wait up to `seconds` for input on a file descriptor, and return whether there is any."""
     return bool(select.select([descriptor], [], [], seconds)[0])
 
 
@@ -38,7 +40,7 @@ def await_input(
     poll: Callable[[float], bool],
     cancelled: Callable[[], bool],
 ) -> bool:
-    """Whether input came before the time ran out or the wait was cancelled."""
+    """Return whether input came before the time ran out or the wait was cancelled."""
     if limit_s <= 0:
         return poll(0)
     deadline = clock.now() + limit_s

@@ -34,7 +34,7 @@ _ERRORS: dict[str, type[BaseException]] = {
     error.__name__: error for error in (InstrumentError, PassingError, PositionLostError)
 }
 # No driver waits this often without a byte passing, unless it is waiting for ever.
-MAX_SILENCES = 1000
+MAX_EMPTY_WAITS = 1000
 
 
 class PlaybackError(RotascanError):
@@ -66,11 +66,11 @@ class _Entry(BaseModel):
 
 
 class _Interrupted(BaseException):
-    """Stands for Ctrl-C, or for whatever else cut a call short from outside."""
+    """Stands for Ctrl-C, or for whatever else cut a recorded call short from outside."""
 
 
-class _Over(BaseException):
-    """Ends the playback. It must get past drivers that swallow errors while they close."""
+class _Finished(BaseException):
+    """Ends the playback. It is no `Exception`, because drivers suppress those while they close."""
 
 
 def play_recording(path: str | Path) -> Iterator[Call]:
@@ -86,8 +86,8 @@ def play_recording(path: str | Path) -> Iterator[Call]:
         # A lab's own driver does its own I/O, so there are no bytes to play.
         if name in drivers:
             with contextlib.closing(_read_entries(Path(path), instrument)) as entries:
-                tape = _Tape(entries)
-                yield from tape.play(drivers[name](rig, tape, tape.open))
+                player = _Player(entries)
+                yield from player.play(drivers[name](rig, player, player.open))
 
 
 def _read_rig(path: Path) -> Rig:
@@ -122,18 +122,18 @@ def _read_entries(path: Path, instrument: str) -> Generator[_Entry, None, None]:
                 yield entry
 
 
-class _Tape:
-    """One instrument's entries, standing in for both its link and the clock."""
+class _Player:
+    """Plays one instrument's recorded entries to a driver, as both its link and its clock."""
 
     def __init__(self, entries: Iterator[_Entry]) -> None:
         self._entries = entries
         self._next: _Entry | None = None
         self._now = 0.0
-        self._silences = 0
+        self._empty_waits = 0
         self._driver: Any = None
         self._method = ""
         self._halt_due = self._halting = False
-        self._verdict: RotascanError | None = None
+        self._failure: RotascanError | None = None
 
     def play(self, driver: Any) -> Iterator[Call]:
         self._driver = driver
@@ -141,9 +141,9 @@ class _Tape:
             self._advance()
             while True:
                 yield self._repeat(self._take("call"))
-        except _Over:
-            if self._verdict:
-                raise self._verdict from None
+        except _Finished:
+            if self._failure:
+                raise self._failure from None
 
     def _repeat(self, call: _Entry) -> Call:
         method, *arguments = call.value
@@ -155,7 +155,7 @@ class _Tape:
             self._take("raise")
             return Call(call.line, call.on, method)
         except RotascanError as error:
-            # The wording of a message may improve. Its class decides what a scan does.
+            # Compare only the class, which decides what a scan does. The wording may change.
             raised = failure(error)
             self._take("raise", raised, lambda value: value[:1] == raised[:1])
             return Call(call.line, call.on, method, error=error)
@@ -196,8 +196,8 @@ class _Tape:
 
     def sleep(self, seconds: float) -> None:
         self._now += seconds
-        self._silences += 1
-        if self._silences > MAX_SILENCES:
+        self._empty_waits += 1
+        if self._empty_waits > MAX_EMPTY_WAITS:
             self._take("wait")
 
     def wait_for_input(self, instrument: str, limit_s: float, poll: object) -> bool:
@@ -211,7 +211,7 @@ class _Tape:
 
     def _peek(self) -> _Entry:
         if self._next is None:
-            raise _Over
+            raise _Finished
         return self._next
 
     def _take(
@@ -219,13 +219,13 @@ class _Tape:
     ) -> _Entry:
         entry = self._peek()
         if entry.event != event or not agrees(entry.value):
-            self._verdict = PlaybackError(
+            self._failure = PlaybackError(
                 f"The {entry.on} driver departs from the recording at line {entry.line}. Recorded: "
                 f"{entry.event} {entry.value!r:.300}. Now: {event} {value!r:.300}."
             )
             self._next = None
-            raise _Over
-        self._now, self._silences = entry.at, 0
+            raise _Finished
+        self._now, self._empty_waits = entry.at, 0
         if event == "call":
             self._method = entry.value[0]
         self._advance()
@@ -236,7 +236,7 @@ class _Tape:
             while (entry := next(self._entries, None)) and entry.event.startswith("halt"):
                 self._halt_due = self._halt_due or entry.event == "halt"
         except InputError as error:
-            entry, self._verdict = None, error
+            entry, self._failure = None, error
         self._next = entry
         if entry and entry.on == "turntable" and self._halt_shows(entry):
             self._halt_due, self._halting = False, True
@@ -244,7 +244,11 @@ class _Tape:
             self._halting = False
 
     def _halt_shows(self, entry: _Entry) -> bool:
-        """A halt raced with the driver's thread, so it is repeated only where its effect shows."""
+        """Return whether to repeat a recorded halt just before this entry.
+
+        The halt came from another thread, so its place among the recorded entries is arbitrary. It
+        is repeated at the first entry that shows its effect.
+        """
         if entry.event == "raise":
             return self._halt_due or entry.value[0] == "HaltedError"
         stop_begins = entry.event == "call" and entry.value[0] in ("stop", "close")

@@ -33,8 +33,11 @@ _halting = ContextVar("halting", default=False)
 T = TypeVar("T")
 
 
-class Recorder:
-    """Pass it to `make_analyzer` and `make_turntable`, and close it after them."""
+class WireRecorder:
+    """A wire recording that is being written.
+
+    Pass it to `make_analyzer` and `make_turntable`, and close it after them.
+    """
 
     def __init__(self, path: str | Path, rig: Rig, clock: Clock) -> None:
         try:
@@ -57,10 +60,12 @@ class Recorder:
         self.close()
 
     def close(self) -> None:
+        """Close the file. Later events are dropped."""
         with self._lock:
             self._file.close()
 
     def note(self, instrument: Instrument, event: str, value: Any = None) -> None:
+        """Write one event, with its time."""
         event = f"halt: {event}" if _halting.get() else event
         seconds = round(self._clock.now() - self._started_at, 6)
         self._write({"at": seconds, "on": instrument, "event": event, "value": value})
@@ -83,7 +88,7 @@ def _for_owner(path: str, flags: int) -> int:
 
 
 def summary(result: object) -> Any:
-    """What a replay has to reproduce of a driver's result: all but the times."""
+    """Return the part of a driver's result that playback must reproduce: all but the times."""
     if isinstance(result, np.ndarray):
         return hashlib.sha256(result.tobytes()).hexdigest()[:16]
     if dataclasses.is_dataclass(result):
@@ -95,21 +100,26 @@ def summary(result: object) -> Any:
 
 
 def failure(error: BaseException) -> list[str]:
+    """Return an error as it is recorded: the name of its class, and its message."""
     return [type(error).__name__, str(error)]
 
 
 class RecordedLink:
-    def __init__(self, recorder: Recorder, instrument: Instrument, open_link: OpenLink) -> None:
+    """A `Link` that opens another, and records every byte that crosses it."""
+
+    def __init__(self, recorder: WireRecorder, instrument: Instrument, open_link: OpenLink) -> None:
         self._recorder = recorder
         self._instrument = instrument
         recorder.note(instrument, "open")
         self._link: Link = self._noting_failure(open_link)
 
     def send(self, data: bytes) -> None:
+        """Record the bytes, and send them."""
         self._recorder.note(self._instrument, "send", data.decode("latin-1"))
         self._noting_failure(lambda: self._link.send(data))
 
     def receive(self, limit_s: float, cancelled: Callable[[], bool] = bool) -> bytes:
+        """Receive bytes, and record them."""
         try:
             data = self._link.receive(limit_s, cancelled)
         except BaseException as error:
@@ -120,6 +130,7 @@ class RecordedLink:
         return data
 
     def close(self) -> None:
+        """Record the closing, and close the link."""
         self._recorder.note(self._instrument, "close")
         self._link.close()
 
@@ -132,7 +143,7 @@ class RecordedLink:
 
 
 def _call(
-    recorder: Recorder, instrument: Instrument, call: list[Any], action: Callable[[], T]
+    recorder: WireRecorder, instrument: Instrument, call: list[Any], action: Callable[[], T]
 ) -> T:
     recorder.note(instrument, "call", call)
     try:
@@ -145,27 +156,35 @@ def _call(
 
 
 class RecordedAnalyzer:
-    def __init__(self, analyzer: Analyzer, recorder: Recorder) -> None:
+    """An `Analyzer` that passes each call on to a driver, and records it and its outcome."""
+
+    def __init__(self, analyzer: Analyzer, recorder: WireRecorder) -> None:
         self._analyzer = analyzer
         self._recorder = recorder
 
     def connect(self) -> AnalyzerInfo:
+        """Call the driver's `connect`, and record the call."""
         return self._call(["connect"], self._analyzer.connect)
 
     def configure(self, sweep: Sweep) -> AnalyzerSetup:
+        """Call the driver's `configure`, and record the call."""
         call = ["configure", sweep.model_dump()]
         return self._call(call, lambda: self._analyzer.configure(sweep))
 
     def set_rf(self, on: bool) -> None:
+        """Call the driver's `set_rf`, and record the call."""
         self._call(["set_rf", on], lambda: self._analyzer.set_rf(on))
 
     def sweep(self, cancelled: Callable[[], bool] = bool) -> SweepTiming:
+        """Call the driver's `sweep`, and record the call."""
         return self._call(["sweep"], lambda: self._analyzer.sweep(cancelled))
 
     def fetch(self) -> NDArray[np.complex128]:
+        """Call the driver's `fetch`, and record the call."""
         return self._call(["fetch"], self._analyzer.fetch)
 
     def close(self) -> None:
+        """Call the driver's `close`, and record the call."""
         self._call(["close"], self._analyzer.close)
 
     def _call(self, call: list[Any], action: Callable[[], T]) -> T:
@@ -173,34 +192,43 @@ class RecordedAnalyzer:
 
 
 class RecordedTurntable:
-    def __init__(self, turntable: Turntable, recorder: Recorder) -> None:
+    """A `Turntable` that passes each call on to a driver, and records it and its outcome."""
+
+    def __init__(self, turntable: Turntable, recorder: WireRecorder) -> None:
         self._turntable = turntable
         self._recorder = recorder
 
     @property
     def homed(self) -> bool:
+        """Return the driver's `homed`. This does no I/O, so it is not recorded."""
         return self._turntable.homed
 
     def connect(self) -> TurntableInfo:
+        """Call the driver's `connect`, and record the call."""
         return self._call(["connect"], self._turntable.connect)
 
     def home(self) -> None:
+        """Call the driver's `home`, and record the call."""
         self._call(["home"], self._turntable.home)
 
     def start_move(
         self, tx_deg: float, rx_deg: float, rx_speed_deg_per_s: float | None = None
     ) -> None:
+        """Call the driver's `start_move`, and record the call."""
         speed = None if rx_speed_deg_per_s is None else float(rx_speed_deg_per_s)
         move = float(tx_deg), float(rx_deg), speed
         self._call(["start_move", *move], lambda: self._turntable.start_move(*move))
 
     def wait(self) -> Position:
+        """Call the driver's `wait`, and record the call."""
         return self._call(["wait"], self._turntable.wait)
 
     def position(self) -> Position:
+        """Call the driver's `position`, and record the call."""
         return self._call(["position"], self._turntable.position)
 
     def halt(self) -> None:
+        """Call the driver's `halt`, and record the call."""
         self._recorder.note("turntable", "halt")
         token = _halting.set(True)
         try:
@@ -209,9 +237,11 @@ class RecordedTurntable:
             _halting.reset(token)
 
     def stop(self) -> None:
+        """Call the driver's `stop`, and record the call."""
         self._call(["stop"], self._turntable.stop)
 
     def close(self) -> None:
+        """Call the driver's `close`, and record the call."""
         self._call(["close"], self._turntable.close)
 
     def _call(self, call: list[Any], action: Callable[[], T]) -> T:

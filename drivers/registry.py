@@ -9,7 +9,12 @@ from rotascan.drivers.analyzer import Analyzer
 from rotascan.drivers.clock import Clock
 from rotascan.drivers.grbl.driver import GrblTurntable
 from rotascan.drivers.link import Instrument, OpenLink
-from rotascan.drivers.recording import RecordedAnalyzer, RecordedLink, RecordedTurntable, Recorder
+from rotascan.drivers.recording import (
+    RecordedAnalyzer,
+    RecordedLink,
+    RecordedTurntable,
+    WireRecorder,
+)
 from rotascan.drivers.scpi.driver import ScpiAnalyzer
 from rotascan.drivers.serial_link import SerialLink
 from rotascan.drivers.turntable import Turntable
@@ -25,29 +30,31 @@ TURNTABLES: dict[str, Callable[[Rig, Clock, OpenLink], Turntable]] = {
 }
 
 
-def make_analyzer(rig: Rig, clock: Clock, recorder: Recorder | None = None) -> Analyzer:
-    """The rig's analyzer, not yet connected."""
+def make_analyzer(rig: Rig, clock: Clock, recorder: WireRecorder | None = None) -> Analyzer:
+    """Return the driver for the rig's analyzer, not yet connected."""
     name = rig.analyzer.driver
     if name in ANALYZERS:
         open_link = partial(VisaLink, rig.analyzer, clock)
-        analyzer = ANALYZERS[name](rig, clock, _tapped(open_link, "analyzer", recorder))
+        analyzer = ANALYZERS[name](rig, clock, _recorded(open_link, "analyzer", recorder))
     else:
         analyzer = _plug_in("analyzer", name, ANALYZERS)(rig, clock)
     return RecordedAnalyzer(analyzer, recorder) if recorder else analyzer
 
 
-def make_turntable(rig: Rig, clock: Clock, recorder: Recorder | None = None) -> Turntable:
-    """The rig's turntable, not yet connected."""
+def make_turntable(rig: Rig, clock: Clock, recorder: WireRecorder | None = None) -> Turntable:
+    """Return the driver for the rig's turntable, not yet connected."""
     name = rig.turntable.driver
     if name in TURNTABLES:
         open_link = partial(SerialLink, rig.turntable, clock)
-        turntable = TURNTABLES[name](rig, clock, _tapped(open_link, "turntable", recorder))
+        turntable = TURNTABLES[name](rig, clock, _recorded(open_link, "turntable", recorder))
     else:
         turntable = _plug_in("turntable", name, TURNTABLES)(rig, clock)
     return RecordedTurntable(turntable, recorder) if recorder else turntable
 
 
-def _tapped(open_link: OpenLink, instrument: Instrument, recorder: Recorder | None) -> OpenLink:
+def _recorded(
+    open_link: OpenLink, instrument: Instrument, recorder: WireRecorder | None
+) -> OpenLink:
     return partial(RecordedLink, recorder, instrument, open_link) if recorder else open_link
 
 

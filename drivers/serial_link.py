@@ -16,6 +16,8 @@ WRITE_LIMIT_S = 1.0
 
 
 class SerialLink:
+    """An open serial port to a turntable controller. It waits on the given `Clock`."""
+
     def __init__(self, config: TurntableConfig, clock: Clock) -> None:
         self._clock = clock
         try:
@@ -34,12 +36,14 @@ class SerialLink:
             self._descriptor = None  # A Windows COM port has none.
 
     def send(self, data: bytes) -> None:
+        """Write the bytes. Raises `PositionLostError` if the connection is lost."""
         try:
             self._port.write(data)
         except OSError as error:
             raise _unplugged() from error
 
     def receive(self, limit_s: float, cancelled: Callable[[], bool] = bool) -> bytes:
+        """Return the first bytes to arrive, or none if time runs out or the wait is cancelled."""
         try:
             if await_input(self._clock, "turntable", limit_s, self._poll, cancelled):
                 return self._port.read(4096)
@@ -48,6 +52,7 @@ class SerialLink:
         return b""
 
     def close(self) -> None:
+        """Close the port. Never raises."""
         with contextlib.suppress(OSError):
             if self._socket:
                 # pyserial's own close sleeps for 0.3 s, and leaks a socket whose peer has gone.

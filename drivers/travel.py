@@ -36,15 +36,17 @@ class SettingsError(InstrumentError):
 
 
 def axes(rig: Rig) -> dict[str, Axis]:
-    """By the name used in messages, in the order of every (tx, rx) pair."""
+    """Return the rig's axes by their names in messages, TX first as in every (tx, rx) pair."""
     return {"TX": rig.tx, "RX": rig.rx}
 
 
 def braking_limit_s(rig: Rig) -> float:
+    """Return how long to wait for the axes to stop: twice their braking time, plus 2 s."""
     return 2 + 2 * max(a.speed_deg_per_s / a.acceleration_deg_per_s2 for a in axes(rig).values())
 
 
 def check_move(rig: Rig, tx_deg: float, rx_deg: float, rx_speed_deg_per_s: float | None) -> None:
+    """Raise `InstrumentError` if a move would exceed the rig's travel or the RX's top speed."""
     for (name, axis), target_deg in zip(axes(rig).items(), (tx_deg, rx_deg), strict=True):
         if not axis.min_deg - 1e-6 <= target_deg <= axis.max_deg + 1e-6:
             raise InstrumentError(

@@ -1,4 +1,4 @@
-"""What the sequencer needs from a two-axis turntable. Angles here are machine degrees."""
+"""The interface that every driver for a two-axis turntable implements, in machine degrees."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,6 +7,8 @@ from typing import Protocol
 
 @dataclass(frozen=True)
 class TurntableInfo:
+    """A turntable controller's identity and settings, as it reports them."""
+
     identity: str
     settings: Mapping[str, str | float]
     has_encoders: bool
@@ -15,6 +17,8 @@ class TurntableInfo:
 
 @dataclass(frozen=True)
 class Position:
+    """Where both axes are, in machine degrees, and whether either is moving."""
+
     tx_deg: float
     rx_deg: float
     moving: bool
@@ -23,31 +27,31 @@ class Position:
 
 
 class Turntable(Protocol):
-    """One thread makes every call but `halt`.
+    """The interface of a turntable driver. One thread makes every call but `halt`.
 
     After a `PassingError` or a `HaltedError` the caller calls `stop`, and may then move again.
     """
 
     @property
     def homed(self) -> bool:
-        """Whether the position can be trusted. Reading this does no I/O."""
+        """Return whether the position can be trusted. Reading this does no I/O."""
 
     def connect(self) -> TurntableInfo:
         """Open the port afresh and check the controller against the rig. Nothing moves."""
 
     def home(self) -> None:
-        """Find both switches, giving up after one full travel."""
+        """Find the home switch of each axis, giving up after one full travel."""
 
     def start_move(
         self, tx_deg: float, rx_deg: float, rx_speed_deg_per_s: float | None = None
     ) -> None:
-        """Set both axes off toward a target inside the travel, and return without waiting."""
+        """Start both axes toward a target inside the travel, and return without waiting."""
 
     def wait(self) -> Position:
         """Return once the controller confirms that both axes rest on the target."""
 
     def position(self) -> Position:
-        """A fresh report. It may be asked for between `start_move` and `wait`."""
+        """Ask where the axes are now. This may be called between `start_move` and `wait`."""
 
     def halt(self) -> None:
         """Tell the controller to brake now, from any thread, without waiting. Never raises.

@@ -20,10 +20,13 @@ _IO_ERRORS = (pyvisa.Error, OSError, RuntimeError, ValueError)
 
 
 def is_raw_socket(address: str) -> bool:
+    """Return whether a VISA address names a plain TCP socket."""
     return address.upper().endswith("::SOCKET")
 
 
 class VisaLink:
+    """An open VISA connection to an analyzer. It waits on the given `Clock`."""
+
     def __init__(self, config: AnalyzerConfig, clock: Clock) -> None:
         self._clock = clock
         self._address = config.address
@@ -43,12 +46,14 @@ class VisaLink:
             raise _unreachable(config.address, "nothing accepted the connection") from error
 
     def send(self, data: bytes) -> None:
+        """Write the bytes. Raises `PassingError` if the connection is lost."""
         try:
             self._resource.write_raw(data)
         except _IO_ERRORS as error:
             raise self._lost(error) from error
 
     def receive(self, limit_s: float, cancelled: Callable[[], bool] = bool) -> bytes:
+        """Return the first bytes to arrive, or none if time runs out or the wait is cancelled."""
         try:
             if self._socket is None:
                 return self._read_message(limit_s)
@@ -66,6 +71,7 @@ class VisaLink:
         return data
 
     def close(self) -> None:
+        """Close the connection. Never raises."""
         # Never the resource manager: it is shared with every other VISA user in the process.
         with contextlib.suppress(*_IO_ERRORS):
             self._resource.close()
@@ -109,7 +115,7 @@ def _open(config: AnalyzerConfig) -> MessageBasedResource:
 
 
 def _socket_under(resource: MessageBasedResource) -> socket.socket | None:
-    """The socket that pyvisa-py reads a raw or HiSLIP connection from. This is private API."""
+    """Return the socket of a raw or HiSLIP connection, found through pyvisa-py's private API."""
     session = getattr(resource.visalib, "sessions", {}).get(resource.session)
     interface = getattr(session, "interface", None)
     found = getattr(interface, "_sync", interface)

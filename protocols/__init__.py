@@ -1,6 +1,24 @@
-"""What to measure and on what: the models behind the files that people write."""
+"""What to measure and on what: the models behind the files that people write.
 
-from rotascan.protocols.phantom import CUPS_MM
-from rotascan.protocols.protocol import DEFAULT_PROTOCOL, protocol_names
+`Protocol`, `Rig` and `Phantom`, and the functions that load them, are in `rotascan` itself. Here
+are the tables inside them, for scripts that build or change one.
+"""
 
-__all__ = ["CUPS_MM", "DEFAULT_PROTOCOL", "protocol_names"]
+from rotascan.protocols.model import Model
+from rotascan.protocols.phantom import CUPS_MM, Material
+from rotascan.protocols.protocol import DEFAULT_PROTOCOL, Ring, RxRing, protocol_names
+from rotascan.protocols.rig import AnalyzerConfig, Axis, ContinuousTiming, TurntableConfig
+
+__all__ = [
+    "CUPS_MM",
+    "DEFAULT_PROTOCOL",
+    "AnalyzerConfig",
+    "Axis",
+    "ContinuousTiming",
+    "Material",
+    "Model",
+    "Ring",
+    "RxRing",
+    "TurntableConfig",
+    "protocol_names",
+]

@@ -1,4 +1,4 @@
-"""The base of the models that people fill in, and their way to and from TOML."""
+"""The base class of the models that people fill in, and how they are read and written as TOML."""
 
 import difflib
 import tomllib
@@ -17,7 +17,10 @@ M = TypeVar("M", bound="Model")
 
 
 class _RaisesInputError(type(BaseModel)):  # type: ignore[misc]
-    """Makes a refused constructor call raise our error. Nested validation does not pass here."""
+    """Makes a constructor raise `FieldError` in place of pydantic's `ValidationError`.
+
+    Pydantic builds nested models without calling them, so only the outermost model raises.
+    """
 
     def __call__(cls, *args: Any, **fields: Any) -> Any:
         try:
@@ -35,7 +38,10 @@ else:
 
 
 class FieldError(InputError):
-    """Refused fields. It names the keys and never their values, which may identify a patient."""
+    """Some fields of a model were refused.
+
+    The message names the keys and never their values, which may identify a patient.
+    """
 
     def __init__(self, error: ValidationError) -> None:
         self.problems: dict[str, str] = {}
@@ -50,7 +56,7 @@ class FieldError(InputError):
 
 
 class Model(_Base):
-    """Immutable and validated. Keys may be in any letter case; an unknown key is refused."""
+    """An immutable, validated model. Keys may be in any letter case; an unknown one is refused."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, hide_input_in_errors=True)
 
@@ -77,14 +83,16 @@ class Model(_Base):
         return fields
 
     def replace(self, **changes: Any) -> Self:
-        """A validated copy with some fields changed."""
+        """Return a validated copy with some fields changed."""
         return type(self)(**{**dict(self), **changes})
 
     def to_toml(self) -> str:
+        """Return the model as TOML text, leaving out fields that are None."""
         return tomli_w.dumps(self.model_dump(mode="json", exclude_none=True))
 
     @classmethod
     def from_toml(cls, text: str) -> Self:
+        """Make the model from TOML text. Raises `InputError` if the text is refused."""
         try:
             return cls(**tomllib.loads(text))
         except (tomllib.TOMLDecodeError, RecursionError) as error:
@@ -92,7 +100,7 @@ class Model(_Base):
 
 
 def read_toml(model: type[M], path: str | Path, what: str) -> M:
-    """Read a TOML file. `what` names the kind of file in messages, such as "rig"."""
+    """Read a model from a TOML file. `what` names the kind of file in messages, such as "rig"."""
     try:
         with Path(path).open(encoding="utf-8-sig") as file:
             text = file.read(MAX_FILE_BYTES + 1)
@@ -110,12 +118,13 @@ def read_toml(model: type[M], path: str | Path, what: str) -> M:
 
 
 def bundled_names(what: str) -> list[str]:
-    """The names of the protocols or phantoms that come with rotascan."""
+    """Return the names of the bundled files of one kind: "protocol" or "phantom"."""
     folder = resources.files("rotascan.protocols") / "bundled" / f"{what}s"
     return sorted(file.name.removesuffix(".toml") for file in folder.iterdir())
 
 
 def read_bundled_or_file(model: type[M], source: str | Path, what: str) -> M:
+    """Read the bundled file that `source` names, or else the TOML file at that path."""
     names = bundled_names(what)
     if isinstance(source, str) and source.lower() in names:
         file = (

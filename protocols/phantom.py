@@ -10,27 +10,34 @@ from rotascan.protocols.errors import InputError
 from rotascan.protocols.model import Model, bundled_names, read_bundled_or_file
 
 CUPS_MM = (95, 110, 134)
+"""The diameters of the cups that hold the breast."""
 MAX_INCLUSIONS = 32
 
 
 class Material(Model):
+    """A material, by its relative permittivity and its conductivity."""
+
     permittivity: float = Field(ge=1, le=100)
     conductivity_s_per_m: float = Field(ge=0, le=50)
 
 
 class Inclusion(Material):
+    """A cylinder of another material inside a phantom, such as a model of a lesion."""
+
     x_mm: float
     y_mm: float
     radius_mm: float = Field(gt=0)
 
 
 class Skin(Material):
-    """The outermost `thickness_mm` of the phantom's radius."""
+    """A layer of another material that takes up the outermost `thickness_mm` of a phantom."""
 
     thickness_mm: float = Field(gt=0)
 
 
 class Phantom(Material):
+    """A simulated breast: a lossy cylinder, with an optional skin and inclusions."""
+
     radius_mm: float = Field(gt=0, le=200)
     x_mm: float = 0.0
     y_mm: float = 0.0
@@ -54,7 +61,10 @@ class Phantom(Material):
 
 
 def load_phantom(source: Phantom | str | Path, cup_mm: float = 110) -> Phantom:
-    """A TOML file, or a bundled phantom by name, which takes the size of the cup."""
+    """Return a phantom from a TOML file, or a bundled one by name.
+
+    A bundled phantom takes the diameter `cup_mm`. A `Phantom` is returned as it is.
+    """
     if isinstance(source, Phantom):
         return source
     phantom = read_bundled_or_file(Phantom, source, "phantom")

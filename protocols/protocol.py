@@ -18,7 +18,7 @@ MAX_VALUES = 250_000_000  # 4 GB of S21; the MammoWave protocol has 1.3 million
 
 
 class Sweep(Model):
-    """One linear frequency sweep."""
+    """One linear frequency sweep: its band, number of points, IF bandwidth and power."""
 
     start_hz: float = Field(gt=0, le=1e12)
     stop_hz: float = Field(gt=0, le=1e12)
@@ -34,11 +34,13 @@ class Sweep(Model):
 
     @property
     def frequency_hz(self) -> NDArray[np.float64]:
+        """Return the frequency of each point."""
         return np.linspace(self.start_hz, self.stop_hz, self.points)
 
     @property
     def duration_s(self) -> float:
-        """The expected time of one sweep in one direction."""
+        """Return the expected time of one sweep in one direction."""
+        # An estimate: a point takes about 1.2 / IF bandwidth to measure, and 10 us to retune.
         return self.points * (1.2 / self.if_bandwidth_hz + 10e-6)
 
 
@@ -69,6 +71,7 @@ class Ring(Model):
 
     @property
     def degrees(self) -> NDArray[np.float64]:
+        """Return the angles, in the order in which the protocol gives them."""
         if self.angles_deg is not None:
             return np.array(self.angles_deg, dtype=np.float64)
         steps = np.arange(self.count or 0, dtype=np.float64)
@@ -76,10 +79,19 @@ class Ring(Model):
 
 
 class RxRing(Ring):
+    """The receiver's positions. With `relative_to_tx`, each angle counts from the transmitter's."""
+
     relative_to_tx: bool = False
 
 
 class Protocol(Model):
+    """What to measure: one sweep for every pair of a TX angle and an RX angle.
+
+    Angles are degrees in the patient frame: seen facing her, 0 is her left and 90 is toward her
+    head. `movement_tolerance_mm` is how far the breast may move before the quality checks report
+    it.
+    """
+
     name: str = Field(min_length=1, max_length=64)
     description: str = Field(default="", max_length=1000)
     movement_tolerance_mm: float = Field(default=0.5, gt=0, le=20)
@@ -98,29 +110,29 @@ class Protocol(Model):
 
     @property
     def shape(self) -> tuple[int, int, int]:
-        """(tx, rx, frequency)"""
+        """Return the shape of a scan's S21: the numbers of TX angles, RX angles and frequencies."""
         return len(self.tx.degrees), len(self.rx.degrees), self.sweep.points
 
     @property
     def tx_deg(self) -> NDArray[np.float64]:
-        """(tx,) angles in the patient frame."""
+        """Return the TX angles in the patient frame, with shape (tx,)."""
         return self.tx.degrees
 
     @property
     def rx_deg(self) -> NDArray[np.float64]:
-        """(tx, rx) absolute angles in the patient frame."""
+        """Return the absolute RX angles in the patient frame, with shape (tx, rx)."""
         if self.rx.relative_to_tx:
             return np.round(self.tx_deg[:, None] + self.rx.degrees, 9) % 360
         return np.tile(self.rx.degrees, (len(self.tx_deg), 1))
 
 
 def load_protocol(source: Protocol | str | Path) -> Protocol:
-    """A bundled protocol by name, or a TOML file."""
+    """Return a bundled protocol by name, or one from a TOML file. A `Protocol` passes through."""
     if isinstance(source, Protocol):
         return source
     return read_bundled_or_file(Protocol, source, "protocol")
 
 
 def protocol_names() -> list[str]:
-    """The bundled protocols."""
+    """Return the names of the bundled protocols."""
     return bundled_names("protocol")

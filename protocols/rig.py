@@ -18,6 +18,8 @@ _SIMULATED_PORT = re.compile(r"socket://(127\.0\.0\.1|localhost):|/dev/(pts/|tty
 
 
 class AnalyzerConfig(Model):
+    """A rig's analyzer: its VISA address, its driver, and the band and power it may use."""
+
     address: Address
     driver: Name = "scpi"
     visa_library: str = "@py"
@@ -28,6 +30,8 @@ class AnalyzerConfig(Model):
 
 
 class TurntableConfig(Model):
+    """A rig's turntable: its port, its driver, and how long an arm takes to settle."""
+
     port: Address
     driver: Name = "grbl"
     baud: int = Field(default=115200, gt=0)
@@ -35,7 +39,11 @@ class TurntableConfig(Model):
 
 
 class Axis(Model):
-    """One rotary axis, a bounded line of machine degrees: machine = zero_deg + sense * angle."""
+    """One rotary axis: its antenna's radius, how it is mounted, and its limits.
+
+    The controller counts in machine degrees, which do not wrap round because the cable limits the
+    travel: machine degrees = zero_deg + sense * angle in the patient frame.
+    """
 
     radius_mm: float = Field(gt=0)
     channel: Annotated[str, StringConstraints(to_upper=True, pattern=r"^[A-Za-z0-9 ._-]{1,32}$")]
@@ -54,7 +62,7 @@ class Axis(Model):
     @field_validator("sense", mode="before")
     @classmethod
     def _quoted(cls, sense: object) -> object:
-        """Like every other number, it may be typed in quotes."""
+        """Accept a sense that is typed in quotes, as every other number may be."""
         return int(sense) if sense in ("1", "+1", "-1") else sense
 
     @model_validator(mode="after")
@@ -64,19 +72,21 @@ class Axis(Model):
         return self
 
     def to_machine(self, angle_deg: float) -> float:
+        """Convert an angle in the patient frame to machine degrees."""
         return self.zero_deg + self.sense * angle_deg
 
     def to_patient(self, machine_deg: float) -> float:
+        """Convert machine degrees to an unwrapped angle in the patient frame."""
         return (machine_deg - self.zero_deg) * self.sense
 
     @property
     def reach_deg(self) -> tuple[float, float]:
-        """The travel as the lowest and highest unwrapped angle in the patient frame."""
+        """Return the ends of the travel, lowest first, as unwrapped patient-frame angles."""
         ends = self.to_patient(self.min_deg), self.to_patient(self.max_deg)
         return min(ends), max(ends)
 
     def move_s(self, distance_deg: float) -> float:
-        """The time from rest to rest."""
+        """Return the time that a move over this distance takes, from rest to rest."""
         distance = abs(distance_deg)
         speed, acceleration = self.speed_deg_per_s, self.acceleration_deg_per_s2
         if distance < speed**2 / acceleration:
@@ -85,7 +95,7 @@ class Axis(Model):
 
 
 class Simulation(Model):
-    """Marks a rig that a running simulator serves."""
+    """The table that marks a rig as simulated, and describes the simulator that serves it."""
 
     clock_port: int = Field(gt=0, lt=65536)
     """The loopback port on which the simulator shares its time."""
@@ -109,6 +119,12 @@ class ContinuousTiming(Model):
 
 
 class Rig(Model):
+    """One scanner's hardware: the analyzer, the turntable, and the TX and RX axes.
+
+    `continuous` is there once the doctor has proved continuous motion on this rig, and `simulation`
+    only if a simulator serves it.
+    """
+
     name: str = Field(min_length=1, max_length=64)
     analyzer: AnalyzerConfig
     turntable: TurntableConfig
@@ -121,7 +137,7 @@ class Rig(Model):
     def _consistent(self) -> Self:
         if self.tx.channel == self.rx.channel:
             raise ValueError("tx.channel and rx.channel are the same")
-        # A simulated rig homes unasked, so its file must not be reusable for real motors.
+        # A simulated rig homes without the operator's consent, so it must never name a real port.
         ports = self.turntable.port, os.path.realpath(self.turntable.port)
         if self.simulation and not any(map(_SIMULATED_PORT.match, ports)):
             raise ValueError("turntable.port is not a simulator's; remove the [simulation] table")
@@ -129,6 +145,7 @@ class Rig(Model):
 
 
 def load_rig(source: Rig | str | Path) -> Rig:
+    """Return the rig in a TOML file. A `Rig` is returned as it is."""
     return source if isinstance(source, Rig) else read_toml(Rig, source, "rig")
 
 
@@ -159,4 +176,4 @@ REFERENCE_RIG = Rig(
         steps_per_deg=40,
     ),
 )
-"""The simulator's default, and the rig behind every timing figure. It is our assumption."""
+"""The simulator's default, and the rig behind every timing figure. Its values are assumed."""

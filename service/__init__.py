@@ -1,7 +1,7 @@
-"""Setting a rig up and keeping it sound: rig files, the doctor and the daily check."""
+"""Setting a rig up and keeping it in working order: rig files, the doctor and the daily check."""
 
 from rotascan.service.daily.comparison import DAILY_LIMIT_DB
-from rotascan.service.daily.history import DailyResult, daily_history
+from rotascan.service.daily.history import Baseline, DailyResult, daily_history
 from rotascan.service.daily.status import DailyStatus, daily_status
 from rotascan.service.doctor.examination import check_connection, diagnose
 from rotascan.service.doctor.report import Check, Report
@@ -16,6 +16,7 @@ from rotascan.service.rig_setup import (
 
 __all__ = [
     "DAILY_LIMIT_DB",
+    "Baseline",
     "Check",
     "DailyResult",
     "DailyStatus",

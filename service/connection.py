@@ -1,4 +1,4 @@
-"""Takes hold of a rig: its locks, its clock and its drivers."""
+"""Reserves a rig for one program, and makes its clock and its drivers."""
 
 import hashlib
 import os
@@ -12,7 +12,7 @@ from rotascan.acquisition.files import locked
 from rotascan.acquisition.instruments import Instruments
 from rotascan.archive.folders import home
 from rotascan.drivers.clock import Clock, SystemClock
-from rotascan.drivers.recording import Recorder
+from rotascan.drivers.recording import WireRecorder
 from rotascan.drivers.registry import make_analyzer, make_turntable
 from rotascan.protocols.rig import Rig
 from rotascan.simulators.clock import attach
@@ -23,7 +23,7 @@ _LOCKS = Path("/tmp" if os.name == "posix" else tempfile.gettempdir())
 
 @contextmanager
 def hold(rig: Rig, record: Path | None = None) -> Iterator[Instruments]:
-    """The rig's instruments, not yet connected, for this program alone."""
+    """Lock the rig against other programs, and yield its instruments, not yet connected."""
     with ExitStack() as stack:
         names, port = [rig.analyzer.address.upper()], rig.turntable.port
         if not rig.simulation:  # a simulator's pty name passes to the next one that starts
@@ -35,7 +35,7 @@ def hold(rig: Rig, record: Path | None = None) -> Iterator[Instruments]:
         clock: Clock = SystemClock()
         if rig.simulation:
             clock = stack.enter_context(closing(attach(rig.simulation.clock_port)))
-        recorder = stack.enter_context(Recorder(record, rig, clock)) if record else None
+        recorder = stack.enter_context(WireRecorder(record, rig, clock)) if record else None
         analyzer = stack.enter_context(closing(make_analyzer(rig, clock, recorder)))
         turntable = stack.enter_context(closing(make_turntable(rig, clock, recorder)))
         lost_marker = None

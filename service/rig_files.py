@@ -59,23 +59,24 @@ def write_rig(rig: Rig, path: str | Path) -> None:
 
 
 def rig_folder(rig: Rig, simulated: bool) -> Path:
-    """What is kept about a rig, by its name. A simulated one never shares a real one's folder."""
+    """Return the folder of a rig's records. A simulated rig never shares a real one's."""
     kind = "simulated-rigs" if simulated or rig.simulation else "rigs"
     readable = re.sub(r"[^a-z0-9]+", "-", rig.name.lower())
     return home() / kind / f"{readable}-{hashlib.sha256(rig.name.encode()).hexdigest()[:8]}"
 
 
 def default_rig_path() -> Path:
+    """Return the path of the site's rig file in the data folder, whether or not it exists."""
     return home() / "rig.toml"
 
 
 def default_rig() -> Rig | None:
-    """The site's rig, if one has been saved."""
+    """Return the site's rig, or None if none has been saved."""
     return load_rig(default_rig_path()) if default_rig_path().exists() else None
 
 
 def save_default_rig(rig: Rig) -> Path:
-    """Make this the site's rig. A copy of the earlier file is kept beside it."""
+    """Save this as the site's rig, and return the path. A copy of any earlier file is kept."""
     if rig.simulation:
         raise InputError("A simulator's addresses do not last, so it cannot be the site's rig.")
     path = default_rig_path()
@@ -93,7 +94,7 @@ def save_default_rig(rig: Rig) -> Path:
 
 
 def record_timing(path: Path, timing: ContinuousTiming | None) -> None:
-    """Allow continuous motion on a rig or, with None, withdraw that."""
+    """Write the [continuous] table that allows continuous motion or, with None, remove it."""
     _update(path, lambda old: old.replace(continuous=timing))
 
 
@@ -116,7 +117,7 @@ def _update(path: Path, change: Callable[[Rig], Rig]) -> None:
 
 
 def _apply(table: Any, old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[str]:
-    """Change only what differs. It yields the tables whose headers are left to be removed."""
+    """Edit a TOML table from `old` to `new`, and yield the names of tables that it emptied."""
     written = {key.lower(): key for key in table}
     for name in {**old, **new}:
         key, value = written.get(name, name), new.get(name)

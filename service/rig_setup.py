@@ -1,4 +1,4 @@
-"""A first rig from a few answers, and what its controller must be set to."""
+"""Makes a first rig from a few answers, and lists the settings that its controller needs."""
 
 import re
 from dataclasses import dataclass
@@ -19,19 +19,23 @@ _FAMILIES = {"grbl": ("Y", "X", 40), "zaber": ("1 2", "1 1", 12800 / 3)}
 
 @dataclass(frozen=True)
 class SerialPort:
+    """A serial port: its name for the rig file, and the operating system's description."""
+
     device: str
     description: str
 
 
 @dataclass(frozen=True)
 class Setting:
+    """A setting that the turntable's controller needs, and what it is for."""
+
     line: str
     """What to send to the controller from a serial terminal."""
     meaning: str
 
 
 def serial_ports() -> list[SerialPort]:
-    """The ports that the operating system lists. None is opened."""
+    """Return the serial ports that the operating system lists. None is opened."""
     return [SerialPort(port.device, port.description) for port in sorted(list_ports.comports())]
 
 
@@ -43,7 +47,11 @@ def new_rig(
     turntable: str = "grbl",
     like: Rig | None = None,
 ) -> Rig:
-    """The address is a VISA address or host[:port]. The rest is from `like`, or else assumed."""
+    """Return a rig with these addresses and this turntable driver, "grbl" or "zaber".
+
+    `analyzer_address` is a VISA address or host[:port]. Everything else is taken from `like`, or
+    else from the reference rig.
+    """
     base = like or REFERENCE_RIG
     rig = with_turntable(base, turntable).replace(simulation=None)
     if rig.turntable.driver != base.turntable.driver:
@@ -59,7 +67,7 @@ def new_rig(
 
 
 def with_turntable(rig: Rig, family: str) -> Rig:
-    """The rig with another kind of controller, and the axis settings that are usual for that."""
+    """Return the rig with another turntable driver, and that family's usual axis settings."""
     if (family := family.strip().lower()) == rig.turntable.driver:
         return rig
     if family not in _FAMILIES:
@@ -73,7 +81,10 @@ def with_turntable(rig: Rig, family: str) -> Rig:
 
 
 def controller_settings(rig: Rig) -> list[Setting]:
-    """In the order of sending. There are none for a lab's own driver."""
+    """Return the settings that the rig's controller needs, in the order to send them.
+
+    The list is empty for a lab's own driver.
+    """
     if rig.turntable.driver == "grbl":
         return [
             *(Setting(needed.line, needed.meaning) for needed in grbl.required_settings(rig)),
@@ -91,7 +102,7 @@ def controller_settings(rig: Rig) -> list[Setting]:
 
 
 def _grbl_homing(rig: Rig) -> list[Setting]:
-    """The driver accepts others, but stock GRBL's rates are slow for a whole turn."""
+    """Return suggested homing settings, since GRBL's default rates are slow for a whole turn."""
     speed_deg_per_s = min(rig.tx.speed_deg_per_s, rig.rx.speed_deg_per_s, 20)
     pull_off_deg = max(-max(rig.tx.max_deg, rig.rx.max_deg), 1)
     return [
@@ -102,7 +113,10 @@ def _grbl_homing(rig: Rig) -> list[Setting]:
 
 
 def _from_home(rig: Rig, axis: Axis) -> Axis:
-    """A Zaber stage counts up from zero. GRBL counts down from its pull-off."""
+    """Shift an axis's travel to suit its controller.
+
+    A Zaber stage counts up from zero. GRBL counts down from its homing pull-off.
+    """
     shift = -axis.min_deg if rig.turntable.driver == "zaber" else -_PULL_OFF_DEG - axis.max_deg
     return axis.replace(
         zero_deg=axis.zero_deg + shift, min_deg=axis.min_deg + shift, max_deg=axis.max_deg + shift

@@ -36,6 +36,8 @@ class Ok:
 
 @dataclass(frozen=True)
 class Refusal:
+    """An `error:N` line: the controller refused a command."""
+
     code: int
 
     def __str__(self) -> str:
@@ -44,6 +46,8 @@ class Refusal:
 
 @dataclass(frozen=True)
 class Alarm:
+    """An `ALARM:N` line: the controller has stopped and locked itself."""
+
     code: int
 
     def __str__(self) -> str:
@@ -59,6 +63,8 @@ class Banner:
 
 @dataclass(frozen=True)
 class Status:
+    """A status report, which answers `?`."""
+
     state: str
     """Such as "Idle", "Run" or "Hold:0"."""
     machine_deg: tuple[float, ...] | None
@@ -67,7 +73,9 @@ class Status:
 
 
 @dataclass(frozen=True)
-class Setting:
+class SettingLine:
+    """One line of a list of settings, such as `$1=255`."""
+
     name: str
     value: str
 
@@ -82,14 +90,14 @@ class Message:
 
 @dataclass(frozen=True)
 class Unknown:
-    """A damaged line, or a relative's chatter."""
+    """A damaged line, or one that only a GRBL derivative such as FluidNC sends."""
 
     text: str
 
 
-Event = Ok | Refusal | Alarm | Banner | Status | Setting | Message | Unknown
+Event = Ok | Refusal | Alarm | Banner | Status | SettingLine | Message | Unknown
 
-# There is no checksum, so the shape of a report is all that vouches for it.
+# GRBL sends no checksum, so a strict pattern is the only way to notice a damaged report.
 _COORDINATE = r"-?(?:0|[1-9]\d{0,6})\.\d{3,4}"
 _STATUS = re.compile(
     r"<(?P<state>(?:Idle|Run|Jog|Home|Alarm|Check|Sleep|Hold|Door|Tool|Starting)(?::\d+)?)"
@@ -99,6 +107,7 @@ _STATUS = re.compile(
 
 
 def parse(line: str) -> Event:
+    """Return the event that one line from the controller stands for."""
     if line == "ok":
         return Ok()
     if match := _STATUS.fullmatch(line):
@@ -112,8 +121,8 @@ def parse(line: str) -> Event:
     if match := re.fullmatch(r"\[(\w+):([^\[\]]*)\]", line):
         return Message(match[1], match[2])
     if match := re.fullmatch(r"(\$N?\d+|\$/[\w/]+)=(.*)", line):
-        return Setting(match[1], match[2])
-    # Bad news counts even when it has run into another line.
+        return SettingLine(match[1], match[2])
+    # An alarm or a restart counts even when a lost line end has joined it to another line.
     if match := re.search(r"ALARM:(\d{1,4})", line):
         return Alarm(int(match[1]))
     if match := re.search(r"Grbl(HAL)? \d.*", line):
@@ -122,11 +131,15 @@ def parse(line: str) -> Event:
 
 
 def fixed(number: float) -> str:
-    """GRBL reads no exponents, and every byte saved starts the move 87 microseconds sooner."""
+    """Format a number for G-code, with up to three decimals.
+
+    GRBL reads no exponents. Trailing zeros are dropped, because at 115200 baud each byte saved
+    starts the move 87 microseconds sooner.
+    """
     return f"{number:.3f}".rstrip("0").rstrip(".")
 
 
 def move_line(targets_deg: Mapping[str, float], feed_deg_per_min: float) -> str:
-    """An absolute move in machine coordinates, whatever offsets are stored."""
+    """Return the G-code for a move to absolute machine coordinates, ignoring stored offsets."""
     words = " ".join(letter + fixed(target) for letter, target in targets_deg.items())
     return f"G53 G1 {words} F{fixed(feed_deg_per_min)}"

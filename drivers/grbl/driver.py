@@ -1,7 +1,9 @@
-"""The `Turntable` for GRBL.
+"""The `Turntable` driver for GRBL and its derivatives, grblHAL and FluidNC.
 
-An `ok` is no arrival, since an aborted command gets one too. Arrival is the `ok` of a barrier
-behind the move, with no alarm or restart, and then a fresh report of rest on the target.
+GRBL's `ok` means only that it has read a line, and an aborted command gets one too. So each move is
+followed by a barrier: a dwell of no length, which GRBL acknowledges only once the move has ended.
+The axes have arrived when the barrier's `ok` has come with no alarm or restart, and a fresh status
+report then shows them at rest on the target.
 """
 
 import contextlib
@@ -11,7 +13,7 @@ from rotascan.drivers.clock import Clock
 from rotascan.drivers.errors import HaltedError, InstrumentError, PassingError, PositionLostError
 from rotascan.drivers.grbl import codec
 from rotascan.drivers.grbl.codec import Alarm, Ok, Refusal, Status
-from rotascan.drivers.grbl.handshake import Controller, greet
+from rotascan.drivers.grbl.handshake import Controller, handshake
 from rotascan.drivers.grbl.homing import Search, homing_failed
 from rotascan.drivers.grbl.move import Move, Pair, could_reach, plan_move, same_place, within_reach
 from rotascan.drivers.grbl.session import REPLY_LIMIT_S, TRIES, Session, silent
@@ -25,14 +27,16 @@ from rotascan.protocols.rig import Rig
 
 BARRIER = "G4 P0"
 MODES = "G21 G90 G94"
-# A scan's steps reuse the last arrival's report, because asking again costs 1% of the scan. A
-# button pressed since then puts the controller on hold, and the move does not start.
+# A move reuses a status report up to this old, because asking again would cost 1% of a scan. That
+# is safe: a button pressed since then puts the controller on hold, and the move does not start.
 REPORT_FRESH_S = 1.0
 OVERDUE_POLL_S = 0.2
 _INPUTS = {"H": "hold button", "R": "reset button", "D": "door switch", "E": "emergency stop"}
 
 
 class GrblTurntable:
+    """The `Turntable` driver for a GRBL controller."""
+
     def __init__(self, rig: Rig, clock: Clock, open_link: OpenLink) -> None:
         self._rig = rig
         self._clock = clock
@@ -50,13 +54,15 @@ class GrblTurntable:
 
     @property
     def homed(self) -> bool:
+        """Return whether the position can be trusted."""
         return self._homed
 
     def connect(self) -> TurntableInfo:
+        """Open the port, and check the controller's settings against the rig."""
         self.close()
         session = Session(self._open_link(), self._clock)
         try:
-            controller = greet(session, self._rig)
+            controller = handshake(session, self._rig)
         except BaseException:
             session.link.close()
             raise
@@ -64,6 +70,7 @@ class GrblTurntable:
         return TurntableInfo(controller.identity, controller.settings, has_encoders=False)
 
     def home(self) -> None:
+        """Find the home position of both axes, giving up after one full travel."""
         session, controller = self._connected()
         self._halt.raise_if_requested()
         self._homed, self._home_deg = False, None
@@ -78,7 +85,7 @@ class GrblTurntable:
             raise
         self._homed = True
         try:
-            self._resume(session)
+            self._restore_modes(session)
         except HaltedError:
             raise  # The switches were found, and `stop` picks up from here.
         except BaseException:
@@ -88,6 +95,7 @@ class GrblTurntable:
     def start_move(
         self, tx_deg: float, rx_deg: float, rx_speed_deg_per_s: float | None = None
     ) -> None:
+        """Start both axes toward a target in machine degrees, and return without waiting."""
         check_move(self._rig, tx_deg, rx_deg, rx_speed_deg_per_s)
         with self._tracking() as session:
             self._halt.raise_if_requested()
@@ -96,7 +104,7 @@ class GrblTurntable:
                     "The turntable is still on a move.", "Wait for it, or stop it."
                 )
             session.catch_up()
-            self._raise_if_upset(session)
+            self._raise_if_failed(session)
             if self._last and self._clock.now() - self._last[1].at < REPORT_FRESH_S:
                 status, here = self._last
             else:
@@ -118,6 +126,7 @@ class GrblTurntable:
             session.send(BARRIER)
 
     def wait(self) -> Position:
+        """Return the position once both axes are at rest on the target."""
         with self._tracking() as session:
             self._halt.raise_if_requested()
             if (move := self._move) is None:
@@ -127,7 +136,7 @@ class GrblTurntable:
             prompt = True
             while True:
                 passed = session.await_acknowledgements(look_at, self._halt.is_requested)
-                self._raise_if_upset(session)
+                self._raise_if_failed(session)
                 self._halt.raise_if_requested()
                 status, here = self._report(session)
                 self._halt.raise_if_requested()
@@ -145,23 +154,26 @@ class GrblTurntable:
                         f"{status.state} at TX {here.tx_deg:g}, RX {here.rx_deg:g}.)",
                     )
                 if passed:
-                    # The barrier let us through early, so only the reports can tell.
+                    # The barrier was acknowledged before arrival, so poll the status instead.
                     prompt = False
                     self._clock.sleep(max(min(self._due_at - here.at, OVERDUE_POLL_S), 0.01))
                 look_at = self._clock.now() + OVERDUE_POLL_S
 
     def position(self) -> Position:
+        """Ask the controller where the axes are now."""
         with self._tracking() as session:
             return self._report(session)[1]
 
     def halt(self) -> None:
+        """Tell the controller to brake now. Any thread may call this."""
         with self._halt.lock, contextlib.suppress(InstrumentError):
             self._halt.requested = True
             if connection := self._connection:
-                # Homing ignores a hold.
+                # GRBL ignores a feed hold while it homes. Only a reset stops that.
                 connection[0].link.send(codec.RESET if self._homing else codec.HOLD)
 
     def stop(self) -> None:
+        """Bring both axes to rest, drop any move, and clear a halt."""
         # Cleared first, so that a halt which comes meanwhile still stands.
         self._halt.clear()
         if self._connection is None:
@@ -169,13 +181,14 @@ class GrblTurntable:
         session = self._connection[0]
         was_homed, self._homed = self._homed, False
         self._come_to_rest(session)
-        if was_homed and not session.upset:
+        if was_homed and not session.alarm_or_restart:
             self._homed = True
-            # The axes stand, which is all that was asked. `homed` tells what became of the rest.
+            # The axes are at rest, so `stop` has succeeded. A lost position shows in `homed`.
             with contextlib.suppress(HaltedError, PositionLostError):
-                self._resume(session)
+                self._restore_modes(session)
 
     def close(self) -> None:
+        """Stop the axes and release the port."""
         if self._connection is None:
             return
         session = self._connection[0]
@@ -194,7 +207,7 @@ class GrblTurntable:
 
     def _homing_cycle(self, command: str, limit_s: float) -> bool:
         session, _ = self._connected()
-        session.upset = None
+        session.alarm_or_restart = None
         finished = False
         try:
             with self._halt.lock:
@@ -207,7 +220,7 @@ class GrblTurntable:
         finally:
             with self._halt.lock:
                 started, self._homing = self._homing, False
-            cause = session.upset or session.fault
+            cause = session.alarm_or_restart or session.fault
             if started and (self._halt.requested or not finished):
                 finished = False
                 session.reset()
@@ -217,8 +230,8 @@ class GrblTurntable:
                 raise silent() if isinstance(cause, Ok) else homing_failed(cause)
         return finished
 
-    def _resume(self, session: Session) -> None:
-        """After homing or a reset: confirm the position, and restore the modes of a move."""
+    def _restore_modes(self, session: Session) -> None:
+        """Confirm the position and restore the G-code modes, after homing or a reset."""
         with self._tracking():
             self._report(session)
             self._halt.raise_if_requested()
@@ -228,34 +241,36 @@ class GrblTurntable:
     def _await_accepted(self, session: Session) -> None:
         deadline = self._clock.now() + REPLY_LIMIT_S
         if not session.await_acknowledgements(deadline, self._halt.is_requested):
-            self._raise_if_upset(session)
+            self._raise_if_failed(session)
             self._halt.raise_if_requested()
             self._check_not_held(self._report(session)[0])
             raise silent()
 
     def _report(self, session: Session) -> tuple[Status, Position]:
-        """A report that fits what we know, or else is borne out by the one after it."""
-        doubted: Pair | None = None
+        """Return a status report that agrees with the known motion, or is confirmed by the next."""
+        unconfirmed: Pair | None = None
         for _ in range(2 * TRIES):
             status, asked_at = session.status()
-            self._raise_if_upset(session)
+            self._raise_if_failed(session)
             if status.state.startswith("Alarm"):
                 raise self._lost("it is locked by an alarm")
             if not status.machine_deg or len(status.machine_deg) <= max(self._indices):
                 continue
             now_deg = status.machine_deg[self._indices[0]], status.machine_deg[self._indices[1]]
-            if self._fits(now_deg) or now_deg == doubted:
+            if self._fits(now_deg) or now_deg == unconfirmed:
                 self._home_deg = self._home_deg or now_deg
-                # A relative with no homing lock wakes from a restart "Idle", at zero.
+                # A GRBL derivative with no homing lock reports "Idle", at zero, after a restart.
                 strayed = not within_reach(self._rig, self._home_deg, now_deg)
                 if strayed or (self._last and not self._move and not self._fits(now_deg)):
                     raise self._lost("its position changed without a command")
                 moving = status.state in ("Run", "Jog", "Home", "Hold:1", "Door:2", "Door:3")
                 # "Idle" also comes just before a move begins.
-                moving |= status.state == "Idle" and self._move is not None and session.owed > 0
+                moving |= (
+                    status.state == "Idle" and self._move is not None and session.unacknowledged > 0
+                )
                 self._last = status, Position(*now_deg, moving=moving, at=asked_at)
                 return self._last
-            doubted = now_deg
+            unconfirmed = now_deg
         raise silent()
 
     def _fits(self, now_deg: Pair) -> bool:
@@ -268,7 +283,10 @@ class GrblTurntable:
         return could_reach(self._rig, self._move, last_deg, now_deg, self._clock.now() - last.at)
 
     def _check_inputs(self, status: Status, limit_switches: str) -> None:
-        """GRBL acts on an input's edge alone, and would move with the button still pressed."""
+        """Refuse to move while a button, door switch or limit switch is active.
+
+        GRBL acts only when an input changes, so it would move with the button still pressed.
+        """
         names = _INPUTS | {letter: f"{letter} limit switch" for letter in limit_switches}
         if active := [names[pin] for pin in status.pins if pin in names]:
             self._last = None
@@ -285,10 +303,10 @@ class GrblTurntable:
                 f"When it is safe to go on, release that and resume. (It reports {status.state}.)",
             )
 
-    def _raise_if_upset(self, session: Session) -> None:
-        if session.upset:
-            alarm = isinstance(session.upset, Alarm)
-            raise self._lost(str(session.upset) if alarm else "the controller restarted")
+    def _raise_if_failed(self, session: Session) -> None:
+        if session.alarm_or_restart:
+            alarm = isinstance(session.alarm_or_restart, Alarm)
+            raise self._lost(str(session.alarm_or_restart) if alarm else "the controller restarted")
         if session.fault == Refusal(9):
             raise self._lost("it is locked by an alarm")
         if fault := session.fault:
@@ -313,7 +331,7 @@ class GrblTurntable:
 
     @contextlib.contextmanager
     def _tracking(self) -> Iterator[Session]:
-        """For whatever needs a known position, and may find that it is gone."""
+        """Yield the session for work that needs a known position, and note if that is lost."""
         session, _ = self._connected()
         if not self._homed:
             self._halt.raise_if_requested()
@@ -321,8 +339,8 @@ class GrblTurntable:
         try:
             yield session
         except PassingError:
-            if session.upset:  # Silence after an alarm is no passing fault.
-                self._raise_if_upset(session)
+            if session.alarm_or_restart:  # Then a retry cannot help.
+                self._raise_if_failed(session)
             raise
         except PositionLostError:
             self._homed = False

@@ -1,29 +1,32 @@
-"""Meets a GRBL controller in whatever state it is, and checks it against the rig."""
+"""Brings a GRBL controller to rest from any state, and checks it against the rig."""
 
 import re
 from contextlib import suppress
 from dataclasses import dataclass
 
 from rotascan.drivers.errors import InstrumentError, PassingError
-from rotascan.drivers.grbl.codec import Message, Setting
+from rotascan.drivers.grbl.codec import Message, SettingLine
 from rotascan.drivers.grbl.session import TRIES, Session, silent
 from rotascan.drivers.grbl.settings import IDLE_DELAY_KEY, mismatches, seek_rate_key
 from rotascan.drivers.travel import SettingsError, axes, braking_limit_s
 from rotascan.protocols.rig import Rig
 
-# Opening the port restarts most boards, and the bootloader is deaf for up to 2 s.
+# Opening the port restarts most boards, and the bootloader ignores commands for up to 2 s.
 BOOT_LIMIT_S = 2.5
 
 
 @dataclass(frozen=True)
 class Controller:
+    """What a controller reported about itself on connection."""
+
     identity: str
     settings: dict[str, str | float]
     stock: bool
     """GRBL itself, rather than grblHAL or FluidNC."""
 
 
-def greet(session: Session, rig: Rig) -> Controller:
+def handshake(session: Session, rig: Rig) -> Controller:
+    """Bring the controller to rest, identify it, and check its settings against the rig."""
     restarted = session.await_banner(BOOT_LIMIT_S)
     if not restarted:
         with suppress(PassingError):
@@ -47,7 +50,7 @@ def _identify(session: Session, rig: Rig) -> Controller:
     if stock and identity.startswith("Grbl 0"):
         raise InstrumentError(f"The turntable runs {identity}.", "Update it to GRBL 1.1.")
     settings = _checked_settings(session, rig, ["$$", "$N"], stock=stock)
-    if all(name.startswith("$N") for name in settings):  # then nothing was checked
+    if all(name.startswith("$N") for name in settings):  # `$$` listed nothing
         raise silent()
     if "fluidnc" in identity.lower():
         # Its `$$` leaves these out. Without the homing rate, a search cannot be cut off in time.
@@ -90,5 +93,5 @@ def _read_settings(session: Session, queries: list[str]) -> dict[str, str | floa
     return {
         s.name: float(s.value) if re.fullmatch(r"-?\d{1,12}(\.\d+)?", s.value) else s.value
         for s in listed
-        if isinstance(s, Setting)
+        if isinstance(s, SettingLine)
     }

@@ -5,7 +5,6 @@ is cut off by a reset once an axis could have covered its travel. The step count
 whether one axis spent all that time searching, or the next axis has yet to finish.
 """
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 
 from rotascan.drivers.clock import Clock
@@ -26,7 +25,7 @@ _Z_FIRST = (
 )
 
 
-class RefusedError(InstrumentError):
+class HomingRefusedError(InstrumentError):
     """The controller did not take the homing command."""
 
 
@@ -35,7 +34,7 @@ RunCycle = Callable[[str, float], bool]
 
 
 class Search:
-    """One search for both switches. Run again after a halt, it has only the travel that is left."""
+    """One search for both home switches. Run again after a halt, it uses only the travel left."""
 
     def __init__(
         self, session: Session, clock: Clock, rig: Rig, controller: Controller, run_cycle: RunCycle
@@ -49,17 +48,18 @@ class Search:
         self._locate_s = max(t.locate_s for t in self._timing.values())
         self._searched_deg = dict.fromkeys(self._timing, 0.0)
         self._before: Sequence[float] = ()
-        """The step counts before a cycle that has yet to be tallied."""
+        """The step counts before a cycle whose search has yet to be added up."""
 
     def run(self) -> None:
+        """Home both axes, or raise an `InstrumentError` that says which switch was not found."""
         if self._stock:
             self._by_counts()
             return
-        # What the relatives count during homing is their own affair, but they can home one axis.
+        # grblHAL and FluidNC count differently while homing, so time each axis's search instead.
         try:
             for name in sorted(self._timing, key=lambda name: self._timing[name].index):
                 self._by_time(name)
-        except RefusedError:  # grblHAL does so only with bit 1 of $22 set
+        except HomingRefusedError:  # grblHAL homes a single axis only with bit 1 of $22 set
             limit_s = sum(t.search_s(0) + 2 * self._locate_s for t in self._timing.values())
             if not self._run_cycle("$H", limit_s):
                 raise _not_found("An axis") from None
@@ -77,8 +77,9 @@ class Search:
 
     def _by_counts(self) -> None:
         if self._before:
-            self._tally()
-        # What a halt left of one axis's travel may end before the other axis has begun.
+            self._add_up_search()
+        # Each try allows time to locate more switches. After a halt there is one more try, since
+        # what is left of one axis's travel may run out before the other axis has begun.
         for switches_proven in (0, 1, 1, 2) if any(self._searched_deg.values()) else (0, 1, 2):
             if switches_proven < len(self._timing):
                 searched_deg = max(self._searched_deg.values())
@@ -88,7 +89,7 @@ class Search:
             self._before = self._counts()
             if self._run_cycle("$H", switches_proven * self._locate_s + search_s):
                 return
-            moved = self._tally()
+            moved = self._add_up_search()
             if moved and not moved & {t.index for t in self._timing.values()}:
                 raise InstrumentError("Homing failed, and neither antenna moved.", _Z_FIRST)
             for name, axis in self._timing.items():
@@ -96,8 +97,8 @@ class Search:
                     raise _not_found(f"The {name} axis")
         raise _not_found("An axis")
 
-    def _tally(self) -> set[int]:
-        """Add up what each axis has searched, and give the indices of those that moved."""
+    def _add_up_search(self) -> set[int]:
+        """Add up how far each axis has searched, and return the indices of those that moved."""
         after = self._counts()
         before, self._before = self._before, ()
         moved = {n for n, (a, b) in enumerate(zip(before, after, strict=False)) if a != b}
@@ -113,10 +114,11 @@ class Search:
 
 
 def homing_failed(cause: Alarm | Banner | Refusal) -> InstrumentError:
+    """Return the error for a homing cycle that an alarm, a restart or a refusal ended."""
     reason = "the controller restarted" if isinstance(cause, Banner) else str(cause)
     advice = "Check the homing switches and their wiring, and that no cable is wound up."
     hint = f" If nothing moved: {_Z_FIRST}" if cause == Alarm(9) else ""
-    failure = RefusedError if isinstance(cause, Refusal) else InstrumentError
+    failure = HomingRefusedError if isinstance(cause, Refusal) else InstrumentError
     return failure(f"Homing failed: {reason}.", advice + hint)
 
 
@@ -140,6 +142,7 @@ class _Timing:
         self._acceleration = axis.acceleration_deg_per_s2
         top_speed = setting(f"$11{self.index}", 60 * axis.speed_deg_per_s) / 60
         self._speed = min(setting("$25", setting(seek_rate_key(axis), 600)) / 60, top_speed)
+        self._move_s = axis.replace(speed_deg_per_s=self._speed).move_s
         self._pull_off_deg = pull_off_deg = setting("$27", 2)
         limit_deg = setting(f"$13{self.index}", axis.max_deg - axis.min_deg)
         self._toward = -1 if int(setting("$23", 0)) >> self.index & 1 else 1
@@ -154,20 +157,23 @@ class _Timing:
         )
 
     def search_s(self, searched_deg: float) -> float:
-        """An axis that was halted while it located its switch has yet to come back to it."""
+        """Return the time that a search of the remaining travel takes.
+
+        It allows at least the pull-off, since an axis that was halted just after it backed off its
+        switch has yet to come back to it.
+        """
         return self._move_s(max(self.travel_deg - searched_deg, self._pull_off_deg))
 
     def covered_deg(self, seconds: float) -> float:
-        """How far a search gets in that time, at least."""
+        """Return the least distance that a search covers in that time."""
         return self._speed * max(seconds - self._speed / self._acceleration, 0)
 
     def searched_deg(self, earlier_deg: float, count_deg: float) -> float:
-        """GRBL counts each pass from zero, and sets the home position after the last."""
+        """Return the total distance searched, given the position after a cycle was cut off.
+
+        GRBL counts each pass of a homing cycle from zero, and sets the home position after the
+        last.
+        """
         if abs(count_deg - self._home_deg) < 0.1:
             return 0
         return earlier_deg + max(self._toward * count_deg, 0)
-
-    def _move_s(self, distance_deg: float) -> float:
-        if distance_deg < self._speed**2 / self._acceleration:
-            return 2 * math.sqrt(distance_deg / self._acceleration)
-        return distance_deg / self._speed + self._speed / self._acceleration

@@ -11,6 +11,8 @@ Pair = tuple[float, float]
 
 @dataclass(frozen=True)
 class Move:
+    """A straight move of both axes, with the feed rate to command and the speeds that result."""
+
     start_deg: Pair
     target_deg: Pair
     feed_deg_per_min: float
@@ -19,7 +21,10 @@ class Move:
 
 
 def plan_move(rig: Rig, start_deg: Pair, target_deg: Pair, rx_speed: float | None) -> Move:
-    """GRBL's feed rate is along the joint path, so the axis that needs longest sets it."""
+    """Return the fastest move between two positions that keeps each axis within its speed.
+
+    GRBL's feed rate is along the joint path, so the axis that needs longest sets it.
+    """
     tx, rx = abs(target_deg[0] - start_deg[0]), abs(target_deg[1] - start_deg[1])
     rx_speed = rx_speed or rig.rx.speed_deg_per_s
     cruise_s = max(tx / rig.tx.speed_deg_per_s, rx / rx_speed)
@@ -35,7 +40,7 @@ def plan_move(rig: Rig, start_deg: Pair, target_deg: Pair, rx_speed: float | Non
 
 
 def same_place(rig: Rig, a_deg: Pair, b_deg: Pair) -> bool:
-    """Targets round to whole steps, and reports to three decimals."""
+    """Return whether two positions agree, given whole steps and reports to three decimals."""
     return all(
         abs(a - b) <= 0.5 / axis.steps_per_deg + 0.002
         for axis, a, b in zip((rig.tx, rig.rx), a_deg, b_deg, strict=True)
@@ -43,7 +48,7 @@ def same_place(rig: Rig, a_deg: Pair, b_deg: Pair) -> bool:
 
 
 def within_reach(rig: Rig, home_deg: Pair, now_deg: Pair) -> bool:
-    """Whether any allowed move could have led here. Homing may end outside the travel."""
+    """Return whether a position lies within the travel, or between that and the home position."""
     return all(
         min(axis.min_deg, home) - _slack_deg(axis)
         <= now
@@ -53,13 +58,16 @@ def within_reach(rig: Rig, home_deg: Pair, now_deg: Pair) -> bool:
 
 
 def could_reach(rig: Rig, move: Move, last_deg: Pair, now_deg: Pair, elapsed_s: float) -> bool:
-    """Whether a report fits the move. One that lost a digit on the wire is still well formed."""
+    """Return whether the move could have led from the last reported position to this one.
+
+    This catches a report that lost a digit on the wire, which is still well formed.
+    """
     for n, axis in enumerate((rig.tx, rig.rx)):
         slack_deg = _slack_deg(axis)
         low, high = sorted((last_deg[n], move.target_deg[n]))
         if not low - slack_deg <= now_deg[n] <= high + slack_deg:
             return False
-        # The spare covers a clock crystal's error and a report that was some time on its way.
+        # Allow 2% for the error of the controller's clock, and 20 ms for the report to arrive.
         reach_deg = move.speeds_deg_per_s[n] * (1.02 * elapsed_s + 0.02)
         if abs(now_deg[n] - last_deg[n]) > reach_deg + slack_deg:
             return False

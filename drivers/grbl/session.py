@@ -1,4 +1,4 @@
-"""One connection to a GRBL controller: the answers it owes, and whether it lost its place."""
+"""Commands and replies on one connection to a GRBL controller."""
 
 import contextlib
 from collections import deque
@@ -14,7 +14,7 @@ from rotascan.drivers.grbl.codec import (
     Message,
     Ok,
     Refusal,
-    Setting,
+    SettingLine,
     Status,
     Unknown,
 )
@@ -31,31 +31,34 @@ _NOT_IDLE = Refusal(8)
 
 
 class Session:
+    """One connection, which counts unacknowledged lines and notes any alarm or restart."""
+
     def __init__(self, link: Link, clock: Clock) -> None:
         self.link = link
         self._clock = clock
         self._reader = LineReader()
         self._events: deque[Event] = deque()
         self._received_at = clock.now()
-        self.owed = 0
+        self.unacknowledged = 0
         """How many lines are still to be acknowledged."""
         self.acknowledged_at = self.reset_at = self._received_at
         self.fault: Refusal | Ok | None = None
-        """A refusal, or an `ok` that nobody was owed, since the last reset."""
-        self.upset: Alarm | Banner | None = None
+        """A refusal, or an `ok` that answers no line, since the last reset."""
+        self.alarm_or_restart: Alarm | Banner | None = None
         """The first alarm or unasked restart. It stays until the axes are homed."""
         self.banner = ""
 
     def send(self, line: str) -> None:
-        self.owed += 1
-        # CR LF would end the line twice, and earn two acknowledgements.
+        """Send one line, and count it as awaiting an acknowledgement."""
+        self.unacknowledged += 1
+        # CR LF would end the line twice, and get two acknowledgements.
         self.link.send(f"{line}\n".encode("ascii"))
 
     def next_event(self, deadline: float, cancelled: Callable[[], bool] = bool) -> Event | None:
-        """Take in and account for one event. None if the deadline or a cancellation came first."""
+        """Return the next event, or None if the deadline or a cancellation comes first."""
         while not self._events:
             left_s = deadline - self._clock.now()
-            # Being a little late still earns a last look, but endless noise must not hold us.
+            # Read on briefly past the deadline, for a busy host, but give up on endless noise.
             data = self.link.receive(max(left_s, 0), cancelled) if left_s > -REPLY_LIMIT_S else b""
             if not data:
                 return None
@@ -63,37 +66,37 @@ class Session:
             self._events.extend(map(codec.parse, self._reader.feed(data)))
         event = self._events.popleft()
         if isinstance(event, Ok | Refusal):
-            if isinstance(event, Refusal) or not self.owed:
+            if isinstance(event, Refusal) or not self.unacknowledged:
                 self.fault = self.fault or event
-            self.owed = max(self.owed - 1, 0)
+            self.unacknowledged = max(self.unacknowledged - 1, 0)
             self.acknowledged_at = self._received_at
         elif isinstance(event, Alarm | Banner):
-            self.upset = self.upset or event
+            self.alarm_or_restart = self.alarm_or_restart or event
         return event
 
     def catch_up(self) -> None:
-        """Take in what has already arrived."""
+        """Process the events that have already arrived, without waiting."""
         now = self._clock.now()
         while self.next_event(now):
             pass
 
     def await_acknowledgements(self, deadline: float, cancelled: Callable[[], bool] = bool) -> bool:
-        """Whether every line was accepted, with no bad news on the way."""
-        while self.owed and not (self.upset or self.fault):
+        """Return whether every line was accepted in time, with no alarm, restart or refusal."""
+        while self.unacknowledged and not (self.alarm_or_restart or self.fault):
             if not self.next_event(deadline, cancelled):
                 return False
-        return not (self.upset or self.fault)
+        return not (self.alarm_or_restart or self.fault)
 
-    def query(self, line: str) -> list[Setting | Message] | None:
-        """What a `$` command lists, or None if the firmware does not know it."""
+    def query(self, line: str) -> list[SettingLine | Message] | None:
+        """Return what a `$` command lists, or None if the firmware does not know the command."""
         for _ in range(TRIES):
             self.catch_up()
-            self.owed, self.fault = 0, None
+            self.unacknowledged, self.fault = 0, None
             self.send(line)
             listed = []
             deadline = self._clock.now() + 2 * REPLY_LIMIT_S
             while event := self.next_event(deadline):
-                if isinstance(event, Setting | Message):
+                if isinstance(event, SettingLine | Message):
                     listed.append(event)
                 elif event == _NOT_IDLE:
                     raise PassingError(
@@ -107,7 +110,7 @@ class Session:
         raise silent()
 
     def status(self, tries: int = TRIES) -> tuple[Status, float]:
-        """A fresh report, and when it was asked for."""
+        """Return a fresh status report, and the time at which it was asked for."""
         for _ in range(tries):
             self.catch_up()
             asked_at = self._clock.now()
@@ -122,18 +125,21 @@ class Session:
         raise silent()
 
     def await_banner(self, limit_s: float) -> bool:
-        """Discard all up to the banner, including the false `ok` of whatever was cut short."""
+        """Wait for the start-up banner, and return whether it came.
+
+        Everything before it is discarded, including the `ok` that an aborted command gets.
+        """
         deadline = self._clock.now() + limit_s
         while event := self.next_event(deadline):
             if isinstance(event, Banner):
-                self.banner, self.owed, self.fault = event.text, 0, None
-                if self.upset is event:
-                    self.upset = None
+                self.banner, self.unacknowledged, self.fault = event.text, 0, None
+                if self.alarm_or_restart is event:
+                    self.alarm_or_restart = None
                 return True
         return False
 
     def reset(self) -> None:
-        """Drop everything queued. The position survives only if the axes were at rest."""
+        """Reset the controller, dropping its queue. The position survives only at rest."""
         self.reset_at = self._clock.now()
         self.catch_up()
         for _ in range(TRIES):
@@ -147,7 +153,7 @@ class Session:
         )
 
     def brake(self, limit_s: float) -> None:
-        """Hold, and wait for the axes to stand: a reset while braking would lose the position."""
+        """Send a feed hold and wait for rest, since a reset while braking loses the position."""
         deadline = self._clock.now() + limit_s
         previous = ""
         # Silence means homing or a limit alarm, and only the reset that follows ends those.
@@ -166,6 +172,7 @@ class Session:
 
 
 def silent() -> PassingError:
+    """Return the error for an answer that is missing or damaged."""
     return PassingError(
         "The turntable controller did not answer, or its answer was damaged.",
         "If this keeps happening, check its USB cable, and keep that away from the motor wires.",

@@ -15,6 +15,8 @@ IDLE_DELAY_KEY = "$/stepping/idle_ms"
 
 @dataclass(frozen=True)
 class Requirement:
+    """One setting that the rig needs: the value to suggest, and a test of what will do."""
+
     setting: str
     value: float
     meaning: str
@@ -22,16 +24,17 @@ class Requirement:
 
     @property
     def line(self) -> str:
-        """What to send to the controller."""
+        """Return the line that sets it on the controller."""
         return f"{self.setting}={round(self.value, 3):.10g}"
 
 
 def seek_rate_key(axis: Axis) -> str:
-    """FluidNC's name for `$25`."""
+    """Return FluidNC's name for an axis's homing seek rate, which is GRBL's `$25`."""
     return f"$/axes/{axis.channel.lower()}/homing/seek_mm_per_min"
 
 
 def axis_index(axis: Axis) -> int:
+    """Return the place of an axis in GRBL's reports and setting numbers: X is 0, Y is 1."""
     if len(axis.channel) != 1 or axis.channel not in AXIS_LETTERS:
         raise InstrumentError(
             f"The channel {axis.channel!r} is not a GRBL axis.",
@@ -41,7 +44,7 @@ def axis_index(axis: Axis) -> int:
 
 
 def required_settings(rig: Rig) -> list[Requirement]:
-    """In an order in which the controller accepts them."""
+    """Return the settings that the rig needs, in an order that the controller accepts."""
     required = [
         _motors_hold("$1"),
         _bit_0("$10", "reports give machine positions"),
@@ -64,7 +67,10 @@ def required_settings(rig: Rig) -> list[Requirement]:
 
 
 def mismatches(rig: Rig, settings: Mapping[str, str | float], *, stock: bool) -> list[Mismatch]:
-    """Compare the answers to `$$` and `$N`. Only stock GRBL has to list every setting."""
+    """Return the settings, from `$$` and `$N`, that disagree with the rig.
+
+    A missing setting counts only on stock GRBL, because its derivatives do not list them all.
+    """
     found, requirements = [], required_settings(rig)
     if IDLE_DELAY_KEY in settings:
         requirements.append(_motors_hold(IDLE_DELAY_KEY))

@@ -28,6 +28,7 @@ Reply = str | Block
 
 
 def garbled(detail: str) -> PassingError:
+    """Return the error for a reply that cannot be understood."""
     return PassingError(
         f"The analyzer sent a damaged reply: {detail}.",
         "If this keeps happening, check its connection and restart its program.",
@@ -43,7 +44,7 @@ def _decimal_comma(text: str) -> InstrumentError:
 
 
 class ReplyReader:
-    """Gives the same replies however the stream is split."""
+    """Splits a byte stream into replies, with the same result however the bytes arrive."""
 
     def __init__(self) -> None:
         self._buffer = bytearray()
@@ -51,10 +52,11 @@ class ReplyReader:
         self._after_block = False
 
     def feed(self, data: bytes) -> None:
+        """Take in more bytes."""
         self._buffer += data
 
     def next_reply(self) -> Reply | None:
-        """The oldest whole reply, if there is one yet."""
+        """Remove and return the oldest whole reply, or None if there is none yet."""
         if self._after_block:
             # Analyzers differ on whether a line end follows a block, so it is never waited for.
             if bytes(self._buffer[:2]) in (b"", b"\r"):
@@ -97,6 +99,7 @@ class ReplyReader:
 
 
 def parse_number(text: str) -> float:
+    """Return the finite number in a reply."""
     if _DECIMAL_COMMA.fullmatch(text):
         raise _decimal_comma(text)
     if not _NUMBER.fullmatch(text) or not math.isfinite(float(text)):
@@ -105,7 +108,7 @@ def parse_number(text: str) -> float:
 
 
 def parse_word(text: str) -> str:
-    """A keyword or switch in one spelling: upper case, unquoted, and any zero as OFF."""
+    """Return a keyword in upper case and unquoted, with 0 as OFF and 1 as ON."""
     word = text.strip("'\"").upper()
     if _NUMBER.fullmatch(word):
         return {0.0: "OFF", 1.0: "ON"}.get(float(word), word)
@@ -113,7 +116,7 @@ def parse_word(text: str) -> str:
 
 
 def parse_error(text: str) -> str | None:
-    """An entry of the error queue, or None if it says that the queue is empty."""
+    """Return an entry of the error queue, or None if it says that the queue is empty."""
     entry = re.fullmatch(r"([+-]?\d{1,9})\s*(,\s*[^\d\s+.-].*)?", text, re.ASCII)
     if not entry:
         raise garbled(f"{text[:40]!r} is not an entry of its error queue")
@@ -121,13 +124,13 @@ def parse_error(text: str) -> str | None:
 
 
 def parse_catalogue(text: str) -> dict[str, str]:
-    """The parameter that each named trace measures."""
+    """Return the S-parameter that each trace measures, by the trace's name."""
     fields = [field.strip() for field in text.strip("'\"").split(",")]
     return dict(zip(fields[::2], map(str.upper, fields[1::2]), strict=False))
 
 
 def parse_array(reply: Reply, count: int) -> NDArray[np.float64]:
-    """Exactly `count` finite numbers, from text or from little-endian doubles."""
+    """Return exactly `count` finite numbers, from text or from little-endian doubles."""
     if isinstance(reply, Block):
         if len(reply.payload) != 8 * count:
             raise garbled(f"{len(reply.payload)} bytes came in place of {8 * count}")
@@ -150,6 +153,7 @@ def parse_array(reply: Reply, count: int) -> NDArray[np.float64]:
 
 
 def parse_trace(reply: Reply, points: int) -> NDArray[np.complex128]:
+    """Return a trace as complex values, refusing any that no measurement could give."""
     values = parse_array(reply, 2 * points)
     sizes = np.abs(values)
     if ((sizes > MAX_S21) | ((sizes < MIN_S21) & (sizes > 0))).any():

@@ -20,6 +20,8 @@ class NamedTraces:
 
 @dataclass(frozen=True)
 class Dialect:
+    """The SCPI commands of one analyzer family."""
+
     name: str
     maker: str
     model: str
@@ -161,7 +163,7 @@ DIALECTS = (S2VNA, PNA, ZNB)
 
 
 def dialect_of(identity: str) -> Dialect:
-    """The dialect for an answer to `*IDN?`."""
+    """Return the dialect of the analyzer that gave this answer to `*IDN?`."""
     maker, model, *_ = (field.strip() for field in f"{identity.strip(chr(34))},".split(","))
     for dialect in DIALECTS:
         if re.fullmatch(dialect.maker, maker, re.I) and re.fullmatch(dialect.model, model, re.I):

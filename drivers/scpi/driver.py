@@ -14,14 +14,14 @@ from rotascan.drivers.scpi import setup
 from rotascan.drivers.scpi.codec import Block, garbled, parse_number, parse_trace, parse_word
 from rotascan.drivers.scpi.dialects import Dialect, dialect_of
 from rotascan.drivers.scpi.session import REPLY_LIMIT_S, Session
-from rotascan.drivers.scpi.watch import Reading, Watch, check_unchanged, start_watch
+from rotascan.drivers.scpi.watch import Reading, WatchedSettings, check_unchanged, start_watch
 from rotascan.drivers.visa_link import is_raw_socket
 from rotascan.protocols.errors import RotascanError
 from rotascan.protocols.protocol import MAX_POINTS, Sweep
 from rotascan.protocols.rig import Rig
 
 READY_LIMIT_S = 15.0
-# No receiver measures a point in much less than 1 / IFBW.
+# The least time that a point can take, in units of 1 / IF bandwidth. Faster is no real sweep.
 SHORTEST_POINT = 0.6
 
 
@@ -29,10 +29,12 @@ SHORTEST_POINT = 0.6
 class _Armed:
     sweep: Sweep
     sweep_s: float
-    watch: Watch
+    watch: WatchedSettings
 
 
 class ScpiAnalyzer:
+    """The `Analyzer` driver for the SCPI families in `dialects.DIALECTS`."""
+
     def __init__(self, rig: Rig, clock: Clock, open_link: OpenLink) -> None:
         self._config = rig.analyzer
         self._clock = clock
@@ -45,19 +47,21 @@ class ScpiAnalyzer:
         self._pending_s = 0.0  # How long an abandoned sweep may still keep the analyzer busy.
 
     def connect(self) -> AnalyzerInfo:
+        """Open a new connection, and return the analyzer's identity and limits."""
         self._armed = None
         session, dialect = self._reopen()
         if dialect.ready:
             self._await_hardware(session, dialect.ready)
-        # A model that will not tell its limits still gives itself away when settings are read back.
+        # Assuming a limit is safe: a setting beyond the true one will not read back as sent.
         assumed = (self._config.min_hz, self._config.max_hz, MAX_POINTS)
         min_hz, max_hz, max_points = (
-            parse_number(answer) if (answer := session.probe(query)) else default
+            parse_number(answer) if (answer := session.try_ask(query)) else default
             for query, default in zip(dialect.limits, assumed, strict=True)
         )
         return AnalyzerInfo(session.identity, min_hz, max_hz, int(max_points))
 
     def configure(self, sweep: Sweep) -> AnalyzerSetup:
+        """Set up an S21 sweep with RF off, and return the settings as they read back."""
         self._armed, self._swept = None, False
         if sweep.power_dbm > self._config.max_power_dbm:
             raise InstrumentError(
@@ -66,7 +70,7 @@ class ScpiAnalyzer:
                 "Lower sweep.power_dbm in the protocol.",
             )
         self.set_rf(False)
-        with self._talking() as (session, dialect):
+        with self._exchange() as (session, dialect):
             channel = setup.set_channel(session, dialect)
             stimulus = setup.set_stimulus(session, sweep)
             processing = setup.check_processing(session, dialect)
@@ -75,13 +79,13 @@ class ScpiAnalyzer:
             calibration["correction"] = parse_word(calibration["correction"]).lower()
             sweep_s, forward_s = setup.sweep_times(session, dialect, sweep, calibration)
         transfer, frequency_hz = self._choose_transfer(sweep)
-        with self._talking() as (session, dialect):
-            ours = [*channel, *stimulus.values()]
-            if dialect.ready and (ready := session.probe(dialect.ready)):
-                ours.append(Reading("hardware readiness", dialect.ready, ready))
-            if transfer == "binary" and (order := session.probe("FORM:BORD?")):
-                ours.append(Reading("byte order", "FORM:BORD?", order))
-            watch = start_watch(session, ours, [*processing, *correction])
+        with self._exchange() as (session, dialect):
+            by_driver = [*channel, *stimulus.values()]
+            if dialect.ready and (ready := session.try_ask(dialect.ready)):
+                by_driver.append(Reading("hardware readiness", dialect.ready, ready))
+            if transfer == "binary" and (order := session.try_ask("FORM:BORD?")):
+                by_driver.append(Reading("byte order", "FORM:BORD?", order))
+            watch = start_watch(session, by_driver, [*processing, *correction])
         self._armed = _Armed(sweep, sweep_s, watch)
         settings: dict[str, str | float] = {"parameter": "S21", "sweep_type": "linear"}
         settings |= {field: parse_number(reading.answer) for field, reading in stimulus.items()}
@@ -89,8 +93,9 @@ class ScpiAnalyzer:
         return AnalyzerSetup(frequency_hz, settings, calibration, sweep_s, forward_s, transfer)
 
     def set_rf(self, on: bool) -> None:
+        """Switch the RF output on or off, and read it back."""
         word = "ON" if on else "OFF"
-        with self._talking() as (session, _):
+        with self._exchange() as (session, _):
             session.write(f"OUTP {word}")
             if parse_word(session.ask("OUTP?")) != word:
                 raise PassingError(
@@ -100,10 +105,11 @@ class ScpiAnalyzer:
         self._rf_on = on
 
     def sweep(self, cancelled: Callable[[], bool] = bool) -> SweepTiming:
+        """Trigger one sweep, and return its times once it has ended."""
         self._swept = False
         armed = self._require_armed()
         limit_s = 3 * armed.sweep_s + 10
-        with self._talking() as (session, dialect):
+        with self._exchange() as (session, dialect):
             self._pending_s = limit_s
             triggered_at = self._clock.now()
             session.write(dialect.trigger)
@@ -124,22 +130,24 @@ class ScpiAnalyzer:
         return SweepTiming(triggered_at, finished_at)
 
     def fetch(self) -> NDArray[np.complex128]:
+        """Return the S21 of the last sweep, after checking the error queue and the settings."""
         armed = self._require_armed()
         if not self._swept:
             raise PassingError("The analyzer holds no finished sweep to read.", "Sweep again.")
         self._swept = False
-        with self._talking() as (session, dialect):
+        with self._exchange() as (session, dialect):
             reply = session.request(dialect.data, _transfer_limit_s(armed.sweep))
             # Checked before parsing, so that a trace of another length is blamed on its cause.
             self._check(session, armed.watch)
             return parse_trace(reply, armed.sweep.points)
 
     def close(self) -> None:
-        # A connection that looks sound may have died unnoticed, so a second try gets a new one.
+        """Turn RF off, give the front panel back to the operator, and disconnect."""
+        # A connection that looks healthy may have died unnoticed, so a second try gets a new one.
         for _ in range(2 if self._dialect else 0):
             try:
                 self.set_rf(False)
-                with self._talking() as (session, dialect):
+                with self._exchange() as (session, dialect):
                     setup.attempt(session, *dialect.hand_back)
                 break
             except RotascanError:
@@ -147,11 +155,11 @@ class ScpiAnalyzer:
         self._drop()
         self._dialect = self._armed = None
 
-    def _check(self, session: Session, watch: Watch) -> None:
+    def _check(self, session: Session, watch: WatchedSettings) -> None:
         errors = session.errors()
         check_unchanged(session, watch)
-        if complaint := _reported(errors):
-            raise complaint
+        if reported := _reported(errors):
+            raise reported
         if self._rf_on and parse_word(session.ask("OUTP?")) != "ON":
             raise PassingError(
                 "The analyzer's RF output went off during the scan.",
@@ -159,16 +167,20 @@ class ScpiAnalyzer:
             )
 
     def _choose_transfer(self, sweep: Sweep) -> tuple[str, NDArray[np.float64]]:
-        """Binary if the frequencies come out right that way, which proves width and byte order."""
+        """Return the format in which traces will travel, and the sweep's frequencies.
+
+        Binary is chosen if the frequencies come out right in it, which proves the width of the
+        numbers and their byte order.
+        """
         limit_s = _transfer_limit_s(sweep)
-        with self._talking() as (session, dialect):
+        with self._exchange() as (session, dialect):
             supported = dialect.binary_on_socket or not is_raw_socket(self._config.address)
             if supported and not self._config.force_ascii:
                 setup.attempt(session, "FORM:BORD SWAP", dialect.binary)
                 with contextlib.suppress(InstrumentError):
                     if isinstance(reply := session.request(dialect.frequencies, limit_s), Block):
                         return "binary", setup.checked_frequencies(reply, sweep)
-        with self._talking() as (session, dialect):
+        with self._exchange() as (session, dialect):
             # An earlier client may have left binary on.
             setup.attempt(session, "FORM:DATA ASC")
             reply = session.request(dialect.frequencies, limit_s)
@@ -176,7 +188,7 @@ class ScpiAnalyzer:
 
     def _await_hardware(self, session: Session, query: str) -> None:
         deadline = self._clock.now() + READY_LIMIT_S
-        while (answer := session.probe(query)) and parse_word(answer) == "OFF":
+        while (answer := session.try_ask(query)) and parse_word(answer) == "OFF":
             if self._clock.now() > deadline:
                 raise InstrumentError(
                     "The analyzer's program is running, but its hardware is not ready.",
@@ -190,8 +202,8 @@ class ScpiAnalyzer:
         return self._armed
 
     @contextlib.contextmanager
-    def _talking(self) -> Iterator[tuple[Session, Dialect]]:
-        """A connection that is in step. One that fails is never used again."""
+    def _exchange(self) -> Iterator[tuple[Session, Dialect]]:
+        """Yield a session whose replies match its queries, reconnecting if the last one failed."""
         if self._dialect is None:
             raise InstrumentError("The analyzer is not connected.")
         if self._session and self._session.in_step:
@@ -203,14 +215,12 @@ class ScpiAnalyzer:
         except PassingError as error:
             unanswered = not session.in_step and not self._pending_s
             self._drop()
-            if unanswered and (complaint := self._reason_for_silence()):
-                raise PassingError(
-                    *error.with_note(f"The analyzer reports: {complaint}")
-                ) from error
+            if unanswered and (reported := self._reason_for_silence()):
+                raise PassingError(*error.with_note(f"The analyzer reports: {reported}")) from error
             raise
 
     def _reason_for_silence(self) -> str:
-        """Why a query went unanswered, which only the error queue can tell."""
+        """Reconnect, and return what the error queue says about an unanswered query."""
         with contextlib.suppress(InstrumentError):
             return "; ".join(self._open().errors()[:3])
         return ""

@@ -1,4 +1,4 @@
-"""One connection's questions and answers, kept in step."""
+"""Queries and replies on one connection to an analyzer."""
 
 from collections.abc import Callable
 
@@ -12,9 +12,10 @@ MAX_ERRORS = 101  # One more than the queue holds.
 
 
 class Session:
-    """Once a reply has gone missing, a late one could answer the wrong question.
+    """One connection to an analyzer, on which each reply is matched to its query by order.
 
-    So `in_step` then stays false, and the only way on is a new connection.
+    Once a reply has gone missing, a late one could be taken for the answer to the next query. So
+    `in_step` then stays false, and the only way on is a new connection.
     """
 
     def __init__(self, link: Link, clock: Clock, *, queues_replies: bool) -> None:
@@ -22,21 +23,24 @@ class Session:
         self._clock = clock
         self._reader = ReplyReader()
         # A raw socket keeps a slow reply for us. Other transports drop it at the next message.
-        self._probe_s = 0.2 if queues_replies else 2.0
+        self._try_limit_s = 0.2 if queues_replies else 2.0
         self.in_step = True
         self.identity = ""
 
     def close(self) -> None:
+        """Close the connection."""
         self.in_step = False
         self._link.close()
 
     def write(self, *commands: str) -> None:
+        """Send commands that have no reply."""
         for command in commands:
             self._link.send(command.encode("ascii", "replace") + b"\n")
 
     def request(
         self, query: str, limit_s: float = REPLY_LIMIT_S, cancelled: Callable[[], bool] = bool
     ) -> Reply:
+        """Send a query, and return its reply as text or as a binary block."""
         if not self.in_step or self._reader.next_reply() is not None:
             self.in_step = False
             raise garbled("its answers are out of step with the questions")
@@ -51,16 +55,21 @@ class Session:
         return reply
 
     def ask(self, query: str, limit_s: float = REPLY_LIMIT_S) -> str:
+        """Send a query, and return its reply, which must be text."""
         reply = self.request(query, limit_s)
         if isinstance(reply, Block):
             raise garbled(f"binary data came in answer to {query[:60]}")
         return reply
 
-    def probe(self, query: str) -> str | None:
-        """Ask what the analyzer may not know, in which case it says nothing at all."""
+    def try_ask(self, query: str) -> str | None:
+        """Send a query that the analyzer may not know, and return its reply or None.
+
+        An analyzer sends nothing at all in answer to an unknown query. So `*IDN?` follows it, and
+        the identity marks the end of whatever reply there is.
+        """
         self.in_step = False
         self.write(query)
-        first = self._read(self._probe_s)
+        first = self._read(self._try_limit_s)
         replies = [] if first is None else [first]
         # Whatever comes before the identity belongs to the query.
         self.write("*IDN?")
@@ -75,7 +84,7 @@ class Session:
         return replies[0]
 
     def errors(self) -> list[str]:
-        """Empty the error queue."""
+        """Empty the error queue, and return its entries."""
         entries: list[str] = []
         while len(entries) < MAX_ERRORS and (entry := parse_error(self.ask("SYST:ERR?"))):
             entries.append(entry)
@@ -85,7 +94,7 @@ class Session:
         deadline = self._clock.now() + limit_s
         while (reply := self._reader.next_reply()) is None:
             left_s = deadline - self._clock.now()
-            # A busy host may get here late. Then one more look finds what has been waiting.
+            # A busy host may get here after the deadline. It still reads what has already arrived.
             data = self._link.receive(max(left_s, 0), cancelled)
             if not data:
                 return None

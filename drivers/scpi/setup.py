@@ -1,4 +1,4 @@
-"""Sets the analyzer up for a sweep, and believes only what it reads back."""
+"""Sets the analyzer up for a sweep, and checks each setting by reading it back."""
 
 import itertools
 import math
@@ -22,7 +22,7 @@ from rotascan.protocols.protocol import Sweep
 
 FREQUENCY_TOLERANCE = 1e-6
 
-# The field of `Sweep`: its command, its name in messages, its unit, and the rounding let pass.
+# The field of `Sweep`: its command, its name in messages, its unit, and the rounding allowed.
 STIMULUS = {
     "start_hz": ("SENS1:FREQ:STAR", "start frequency", " Hz", 1.0),
     "stop_hz": ("SENS1:FREQ:STOP", "stop frequency", " Hz", 1.0),
@@ -47,13 +47,13 @@ def command(session: Session, *commands: str) -> None:
 
 
 def attempt(session: Session, *commands: str) -> None:
-    """Send commands that a model may refuse, and forget its complaints."""
+    """Send commands that some models refuse, and discard any errors that they cause."""
     session.write(*commands)
     session.errors()
 
 
 def set_channel(session: Session, dialect: Dialect) -> list[Reading]:
-    """One linear, unaveraged S21 trace that sweeps only when we say so."""
+    """Set up one linear, unaveraged S21 trace that sweeps only on the driver's trigger."""
     readings = _keep_one_trace(session, dialect.traces) if dialect.traces else []
     command(session, *dialect.prepare, "SENS1:SWE:TYPE LIN", "SENS1:AVER OFF")
     attempt(session, *dialect.speed_up)
@@ -74,8 +74,8 @@ def _keep_one_trace(session: Session, traces: NamedTraces) -> list[Reading]:
     if name is None:
         name = next(new for n in itertools.count(1) if (new := f"rotascan{n}") not in catalogue)
         command(session, traces.define.format(name))
-    # Other traces can double the sweep time. They go last: a channel dies with its last trace,
-    # and takes the calibration with it.
+    # Other traces can double the sweep time. They are deleted only once the S21 trace exists,
+    # because deleting a channel's last trace deletes the channel and its calibration.
     others = (traces.delete.format(other) for other in catalogue if other != name)
     command(session, *others, traces.select.format(name))
     listed, selected = session.ask(traces.catalogue), session.ask(traces.selected)
@@ -91,7 +91,11 @@ def _keep_one_trace(session: Session, traces: NamedTraces) -> list[Reading]:
 
 
 def set_stimulus(session: Session, sweep: Sweep) -> dict[str, Reading]:
-    """Analyzers clamp and round without a word, and one end of the band drags the other."""
+    """Set the band, points, IF bandwidth and power, and return each as it reads back.
+
+    Analyzers clamp and round settings without an error, and setting one end of the band can move
+    the other. So all are sent before any is read back.
+    """
     for field, (header, *_) in STIMULUS.items():
         session.write(f"{header} {getattr(sweep, field):.15g}")
     errors = session.errors()
@@ -113,8 +117,11 @@ def set_stimulus(session: Session, sweep: Sweep) -> dict[str, Reading]:
 
 
 def check_processing(session: Session, dialect: Dialect) -> list[Reading]:
-    """Refuses rather than switches off: the operator may have meant it."""
-    readings = list(_probe_each(session, dialect.processing))
+    """Refuse any processing that would alter the data, and return the settings read.
+
+    It is not switched off for the operator, who may have meant it to be on.
+    """
+    readings = list(_try_each(session, dialect.processing))
     if active := [r.name for r in readings if parse_word(r.answer)[:4] not in ("OFF", "NORM")]:
         raise InstrumentError(
             f"The analyzer has {' and '.join(active)} switched on, which would alter the data.",
@@ -124,22 +131,23 @@ def check_processing(session: Session, dialect: Dialect) -> list[Reading]:
 
 
 def read_calibration(session: Session, dialect: Dialect) -> list[Reading]:
+    """Return whether error correction is on and, if so, what describes the calibration."""
     correction = Reading("correction", "SENS1:CORR:STAT?", session.ask("SENS1:CORR:STAT?"))
     if parse_word(correction.answer) == "OFF":
         return [correction]
-    return [correction, *_probe_each(session, dialect.calibration)]
+    return [correction, *_try_each(session, dialect.calibration)]
 
 
-def _probe_each(session: Session, queries: Mapping[str, str]) -> Iterator[Reading]:
+def _try_each(session: Session, queries: Mapping[str, str]) -> Iterator[Reading]:
     for name, query in queries.items():
-        if (answer := session.probe(query)) is not None:
+        if (answer := session.try_ask(query)) is not None:
             yield Reading(name, query, answer)
 
 
 def sweep_times(
     session: Session, dialect: Dialect, sweep: Sweep, calibration: Mapping[str, str]
 ) -> tuple[float, float]:
-    """The time of the whole sweep and of its forward part."""
+    """Return the expected time of the whole sweep, and of its forward part."""
     one_way = calibration["correction"] == "off" or _ONE_DIRECTION.search(
         calibration.get("type", "")
     )
@@ -153,6 +161,7 @@ def sweep_times(
 
 
 def checked_frequencies(reply: Reply, sweep: Sweep) -> NDArray[np.float64]:
+    """Return the analyzer's list of frequencies, if it is the grid that was asked for."""
     frequency_hz = parse_array(reply, sweep.points)
     wanted_hz = sweep.frequency_hz
     margin_hz = FREQUENCY_TOLERANCE * wanted_hz

@@ -16,6 +16,8 @@ _REPLY = re.compile(
 
 
 class Address(NamedTuple):
+    """A device's number on the chain, and the number of one of its axes."""
+
     device: int
     axis: int
     """0 means the device as a whole."""
@@ -23,6 +25,8 @@ class Address(NamedTuple):
 
 @dataclass(frozen=True)
 class Reply:
+    """One reply from a device."""
+
     address: Address
     message_id: int
     accepted: bool
@@ -35,6 +39,7 @@ class Reply:
 
 
 def parse_address(channel: str) -> Address:
+    """Return the address in a rig file's channel, such as "1 2"."""
     match = re.fullmatch(r" *0?([1-9]\d?) +([1-9]) *", channel)
     if not match:
         raise InstrumentError(
@@ -45,17 +50,19 @@ def parse_address(channel: str) -> Address:
 
 
 def checksum(body: str) -> int:
+    """Return the checksum of a message: the byte that brings its sum to zero."""
     return -sum(body.encode("ascii")) % 256
 
 
 def encode(address: Address, message_id: int | None, command: str) -> bytes:
+    """Return a command as the bytes to send, with its checksum."""
     number = "" if message_id is None else f" {message_id:02d}"
     body = f"{address.device} {address.axis}{number} {command}".rstrip()
     return f"/{body}:{checksum(body):02X}\n".encode("ascii")
 
 
 def parse(line: str) -> Reply | None:
-    """None for alerts, information, replies with no ID, and anything damaged."""
+    """Return the reply in a line, or None for an alert, an info line, damage or a missing ID."""
     match = _REPLY.fullmatch(line)
     if not match or (match["checksum"] and int(match["checksum"], 16) != checksum(match["body"])):
         return None

@@ -1,6 +1,7 @@
-"""The `Turntable` for Zaber stages.
+"""The `Turntable` driver for Zaber stages.
 
-A stalled axis says IDLE too. Arrival is IDLE, with no warning flag, and the encoder on the target.
+A stalled axis reports IDLE just as one that has arrived does. So an axis has arrived only when it
+is IDLE, has no warning flag, and its encoder (if it has one) is on the target.
 """
 
 import contextlib
@@ -38,6 +39,8 @@ class _Move:
 
 
 class ZaberTurntable:
+    """The `Turntable` driver for two Zaber rotary stages on one port."""
+
     def __init__(self, rig: Rig, clock: Clock, open_link: OpenLink) -> None:
         self._rig = rig
         self._clock = clock
@@ -56,9 +59,11 @@ class ZaberTurntable:
 
     @property
     def homed(self) -> bool:
+        """Return whether the position can be trusted."""
         return self._homed
 
     def connect(self) -> TurntableInfo:
+        """Open the port, and check the controller's settings against the rig."""
         self.close()
         session = Session(self._open_link(), self._clock)
         try:
@@ -85,6 +90,7 @@ class ZaberTurntable:
         return TurntableInfo(identity, settings, all(s.has_encoder for s in self._stages))
 
     def home(self) -> None:
+        """Find the home position of both axes, giving up after one full travel."""
         session = self._connected()
         self._halt.raise_if_requested()
         self._homed = False
@@ -112,6 +118,7 @@ class ZaberTurntable:
     def start_move(
         self, tx_deg: float, rx_deg: float, rx_speed_deg_per_s: float | None = None
     ) -> None:
+        """Start both axes toward a target in machine degrees, and return without waiting."""
         check_move(self._rig, tx_deg, rx_deg, rx_speed_deg_per_s)
         with self._tracking() as session:
             self._halt.raise_if_requested()
@@ -137,7 +144,7 @@ class ZaberTurntable:
             give_up_at = due_at + 0.25 * durations_s[slowest] + 2
             self._move = _Move((tx_deg, rx_deg), slowest, due_at, give_up_at)
             self._resting_deg = None
-            # Moving may clear the flag of a push during the last sweep, so a poll goes before it.
+            # Poll before each move, which may clear the flag of a push during the last sweep.
             commands = [
                 (stage, command)
                 for stage, target_deg in ((rx, rx_deg), (tx, tx_deg))
@@ -149,18 +156,19 @@ class ZaberTurntable:
                 stage.require_accepted(command, reply)
 
     def wait(self) -> Position:
+        """Return the position once both axes are at rest on the target."""
         with self._tracking() as session:
             self._halt.raise_if_requested()
             if (move := self._move) is None:
                 return self._report(session)
             while True:
-                # Rarely while the move has time to run, then often, then ever more rarely.
+                # Poll slowly until the move is due, quickly around then, and slower once overdue.
                 left_s = move.due_at - self._clock.now()
                 session.pause(
                     min(max(left_s, -left_s / 4, FAST_POLL_S), SLOW_POLL_S), self._halt.is_requested
                 )
                 self._halt.raise_if_requested()
-                # The shortest question finds the moment of arrival. Settling hides the longer one.
+                # A short poll times the arrival. The full report is read while the arm settles.
                 [reply] = session.ask((move.slowest.address, ""))
                 move.slowest.require_no_flag(reply)
                 at = self._clock.now()
@@ -175,16 +183,19 @@ class ZaberTurntable:
                     raise self._not_arrived(session, here, move)
 
     def position(self) -> Position:
+        """Ask the controller where the axes are now."""
         with self._tracking() as session:
             return self._report(session)
 
     def halt(self) -> None:
+        """Tell the controller to brake now. Any thread may call this."""
         with self._halt.lock:
             self._halt.requested = True
             if session := self._session:
                 self._brake(session)
 
     def stop(self) -> None:
+        """Bring both axes to rest, drop any move, and clear a halt."""
         # Cleared first, so that a halt which comes meanwhile still stands.
         self._halt.clear()
         if session := self._session:
@@ -193,6 +204,7 @@ class ZaberTurntable:
             self._homed = was_homed and not any(isinstance(e, PositionLostError) for e in errors)
 
     def close(self) -> None:
+        """Stop the axes and release the port."""
         if session := self._session:
             try:
                 with contextlib.suppress(RotascanError):
@@ -203,7 +215,7 @@ class ZaberTurntable:
                 session.link.close()
 
     def _start(self, session: Session, commands: Sequence[tuple[Stage, str]]) -> list[Reply]:
-        """Sent once only: a second try could follow a halt."""
+        """Send commands that start motion. They are never retried, lest that follow a halt."""
         with self._halt.lock:
             self._halt.raise_if_requested()
             self._braking = False
@@ -213,7 +225,7 @@ class ZaberTurntable:
         return replies
 
     def _brake(self, session: Session) -> None:
-        """Sent with no IDs, so that the replies cannot be taken for anyone else's."""
+        """Tell both stages to stop, with no message IDs so that their replies are ignored."""
         with self._halt.lock, contextlib.suppress(InstrumentError):
             # A second stop can cut the ramp short, and lose steps.
             if not self._braking:
@@ -294,7 +306,7 @@ class ZaberTurntable:
 
     @contextlib.contextmanager
     def _tracking(self) -> Iterator[Session]:
-        """For whatever needs a known position, and may find that it is gone."""
+        """Yield the session for work that needs a known position, and note if that is lost."""
         session = self._connected()
         if not self._homed:
             self._halt.raise_if_requested()

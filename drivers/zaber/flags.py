@@ -27,6 +27,7 @@ _NEEDS_A_PERSON = {
 
 
 def flag_error(name: str, flag: str) -> InstrumentError | None:
+    """Return the error that a warning flag on the named axis calls for, or None if harmless."""
     if flag in _POSITION_LOST:
         return PositionLostError(
             f"The {name} axis {_POSITION_LOST[flag]} (flag {flag}).",

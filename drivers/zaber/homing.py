@@ -10,13 +10,14 @@ from rotascan.drivers.zaber.stage import Stage
 
 MARGIN_DEG = 5.0
 LIMIT_S = 300.0
-POLL_S = 0.1, 0.5  # The shortest pause between two looks, and the longest.
+POLL_S = 0.1, 0.5  # The shortest pause between two polls, and the longest.
 
 
 class Search:
-    """One search for both sensors. Followed again after a halt, it has the travel that is left.
+    """One search for both home sensors. Resumed after a halt, it uses only the travel left.
 
-    An unhomed count is arbitrary, but its changes tell how far the stage has searched.
+    The position count of an unhomed stage is arbitrary, but its changes tell how far the stage has
+    searched.
     """
 
     def __init__(self, session: Session, clock: Clock, stages: Sequence[Stage]) -> None:
@@ -27,9 +28,10 @@ class Search:
         self._asked_at = clock.now()
 
     def start(self) -> None:
-        """Call this before the stages set off."""
+        """Note the position counts. Call this before the stages are told to home."""
         for stage, moved_deg in self._count().items():
-            # A halt comes within one pause of the last look. More than that is the sensor's jump.
+            # A stage can have moved only so far between the last poll and a halt. A larger change
+            # means that it found its sensor, which resets the count.
             speed = stage.axis.speed_deg_per_s
             reach_deg = speed * (POLL_S[1] + speed / stage.axis.acceleration_deg_per_s2)
             left_deg = self._left_deg[stage] - moved_deg
@@ -62,7 +64,7 @@ class Search:
                     )
 
     def _count(self) -> dict[Stage, float]:
-        """By how many degrees each count has changed since the last look, if there was one."""
+        """Return how many degrees each stage has turned since the last poll, if there was one."""
         earlier, self._asked_at = self._counts, self._clock.now()
         self._counts = self._session.ask(*((stage.address, "get pos") for stage in self._left_deg))
         return {

@@ -18,6 +18,8 @@ Ticket = tuple[Address, int]
 
 
 class Session:
+    """One connection to a chain of devices, which matches replies to requests by message ID."""
+
     def __init__(self, link: Link, clock: Clock) -> None:
         self.link = link
         self._clock = clock
@@ -27,7 +29,10 @@ class Session:
         """The devices whose replies count only with a checksum."""
 
     def send(self, requests: Sequence[Request]) -> list[Ticket]:
-        """All in one write, so that both axes are asked at nearly the same moment."""
+        """Send requests, and return the address and ID by which to collect each reply.
+
+        They go in one write, so that both axes are asked at nearly the same moment.
+        """
         tickets, data = [], b""
         for address, command in requests:
             self._last_id = (self._last_id + 1) % codec.MESSAGE_IDS
@@ -37,12 +42,12 @@ class Session:
         return tickets
 
     def collect(self, tickets: Sequence[Ticket]) -> list[Reply] | None:
-        """The replies in order, or None if one is missing. Late ones have other IDs."""
+        """Return the replies in order, or None if one is missing. Other replies are dropped."""
         deadline = self._clock.now() + REPLY_LIMIT_S
         replies: dict[Ticket, Reply] = {}
         while not all(ticket in replies for ticket in tickets):
             left_s = deadline - self._clock.now()
-            # Being a little late still earns a last look, but endless noise must not hold us.
+            # Read on briefly past the deadline, for a busy host, but give up on endless noise.
             data = self.link.receive(max(left_s, 0)) if left_s > -REPLY_LIMIT_S else b""
             if not data:
                 return None
@@ -52,14 +57,14 @@ class Session:
         return [replies[ticket] for ticket in tickets]
 
     def ask(self, *requests: Request) -> list[Reply]:
-        """For requests that do no harm if they are sent twice."""
+        """Return the replies to requests, with retries. They must be safe to send twice."""
         for _ in range(TRIES):
             if (replies := self.collect(self.send(requests))) is not None:
                 return replies
         raise silent()
 
     def get(self, address: Address, setting: str) -> str | None:
-        """None if the device has no such setting."""
+        """Return the value of a setting, or None if the device has no such setting."""
         [reply] = self.ask((address, f"get {setting}"))
         return reply.data if reply.accepted else None
 
@@ -69,12 +74,14 @@ class Session:
 
 
 def integer(data: str | None) -> int:
+    """Return the whole number in a reply's data. Anything else counts as damage."""
     if data is None or not re.fullmatch(r"-?\d{1,18}", data):
         raise silent()
     return int(data)
 
 
 def silent() -> PassingError:
+    """Return the error for an answer that is missing or damaged."""
     return PassingError(
         "A Zaber stage did not answer, or its answer was damaged.",
         "Check its power and the cables along the chain.",

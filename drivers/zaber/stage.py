@@ -18,6 +18,8 @@ _RECORDED = ("resolution", "limit.min", "limit.max", "limit.cycle.dist", "maxspe
 
 @dataclass(frozen=True)
 class Stage:
+    """One Zaber axis, with the rig's description of it."""
+
     name: str
     axis: Axis
     address: Address
@@ -26,22 +28,28 @@ class Stage:
 
     @property
     def position_query(self) -> str:
+        """Return the command that reads the position, from the encoder if there is one."""
         return "get encoder.pos" if self.has_encoder else "get pos"
 
     def microsteps(self, degrees: float) -> int:
+        """Convert machine degrees to microsteps."""
         return round(degrees * self.axis.steps_per_deg)
 
     def degrees(self, reply: Reply) -> float:
+        """Return the position in a reply, in machine degrees."""
         return integer(reply.data) / self.axis.steps_per_deg
 
     def speed_command(self, deg_per_s: float) -> str:
+        """Return the command that sets the speed of later moves."""
         return f"set maxspeed {max(round(deg_per_s * self.axis.steps_per_deg * SPEED_UNITS), 1)}"
 
     def require_no_flag(self, reply: Reply) -> None:
+        """Raise an error if the reply carries a warning flag that matters to a scan."""
         if error := flag_error(self.name, reply.flag):
             raise error
 
     def require_accepted(self, command: str, reply: Reply) -> None:
+        """Raise an error if the reply rejects the command."""
         if not reply.accepted:
             raise InstrumentError(
                 f"The {self.name} axis refused a command.",
@@ -51,6 +59,7 @@ class Stage:
 
 
 def identify(session: Session, name: str, axis: Axis) -> Stage:
+    """Find the stage for an axis, switch its checksums on, and read its identity."""
     address = parse_address(axis.channel)
     device = Address(address.device, 0)
     try:
@@ -78,7 +87,10 @@ def identify(session: Session, name: str, axis: Axis) -> Stage:
 
 
 def set_motion(session: Session, stage: Stage) -> None:
-    """The driver owns these two: a killed continuous scan leaves the speed low."""
+    """Set the stage's speed and acceleration to the rig's.
+
+    They are set rather than checked, because a killed continuous scan leaves the speed low.
+    """
     acceleration = stage.axis.acceleration_deg_per_s2 * stage.axis.steps_per_deg
     for command in (
         stage.speed_command(stage.axis.speed_deg_per_s),
@@ -88,12 +100,16 @@ def set_motion(session: Session, stage: Stage) -> None:
 
 
 def read_settings(session: Session, stage: Stage) -> dict[str, int]:
+    """Return those of the stage's settings that are checked and stored with each scan."""
     values = {setting: session.get(stage.address, setting) for setting in _RECORDED}
     return {setting: integer(value) for setting, value in values.items() if value is not None}
 
 
 def required_settings(axis: Axis) -> dict[str, int]:
-    """In microsteps. Rotary stages come with limits wide enough to tear a cable off."""
+    """Return the travel limits that the rig needs, in microsteps.
+
+    Rotary stages leave the factory with limits wide enough to tear a cable off.
+    """
     return {
         "limit.min": round(axis.min_deg * axis.steps_per_deg),
         "limit.max": round(axis.max_deg * axis.steps_per_deg),
@@ -101,6 +117,7 @@ def required_settings(axis: Axis) -> dict[str, int]:
 
 
 def mismatches(stage: Stage, settings: dict[str, int]) -> list[Mismatch]:
+    """Return the limits that disagree with the rig. Wrong steps per degree raise an error."""
     turn = settings.get("limit.cycle.dist", 0)
     if turn and abs(turn - stage.microsteps(360)) > 1:
         raise InstrumentError(

@@ -30,7 +30,7 @@ from rotascan.service.daily.status import INSTRUCTIONS
 _TX_DEG = (0, 135)
 _RX_DEG = range(0, 360, 30)
 _POINTS = 201
-# The scan's own words for this are about a breast.
+# Replaces the scan's message about movement, which speaks of a breast.
 _UNSTEADY = (
     "The signal changed while the check ran. Check the antenna cables' connectors, and that "
     "nothing in or near the cup moves."
@@ -38,7 +38,7 @@ _UNSTEADY = (
 
 
 class DailyCheck:
-    """Making one refuses whatever can be refused before the rig moves."""
+    """One daily check, ready to run. Making it raises any `InputError` before the rig moves."""
 
     def __init__(
         self,
@@ -66,9 +66,11 @@ class DailyCheck:
 
     @property
     def instruction(self) -> str:
+        """Return what the operator must do before the check runs."""
         return INSTRUCTIONS[self._subject]
 
     def run(self, analyzer: str, steps: Steps, emit: Emit) -> DailyResult:
+        """Scan, compare with the baseline or become it, and add the result to the history."""
         require_homed(self._instruments, steps)
         found = {"baseline": self._baseline} | self._measure(steps, emit)
         result = DailyResult(
@@ -129,7 +131,7 @@ class DailyCheck:
 
 
 def daily_protocol(rig: Rig) -> Protocol:
-    """A few points round the ring, over as much of the usual band as the rig allows."""
+    """Return the check's protocol: a few angles, over as much of the usual band as allowed."""
     usual, limits = load_protocol(DEFAULT_PROTOCOL).sweep, rig.analyzer
     start_hz, stop_hz = max(usual.start_hz, limits.min_hz), min(usual.stop_hz, limits.max_hz)
     if start_hz >= stop_hz:

@@ -1,4 +1,4 @@
-"""Sets a daily check's data against the baseline's. No I/O."""
+"""Compares a daily check's data with the baseline's. No I/O."""
 
 from dataclasses import dataclass
 
@@ -7,6 +7,7 @@ from rotascan.acquisition.quality.view import Complex, Real, best_gain, power
 
 # Our estimates: no real rig's day-to-day spread is known to us.
 DAILY_LIMIT_DB = -35.0
+"""The largest `DailyResult.difference_db` with which a daily check passes."""
 LEVEL_LIMIT_DB = 1.0
 DELAY_LIMIT_PS = 30.0
 
@@ -15,13 +16,18 @@ _BANDS = 8
 
 @dataclass(frozen=True)
 class Comparison:
+    """How a check differs from the baseline: in its pattern over the angles, level and delay."""
+
     difference_db: float
     level_db: float
     delay_ps: float
 
     @property
     def problem(self) -> str | None:
-        """A changed pattern upsets the other two figures, so it comes first."""
+        """Return the message for the first figure beyond its limit, or None.
+
+        A changed pattern also disturbs the level and the delay, so it is judged first.
+        """
         if self.difference_db > DAILY_LIMIT_DB:
             return (
                 f"The scan differs from the baseline by {self.difference_db:.0f} dB (limit "
@@ -44,7 +50,11 @@ class Comparison:
 
 
 def compare(baseline: Complex, today: Complex, frequency_hz: Real) -> Comparison:
-    """Both are (..., frequency). Cables scale all sweeps alike, and arms change their pattern."""
+    """Compare two scans of shape (..., frequency).
+
+    A change in the cables multiplies all sweeps by one gain, whose size and phase slope give the
+    level and the delay. A moved arm or antenna shows in what that gain leaves unexplained.
+    """
     baseline, today = (cube.reshape(-1, len(frequency_hz)) for cube in (baseline, today))
     gain = best_gain(baseline, today)[0]
     difference = power(today - gain * baseline) / power(today)

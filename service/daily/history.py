@@ -18,11 +18,15 @@ ScanName = Annotated[str, StringConstraints(pattern=r"^[\w-]+\.h5$")]
 
 
 class Baseline(Model):
+    """The scan that daily checks are compared with, and what was in the cup for it."""
+
     scan: ScanName
     subject: Subject
 
 
 class DailyResult(Model):
+    """The outcome of one daily check, as it is kept in the rig's history."""
+
     checked_at: AwareDatetime
     passed: bool
     message: str
@@ -42,10 +46,12 @@ class DailyResult(Model):
 
 @dataclass(frozen=True)
 class History:
+    """The folder that holds one rig's daily checks."""
+
     folder: Path
 
     def newest_first(self) -> Iterator[DailyResult | None]:
-        """None stands for a file that cannot be read."""
+        """Yield the results, newest first, with None for a file that cannot be read."""
         for number in reversed(self._numbers()):
             try:
                 yield DailyResult.model_validate_json(self._path(number).read_bytes())
@@ -53,10 +59,12 @@ class History:
                 yield None
 
     def baseline(self) -> Baseline | None:
+        """Return the baseline in force, or None if there is none."""
         return next((result.baseline for result in self.newest_first() if result), None)
 
     def add(self, result: DailyResult) -> None:
-        # Numbered rather than dated, so that setting the clock back cannot bury a failure.
+        """Store a result as the newest."""
+        # Numbered rather than dated, so that setting the clock back cannot hide a failure.
         with new_file(self._path(max(self._numbers(), default=0) + 1)) as draft:
             draft.write_text(result.model_dump_json(indent=2), encoding="utf-8")
 
@@ -69,17 +77,18 @@ class History:
 
 
 def history_of(rig: Rig, simulated: bool = False) -> History:
+    """Return the history of a rig's daily checks."""
     return History(rig_folder(rig, simulated) / "daily")
 
 
 def daily_history(rig: Rig | str | Path, *, simulated: bool = False) -> list[DailyResult]:
-    """The trend: every readable check of this rig, oldest first."""
+    """Return every readable daily check of this rig, oldest first."""
     results = history_of(load_rig(rig), simulated).newest_first()
     return [result for result in results if result][::-1]
 
 
 def rig_digest(rig: Rig, simulated: bool) -> str:
-    """Changes with anything in the rig file that a check vouches for."""
+    """Return a hash of the rig's settings. If it changes, a new daily check is due."""
     left_out: dict[str, Any] = {"continuous": True, "simulation": True}
     if simulated:  # A simulator gets new ports at every start.
         left_out |= {"analyzer": {"address"}, "turntable": {"port"}}

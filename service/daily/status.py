@@ -23,6 +23,8 @@ State = Literal["passed", "failed", "stale", "missing"]
 
 @dataclass(frozen=True)
 class DailyStatus:
+    """Whether a rig's daily check is passed, failed, stale or missing, and a message on why."""
+
     state: State
     message: str
     checked_at: datetime | None = None
@@ -31,24 +33,28 @@ class DailyStatus:
 
     @property
     def has_baseline(self) -> bool:
+        """Return whether the rig has a baseline to compare a check with."""
         return self.baseline is not None
 
     @property
     def instruction(self) -> str:
-        """What the operator does before running the check."""
+        """Return what the operator must do before running the check."""
         return INSTRUCTIONS[self.baseline.subject if self.baseline else "empty"]
 
     @property
     def record(self) -> DailyCheckRecord:
+        """Return the status as it is stored in a scan file."""
         return DailyCheckRecord(state=self.state, checked_at=self.checked_at, age_h=self.age_h)
 
 
 def daily_status(
     rig: Rig | str | Path, *, simulated: bool = False, analyzer: str | None = None
 ) -> DailyStatus:
-    """A history that cannot be read counts as missing, since it must never stop a scan.
+    """Return the state of a rig's daily check, without touching the instruments.
 
-    A connected scanner also knows whether it is `simulated`, and its `analyzer`'s identity.
+    A history that cannot be read counts as missing, since it must never stop a scan. Give the
+    connected `analyzer`'s identity to have a check that was made with another one count as stale.
+    `simulated` selects the history of the rig's simulator.
     """
     rig = load_rig(rig)
     simulated = simulated or rig.simulation is not None

@@ -25,7 +25,7 @@ _NOISE_STEP_HZ, _LEAST_POINTS = 20e6, 201
 
 
 def check_settings(checklist: Checklist, sweep: Sweep) -> None:
-    """RF stays off."""
+    """Check the analyzer's connection, limits, settings and calibration, with RF off."""
     instruments = checklist.instruments
     checklist.run(CONNECTION, partial(_connection, instruments))
     checklist.run(LIMITS, partial(_limits, instruments, sweep), CONNECTION)
@@ -35,15 +35,15 @@ def check_settings(checklist: Checklist, sweep: Sweep) -> None:
 
 
 def check_sweeps(checklist: Checklist, sweep: Sweep) -> None:
-    """RF is on, with the antennas wherever they stand."""
+    """Check timing, noise, signal and stability, with RF on and the arms where they stand."""
     instruments = checklist.instruments
     checklist.run("transfer format", partial(_transfer, instruments, sweep), SETTINGS)
     checklist.run("sweep time", partial(_sweep_time, instruments, sweep), SETTINGS)
     points = int((sweep.stop_hz - sweep.start_hz) / _NOISE_STEP_HZ) + 1
-    ample = sweep.replace(points=max(points, _LEAST_POINTS))
-    checklist.run(NOISE, partial(_noise_floor, instruments, ample), SETTINGS)
-    checklist.run(SIGNAL, partial(_signal, instruments, ample), SETTINGS)
-    checklist.run(STABILITY, partial(_stability, instruments, ample), SETTINGS, SIGNAL)
+    dense = sweep.replace(points=max(points, _LEAST_POINTS))
+    checklist.run(NOISE, partial(_noise_floor, instruments, dense), SETTINGS)
+    checklist.run(SIGNAL, partial(_signal, instruments, dense), SETTINGS)
+    checklist.run(STABILITY, partial(_stability, instruments, dense), SETTINGS, SIGNAL)
 
 
 def _connection(instruments: Instruments, steps: Steps) -> Result:
@@ -161,7 +161,7 @@ def _stability(instruments: Instruments, sweep: Sweep, steps: Steps) -> Result:
 
 
 def _times_s(instruments: Instruments, sweep: Sweep, steps: Steps) -> tuple[float, float]:
-    """Of a sweep and of its transfer: the best of three, since this computer may be busy."""
+    """Return the times of a sweep and of its transfer: the best of three, in case of load."""
 
     def once() -> tuple[float, float]:
         instruments.transmit()
@@ -185,7 +185,7 @@ def _pair(
 
     steps.run(partial(instruments.arm, sweep))
     first = steps.run(take)
-    for _ in range(round(apart_s / 0.1)):  # in short naps, so that a stop does not wait
+    for _ in range(round(apart_s / 0.1)):  # in short waits, so that a stop does not wait
         steps.run(partial(instruments.clock.sleep, 0.1))
     return first, steps.run(take)
 

@@ -13,6 +13,8 @@ T = TypeVar("T")
 
 
 class Checklist:
+    """The checks made so far, and the means to run the next."""
+
     def __init__(self, instruments: Instruments, announce: Callable[[Check], object]) -> None:
         self.instruments = instruments
         self.checks: list[Check] = []
@@ -21,17 +23,20 @@ class Checklist:
         self._announce = announce
 
     def passed(self, name: str) -> bool:
+        """Return whether the check of that name has been made and has passed."""
         return any((check.name, check.outcome) == (name, "pass") for check in self.checks)
 
     def add(self, check: Check) -> None:
+        """List a finished check, and announce it."""
         self.checks.append(check)
         self._announce(check)
 
     def skip(self, name: str, reason: str, fix: str = "") -> None:
+        """List a check as skipped, with the reason and how to have it run."""
         self.add(Check(name, "skipped", reason, fix))
 
     def ready(self, name: str, *needs: str) -> bool:
-        """Whether the checks that `name` rests on have passed. If not, it is listed as skipped."""
+        """Return whether the checks in `needs` have passed. If not, list `name` as skipped."""
         if lacking := [need for need in needs if not self.passed(need)]:
             self.skip(name, f"Needs a pass on {lacking[0]}.")
         return not lacking
@@ -43,6 +48,7 @@ class Checklist:
         *needs: str,
         on: Instruments | None = None,
     ) -> None:
+        """Run and list a check, if those in `needs` have passed. An error counts as a failure."""
         if not self.ready(name, *needs):
             return
         try:
@@ -52,7 +58,7 @@ class Checklist:
         self.add(result.named(name))
 
     def do(self, work: Callable[[Steps], T], on: Instruments | None = None) -> T:
-        """Ctrl-C stops the rig, and only then raises `KeyboardInterrupt`."""
+        """Run work as a job, and return its result. Ctrl-C stops the rig before it is raised."""
         retries: list[str] = []
 
         def noting_retries(steps: Steps, emit: object) -> T:

@@ -30,7 +30,9 @@ Announce = Callable[[Check], object]
 
 
 @dataclass(frozen=True)
-class _Wishes:
+class _Options:
+    """What the caller of `diagnose` asked for."""
+
     allow_motion: bool
     targets_deg: tuple[float, ...]
     trial: Protocol | None
@@ -42,7 +44,10 @@ class _Wishes:
 def check_connection(
     rig: Rig | str | Path, protocol: Protocol | str | Path = DEFAULT_PROTOCOL
 ) -> Report:
-    """The doctor's first checks, on both instruments. Nothing moves, and RF stays off."""
+    """Check that both instruments answer and suit the rig file, and return the report.
+
+    These are the doctor's first checks. Nothing moves, and RF stays off.
+    """
     return _examine(load_rig(rig), load_protocol(protocol), None, lambda check: None, None)
 
 
@@ -58,12 +63,18 @@ def diagnose(
     record: str | Path | None = None,
     listeners: Iterable[Listener] = (),
 ) -> Report:
-    """Check a rig for a protocol. The arms move only with `allow_motion`, or a yes from `ask`.
+    """Check that a rig can run a protocol, and return the report.
 
-    `targets_deg` are the bearings at which an off-axis target stands in turn; more than one
-    takes `ask`, to have it moved. `continuous` proves that motion with a phantom and, if `rig`
-    is a file, records the outcome in it. `announce` hears of each check as it ends, and
-    `listeners` follow the phantom's scans.
+    The arms move only with `allow_motion`, or after a yes from `ask`, which puts a question to the
+    operator.
+
+    `targets_deg` are the angles at which an off-axis metal rod stands in turn, to check each axis's
+    zero and sense. More than one needs `ask`, to have the rod moved.
+
+    `continuous` tests continuous motion with a phantom and, if `rig` is a file, records the outcome
+    in it. `listeners` get the events of the phantom's scans.
+
+    `announce` is called with each check as it ends. `record` is a path for a wire recording.
     """
     chosen, wanted = load_rig(rig), load_protocol(protocol)
     if chosen.simulation and chosen.simulation.replay:
@@ -77,7 +88,7 @@ def diagnose(
             "That check moves the arms.",
             "Make sure that nobody is on the table, and add --allow-homing.",
         )
-    wishes = _Wishes(
+    options = _Options(
         allow_motion,
         tuple(targets_deg),
         timing.trial_protocol(wanted, chosen) if continuous else None,
@@ -85,11 +96,11 @@ def diagnose(
         ask,
         tuple(listeners),
     )
-    return _examine(chosen, wanted, None if record is None else Path(record), announce, wishes)
+    return _examine(chosen, wanted, None if record is None else Path(record), announce, options)
 
 
 def _examine(
-    rig: Rig, protocol: Protocol, record: Path | None, announce: Announce, wishes: _Wishes | None
+    rig: Rig, protocol: Protocol, record: Path | None, announce: Announce, options: _Options | None
 ) -> Report:
     with ExitStack() as stack:
         try:
@@ -100,11 +111,11 @@ def _examine(
         checklist = Checklist(instruments, announce)
         checklist.add(_fit(rig, protocol).named(RIG_FILE))
         analyzer.check_settings(checklist, protocol.sweep)
-        if wishes:
+        if options:
             analyzer.check_sweeps(checklist, protocol.sweep)
         _check_turntable(checklist)
-        if wishes:
-            _check_motion(checklist, protocol, wishes)
+        if options:
+            _check_motion(checklist, protocol, options)
             _check_links(checklist)
         known = checklist.passed(CONTROLLER)
         return Report(
@@ -138,21 +149,23 @@ def _check_turntable(checklist: Checklist) -> None:
         checklist.add(Result("They agree with the rig file.", "", info.settings).named(CONTROLLER))
 
 
-def _check_motion(checklist: Checklist, protocol: Protocol, wishes: _Wishes) -> None:
+def _check_motion(checklist: Checklist, protocol: Protocol, options: _Options) -> None:
     checks = motion.MotionChecks(checklist, protocol.sweep)
     if checklist.ready(motion.HOMING, CONTROLLER):
-        if wishes.allow_motion or (wishes.ask and wishes.ask(_CONSENT)):
+        if options.allow_motion or (options.ask and options.ask(_CONSENT)):
             checks.check_homing()
         else:
             fix = "With nobody on the table, add --allow-homing, or answer yes at a terminal."
             checklist.skip(motion.HOMING, "There was no consent to move.", fix)
     checks.check_axes()
-    _check_orientation(checklist, checks, wishes)
-    _check_continuous(checklist, wishes)
+    _check_orientation(checklist, checks, options)
+    _check_continuous(checklist, options)
 
 
-def _check_orientation(checklist: Checklist, checks: motion.MotionChecks, wishes: _Wishes) -> None:
-    ask, stated = wishes.ask, wishes.targets_deg
+def _check_orientation(
+    checklist: Checklist, checks: motion.MotionChecks, options: _Options
+) -> None:
+    ask, stated = options.ask, options.targets_deg
 
     def placed(bearing_deg: float) -> bool:
         if ask is None or len(stated) == 1:
@@ -169,8 +182,8 @@ def _check_orientation(checklist: Checklist, checks: motion.MotionChecks, wishes
         checklist.skip(ORIENTATION, "No target was placed.", fix)
 
 
-def _check_continuous(checklist: Checklist, wishes: _Wishes) -> None:
-    if wishes.trial is None:
+def _check_continuous(checklist: Checklist, options: _Options) -> None:
+    if options.trial is None:
         proof = checklist.instruments.rig.continuous
         state = f"It was proved on {proof.measured_on}." if proof else "Not asked for."
         checklist.skip(CONTINUOUS, state, "To prove it, add --continuous with a phantom.")
@@ -178,12 +191,12 @@ def _check_continuous(checklist: Checklist, wishes: _Wishes) -> None:
     failed = [check.name for check in checklist.checks if check.outcome == "fail"]
     if not checklist.ready(CONTINUOUS, *failed, motion.ALIGNMENT):
         return
-    if wishes.ask and not wishes.ask("Put a phantom in the cup, for two scans. Hands clear?"):
+    if options.ask and not options.ask("Put a phantom in the cup, for two scans. Hands clear?"):
         checklist.skip(CONTINUOUS, "The phantom was not placed.")
         return
     try:
         result = timing.prove_continuous(
-            checklist.instruments, wishes.trial, wishes.rig_file, wishes.listeners
+            checklist.instruments, options.trial, options.rig_file, options.listeners
         )
     except RotascanError as error:
         result = failure(error)

@@ -1,4 +1,4 @@
-"""Whether a commanded degree is a true one.
+"""Checks that an axis turns one true degree for each degree commanded.
 
 The controller and the rig file can agree on the steps per degree and both be wrong. This is
 the first long move, and it ends early if the arm runs ahead, since that would tear its cable.
@@ -15,12 +15,15 @@ MAX_TURN_ERROR_DEG = 1.0
 _STEP_DEG = 15
 _KNOWN_DEG = np.arange(0.0, 13, 2)
 _CLEAN = 0.9  # The direct wave explains this much of the data, or more, if the cup is empty.
-_SAME = 0.99
-_STILL = 1e-3
+_SAME = 0.99  # A sweep that matches an earlier one this well was taken at the same angle.
+_STILL = 1e-3  # Sweeps that differ by less than this share of their power did not move.
 
 
 def check_gearing(probe: Probe, name: AxisName) -> Result:
-    """The probe takes no run-ups. The axis starts from the end of its travel that it is near."""
+    """Turn one axis through its travel, and measure from the RF data how far it went.
+
+    The axis starts from the nearer end of its travel. The probe's rig must have no run-ups.
+    """
     other: AxisName = "tx" if name == "rx" else "rx"
     here, axis = probe.here(), probe.axis(name)
     end_deg, way = inward(axis, angle_of(here, name))

@@ -20,10 +20,10 @@ _MOST_RUN_UP_DEG = 30
 
 @dataclass(frozen=True, eq=False)
 class Gauge:
-    """Sweeps at known angles about one pose, against which a return to it is measured.
+    """Reference sweeps at known angles around one pose, which measure the error of a return to it.
 
-    The data depends mostly on the angle between the antennas, so it serves for both axes.
-    Its probes take no run-ups of their own.
+    The data depends mostly on the angle between the antennas, so one gauge serves both axes. It
+    must be used with a probe whose rig has no run-ups.
     """
 
     pose: Pose
@@ -31,6 +31,7 @@ class Gauge:
 
     @classmethod
     def near(cls, probe: Probe, home: Pose) -> Self:
+        """Take the reference sweeps at a pose near home where the data changes fast with angle."""
         tx_end, tx_way = inward(probe.rig.tx, home.tx_deg)
         rx_end, rx_way = inward(probe.rig.rx, home.rx_deg)
         poses = [Pose(tx_end + 25 * tx_way, rx_end + by * rx_way) for by in (50, 90)]
@@ -39,12 +40,14 @@ class Gauge:
         return cls(pose, probe.along("rx", pose, pose.rx_deg + _KNOWN_DEG))
 
     def error_deg(self, probe: Probe, *by_way_of: Pose) -> float:
+        """Go to the gauge's pose by way of other poses, and return by how much it is missed."""
         for pose in by_way_of or [_below(self.pose)]:
             probe.go(pose)
         return round(abs(locate_deg(_KNOWN_DEG, self.known, probe.sweep(self.pose)).value), 3)
 
 
 def check_backlash(probe: Probe, gauge: Gauge, name: AxisName, run_up_deg: float) -> Result:
+    """Measure an axis's backlash by approaching from above, and compare it with the run-up."""
     above = turned(gauge.pose, name, angle_of(gauge.pose, name) + _RUN_UP_DEG)
     backlash_deg = gauge.error_deg(probe, _below(gauge.pose), above)
     enough_deg = min(math.ceil(1.5 * round(backlash_deg, 1) + 0.01), _MOST_RUN_UP_DEG)
@@ -57,6 +60,7 @@ def check_backlash(probe: Probe, gauge: Gauge, name: AxisName, run_up_deg: float
 
 
 def check_travel(probe: Probe, gauge: Gauge, name: AxisName) -> Result:
+    """Drive an axis to both ends at full speed, and check that it lost no steps."""
     ends = [turned(gauge.pose, name, end) for end in span_deg(probe.axis(name))]
     error_deg = gauge.error_deg(probe, *ends, _below(gauge.pose))
     fix = (
@@ -72,7 +76,7 @@ def check_travel(probe: Probe, gauge: Gauge, name: AxisName) -> Result:
 
 
 def check_repeatability(probe: Probe, gauge: Gauge) -> Result:
-    """After homing again, which a resumed scan relies on."""
+    """Check that the arms return to the same place after homing again, as a resume needs."""
     error_deg = max(gauge.error_deg(probe) for _ in range(3))
     fix = (
         "Check that the home switches are firm, that the arms are tight on their shafts, and "

@@ -14,17 +14,19 @@ from rotascan.service.doctor.gearing import check_gearing
 from rotascan.service.doctor.mechanics import Gauge
 from rotascan.service.doctor.probe import AxisName, Probe
 from rotascan.service.doctor.report import ORIENTATION, Result, failure
-from rotascan.service.doctor.unsettled import UnsettledPlace
+from rotascan.service.doctor.unconfirmed_zeros import UnconfirmedZeros
 from rotascan.service.rig_files import rig_folder
 
 HOMING, REPEATABILITY, ALIGNMENT = "homing", "repeatability", "axis alignment"
 
 _AXES: tuple[AxisName, ...] = ("rx", "tx")
 _GEARING = tuple(f"{name.upper()} steps per degree" for name in _AXES)
-_SOUND = (HOMING, analyzer.SETTINGS, analyzer.SIGNAL, analyzer.NOISE, analyzer.STABILITY)
+_PREREQUISITES = (HOMING, analyzer.SETTINGS, analyzer.SIGNAL, analyzer.NOISE, analyzer.STABILITY)
 
 
 class MotionChecks:
+    """The checks that move the arms, and the measurements that they share."""
+
     def __init__(self, checklist: Checklist, sweep: Sweep) -> None:
         self._checklist, self._sweep = checklist, sweep
         self._instruments = usual = checklist.instruments
@@ -38,12 +40,17 @@ class MotionChecks:
         self._rx: orientation.Mounting | None = None
 
     def check_homing(self) -> None:
+        """Home both axes."""
         self._checklist.run(HOMING, self._homing)
 
     def check_axes(self) -> None:
-        """No arm makes a long move until RF has shown that it turns as far as it is told."""
+        """Check each axis's gearing, backlash and travel, then repeatability and alignment.
+
+        Gearing comes first, so that no arm makes a long move at speed until the RF data has shown
+        that it turns as far as it is told.
+        """
         for name, title in zip(_AXES, _GEARING, strict=True):
-            self._run_direct(title, partial(check_gearing, name=name), *_SOUND)
+            self._run_direct(title, partial(check_gearing, name=name), *_PREREQUISITES)
         for name in _AXES:
             self._run_direct(f"{name.upper()} backlash", partial(self._backlash, name), *_GEARING)
         for name in _AXES:
@@ -53,12 +60,13 @@ class MotionChecks:
 
     @property
     def can_orient(self) -> bool:
-        """Even a failed alignment will do, if it was measured."""
+        """Return whether the alignment was measured, pass or fail, as the next check needs."""
         return self._rx is not None
 
     def check_orientation(
         self, targets_deg: Sequence[float], placed: Callable[[float], bool]
     ) -> None:
+        """Check each axis's zero and sense. `placed` has the target put at each angle."""
         try:
             result = self._orientation(targets_deg, placed)
         except RotascanError as error:
@@ -111,24 +119,24 @@ class MotionChecks:
         instruments, rx, seen_deg = self._instruments, self._rx, []
         assert rx is not None
 
-        def sight(steps: Steps) -> float:
-            return orientation.sight_target(Probe(instruments, self._sweep, steps), rx)
+        def locate(steps: Steps) -> float:
+            return orientation.locate_target(Probe(instruments, self._sweep, steps), rx)
 
         for bearing_deg in targets_deg:
             if not placed(bearing_deg):
                 return None
-            seen_deg.append(self._checklist.do(sight))
+            seen_deg.append(self._checklist.do(locate))
         wrong = orientation.find_errors(rx, seen_deg, targets_deg)
 
         folder = rig_folder(instruments.rig, instruments.simulated)
-        unsettled = UnsettledPlace(folder / "doctor" / "unsettled.toml")
+        unconfirmed = UnconfirmedZeros(folder / "doctor" / "unsettled.toml")
         if orientation.is_guess(wrong, len(targets_deg)):
-            unsettled.note(targets_deg[0])
-        elif not wrong and (used_deg := unsettled.read_deg()) is not None:
+            unconfirmed.note(targets_deg[0])
+        elif not wrong and (used_deg := unconfirmed.read_deg()) is not None:
             if all(orientation.in_line(one, used_deg) for one in targets_deg):
                 return Result(
                     "The zeros were worked out from this place, so it cannot show a mirror.",
                     orientation.ask_for_another_place(used_deg),
                 )
-            unsettled.settle()
+            unconfirmed.confirm()
         return orientation.judge_orientation(instruments.rig, wrong, seen_deg, targets_deg)

@@ -1,6 +1,7 @@
-"""Each axis's zero and sense. A mirrored rig would put a lesion in the wrong quadrant.
+"""Checks each axis's zero and sense. A mirrored rig would put a lesion in the wrong quadrant.
 
-The direct wave shows how the RX lies to the TX. Only a target shows how both lie to the patient.
+The direct wave between the antennas shows how the RX axis is mounted relative to the TX axis. Only
+a target at a known place shows how both are mounted relative to the patient.
 """
 
 from collections.abc import Sequence
@@ -22,7 +23,7 @@ MAX_APART_DEG = 1.5
 MAX_ZERO_ERROR_DEG = 4.0  # 2 mm, for a target placed by hand 30 mm from the centre
 GUIDED_TARGETS_DEG = (90.0, 0.0)
 
-_TELLING_DEG = 15
+_IN_LINE_DEG = 15
 _MAX_SCATTER_DEG = 8
 _LEAST_SHARE = 0.25
 _NAMES: tuple[AxisName, ...] = ("tx", "rx")
@@ -31,29 +32,32 @@ _SENSES: tuple[Literal[1, -1], ...] = (1, -1)
 
 @dataclass(frozen=True)
 class Mounting:
-    """true angle = sense * the angle by the rig file + offset_deg"""
+    """How an axis is really mounted: true angle = sense * angle by the rig file + offset_deg."""
 
     sense: Literal[1, -1] = 1
     offset_deg: float = 0.0
 
     def true_deg(self, angle_deg: float) -> float:
+        """Convert an angle by the rig file to the true angle."""
         return self.sense * angle_deg + self.offset_deg
 
     def inverse(self) -> "Mounting":
+        """Return the mounting that undoes this one."""
         return Mounting(self.sense, -self.sense * self.offset_deg)
 
     def then(self, outer: "Mounting") -> "Mounting":
+        """Return the mounting that results from applying this one and then `outer`."""
         sense: Literal[1, -1] = 1 if self.sense == outer.sense else -1
         return Mounting(sense, wrap_deg(outer.true_deg(self.offset_deg)))
 
 
 def check_targets(targets_deg: Sequence[float]) -> None:
-    """Refuse places from which a mirror could not be told."""
+    """Refuse target angles that could not tell a mirrored rig from a correct one."""
     if not np.isfinite(targets_deg).all():
         raise InputError("A target's bearing must be a number of degrees.")
     if len(targets_deg) == 1 and in_line(targets_deg[0], 0):
         raise InputError(
-            f"A target within {_TELLING_DEG} degrees of the patient's left-right line looks the "
+            f"A target within {_IN_LINE_DEG} degrees of the patient's left-right line looks the "
             "same on a mirrored rig.",
             "Place it elsewhere, such as at 45 degrees.",
         )
@@ -62,7 +66,7 @@ def check_targets(targets_deg: Sequence[float]) -> None:
 
 
 def find_rx_mounting(probe: Probe) -> Mounting:
-    """The RX's mounting, supposing that the TX's is right."""
+    """Measure the RX's mounting from the direct wave, supposing that the TX's is right."""
     tx_deg, rx_deg = _round_the_ring(probe.rig.tx, 3), _round_the_ring(probe.rig.rx, 24)
     facing_deg = [
         probe.rings.facing_deg(rx_deg, probe.along("rx", Pose(tx, 0), rx_deg)) for tx in tx_deg
@@ -76,6 +80,7 @@ def find_rx_mounting(probe: Probe) -> Mounting:
 
 
 def judge_alignment(rig: Rig, rx: Mounting) -> Result:
+    """Return whether both axes turn the same way and agree on their zero, as a result."""
     values = {"relative_sense": rx.sense, "apart_deg": round(rx.offset_deg, 1)}
     apart = f"At equal angles, the antennas are {abs(rx.offset_deg):.1f} degrees apart"
     if rx.sense == 1 and abs(rx.offset_deg) <= MAX_APART_DEG:
@@ -91,8 +96,8 @@ def judge_alignment(rig: Rig, rx: Mounting) -> Result:
     )
 
 
-def sight_target(probe: Probe, rx: Mounting) -> float:
-    """The TX angle, by the rig file, that points at the target."""
+def locate_target(probe: Probe, rx: Mounting) -> float:
+    """Return the TX angle, by the rig file, that points at the target."""
     poses = []
     for tx_deg in _round_the_ring(probe.rig.tx, 36):
         with suppress(InputError):
@@ -112,7 +117,7 @@ def sight_target(probe: Probe, rx: Mounting) -> float:
 def find_errors(
     rx: Mounting, seen_deg: Sequence[float], stated_deg: Sequence[float]
 ) -> dict[AxisName, Mounting]:
-    """The true mounting of each axis that the rig file has wrong."""
+    """Return the true mounting of each axis that the rig file has wrong."""
     if len(seen_deg) == 1:
         # One place fits either sense. Take the one that leaves more of the zeros right.
         both = [Mounting(s, wrap_deg(stated_deg[0] - s * seen_deg[0])) for s in _SENSES]
@@ -137,7 +142,10 @@ def find_errors(
 
 
 def is_guess(wrong: dict[AxisName, Mounting], places: int) -> bool:
-    """With both zeros wrong, nothing tells a turned rig from a mirrored one but a second place."""
+    """Return whether a correction is ambiguous: both zeros are wrong, seen from one place.
+
+    Only a second place of the target can then tell a rotated rig from a mirrored one.
+    """
     return places == 1 and sum(bool(one.offset_deg) for one in wrong.values()) == 2
 
 
@@ -147,6 +155,7 @@ def judge_orientation(
     seen_deg: Sequence[float],
     stated_deg: Sequence[float],
 ) -> Result:
+    """Return the result of the check with a target, with any corrections to the rig file."""
     sightings = _sightings(seen_deg, stated_deg)
     if not wrong:
         return Result(sightings)
@@ -158,16 +167,18 @@ def judge_orientation(
 
 
 def ask_for_another_place(used_deg: float) -> str:
+    """Return the advice to repeat the check with the target well off the line used."""
     other_deg = 135 if abs(wrap_deg(2 * (used_deg - 45))) < 90 else 45
     return f"Check again with the target at {other_deg} degrees."
 
 
 def in_line(one_deg: float, other_deg: float) -> bool:
-    """Whether two places lie on much the same line through the centre."""
-    return abs(wrap_deg(2 * (one_deg - other_deg))) < 2 * _TELLING_DEG
+    """Return whether two angles lie on much the same line through the centre."""
+    return abs(wrap_deg(2 * (one_deg - other_deg))) < 2 * _IN_LINE_DEG
 
 
 def placing_words(bearing_deg: float) -> str:
+    """Describe to the operator where a target at this angle stands."""
     sides: dict[float, str] = {
         0: "her left side",
         90: "her head",

@@ -14,6 +14,8 @@ Outcome = Literal["pass", "fail", "skipped"]
 
 @dataclass(frozen=True)
 class Check:
+    """One of the doctor's checks: its name, its outcome, and what was found."""
+
     name: str
     outcome: Outcome
     detail: str
@@ -25,6 +27,8 @@ class Check:
 
 @dataclass(frozen=True)
 class Report:
+    """The doctor's checks in the order in which they ran. `report[name]` gives one of them."""
+
     checks: tuple[Check, ...]
     simulated: bool
 
@@ -33,22 +37,24 @@ class Report:
 
     @property
     def failures(self) -> tuple[Check, ...]:
+        """Return the checks that failed."""
         return tuple(check for check in self.checks if check.outcome == "fail")
 
     @property
     def passed(self) -> bool:
-        """Whether nothing failed. Checks may still have been skipped."""
+        """Return whether nothing failed. Checks may still have been skipped."""
         return not self.failures
 
     @property
     def orientation(self) -> Literal["confirmed", "failed", "unchecked"]:
+        """Return what the check with a target showed of the axes' zero and sense."""
         outcomes = {check.outcome for check in self.checks if check.name == ORIENTATION}
         return (
             "confirmed" if "pass" in outcomes else "failed" if "fail" in outcomes else "unchecked"
         )
 
     def summary(self) -> dict[str, Any]:
-        """Plain values, ready for JSON."""
+        """Return the report as plain values, ready for JSON."""
         return {
             "passed": self.passed,
             "simulated": self.simulated,
@@ -59,18 +65,19 @@ class Report:
 
 @dataclass(frozen=True)
 class Result:
-    """What one check came to. It has failed if there is something to fix."""
+    """What a check found, before it is given a name. It has failed if there is a `fix`."""
 
     detail: str
     fix: str = ""
     values: Mapping[str, float | str] = field(default_factory=dict)
 
     def named(self, name: str) -> Check:
+        """Return the result as a `Check` of that name."""
         return Check(name, "fail" if self.fix else "pass", self.detail, self.fix, self.values)
 
 
 def failure(error: RotascanError) -> Result:
-    """Our errors say what happened in one sentence, and then what to do about it."""
+    """Return the failed result for a check that raised an error."""
     if isinstance(error, SettingsError):
         return Result(
             " ".join(f"{m.setting} ({m.meaning}) is {m.actual}." for m in error.mismatches),

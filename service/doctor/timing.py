@@ -33,7 +33,7 @@ _PASSES = 4
 
 
 def trial_protocol(protocol: Protocol, rig: Rig) -> Protocol:
-    """The protocol's first passes. It is refused if the rig cannot turn through them."""
+    """Return the protocol cut to its first passes, if the rig can turn through them."""
     angles_deg = tuple(protocol.tx_deg[:_PASSES].tolist())
     trial = protocol.replace(tx=Ring(radius_mm=protocol.tx.radius_mm, angles_deg=angles_deg))
     make_plan(trial, rig, "continuous")
@@ -43,7 +43,10 @@ def trial_protocol(protocol: Protocol, rig: Rig) -> Protocol:
 def prove_continuous(
     instruments: Instruments, trial: Protocol, rig_file: Path | None, listeners: Iterable[Listener]
 ) -> Result:
-    """The rig file gains its [continuous] table if the scans agree, and loses it if they do not."""
+    """Scan a phantom with stepped and with continuous motion, and compare the data.
+
+    The rig file gains its [continuous] table if the scans agree, and loses it if they do not.
+    """
     stepped = _scan(instruments, trial, "stepped", listeners)
     checker = Checker(trial, cup_mm=None, expect_tissue=True, replayed=False)
     if any(f.kind == "empty-cup" for f in checker.check_pass(0, stepped.read_pass)):
@@ -81,7 +84,7 @@ def prove_continuous(
 def _scan(
     instruments: Instruments, trial: Protocol, motion: Motion, listeners: Iterable[Listener]
 ) -> Scan:
-    # The request is made here because `make_request` holds the very gate that this check opens.
+    # `make_request` is bypassed, because it refuses continuous motion until this check has passed.
     plan = make_plan(trial, instruments.rig, motion)
     path = rig_folder(instruments.rig, instruments.simulated) / "doctor" / new_scan_path().name
     check_new(path)

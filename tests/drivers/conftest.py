@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 from rotascan.drivers.playback import play_recording
-from rotascan.drivers.recording import Recorder
+from rotascan.drivers.recording import WireRecorder
 from rotascan.drivers.registry import make_analyzer, make_turntable
 from rotascan.protocols.phantom import load_phantom
 from rotascan.simulators.bench import Bench
@@ -28,7 +28,7 @@ def serve(tmp_path):
             rig = bench.rig
             clock = stack.enter_context(closing(attach(rig.simulation.clock_port)))
             recordings.append(tmp_path / f"served-{len(recordings)}.jsonl")
-            recorder = stack.enter_context(Recorder(recordings[-1], rig, clock))
+            recorder = stack.enter_context(WireRecorder(recordings[-1], rig, clock))
             return SimpleNamespace(
                 bench=bench,
                 rig=rig,

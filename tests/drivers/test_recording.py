@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from rotascan.drivers.clock import SystemClock
-from rotascan.drivers.recording import Recorder
+from rotascan.drivers.recording import WireRecorder
 
 import rotascan
 from rotascan import InputError, PassingError, PlaybackError, PositionLostError, play_recording
@@ -81,17 +81,17 @@ def test_a_recording_mailed_from_windows_plays_the_same(tmp_path):
 
 def test_a_recording_is_private_and_overwrites_nothing(tmp_path):
     path = tmp_path / "wire.jsonl"
-    Recorder(path, rotascan.REFERENCE_RIG, SystemClock()).close()
+    WireRecorder(path, rotascan.REFERENCE_RIG, SystemClock()).close()
     before = path.read_bytes()
     with pytest.raises(InputError, match="already exists"):
-        Recorder(path, rotascan.REFERENCE_RIG, SystemClock())
+        WireRecorder(path, rotascan.REFERENCE_RIG, SystemClock())
     assert path.read_bytes() == before
     assert sys.platform == "win32" or stat.S_IMODE(path.stat().st_mode) == 0o600
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
 def test_a_full_disk_ends_the_recording_and_not_the_scan(tmp_path, caplog):
-    with Recorder(tmp_path / "wire.jsonl", rotascan.REFERENCE_RIG, SystemClock()) as recorder:
+    with WireRecorder(tmp_path / "wire.jsonl", rotascan.REFERENCE_RIG, SystemClock()) as recorder:
         with Path("/dev/full").open("wb") as full:
             os.dup2(full.fileno(), recorder._file.fileno())
         recorder.note("analyzer", "open")

@@ -29,7 +29,7 @@ def test_an_unknown_query_costs_no_timeout_and_leaves_no_error_behind():
     session, wire = session_with(
         ("SENS1:CORR:INF? 2,1\n",), WHO, ("SYST:ERR?\n", "-110, Command header error\n"), NO_ERROR
     )
-    assert session.probe("SENS1:CORR:INF? 2,1") is None
+    assert session.try_ask("SENS1:CORR:INF? 2,1") is None
     assert wire.finished
     assert wire.now() < 0.5
 
@@ -38,7 +38,7 @@ def test_a_slow_answer_to_a_probe_still_counts():
     session, _ = session_with(
         ("SYST:READy?\n", 1.0, "1\n"), ("*IDN?\n", 1.0, IDENTITY + "\n"), NO_ERROR
     )
-    assert session.probe("SYST:READy?") == "1"
+    assert session.try_ask("SYST:READy?") == "1"
 
 
 def test_a_late_reply_never_answers_the_next_question():

@@ -1,7 +1,7 @@
-"""Remembers that a rig's zeros were worked out from one place of the target.
+"""Remembers that a rig's zeros were worked out from a single place of the target.
 
-One place fits a mirrored rig as well as a true one. Zeros that were set from it would pass
-there ever after, so that place must not be what confirms them.
+A single place fits a mirrored rig as well as a correct one. Zeros that were set from it would
+always pass with the target there, so only another place may confirm them.
 """
 
 from dataclasses import dataclass
@@ -16,17 +16,22 @@ class _Note(Model):
 
 
 @dataclass(frozen=True)
-class UnsettledPlace:
+class UnconfirmedZeros:
+    """The file that holds the target angle from which unconfirmed zeros were worked out."""
+
     path: Path
 
     def read_deg(self) -> float | None:
+        """Return the stored angle, or None if no zeros await confirmation."""
         return read_toml(_Note, self.path, "doctor's").target_deg if self.path.exists() else None
 
     def note(self, target_deg: float) -> None:
+        """Store the angle."""
         with writing(self.path):
             self.path.parent.mkdir(parents=True, exist_ok=True)
             self.path.write_text(_Note(target_deg=target_deg).to_toml(), encoding="utf-8")
 
-    def settle(self) -> None:
+    def confirm(self) -> None:
+        """Delete the file, once another place has confirmed the zeros."""
         with writing(self.path):
             self.path.unlink(missing_ok=True)
