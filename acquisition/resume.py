@@ -75,6 +75,6 @@ def check_analyzer(scan: Scan, instruments: Instruments) -> None:
         change = "it reports other frequencies"
     if change:
         raise InputError(
-            f"The analyzer is not as it was when the scan began: {change}. "
-            "Set it back, or start a new scan."
+            f"The analyzer is not as it was when the scan began: {change}.",
+            "Set it back, or start a new scan.",
         )

@@ -34,8 +34,8 @@ def parse_fault(text: str, seed: int = 0) -> Fault:
         size = float(match[3]) if match[3] else None
     except ValueError:
         raise InputError(
-            f"Cannot read the fault {text!r}. Write NAME[@SWEEP][:SIZE], "
-            "as in patient-shift@120:1.5."
+            f"Cannot read the fault {text!r}.",
+            "Write NAME[@SWEEP][:SIZE], as in patient-shift@120:1.5.",
         ) from None
     name = re.sub("[ _]", "-", match[1])
     fault = Fault(name, int(match[2]) if match[2] else None, size, seed)
@@ -51,7 +51,7 @@ def kind_of(fault: Fault, turntable: str | None = None) -> FaultKind:
             raise InputError(f"The fault {fault.name!r} does not apply to a {turntable} turntable.")
         close = difflib.get_close_matches(fault.name, kinds, n=1)
         hint = f"Did you mean {close[0]!r}?" if close else f"Choose from: {', '.join(kinds)}."
-        raise InputError(f"No fault {fault.name!r}. {hint}")
+        raise InputError(f"No fault {fault.name!r}.", hint)
     kind = kinds[fault.name]
     if fault.size is not None:
         if kind.default_size is None:

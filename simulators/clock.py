@@ -132,7 +132,7 @@ class LockStepClock:
                     if number == self._number:
                         return Woken(woken)
             except OSError:
-                raise SimulatorError("The simulator has stopped. Start it again.") from None
+                raise SimulatorError("The simulator has stopped.", "Start it again.") from None
 
 
 def attach(port: int) -> RealTimeClock | LockStepClock:
@@ -148,8 +148,8 @@ def attach(port: int) -> RealTimeClock | LockStepClock:
     if magic != MAGIC:
         connection.close()
         raise SimulatorError(
-            "The simulator that wrote this rig file is not running. "
-            "Start `rotascan simulate` again, and use the rig file that it writes."
+            "The simulator that wrote this rig file is not running.",
+            "Start `rotascan simulate` again, and use the rig file that it writes.",
         )
     if speed != 1:
         return LockStepClock(connection, speed, now)

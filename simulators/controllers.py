@@ -13,7 +13,9 @@ FAMILIES = {"grbl": grbl.FAULTS, "zaber": zaber.FAULTS}
 def family_faults(driver: str) -> tuple[FaultKind, ...]:
     """Return the faults of this driver's controller. Raise `InputError` if it is not simulated."""
     if driver not in FAMILIES:
-        raise InputError(f"No simulated turntable {driver!r}. Choose from: {', '.join(FAMILIES)}.")
+        raise InputError(
+            f"No simulated turntable {driver!r}.", f"Choose from: {', '.join(FAMILIES)}."
+        )
     return FAMILIES[driver]
 
 

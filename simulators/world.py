@@ -45,7 +45,7 @@ FAULTS = (
 def check_scene(scene: Scene, rig: Rig) -> None:
     """Raise `InputError` if the phantom reaches an antenna's ring."""
     if isinstance(scene, Phantom) and _clearance_mm(scene, rig) <= 0:
-        raise InputError("The phantom reaches an antenna's ring. Make it smaller, or centre it.")
+        raise InputError("The phantom reaches an antenna's ring.", "Make it smaller, or centre it.")
 
 
 def _clearance_mm(phantom: Phantom, rig: Rig) -> float:

@@ -69,7 +69,7 @@ def repeat_passes(
     stored = rotascan.open_scan(path)
     again = tuple(number - 1 for number in passes or ()) or stored.doubtful_passes
     if not again:
-        raise InputError(f"{path} has no doubtful pass. Name one with --pass.")
+        raise InputError(f"{path} has no doubtful pass.", "Name one with --pass.")
     _take_up(stored, again, rig, operator, allow_homing, record, as_json, speed=speed or 1)
 
 

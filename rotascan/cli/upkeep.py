@@ -127,7 +127,7 @@ def erase(
         plan = rotascan.plan_erasure(patient_id, allow_clash=allow_clash)
         say(_account(plan, "To delete", "To remove her details from"))
         if not has_terminal():
-            raise InputError("Nothing was erased. To go on, repeat her ID with --confirm.")
+            raise InputError("Nothing was erased.", "To go on, repeat her ID with --confirm.")
         stderr.print("This cannot be undone. Type her ID again to erase her: ", end="")
         confirm = sys.stdin.readline()
     done = rotascan.erase(patient_id, confirm=confirm, operator=operator, allow_clash=allow_clash)

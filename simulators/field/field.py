@@ -48,7 +48,7 @@ class Field:
         antennas -= complex(self.phantom.x_mm, self.phantom.y_mm)
         radii_mm = np.sort(np.abs(antennas).min(axis=1))
         if radii_mm[0] < self.phantom.radius_mm:
-            raise InputError("The phantom reaches an antenna. Make it smaller, or centre it.")
+            raise InputError("The phantom reaches an antenna.", "Make it smaller, or centre it.")
         if self._series is None or np.any(radii_mm < self._series.radii_mm):
             radii_mm = np.maximum(radii_mm - LEEWAY_MM, self.phantom.radius_mm)
             self._series = _Series(self.phantom, self.frequency_hz, radii_mm)

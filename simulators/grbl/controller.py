@@ -24,7 +24,7 @@ class GrblController(Controller):
 
     def __init__(self, rig: Rig, seed: int = 0, firmware: str = "grbl") -> None:
         if firmware not in FIRMWARES:
-            raise InputError(f"No firmware is named {firmware!r}. Try {', '.join(FIRMWARES)}.")
+            raise InputError(f"No firmware is named {firmware!r}.", f"Try {', '.join(FIRMWARES)}.")
         eeprom = settings.commission(rig)
         eeprom.values |= FIRMWARES[firmware].extra_settings
         places = starting_angles(rig, seed)

@@ -12,5 +12,5 @@ DIALECTS = {"s2vna": S2VNA, "pna": PNA, "e5080": E5080, "znb": ZNB, "zna": ZNA}
 def find_dialect(name: str) -> Dialect:
     """Return the dialect of this name, in any letter case, or raise `InputError`."""
     if name.lower() not in DIALECTS:
-        raise InputError(f"No simulated analyzer {name!r}. Choose from: {', '.join(DIALECTS)}.")
+        raise InputError(f"No simulated analyzer {name!r}.", f"Choose from: {', '.join(DIALECTS)}.")
     return DIALECTS[name.lower()]

@@ -151,11 +151,11 @@ class Loop:
 
 def _serial_port(apparatus: Apparatus, transport: Transport | None) -> SerialPort:
     if transport not in (None, "pty", "socket"):
-        raise InputError(f"No transport {transport!r}. Choose from: pty, socket.")
+        raise InputError(f"No transport {transport!r}.", "Choose from: pty, socket.")
     if sys.platform == "linux" and transport != "socket":
         from rotascan.simulators.serving.pty_port import PtyPort
 
         return PtyPort(apparatus)
     if transport == "pty":
-        raise InputError("The pty transport needs Linux. Use the socket transport.")
+        raise InputError("The pty transport needs Linux.", "Use the socket transport.")
     return SocketPort(apparatus)
