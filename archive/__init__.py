@@ -1,4 +1,4 @@
-"""What a site keeps around its scan files. docs/archive.md is the guide."""
+"""Search, correct, audit, back up, erase and export a site's scans. See docs/archive.md."""
 
 from rotascan.acquisition.files import expanded
 from rotascan.acquisition.scanfile.corrections import Correction

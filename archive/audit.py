@@ -1,4 +1,7 @@
-"""Who did what to which scan, and when. A patient appears only as her pseudonym."""
+"""The audit trail's entries: who did what to which scan, and when.
+
+A patient appears only as her pseudonym. `trail.py` stores the entries and explains how.
+"""
 
 import getpass
 import re
@@ -38,23 +41,34 @@ Action = Literal[
     "erase",
     "redact",
 ]
+"""The kinds of entry that `record` writes."""
 Detail = bool | int | str | None
+"""A value in an entry's details. None is left out."""
 
 _TERMS = re.compile(rf"[a-z][a-z0-9_,-]{{0,200}}|{PSEUDONYM.pattern}")
 
 
 class AuditEntry(BaseModel):
+    """One action, as the audit trail records it."""
+
     model_config = ConfigDict(frozen=True)
 
     number: int
+    """The entry's place in the trail, from 1."""
     time: datetime
+    """When the entry was written, in UTC."""
     action: str
+    """What was done, such as "scan", "correct", "export" or "erase"."""
     operator: str | None = None
+    """The name that the operator gave."""
     account: str | None = None
     """The operating system's name for the user."""
     pseudonym: str | None = None
+    """The patient's pseudonym, if the action concerns one patient."""
     scans: tuple[str, ...] = ()
+    """The IDs of the scans concerned."""
     details: dict[str, bool | int | str] = Field(default_factory=dict)
+    """Further facts, such as an export's format. They are never text that a user typed."""
 
 
 def record(
@@ -65,14 +79,19 @@ def record(
     scans: Iterable[str] = (),
     details: Mapping[str, Detail] | None = None,
 ) -> None:
-    """Entries outlive an erasure, so `details` takes only numbers and the program's own terms."""
+    """Append an entry to a site's audit trail.
+
+    Entries outlive an erasure, so `details` takes only numbers, truth values and the program's own
+    lower-case terms. Free text raises `ValueError`.
+    """
     given = {name: value for name, value in (details or {}).items() if value is not None}
     for name, value in given.items():
         if isinstance(value, str) and not _TERMS.fullmatch(value):
             raise ValueError(f"the audit trail takes no free text, as in {name}")
     pseudonyms = load_pseudonyms(site)
     pseudonym = patient and pseudonyms.patient(patient.id)
-    # Researchers scan themselves, and a name can be typed into the wrong box.
+    # An operator or account that is the patient's own name or ID is replaced by her pseudonym:
+    # researchers scan themselves, and a name can be typed into the wrong box.
     hers = {name_key(text) for text in (patient.id, patient.name) if text} if patient else set()
     who = {"operator": (operator or "").strip()[:200] or None, "account": _account()}
     trail.append(
@@ -88,12 +107,16 @@ def record(
 
 
 def record_scan(action: Action, scan: Scan, operator: str | None = None, **details: Detail) -> None:
-    """`details` are numbers, truth values or lower-case terms of the program, never users' text."""
+    """Append an entry about one scan to this site's audit trail. See `record` for `details`."""
     record(site(), action, operator, scan.exam.patient, [scan.header.scan_id], details)
 
 
 def audit_entries(patient_id: str | None = None) -> list[AuditEntry]:
-    """Oldest first. For one patient: all that concerns a scan that was ever filed under her ID."""
+    """Return the entries of the audit trail, oldest first.
+
+    With `patient_id`, return only those about that patient, or about a scan that was ever filed
+    under her ID.
+    """
     entries = read_entries(site())
     if patient_id is None:
         return entries
@@ -103,7 +126,11 @@ def audit_entries(patient_id: str | None = None) -> list[AuditEntry]:
 
 
 def verify_audit(backup: str | Path | None = None) -> AuditCheck:
-    """Check the chain. Only a `backup` from before can show a trail that was rewritten whole."""
+    """Check that no entry of the audit trail was changed, removed or reordered.
+
+    A trail that was rewritten from start to end is consistent in itself. To detect that, give the
+    folder of an earlier `backup`, whose copy the trail must begin with.
+    """
     lines, head = snapshot(site())
     check = trail.check(lines, head)
     problems, notes = list(check.problems), list(check.notes)
@@ -122,6 +149,7 @@ def verify_audit(backup: str | Path | None = None) -> AuditCheck:
 
 
 def snapshot(site: Site) -> tuple[bytes, bytes]:
+    """Return `trail.snapshot(site)`, raising `StorageError` if a file cannot be read."""
     try:
         return trail.snapshot(site)
     except OSError as error:
@@ -129,7 +157,7 @@ def snapshot(site: Site) -> tuple[bytes, bytes]:
 
 
 def read_entries(site: Site) -> list[AuditEntry]:
-    """Oldest first."""
+    """Return the readable entries in a data folder or a backup, oldest first."""
     found = []
     for fields in trail.entries(snapshot(site)[0]):
         with suppress(ValidationError):  # an edited entry, which verifying reports

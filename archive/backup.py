@@ -1,4 +1,4 @@
-"""Copies the archive to another folder, and proves the copy."""
+"""Copy the archive to another folder, and check the copy."""
 
 import hashlib
 import json
@@ -23,14 +23,22 @@ Outcome = Literal["copied", "unchanged", "damaged", "changing"]
 
 @dataclass(frozen=True)
 class Backup:
+    """The result of `back_up`."""
+
     folder: Path
+    """The backup's folder."""
     copied: int
+    """The number of scans that were copied this time."""
     unchanged: int
+    """The number of scans whose copy was up to date."""
     problems: tuple[str, ...]
+    """One message for each thing that is damaged or could not be copied."""
     notes: tuple[str, ...]
+    """Messages about things that are worth knowing, but are not failures."""
 
     @property
     def ok(self) -> bool:
+        """Whether there were no problems."""
         return not self.problems
 
 
@@ -42,10 +50,11 @@ def back_up(
     drop_erased: bool = False,
     progress: ProgressCallback | None = None,
 ) -> Backup:
-    """Copy what is new, with the audit trail, the site secret and the settings, and check it all.
+    """Copy new and changed scans, the audit trail, site secret and settings to `folder`.
 
-    `quick` checks only the new copies. Nothing is deleted there, unless `drop_erased` asks for
-    the scans of erased participants to go.
+    Every copy of a scan is read back and checked, or with `quick` only the new ones. No copy of a
+    scan is deleted, unless `drop_erased` asks for those of erased participants to go. `progress` is
+    called with the number of scans done and their total.
     """
     site, target = folders.site(), Site(expanded(folder).resolve())
     _prepare(site, target)
@@ -70,30 +79,36 @@ def back_up(
 
 
 def _fingerprints(target: Site) -> Path:
+    """Return the file that lists each scan's fingerprint and copy, and marks a backup as one."""
     return target.folder / "backup.json"
 
 
 def _prepare(site: Site, target: Site) -> None:
+    """Make `target` a backup of this site, or refuse it if it is something else."""
     secret = load_pseudonyms(site)
     if target.folder.is_relative_to(site.folder.resolve()):
-        raise InputError(f"{target.folder} is inside the archive. Choose a folder on another disk.")
+        raise InputError(
+            f"{target.folder} is inside the archive.", "Choose a folder on another disk."
+        )
     with writing(target.folder):
         if not _fingerprints(target).exists():
             names = (*copies.FOLDERS, "archive", *settings.NAMES, *map(str, settings.files(target)))
             if taken := [name for name in names if (target.folder / name).exists()]:
                 raise InputError(
-                    f"{target.folder} is no backup, and already has `{taken[0]}` in it. "
-                    "Choose another folder."
+                    f"{target.folder} is no backup, and already has `{taken[0]}` in it.",
+                    "Choose another folder.",
                 )
             write_atomically(_fingerprints(target), b"{}")
         target.make_folders()
         if not target.secret.exists():
             write_atomically(target.secret, site.secret.read_bytes())
     if load_pseudonyms(target) != secret:
-        raise InputError(f"{target.folder} is the backup of another archive. Choose another.")
+        raise InputError(f"{target.folder} is the backup of another archive.", "Choose another.")
 
 
 class _BackupRun:
+    """The steps of one backup, and the problems and notes that they collect."""
+
     def __init__(self, site: Site, target: Site, quick: bool) -> None:
         self._site, self._target, self._quick = site, target, quick
         self._arrival = target.folder / "arriving.h5"
@@ -105,15 +120,16 @@ class _BackupRun:
             self.fingerprints: dict[str, tuple[int | None, str]] = dict(
                 json.loads(_fingerprints(target).read_bytes())
             )
-        except (ValueError, TypeError):  # it only saves reading the scans again
+        except (ValueError, TypeError):  # no harm: the list only saves rereading the scans
             self.fingerprints = {}
 
     def delete_partial_copy(self) -> None:
-        """A killed backup leaves part of a scan, under a name that no erasure would find."""
+        """Delete what a killed backup left of a scan, since erasure would not find it by name."""
         for name in (self._arrival.name, f".{self._arrival.name}.draft"):
             self._arrival.with_name(name).unlink(missing_ok=True)
 
     def copy(self, record: ScanRecord) -> None:
+        """Bring the copy of one scan up to date, and note the outcome."""
         try:
             outcome = self._copy(record)
         except OSError as error:
@@ -148,7 +164,7 @@ class _BackupRun:
         return outcome
 
     def _transfer(self, source: Path, fingerprint: int, name: str) -> Outcome:
-        """A running scan is not locked out; a copy that it has overtaken is thrown away."""
+        """Copy a scan without locking it, and discard the copy if the scan changed meanwhile."""
         arrival = self._arrival
         check_new(arrival, source.stat().st_size)
         with new_file(arrival) as draft:
@@ -162,14 +178,14 @@ class _BackupRun:
         return "copied" if intact else "damaged"
 
     def move_earlier_versions(self) -> None:
-        """Leave one version of each scan in `scans`, so that the backup can serve as an archive."""
+        """Move older copies to `earlier`, so that `scans` holds one version of each scan."""
         renewed = {copies.scan_id(copy) for copy in self._current}
         for copy in copies.within(self._target, ["scans"]):
             if copy not in self._current and copies.scan_id(copy) in renewed:
                 self._move(copy, "earlier")
 
     def copy_settings(self) -> None:
-        """Make them as they are at the site. What that replaces or removes goes to `earlier`."""
+        """Mirror the site's settings, keeping what that replaces or removes in `earlier`."""
         for name in sorted({*settings.files(self._site), *settings.files(self._target)}):
             source, copy = self._site.folder / name, self._target.folder / name
             try:
@@ -194,6 +210,7 @@ class _BackupRun:
                 self._problems.append(f"{copy} does not read back as it was written.")
 
     def look_for_erased(self, present: set[str | None], drop: bool) -> None:
+        """Count the copies that still identify an erased participant, and delete them if `drop`."""
         entries = audit.read_entries(self._site)
         erased, redacted = (
             {scan_id for entry in entries if entry.action == action for scan_id in entry.scans}
@@ -222,7 +239,7 @@ class _BackupRun:
             )
 
     def check_other_copies(self) -> None:
-        """Copies whose originals have changed, gone or are out of reach."""
+        """Check the copies whose originals have changed, gone or cannot be reached."""
         for copy in [] if self._quick else copies.within(self._target, ["scans", "earlier"]):
             if copy not in self._current and not copies.matches_digest(copy):
                 self._problems.append(f"{copy} has decayed, and its original is no longer there.")
@@ -232,6 +249,7 @@ class _BackupRun:
                 self._notes.append(f"{path} is not there any more, and has no copy here.")
 
     def finish(self, operator: str | None) -> Backup:
+        """Record the backup in the audit trail, copy the trail, and return the result."""
         copied, unchanged = self._outcomes.count("copied"), self._outcomes.count("unchanged")
         details = {"copied": copied, "unchanged": unchanged, "problems": len(self._problems)}
         audit.record(self._site, "backup", operator, details=details)

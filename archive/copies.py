@@ -13,23 +13,28 @@ from pathlib import Path
 from rotascan.archive.folders import Site
 
 FOLDERS = ("scans", "earlier", "damaged")
+"""A backup's folders for current, replaced and damaged copies."""
 NAME = re.compile(r"(?P<scan_id>[0-9a-z-]+)_(?P<digest>[0-9a-f]{24})\.h5")
 
 
 def within(site: Site, folders: Iterable[str]) -> list[Path]:
+    """Return the copies in these folders of a backup, sorted."""
     paths = (path for folder in folders for path in (site.folder / folder).glob("*.h5"))
     return sorted(path for path in paths if NAME.fullmatch(path.name))
 
 
 def scan_id(copy: Path) -> str:
+    """Return the scan ID in a copy's name."""
     return copy.name.partition("_")[0]
 
 
 def matches_digest(copy: Path) -> bool:
+    """Return whether a copy's bytes still have the digest that its name gives."""
     return copy.stem.endswith(digest(copy))
 
 
 def digest(path: Path) -> str:
+    """Return the first 24 hex digits of a file's SHA-256."""
     with path.open("rb") as file:
         if hasattr(os, "posix_fadvise"):  # read the disk, and not what was just written to it
             os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)

@@ -1,4 +1,8 @@
-"""Corrects a scan's exam. The old values and the reason go into the file, which can be erased."""
+"""Correct a scan's exam.
+
+The old values and the reason go into the scan file, where erasure can remove them. The audit trail
+is permanent, so it names the changed fields and keeps none of the typed text.
+"""
 
 from collections.abc import Mapping
 from datetime import UTC, datetime
@@ -31,6 +35,8 @@ EXAM_FIELDS = (
 
 
 class Signature(Model):
+    """Who makes a correction or an erasure, and why."""
+
     operator: Name
     reason: Notes = ""
 
@@ -38,13 +44,16 @@ class Signature(Model):
 def correct_exam(
     site: Site, path: Path, changes: Mapping[str, Any], signature: Signature, allow_clash: bool
 ) -> Scan:
+    """Change fields of a scan's exam, audit the change, and return the corrected scan."""
     if not signature.reason.strip():
         raise InputError("A correction needs a reason.")
     path = open_scan(path).path.resolve()
     with sole_writer(path):
         scan = open_scan(path)
         if scan.header.deidentified:
-            raise InputError(f"{path} is an export. Correct the scan itself, and export it again.")
+            raise InputError(
+                f"{path} is an export.", "Correct the scan itself, and export it again."
+            )
         exam = _changed(scan.exam, changes)
         old, new, now = _values(scan.exam), _values(exam), datetime.now(UTC)
         made = [
@@ -72,14 +81,18 @@ def correct_exam(
 
 
 def precedence(scan: Scan) -> tuple[bool, int, int]:
-    """Of several files of one scan, the one to believe has the greatest."""
+    """Return a key that is greatest for the most authoritative of several files of one scan.
+
+    An original comes before an export, then the file with more corrections, then the one with more
+    sweeps.
+    """
     return not scan.header.deidentified, len(corrections(scan)), int(scan.acquired.sum())
 
 
 def _changed(exam: Exam, changes: Mapping[str, Any]) -> Exam:
     if unknown := changes.keys() - {*PATIENT_FIELDS, *EXAM_FIELDS}:
         known = ", ".join([*PATIENT_FIELDS, *EXAM_FIELDS])
-        raise InputError(f"{min(unknown)} cannot be corrected. These can: {known}.")
+        raise InputError(f"{min(unknown)} cannot be corrected.", f"These can: {known}.")
     fields = {name: value for name, value in changes.items() if name in EXAM_FIELDS}
     if identity := {key: changes[name] for name, key in PATIENT_FIELDS.items() if name in changes}:
         fields["patient"] = dict(exam.patient or {}) | identity

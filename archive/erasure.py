@@ -1,4 +1,4 @@
-"""Removes a participant from everything that the site keeps, but for the audit trail."""
+"""Remove a participant from everything that the site keeps, except the audit trail."""
 
 import glob
 import shutil
@@ -30,20 +30,26 @@ _MAY_IDENTIFY = {*PATIENT_FIELDS, "visit_id", "accession_number", "study_instanc
 
 @dataclass(frozen=True)
 class Erasure:
+    """What erasing a participant removes, and what it cannot reach."""
+
     pseudonym: str
+    """Her pseudonym, which stays in the audit trail."""
     scan_ids: tuple[str, ...]
+    """The IDs of her scans."""
     scans: tuple[Path, ...]
+    """Her scan files, which are deleted."""
     copies: tuple[Path, ...]
-    """What the outbox holds of her, and the old copies in a data folder that was a backup."""
+    """Her files in the send queue, and old copies if the data folder was once a backup."""
     redacted: tuple[Path, ...]
     """Other patients' scans, once filed under her ID. They stay, without her details."""
     missing: tuple[Path, ...]
     """Where scans of hers were written that cannot be found or read now."""
     out_of_reach: tuple[str, ...]
+    """One message for each place where her data may remain, such as an export or the PACS."""
 
 
 def plan_erasure(patient_id: str, *, allow_clash: bool = False) -> Erasure:
-    """What `erase` would remove, and what it cannot reach. Nothing is changed."""
+    """Return what `erase` would remove, and what it cannot reach. Nothing is changed."""
     site, patient_id = folders.site(), Patient(id=patient_id).id
     pseudonym = load_pseudonyms(site).patient(patient_id)
     everything, entries = search_scans(), audit.read_entries(site)
@@ -92,10 +98,11 @@ def plan_erasure(patient_id: str, *, allow_clash: bool = False) -> Erasure:
 
 
 def erase(patient_id: str, *, confirm: str, operator: str, allow_clash: bool = False) -> Erasure:
-    """Delete a participant's scans for good. `confirm` is her ID, typed again.
+    """Delete a participant's scans permanently, and return what was removed.
 
-    Scans under that ID that differ in both name and birth date raise `ClashError`, unless
-    `allow_clash` is set.
+    `confirm` is her ID, typed again. Scans under that ID that differ in both name and birth date
+    raise `ClashError`, unless `allow_clash` is set. If an erasure is interrupted, running it again
+    finishes it.
     """
     operator = Signature(operator=operator).operator
     if not isinstance(confirm, str) or id_key(confirm) != id_key(patient_id):
@@ -121,7 +128,10 @@ def erase(patient_id: str, *, confirm: str, operator: str, allow_clash: bool = F
 
 
 def _check_one_person(records: Sequence[ScanRecord]) -> None:
-    """A new name or a slip in a date leaves her the same person. Both at once is someone else."""
+    """Raise `ClashError` if two of the scans differ in both name and birth date.
+
+    One difference alone may be a new name or a mistyped date.
+    """
     people = {
         (name_key(r.patient_name), r.birth_date): r
         for r in records
@@ -139,9 +149,10 @@ def _check_one_person(records: Sequence[ScanRecord]) -> None:
 
 
 def _on_record(entries: Sequence[AuditEntry], pseudonym: str, listed: set[str]) -> set[str]:
-    """The scans that are hers by the audit trail, which remembers files that have gone.
+    """Return the IDs of her scans according to the audit trail, even if their files have gone.
 
-    An erased one counts while it is still `listed`, for then its erasure was cut short.
+    An erased scan counts while it is still `listed` among the files kept elsewhere, because that
+    means its erasure was interrupted.
     """
     owner = {
         scan_id: None if entry.action == "erase" and scan_id not in listed else entry.pseudonym
@@ -153,6 +164,7 @@ def _on_record(entries: Sequence[AuditEntry], pseudonym: str, listed: set[str]) 
 
 
 def _elsewhere(entries: Sequence[AuditEntry], pseudonym: str, ids: set[str]) -> Iterator[str]:
+    """Describe the exports, PACS images and backups that may still hold her data."""
     hers = [e for e in entries if e.pseudonym == pseudonym or not ids.isdisjoint(e.scans)]
     for entry in hers:
         if entry.action == "export":
@@ -170,12 +182,13 @@ def _elsewhere(entries: Sequence[AuditEntry], pseudonym: str, ids: set[str]) -> 
 
 
 def _outgoing(site: Site, scan_id: str) -> list[Path]:
-    """Drafts, whose names begin with a dot, included."""
+    """Return a scan's files in the send queue, drafts included."""
     name = glob.escape(scan_key(scan_id))
     return sorted([*site.outbox.rglob(f"{name}*"), *site.outbox.rglob(f".{name}*")])
 
 
 def _redact(site: Site, path: Path, patient_id: str, operator: str) -> None:
+    """Blank her details in the corrections of a scan that was once filed under her ID."""
     scan, history = open_scan(path), corrections(path)
     key = id_key(patient_id)
     until = max(c.time for c in history if c.field == "patient_id" and id_key(c.old) == key)
@@ -194,7 +207,7 @@ def _redact(site: Site, path: Path, patient_id: str, operator: str) -> None:
 
 
 def _clear_drafts(site: Site) -> None:
-    """A killed program leaves its draft. It is never the only copy of a sweep, and may be hers."""
+    """Delete the drafts that killed programs left. One may be hers, and none is an only copy."""
     drafts = [*site.scans.rglob(".*.draft")]
     drafts += [p.with_name(f".{p.name}.draft") for p in map(Path, places.elsewhere(site))]
     for draft in filter(Path.exists, drafts):

@@ -1,4 +1,4 @@
-"""Where a user's scans and settings live."""
+"""The site's data folder, and the places in it. A backup has the same layout."""
 
 import os
 import secrets
@@ -19,57 +19,68 @@ PATIENT_WAITING_S = 2.0
 
 @dataclass(frozen=True)
 class Site:
+    """The paths in one data folder or backup."""
+
     folder: Path
+    """The data folder itself."""
     lock_timeout_s: float = 30.0
     """How long to wait for another program that is using the archive."""
 
     @property
     def scans(self) -> Path:
+        """The folder that scans are written to by default."""
         return self.folder / "scans"
 
     @property
     def outbox(self) -> Path:
-        """The send queue. Each name begins with a scan's ID, so that erasure can find it."""
+        """The send queue's folder. Each name begins with a scan ID, so that erasure finds it."""
         return self.folder / "outbox"
 
     @property
     def records(self) -> Path:
+        """The folder of the index, the audit trail and the site secret."""
         return self.folder / "archive"
 
     @property
     def index(self) -> Path:
+        """The search index."""
         return self.records / "index.sqlite"
 
     @property
     def elsewhere(self) -> Path:
+        """The list of scan files that are kept outside the scans folder."""
         return self.records / "elsewhere.json"
 
     @property
     def trail(self) -> Path:
+        """The audit trail."""
         return self.records / "audit.jsonl"
 
     @property
     def head(self) -> Path:
+        """The file with the number and hash of the audit trail's last entry."""
         return self.records / "audit.head"
 
     @property
     def secret(self) -> Path:
+        """The key from which pseudonyms are derived."""
         return self.records / "site-secret"
 
     def make_folders(self) -> None:
+        """Make the folders that are missing, open to their owner alone."""
         for folder in (self.folder, self.records, self.scans):
             _private(folder)
 
     @contextmanager
     def lock(self, path: Path) -> Iterator[None]:
-        """Wait until no other thread or program is changing one of the records."""
+        """Hold the lock on one of the site's files, waiting up to `lock_timeout_s` for it."""
         self.make_folders()
         lock = FileLock(path.with_name(f".{path.name}.lock"), timeout=self.lock_timeout_s)
         with writing(path):
             try:
                 lock.acquire(poll_interval=0.01)
             except Timeout:
-                raise BusyError(f"Another program is holding {path}. Try again.") from None
+                raise BusyError(f"Another program is holding {path}.", "Try again.") from None
             try:
                 yield
             finally:
@@ -77,7 +88,10 @@ class Site:
 
 
 def home() -> Path:
-    """The per-user data folder, or the one that ROTASCAN_HOME names. Only its owner may enter."""
+    """Return the data folder: the one that ROTASCAN_HOME names, or else this user's default.
+
+    If it is missing it is made, open to its owner alone.
+    """
     default = platformdirs.user_data_path("rotascan", appauthor=False)
     return _private(Path(os.environ.get("ROTASCAN_HOME") or default).absolute())
 
@@ -88,11 +102,12 @@ def site(lock_timeout_s: float = Site.lock_timeout_s) -> Site:
 
 
 def scans_folder() -> Path:
+    """Return the folder that scans are written to by default, making it if it is missing."""
     return _private(site().scans)
 
 
 def new_scan_path() -> Path:
-    """A fresh name in the scans folder, which identifies nobody."""
+    """Return an unused path in the scans folder. Its name identifies nobody."""
     return scans_folder() / f"scan-{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{secrets.token_hex(3)}.h5"
 
 

@@ -1,4 +1,4 @@
-"""Bring data that was measured elsewhere into scan files."""
+"""Add existing scan files to the archive, and make scan files of data measured elsewhere."""
 
 import os
 from collections.abc import Callable, Iterable
@@ -19,9 +19,9 @@ from rotascan.protocols.protocol import Protocol, load_protocol
 
 
 def add_scans(paths: Iterable[str | Path], *, operator: str | None = None) -> list[Path]:
-    """Take scan files, or the folders that hold them, into the archive where they lie.
+    """Add scan files, or folders of them, to the archive without moving them.
 
-    Gives those that were new to it.
+    Returns the paths that were new to the archive.
     """
     files = []
     for path in map(path_of, paths):

@@ -1,4 +1,8 @@
-"""An SQLite table of what the scan files say. It holds nothing else, so it can be thrown away."""
+"""The search index: an SQLite table with a row for each scan file.
+
+It holds only what the files say, so it can be deleted and rebuilt at any time. Each query first
+compares every file's fingerprint with the `stamp` column, and reads those that changed.
+"""
 
 import json
 import math
@@ -21,6 +25,7 @@ from rotascan.archive.names import scan_key
 
 T = TypeVar("T")
 ProgressCallback = Callable[[int, int], None]
+"""A function that is called with the number of items done and their total."""
 Functions = Mapping[str, Callable[[str], bool]]
 
 # Paths are stored as bytes, since a file's name need not be valid text.
@@ -45,7 +50,10 @@ def query(
     budget_s: float = math.inf,
     functions: Functions | None = None,
 ) -> list[Any]:
-    """Ask about the files as they are now. `budget_s` limits the time spent catching up."""
+    """Bring the index up to date with the files, run an SQL query on it, and return the rows.
+
+    Raises `BusyError` if updating takes longer than `budget_s`. The SQL may call `functions`.
+    """
     deadline = time.monotonic() + budget_s
 
     def ask(index: sqlite3.Connection) -> list[Any]:
@@ -67,7 +75,7 @@ def index_file(site: Site, path: Path) -> None:
 
 
 def rebuild_index(progress: ProgressCallback | None = None) -> int:
-    """Read every file again. Gives their number."""
+    """Discard the search index, read every scan file again, and return their number."""
     site = folders.site()
     with site.lock(site.index):
         _discard(site)
@@ -76,7 +84,7 @@ def rebuild_index(progress: ProgressCallback | None = None) -> int:
 
 
 def purge(site: Site) -> None:
-    """Bring the index up to date and write it anew, so that nothing lingers between its rows."""
+    """Update the index and rewrite its file, so that deleted rows leave no bytes behind."""
     query(site, "VACUUM")
 
 
@@ -99,7 +107,7 @@ def _refresh(
             _store(site, rows)
             rows = []
         if late:
-            raise BusyError("The index is out of date. Run `rotascan archive rebuild`.")
+            raise BusyError("The index is out of date.", "Run `rotascan archive rebuild`.")
         if progress:
             progress(done, len(changed))
 
@@ -166,7 +174,7 @@ def _store(site: Site, rows: Sequence[Mapping[str, Any]]) -> None:
 
 
 def _using(site: Site, work: Callable[[sqlite3.Connection], T]) -> T:
-    """Run one transaction. SQLite's own locks would not cover replacing a damaged file."""
+    """Run one transaction, under our own lock: SQLite's would not cover replacing a bad file."""
     with site.lock(site.index):
         if not site.index.exists():
             _discard(site)

@@ -1,4 +1,4 @@
-"""Recognises a returning patient, and an ID that does not fit her name or birth date."""
+"""Recognise a returning patient, and an ID that does not fit her name or birth date."""
 
 import logging
 import math
@@ -18,6 +18,8 @@ _IDENTITY = "patient_id, patient_name, birth_date"
 
 @dataclass(frozen=True)
 class Clash:
+    """A disagreement between a patient's details and those in the archive."""
+
     known: Patient
     """The patient on record."""
     fields: tuple[str, ...]
@@ -25,25 +27,33 @@ class Clash:
 
     @property
     def message(self) -> str:
+        """The disagreement as a sentence, which identifies nobody."""
         if self.fields == ("ID",):
             return "The archive has this name and birth date under another patient ID."
         return f"The archive has this patient ID with another {' and '.join(self.fields)}."
 
 
 class ClashError(InputError):
-    def __init__(self, clash: Clash, advice: str) -> None:
-        super().__init__(f"{clash.message} {advice}")
+    """A patient's details disagree with the archive. The attribute `clash` says how."""
+
+    def __init__(self, clash: Clash, remedy: str) -> None:
+        super().__init__(clash.message, remedy)
         self.clash = clash
 
 
 def find_patient(patient_id: str) -> Patient | None:
+    """Return a patient's name and birth date as last recorded, or None if her ID is new."""
     key = id_key(patient_id).encode(errors="replace").decode()
     sql = f"SELECT {_IDENTITY} FROM scans WHERE id_key = ? ORDER BY started DESC"
     return _latest(index.query(site(), sql, [key]))
 
 
 def find_clash(patient: Patient) -> Clash | None:
-    """Ask this before a scan. Trouble with the index is logged, and does not hold the scan up."""
+    """Return how a patient's details disagree with the archive, or None if they do not.
+
+    Call it before a scan. If the index is busy or broken, it logs a warning and returns None, so
+    that the scan is not held up.
+    """
     try:
         return compare_with_archive(site(PATIENT_WAITING_S), patient, PATIENT_WAITING_S)
     except RotascanError as error:
@@ -52,6 +62,7 @@ def find_clash(patient: Patient) -> Clash | None:
 
 
 def compare_with_archive(site: Site, patient: Patient, budget_s: float = math.inf) -> Clash | None:
+    """Return the clash as `find_clash` does, but raise if the index cannot be used."""
     key, born = id_key(patient.id), patient.birth_date
     name = patient.name and name_key(patient.name)
     sql = f"""SELECT id_key, {_IDENTITY} FROM scans
@@ -65,7 +76,7 @@ def compare_with_archive(site: Site, patient: Patient, budget_s: float = math.in
 
 
 def _latest(rows: Sequence[Sequence[str | None]]) -> Patient | None:
-    """Each value from the newest scan that gives it."""
+    """Return a patient with each value taken from the newest scan that gives it."""
     if not rows:
         return None
     known_id, name, born = (next(filter(None, column), None) for column in zip(*rows, strict=True))

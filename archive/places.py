@@ -1,4 +1,7 @@
-"""Where the scan files are: in the scans folder, or on a list of those kept elsewhere."""
+"""Find the archive's scan files, and tell when one has changed.
+
+A file is either in the scans folder, or on the list of those that are kept elsewhere.
+"""
 
 import json
 import os
@@ -15,7 +18,7 @@ _TICK_NS = 2_000_000_000
 
 
 def fingerprints(site: Site) -> dict[bytes, int]:
-    """Every scan file within reach, with its fingerprint. This is most of a search's time."""
+    """Return the fingerprint of every reachable scan file. This is most of a search's time."""
     found = {}
     for path in (*files_under(bytes(site.scans.resolve())), *map(os.fsencode, elsewhere(site))):
         try:
@@ -26,13 +29,16 @@ def fingerprints(site: Site) -> dict[bytes, int]:
 
 
 def fingerprint(path: bytes | Path) -> int:
-    """Changes whenever the file does, once it is reliable."""
+    """Return a hash of a file's times, size and inode, which changes when the file does."""
     s = os.stat(path)  # noqa: PTH116 (making a Path for each file would double the time)
     return hash((s.st_mtime_ns, s.st_ctime_ns, s.st_size, s.st_ino))
 
 
 def is_fingerprint_reliable(path: Path) -> bool:
-    """False while a further write could still fall in the same tick, and so go unseen."""
+    """Return whether any later write is sure to change the file's fingerprint.
+
+    It is not while the last write is so recent that another could get the same file time.
+    """
     try:
         return abs(time.time_ns() - path.stat().st_mtime_ns) > _TICK_NS
     except OSError:
@@ -40,6 +46,7 @@ def is_fingerprint_reliable(path: Path) -> bool:
 
 
 def files_under(folder: bytes) -> list[bytes]:
+    """Return the .h5 files in a folder and its subfolders, leaving out hidden ones."""
     try:
         with os.scandir(folder) as listing:
             entries = [entry for entry in listing if entry.name[:1] != b"."]
@@ -57,20 +64,21 @@ def files_under(folder: bytes) -> list[bytes]:
 
 
 def elsewhere(site: Site) -> dict[str, str]:
-    """The ID of the scan that was written to each path outside the scans folder."""
+    """Return the scan ID for each path on the list of files kept outside the scans folder."""
     try:
         return dict(json.loads(site.elsewhere.read_bytes()))
     except FileNotFoundError:
         return {}
     except (OSError, ValueError, TypeError):
         raise StorageError(
-            f"Cannot read {site.elsewhere}. Delete it, and name the scans that are kept outside "
-            "the scans folder to `rotascan archive add`."
+            f"Cannot read {site.elsewhere}.",
+            "Delete it, and name the scans that are kept outside "
+            "the scans folder to `rotascan archive add`.",
         ) from None
 
 
 def remember(site: Site, scan_ids: Mapping[Path, str]) -> None:
-    """See that these files belong to the archive, wherever they are."""
+    """Put these files on the list of those kept elsewhere, unless they are found without it."""
     paths = {path.resolve(): scan_key(scan_id) for path, scan_id in scan_ids.items()}
     if outside := {str(p): key for p, key in paths.items() if not _found_without_list(site, p)}:
         with site.lock(site.elsewhere):
@@ -80,12 +88,14 @@ def remember(site: Site, scan_ids: Mapping[Path, str]) -> None:
 
 
 def forget(site: Site, paths: Iterable[Path]) -> None:
+    """Take these files off the list of those kept elsewhere."""
     gone = set(map(str, paths))
     with site.lock(site.elsewhere):
         _save(site, {path: key for path, key in elsewhere(site).items() if path not in gone})
 
 
 def in_scans_folder(site: Site, path: Path) -> bool:
+    """Return whether a resolved path is in the scans folder or one of its subfolders."""
     return path.is_relative_to(site.scans.resolve())
 
 

@@ -1,4 +1,7 @@
-"""Stand-ins for IDs and dates. They never change, and cannot be undone without the site secret."""
+"""Pseudonyms for IDs, and shifts for dates, derived from the site secret with HMAC-SHA-256.
+
+They never change, and cannot be traced back without the secret.
+"""
 
 import base64
 import hmac
@@ -22,25 +25,30 @@ _SHIFT_RANGE_S = 700 * 86_400
 
 @dataclass(frozen=True)
 class Pseudonyms:
+    """The pseudonyms and date shifts that follow from one site secret."""
+
     secret: bytes = field(repr=False)
 
     def patient(self, patient_id: str) -> str:
+        """Return the pseudonym for a patient ID."""
         return self.code("RS", patient_id)
 
     def recogniser(self, pseudonym: str) -> Callable[[str], bool]:
-        """A quick test of whether an `id_key` is the one behind a pseudonym."""
+        """Return a fast test of whether an `id_key` is the one behind a pseudonym."""
         start = base64.b32decode(f"{pseudonym[3:]}AAAA")[:7]
         return lambda key: self._digest("RS", key)[:7] == start and self.patient(key) == pseudonym
 
     def code(self, kind: str, label: str) -> str:
+        """Return the pseudonym for a label, such as a study's ID. It begins with `kind`."""
         digest = self._digest(kind, id_key(label))
         return f"{kind}-{base64.b32encode(digest).decode()[:12]}"
 
     def scan(self, scan_id: str) -> str:
+        """Return the ID that a scan has in exports."""
         return str(uuid.UUID(bytes=self._digest("scan", scan_id)[:16], version=4))
 
     def shift(self, patient_id: str | None) -> timedelta:
-        """One step back in time for all of a patient's scans, so their intervals are kept."""
+        """Return the shift of a patient's dates. All her scans share it, to keep intervals."""
         draw = int.from_bytes(self._digest("shift", id_key(patient_id or "")))
         return -(_LEAST_SHIFT + timedelta(seconds=draw % _SHIFT_RANGE_S))
 
@@ -50,18 +58,21 @@ class Pseudonyms:
 
 
 def pseudonym(patient_id: str) -> str:
-    """What stands for this patient in the audit trail and in de-identified exports."""
+    """Return the code that stands for a patient in the audit trail and de-identified exports."""
     return load_pseudonyms(site()).patient(patient_id)
 
 
 def pseudonyms(patient_ids: Iterable[str]) -> dict[str, str]:
-    """The same for many at once."""
+    """Return the pseudonym of each patient ID, reading the site secret only once."""
     stand_ins = load_pseudonyms(site())
     return {patient_id: stand_ins.patient(patient_id) for patient_id in patient_ids}
 
 
 def load_pseudonyms(site: Site) -> Pseudonyms:
-    """The secret is made on first use and never again: another would give other pseudonyms."""
+    """Read the site secret, making one only if the site has no secret and no audit trail yet.
+
+    A lost secret raises `StorageError`, since a new one would change every pseudonym.
+    """
     with site.lock(site.secret):
         if not site.secret.exists() and not site.trail.exists():
             write_atomically(site.secret, secrets.token_hex(32).encode() + b"\n")
@@ -70,9 +81,10 @@ def load_pseudonyms(site: Site) -> Pseudonyms:
 
 
 def parse_secret(content: bytes, path: Path) -> Pseudonyms:
+    """Return the pseudonyms for the content of a secret's file. `path` is for the error."""
     if not re.fullmatch(rb"[0-9a-f]{64}", text := content.strip()):
         raise StorageError(
-            f"The site secret {path} is missing or damaged. Copy it from a backup: "
-            "a new one would change every pseudonym."
+            f"The site secret {path} is missing or damaged.",
+            "Copy it from a backup: a new one would change every pseudonym.",
         )
     return Pseudonyms(bytes.fromhex(text.decode()))

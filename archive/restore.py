@@ -1,4 +1,4 @@
-"""Fills a new data folder from a backup, which it only reads."""
+"""Fill a new data folder from a backup, which is only read."""
 
 import shutil
 from collections import defaultdict
@@ -19,14 +19,20 @@ from rotascan.protocols.errors import InputError
 
 @dataclass(frozen=True)
 class Restoration:
+    """The result of `restore_backup`."""
+
     scans: int
+    """The number of scans that were restored."""
     settings: int
-    """Files of settings, daily checks and the send queue."""
+    """The number of files of settings, daily checks and the send queue that were restored."""
     problems: tuple[str, ...]
+    """One message for each scan that could not be restored."""
     notes: tuple[str, ...]
+    """Messages about things that are worth knowing, but are not failures."""
 
     @property
     def ok(self) -> bool:
+        """Whether there were no problems."""
         return not self.problems
 
 
@@ -43,8 +49,8 @@ def restore_backup(
         raise InputError(f"{folder} holds no finished backup.")
     if site.trail.exists():
         raise InputError(
-            f"The data folder {site.folder} is in use: it has an audit trail. "
-            "Move it away, or point ROTASCAN_HOME at a new folder."
+            f"The data folder {site.folder} is in use: it has an audit trail.",
+            "Move it away, or point ROTASCAN_HOME at a new folder.",
         )
     try:
         return _restore(site, backup, lines, head, operator, progress)
@@ -105,20 +111,27 @@ def _restore(
 
 
 def _adopt_secret(site: Site, backup: Site, in_use: bool) -> None:
-    """A look at an empty archive makes a secret too, but that one stands for nobody."""
+    """Copy the backup's site secret, unless this site has scans and a different secret.
+
+    Merely opening an empty archive makes a secret. No pseudonym depends on it, so it can go.
+    """
     secret = backup.secret.read_bytes()
     parse_secret(secret, backup.secret)
     with site.lock(site.secret):
         if in_use and site.secret.exists() and site.secret.read_bytes().strip() != secret.strip():
             raise InputError(
                 f"The data folder {site.folder} has scans, and another site secret than the "
-                "backup. Move it away, or point ROTASCAN_HOME at a new folder."
+                "backup.",
+                "Move it away, or point ROTASCAN_HOME at a new folder.",
             )
         write_atomically(site.secret, secret)
 
 
 def _versions(backup: Site) -> dict[str, list[Path]]:
-    """A scan has several if the archive had it twice, or if the last backup was cut short."""
+    """Return the backup's copies by scan ID.
+
+    A scan has several if the archive held it twice, or if the last backup was interrupted.
+    """
     versions = defaultdict(list)
     for copy in copies.within(backup, ["scans"]):
         versions[copies.scan_id(copy)].append(copy)
@@ -136,7 +149,7 @@ def _erased(backup: Site) -> set[str]:
 
 
 def _restore_scan(versions: list[Path], folder: Path) -> str | None:
-    """Copy one scan. Gives what went wrong, if anything did."""
+    """Copy the most authoritative version of a scan. Return what went wrong, or None."""
     for copy in versions:
         try:
             if not copies.matches_digest(copy):

@@ -1,4 +1,4 @@
-"""Records the start and the end of a scan in the archive. No failure here can stop the scan."""
+"""Record the start and the end of a scan in the archive. No failure here can stop the scan."""
 
 import logging
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Finds scans in the index."""
+"""Find scans in the index."""
 
 import os
 from datetime import date, datetime
@@ -27,39 +27,62 @@ _CHOICES = {
 
 
 class ScanRecord(NamedTuple):
-    """What the index knows of one file. Of an unreadable one, that may be its path alone."""
+    """What the index knows of one scan file. For an unreadable file, that may be its path alone."""
 
     path_bytes: bytes
+    """The path as the operating system stores it. See `path`."""
     start_time: datetime | None
+    """When the scan began."""
     birth_date: date | None
+    """The patient's birth date."""
     corrected: bool
+    """Whether the exam has been corrected."""
     scan_id: str | None
+    """The scan's UUID."""
     subject: Subject | None
+    """What was scanned: a patient, a phantom or the empty chamber."""
     patient_id: str | None
+    """The patient's ID."""
     patient_name: str | None
+    """The patient's name."""
     side: Side | None
+    """Which breast was scanned."""
     cup_mm: int | None
+    """The cup's diameter."""
     operator: str | None
+    """Who made the scan."""
     study_id: str | None
+    """The research study's ID."""
     site_id: str | None
+    """The site's ID in the study."""
     visit_id: str | None
+    """The visit's ID in the study."""
     protocol: str | None
+    """The protocol's name."""
     source: Source | None
+    """Whether the data was measured, simulated, replayed or imported."""
     status: Status | Literal["unreadable"]
+    """How the scan ended, as `Scan.status`, or "unreadable"."""
     quality: Verdict | None
+    """The verdict of the quality checks."""
     acquired: int | None
+    """The number of sweeps stored."""
     total: int | None
+    """The number of sweeps that the protocol asks for."""
     replaces: str | None
+    """The ID of the abandoned scan that this one repeats."""
 
     def __repr__(self) -> str:
         return f"<ScanRecord {self.path}: {self.status}, {self.quality}>"
 
     @property
     def path(self) -> Path:
+        """The scan file."""
         return Path(os.fsdecode(self.path_bytes))
 
     @property
     def simulated(self) -> bool:
+        """Whether the data came from the simulator, replays included."""
         return self.source in ("simulated", "replayed")
 
 
@@ -67,9 +90,11 @@ _SELECT = f"SELECT path, {', '.join(ScanRecord._fields[1:])} FROM scans AS scan"
 
 
 AnyScan = Scan | ScanRecord | str | Path
+"""A scan, given as an open `Scan`, a search result or a path."""
 
 
 def path_of(scan: AnyScan) -> Path:
+    """Return the file of a scan, however the scan is given."""
     return scan.path if isinstance(scan, Scan | ScanRecord) else expanded(scan)
 
 
@@ -86,9 +111,10 @@ def search_scans(
     study_id: str | None = None,
     limit: int | None = None,
 ) -> list[ScanRecord]:
-    """The scans that meet every condition, newest first, as their files are now.
+    """Return the scans that meet every condition given, newest first.
 
-    `text` is a part of an ID or a name, or a whole pseudonym. `since` and `until` are included.
+    `text` is a part of an ID or a name, or a whole pseudonym. The days `since` and `until` are
+    included. The results show the files as they are now, even if another program changed them.
     """
     if since and until and _day(since) > _day(until):
         raise InputError("The first day of the search is after its last.")
@@ -108,7 +134,10 @@ def search_scans(
 
 
 def interrupted_scans(patient_id: str | None = None) -> list[ScanRecord]:
-    """Scans that can be resumed, are not running, and have not been made good by a later one."""
+    """Return the scans that are worth resuming, newest first, for one patient or for all.
+
+    They can be resumed, are not running, and have not been replaced by a later scan.
+    """
     where = """resumable AND (? IS NULL OR id_key = ?)
         AND scan_id NOT IN (SELECT replaces FROM scans WHERE replaces IS NOT NULL)
         AND NOT EXISTS (
@@ -121,7 +150,7 @@ def interrupted_scans(patient_id: str | None = None) -> list[ScanRecord]:
 
 
 def formerly(patient_id: str) -> list[ScanRecord]:
-    """Scans that were corrected from this ID to another."""
+    """Return the scans that were corrected from this patient ID to another."""
     where = "former IS NOT NULL AND id_key != ? AND ? IN (SELECT value FROM json_each(former))"
     return _records(where, [_storable(id_key(patient_id))] * 2)
 
@@ -170,7 +199,7 @@ def _day(day: date) -> str:
 
 
 def _storable(text: str) -> str:
-    """A command line can hold bytes that are no text, which SQLite would refuse."""
+    """Replace invalid characters, which a command line can hold and SQLite would refuse."""
     return text.encode(errors="replace").decode()
 
 

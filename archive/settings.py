@@ -1,4 +1,4 @@
-"""What a site needs besides its scans to go on working: settings, daily checks, the send queue."""
+"""The files besides scans that a backup holds: settings, daily checks and the send queue."""
 
 from pathlib import Path
 
@@ -9,7 +9,7 @@ _EARLIER_RIGS = "rig-*.toml"
 
 
 def files(site: Site) -> list[Path]:
-    """Relative to the data folder. Locks and drafts, whose names begin with a dot, are left out."""
+    """Return those files, relative to the data folder, without hidden locks and drafts."""
     tops = [*(site.folder / name for name in NAMES), *site.folder.glob(_EARLIER_RIGS)]
     paths = (path for top in tops for path in (top.rglob("*") if top.is_dir() else [top]))
     found = (path for path in paths if path.is_file() and not path.name.startswith("."))

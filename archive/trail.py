@@ -1,6 +1,15 @@
-"""A file of JSON lines that only grows. Each line holds the SHA-256 of the line before it.
+"""Store the audit trail so that a change to it can be detected.
 
-No line vouches for the last one, so its number and hash are kept in a second file, the head.
+The trail is a file of JSON lines that only grows. Each line holds its number and the SHA-256 of the
+line before it, so editing, removing or reordering a line breaks the chain at the next one. The last
+line has no next one, so its number and hash are kept in a second file, the head.
+
+`append` takes a lock, writes and syncs the line, and then replaces the head. A crash can leave half
+a line, which the next append removes and records as a "torn-entry". It can also leave the head
+behind the trail, which is harmless. If the head is missing, a "lost-head" entry records it.
+
+The hashes use no key, so whoever rewrites the whole trail and its head can make them agree. Only an
+earlier backup, or a hash that was noted down elsewhere, shows that.
 """
 
 import hashlib
@@ -27,25 +36,33 @@ _START = _Link(0, "0" * 64)
 
 @dataclass(frozen=True)
 class AuditCheck:
+    """The result of `verify_audit`."""
+
     entries: int
+    """The number of entries in the trail."""
     last_hash: str
-    """Noted down elsewhere, it vouches for every entry up to this one."""
+    """The last entry's SHA-256. Noted down elsewhere, it proves all entries up to that one."""
     problems: tuple[str, ...]
+    """One message for each sign that the trail was changed."""
     notes: tuple[str, ...] = ()
+    """Messages about things that are worth knowing, such as a crash, but are not failures."""
 
     @property
     def ok(self) -> bool:
+        """Whether there were no problems."""
         return not self.problems
 
 
 def append(site: Site, fields: Mapping[str, Any]) -> None:
+    """Add an entry with these fields, giving it its number, its time and the previous hash."""
     with site.lock(site.trail):
         site.trail.touch(mode=0o600)
         with site.trail.open("r+b") as file:
             last, torn = _repair_end(file)
             head = _read_head(site)
-            # Going on from the head keeps a changed or cut end on show for good. Only a crash
-            # between the two writes below leaves the head behind.
+            # Chain the new entry to the head, not to the last line: if that line was edited or
+            # lines were cut off, the break then stays in the chain. The exception is a head that
+            # is behind the trail, which a crash between the two writes below leaves.
             link = head if head and head.number >= last.number else last
             damage = {"torn-entry": torn, "lost-head": head is None and last != _START}
             if head is None:
@@ -58,21 +75,22 @@ def append(site: Site, fields: Mapping[str, Any]) -> None:
 
 
 def snapshot(site: Site) -> tuple[bytes, bytes]:
-    """The whole lines of the trail, and the head, as they stood at one instant."""
+    """Return the trail's whole lines and its head, consistent even while it is appended to."""
     if not site.records.is_dir():
         return b"", b""
-    # The head is read first, since a trail that has run ahead of its head is still sound.
+    # The head is read first, since a trail that has run ahead of its head is still valid.
     head, trail = (p.read_bytes() if p.exists() else b"" for p in (site.head, site.trail))
     whole, _, rest = trail.rpartition(b"\n")
     return trail + b"\n" if _parse(rest) else whole + b"\n" * bool(whole), head
 
 
 def entries(trail: bytes) -> Iterator[dict[str, Any]]:
-    """Those that can be read. Whether they can be trusted is for `check` to say."""
+    """Yield the entries that can be parsed, without checking the chain."""
     return filter(None, map(_parse, trail.split(b"\n")))
 
 
 def check(trail: bytes, head: bytes) -> AuditCheck:
+    """Check the chain of hashes from the first line to the head."""
     expected, link, matches_head = _parse_head(head), _START, False
     problems, notes = [], []
     lines = trail.split(b"\n")[:-1]
@@ -105,7 +123,7 @@ def check(trail: bytes, head: bytes) -> AuditCheck:
 
 
 def _repair_end(file: BinaryIO) -> tuple[_Link, bool]:
-    """Leave the file at the end of a line. Gives its last link, and whether one was torn."""
+    """Remove a half-written last line. Return the last link, and whether there was such a line."""
     if not file.seek(0, os.SEEK_END):
         return _START, False
     with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:

@@ -6,14 +6,22 @@ from rotascan.clinic.errors import PeerError
 from rotascan.clinic.modality_worklist import Worklist, WorklistEntry, worklist
 from rotascan.clinic.queue import Send
 from rotascan.clinic.sending import cancel_send, deliver, outbox, queue_send
-from rotascan.clinic.settings import ClinicSettings, clinic_settings, clinic_settings_path
+from rotascan.clinic.settings import (
+    ClinicSettings,
+    Pacs,
+    WorklistServer,
+    clinic_settings,
+    clinic_settings_path,
+)
 
 __all__ = [
     "ClinicSettings",
+    "Pacs",
     "PeerError",
     "Send",
     "Worklist",
     "WorklistEntry",
+    "WorklistServer",
     "cancel_send",
     "clinic_settings",
     "clinic_settings_path",

@@ -1,4 +1,4 @@
-"""One short conversation with a DICOM peer. No wait in it is without a limit."""
+"""Open a DICOM association (a connection) with a peer. Every wait has a time limit."""
 
 import socket
 import threading
@@ -22,6 +22,7 @@ _config.LOG_HANDLER_LEVEL = "none"
 
 @contextmanager
 def associated(own_title: str, peer: Peer, service: UID) -> Iterator[Association]:
+    """Yield an association that offers `service`, or raise `PeerError` saying why not."""
     entity = AE(own_title)
     entity.connection_timeout = entity.acse_timeout = entity.dimse_timeout = peer.timeout_s
     entity.add_requested_context(service, [ExplicitVRLittleEndian, ImplicitVRLittleEndian])
@@ -51,7 +52,7 @@ def associated(own_title: str, peer: Peer, service: UID) -> Iterator[Association
         if not connected.is_set():
             raise PeerError(f"Cannot connect to {peer}.")
         if association.is_rejected:
-            raise PeerError(f"{peer} turned {own_title} away. Check both AE titles.")
+            raise PeerError(f"{peer} turned {own_title} away.", "Check both AE titles.")
         if association.rejected_contexts:
             raise PeerError(f"{peer} does not offer {service.name}.")
         if not association.is_established:
@@ -68,7 +69,7 @@ def associated(own_title: str, peer: Peer, service: UID) -> Iterator[Association
 
 
 def check_status(status: Dataset, peer: Peer) -> None:
-    """Only the code is told: the peer's own comment may name the patient."""
+    """Raise if a request failed. Only its code is given: the peer's text may name the patient."""
     if "Status" not in status:
         raise _silence(peer)
     if code_to_category(status.Status) not in ("Success", "Warning", "Pending"):
@@ -76,11 +77,13 @@ def check_status(status: Dataset, peer: Peer) -> None:
 
 
 def store(own_title: str, peer: Peer, dataset: Dataset) -> None:
+    """Send a data set to a peer with C-STORE."""
     with associated(own_title, peer, dataset.SOPClassUID) as association:
         check_status(association.send_c_store(dataset), peer)
 
 
 def echo(own_title: str, peer: Peer) -> None:
+    """Check with C-ECHO that a peer answers."""
     with associated(own_title, peer, VERIFICATION) as association:
         check_status(association.send_c_echo(), peer)
 

@@ -1,4 +1,4 @@
-"""Corrects a scan, and queues it for the PACS again if it was meant to go there."""
+"""Correct a scan, and queue it for the PACS again if it was queued or sent before."""
 
 from typing import Any
 
@@ -12,7 +12,9 @@ from rotascan.clinic.queue import add_again
 def correct(
     scan: AnyScan, *, reason: str, operator: str, allow_clash: bool = False, **changes: Any
 ) -> Scan:
-    """Change what was typed in wrongly. The old values stay in the file: see `corrections`.
+    """Correct mistyped details of a scan's exam, and return the corrected scan.
+
+    The old values stay in the file, where `corrections` reads them.
 
     `changes` are any of patient_id, patient_name, birth_date, side, cup_mm, study_id, site_id,
     visit_id, accession_number, study_instance_uid and notes; None clears one. A new ID that is

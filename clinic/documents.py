@@ -1,4 +1,4 @@
-"""Files for the clinic. Unlike the research exports, they name the patient."""
+"""Write PDF reports and DICOM images. Unlike the research exports, they name the patient."""
 
 from pathlib import Path
 
@@ -13,7 +13,11 @@ from rotascan.protocols.errors import InputError
 def export_dicom(
     scan: AnyScan, path: str | Path, *, operator: str | None = None, allow_flagged: bool = False
 ) -> Path:
-    """Write the image as a Secondary Capture. `allow_flagged` is as for `image`."""
+    """Write a scan's image as a DICOM Secondary Capture file, and return its path.
+
+    An incomplete or flagged scan is refused, unless `allow_flagged` is set. Its image is then
+    marked.
+    """
     from rotascan.clinic.secondary_capture import secondary_capture
 
     scan, path = open_scan(path_of(scan)), expanded(path)
@@ -33,7 +37,11 @@ def export_pdf(
     operator: str | None = None,
     allow_flagged: bool = False,
 ) -> Path:
-    """Write a one-page report. `other` is a scan of her other breast, shown on the same scale."""
+    """Write a one-page PDF report, and return its path.
+
+    `other` is a scan of her other breast, which is shown on the same scale. An incomplete or
+    flagged scan is refused, unless `allow_flagged` is set. Its image is then marked.
+    """
     from rotascan.clinic.page import write_page
 
     scans, path = [open_scan(path_of(scan))], expanded(path)
@@ -49,7 +57,7 @@ def export_pdf(
 
 
 def other_side(scan: AnyScan) -> Path | None:
-    """The latest complete, unflagged scan of her other breast on the same day."""
+    """Return the latest complete, unflagged scan of her other breast on the same day, if any."""
     scan = open_scan(path_of(scan))
     if scan.exam.patient is None:
         return None
@@ -63,12 +71,14 @@ def other_side(scan: AnyScan) -> Path | None:
 
 
 def _pair(one: Scan, other: Scan) -> list[Scan]:
-    """Her right breast first: that is how they lie, seen facing her."""
+    """Check that two scans belong in one report, and put her right breast first, as seen."""
     a, b = one.exam.patient, other.exam.patient
     if not (a and b and a.has_id(b.id)):
         raise InputError("The two scans are not of the same patient, so they share no report.")
     if a.differences(b):
-        raise InputError("The two scans have one ID but differ in name or birth date. Correct one.")
+        raise InputError(
+            "The two scans have one ID but differ in name or birth date.", "Correct one."
+        )
     if one.exam.side == other.exam.side:
         raise InputError(f"Both scans are of the {one.exam.side} breast.")
     if one.simulated != other.simulated:

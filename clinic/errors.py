@@ -8,4 +8,4 @@ class PeerError(RotascanError):
 
 
 class RefusedError(PeerError):
-    """It answers, but refused this one request."""
+    """The peer answers, but refused this one request."""

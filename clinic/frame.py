@@ -1,4 +1,4 @@
-"""The pixels of a DICOM image: grey, centred on the axis, with their marks burned in."""
+"""Draw the pixels of a DICOM image: grey, centred on the axis, with their labels burned in."""
 
 import math
 import textwrap
@@ -19,11 +19,12 @@ _LETTERING = 0.45  # of white, so that it does not outshine the image
 
 
 def pixels_per_mm(image: Image) -> int:
+    """Return the whole factor by which an image's 1 mm grid is enlarged."""
     return math.ceil(_LEAST_WIDTH / len(image.x_mm))
 
 
 def frame(scan: Scan, image: Image) -> NDArray[np.uint16]:
-    """Rows run toward her feet and columns toward her left, which DICOM writes L\\F."""
+    """Return the pixels. Rows run toward her feet and columns toward her left (DICOM's L\\F)."""
     zoom, top = pixels_per_mm(image), display_range(image)[1]
     grey = np.nan_to_num(image.values[::-1]) / top
     grey = np.pad(grey.repeat(zoom, axis=0).repeat(zoom, axis=1), _MARGIN)
@@ -34,7 +35,7 @@ def frame(scan: Scan, image: Image) -> NDArray[np.uint16]:
 def _lettering(
     scan: Scan, image: Image, size: int, radius: float, top: float
 ) -> NDArray[np.float64]:
-    """From 0 to 1. Viewers hide most attributes, so what matters is in the pixels too."""
+    """Return the labels as pixels from 0 to 1. They are drawn because viewers hide attributes."""
     # At this resolution a point is a pixel. The extra half keeps rounding from losing a row.
     figure = Figure(figsize=((size + 0.5) / 72,) * 2, dpi=72, facecolor="black")
     canvas = FigureCanvasAgg(figure)

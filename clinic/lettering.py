@@ -1,4 +1,4 @@
-"""Writes people's text on a page: in any script, as typed, and within its box."""
+"""Write people's text on a page: in any script, as typed, and within its box."""
 
 import unicodedata
 from bisect import bisect_left
@@ -35,7 +35,10 @@ class Page:
         points: float,
         **style: Any,
     ) -> float:
-        """Wrap, then shrink, and only then cut short with an ellipsis. Gives the height used."""
+        """Write text in a box, and return the height used.
+
+        The text is wrapped, then made smaller, and only then cut short with an ellipsis.
+        """
         text, families = self._spelled(text)
         font = FontProperties(family=families, size=points, weight=style.pop("weight", "normal"))
         while True:
@@ -55,7 +58,7 @@ class Page:
         return _LEADING * points * len(lines)
 
     def _spelled(self, text: str) -> tuple[str, list[str]]:
-        """The text with stand-ins for what cannot be drawn, and the fonts that draw the rest."""
+        """Return the text with [U+XXXX] for what cannot be drawn, and the fonts for the rest."""
         families, spelled = [_BUNDLED], []
         for character in unicodedata.normalize("NFC", " ".join(text.split())):
             known = (name for name in families if _has(name, character))
@@ -102,7 +105,7 @@ def _has(family: str, character: str) -> bool:
 
 @cache
 def _characters(family: str) -> frozenset[int]:
-    """Of the family's regular face. A family without one is not used."""
+    """Return the code points in a font family's regular face, or none if it has no such face."""
     for font in fontManager.ttflist:
         if (font.name, font.style, font.weight) == (family, "normal", 400):
             with suppress(OSError, RuntimeError):  # the list outlives fonts that were removed

@@ -1,4 +1,4 @@
-"""The day's scheduled patients, from a DICOM Modality Worklist."""
+"""Fetch the day's scheduled patients from a DICOM Modality Worklist."""
 
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -19,28 +19,40 @@ _MODALITY_WORKLIST = "1.2.840.10008.5.1.4.31"
 
 @dataclass(frozen=True)
 class WorklistEntry:
-    """The first three go into the `Exam` unchanged."""
+    """One scheduled exam. Pass its patient, accession number and UID to `Exam` unchanged."""
 
     patient: Patient
+    """The patient, as the hospital knows her."""
     accession_number: str | None = field(repr=False)
+    """The hospital's number for the order."""
     study_instance_uid: str | None = field(repr=False)
+    """The DICOM study in which the PACS files the images."""
     scheduled: datetime | None
+    """When the exam is due, in local time."""
     description: str = field(repr=False)
+    """The hospital's description of the procedure."""
 
 
 @dataclass(frozen=True)
 class Worklist:
+    """The exams that are scheduled for one day."""
+
     entries: tuple[WorklistEntry, ...]
-    """Earliest first."""
+    """The exams, earliest first."""
     problems: tuple[str, ...]
-    """Why entries were left out."""
+    """One message for each entry that was left out, saying why."""
 
 
 def worklist(day: date | None = None) -> Worklist:
-    """Ask the site's server what is scheduled for today, or for `day`."""
+    """Return the exams that the site's worklist server has scheduled for today, or for `day`.
+
+    Raises `PeerError` if the server cannot be reached or refuses.
+    """
     settings = clinic_settings()
     if (server := settings.worklist) is None:
-        raise InputError(f"No worklist is configured. Add [worklist] to {clinic_settings_path()}.")
+        raise InputError(
+            "No worklist is configured.", f"Add [worklist] to {clinic_settings_path()}."
+        )
     from pydicom.config import disable_value_validation
 
     entries, problems = [], []
@@ -79,7 +91,7 @@ def _ask(own_title: str, server: WorklistServer, day: date) -> list["Dataset | N
                 answers.append(answer)
             if len(answers) > MAX_ENTRIES:
                 association.abort()
-                raise PeerError(f"{server} lists over {MAX_ENTRIES} entries. Name a station.")
+                raise PeerError(f"{server} lists over {MAX_ENTRIES} entries.", "Name a station.")
     return answers
 
 
@@ -117,7 +129,10 @@ def _entry(answer: "Dataset | None", server: WorklistServer) -> WorklistEntry:
 
 
 def _text(item: "Dataset", keyword: str, encoding: str | None) -> str | None:
-    """`encoding` is for an answer that names none, which pydicom has read as Latin-1."""
+    """Return an attribute's text, or None if it is empty.
+
+    `encoding` is for an answer that names no character set, which pydicom has read as Latin-1.
+    """
     if keyword not in item or item[keyword].is_empty:
         return None
     element = item[keyword]

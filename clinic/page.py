@@ -1,4 +1,4 @@
-"""The report's one page. Every text has a box of its own, so nothing can push anything off it."""
+"""Lay out the report's one page. Each text has its own box, so none can push another off it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -28,7 +28,7 @@ Row = tuple[str, str, float]
 
 
 def write_page(path: Path, shown: Sequence[tuple[Scan, Image]]) -> None:
-    """One scan, or the two breasts of one patient from the viewer's left to right."""
+    """Write the PDF for one scan, or for a patient's two breasts from the viewer's left to right."""
     # Type 3 embeds outlines, whatever kind of font they come from, so every viewer draws them.
     with rc_context({"font.size": 9 if len(shown) == 1 else 7.5, "pdf.fonttype": 3}):
         page = Page(Figure(figsize=(_WIDTH / 72, _HEIGHT / 72)))
@@ -87,7 +87,7 @@ def _picture(
     left = x + (width - size) / 2 - 7
     bottom = (_PICTURES_TOP + _PICTURES_BOTTOM + size) / 2 - 18
     box = left / _WIDTH, 1 - bottom / _HEIGHT, size / _WIDTH, size / _HEIGHT
-    # The warnings have a row of their own. The stamp on an unsound image stays.
+    # The warnings have a row of their own. The warning across an unsound image stays.
     draw_image(replace(image, warnings=()), page.figure.add_axes(box), scale)
 
 

@@ -1,6 +1,6 @@
 """The send queue on disk: one small file for each scan, which holds no identity and no image.
 
-The image is made from the scan file when it is sent, so a correction is never overtaken.
+The image is made from the scan file at the time of sending, so it includes every correction.
 """
 
 import logging
@@ -22,24 +22,32 @@ _log = logging.getLogger("rotascan")
 
 
 class Send(BaseModel):
-    """One scan's way to the PACS."""
+    """A scan's entry in the queue for the PACS."""
 
     model_config = ConfigDict(frozen=True)
 
     scan_id: str
+    """The scan's UUID."""
     path: Path | None
+    """Where the scan file was last found, or None if this entry is damaged."""
     queued_at: AwareDatetime
+    """When the scan was last put in the queue."""
     state: Literal["waiting", "held", "sent"] = "waiting"
-    """`waiting` for the PACS, or `held` by something about the scan."""
+    """"waiting" for the PACS, "held" by a problem with the scan or settings, or "sent"."""
     message: str = "Not tried yet."
+    """The outcome of the last attempt, in words."""
     attempts: int = 0
+    """How many times sending has been tried."""
     tried_at: AwareDatetime | None = None
+    """When sending was last tried."""
     allow_flagged: bool = False
+    """Whether to send a marked image if the scan is incomplete or flagged."""
     instance_uid: str | None = None
-    """Of the image that the PACS accepted."""
+    """The SOP Instance UID of the image that the PACS accepted."""
 
 
 def add(site: Site, scan_id: str, path: Path, allow_flagged: bool = False) -> Send:
+    """Put a scan in the queue, replacing any entry that it has."""
     send = Send(
         scan_id=scan_key(scan_id),
         path=path.absolute(),
@@ -52,7 +60,7 @@ def add(site: Site, scan_id: str, path: Path, allow_flagged: bool = False) -> Se
 
 
 def add_if_automatic(header: Header, path: Path) -> None:
-    """For a scan that begins or ends. Nothing here may hold the scan up or fail it."""
+    """Queue a patient's scan if the site sends automatically. A failure is only logged."""
     try:
         if header.exam.patient and _automatic(header):
             add(site(PATIENT_WAITING_S), header.scan_id, path)
@@ -61,19 +69,19 @@ def add_if_automatic(header: Header, path: Path) -> None:
 
 
 def add_again(site: Site, scan_id: str, path: Path) -> None:
-    """For a corrected scan: if it was meant for the PACS, so is what it has become."""
+    """Queue a corrected scan again, if it was queued or sent before."""
     if earlier := _read(_entry(site, scan_id)) or receipt(site, scan_id):
         add(site, scan_id, path, earlier.allow_flagged)
 
 
 def entries(site: Site) -> list[Send]:
-    """What has not been sent, oldest first."""
+    """Return the entries that have not been sent, oldest first."""
     found = filter(None, map(_read, site.outbox.glob("[!.]*.json")))
     return sorted(found, key=lambda send: send.queued_at)
 
 
 def receipt(site: Site, scan_id: str) -> Send | None:
-    """The latest send of this scan that the PACS accepted."""
+    """Return the latest entry for this scan that the PACS accepted, if any."""
     return _read(_receipt(site, scan_id))
 
 
@@ -92,6 +100,7 @@ def record_attempt(site: Site, send: Send) -> None:
 
 
 def remove(site: Site, scan_id: str) -> None:
+    """Take a scan out of the queue."""
     with _lock(site):
         _entry(site, scan_id).unlink(missing_ok=True)
 

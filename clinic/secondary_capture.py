@@ -21,6 +21,7 @@ Attributes = dict[str, Any]
 
 
 def secondary_capture(scan: Scan, allow_flagged: bool = False) -> Dataset:
+    """Return the data set for a scan's image. `allow_flagged` is as for `rotascan.image`."""
     identity = _patient(scan) | _study(scan)
     picture = image(scan, allow_flagged=allow_flagged)
     attributes = identity | _series(scan) | _image(scan, picture)
@@ -65,7 +66,7 @@ def _patient(scan: Scan) -> Attributes:
 
 
 def _accession(scan: Scan) -> str:
-    """Empty where it is too long: a part of it could be another order's."""
+    """Return the accession number, or "" if it is too long: part of it could be another order's."""
     number = single(scan.exam.accession_number or "")
     return number if fits(number, 16) else ""
 
@@ -85,7 +86,7 @@ def _study(scan: Scan) -> Attributes:
 
 
 def _series(scan: Scan) -> Attributes:
-    """Each image is a series of its own, since laterality belongs to the series."""
+    """Return the series attributes. Laterality belongs to a series, so each image has its own."""
     uid, side, start = instance_uid(scan), scan.exam.side, scan.header.start_time
     attributes = {
         "SOPClassUID": SecondaryCaptureImageStorage,

@@ -1,4 +1,4 @@
-"""Sends images to the PACS. An entry leaves the queue only once the PACS has accepted it."""
+"""Send images to the PACS, trying each again until the PACS accepts it."""
 
 import logging
 from collections.abc import Iterable
@@ -26,7 +26,11 @@ _log = logging.getLogger("rotascan")
 
 
 def queue_send(scan: AnyScan, *, operator: str | None = None, allow_flagged: bool = False) -> Send:
-    """Queue a scan's image for `deliver`. With `allow_flagged`, an unsound one goes, marked."""
+    """Queue a scan's image for `deliver`, and return its entry.
+
+    An incomplete or flagged scan is refused, unless `allow_flagged` is set. Its image is then
+    marked.
+    """
     scan = open_scan(path_of(scan))
     _check_sendable(scan, _pacs()[1], allow_flagged)
     record_scan("queue", scan, operator, allow_flagged=allow_flagged)
@@ -34,7 +38,7 @@ def queue_send(scan: AnyScan, *, operator: str | None = None, allow_flagged: boo
 
 
 def outbox() -> list[Send]:
-    """What has not reached the PACS, oldest first."""
+    """Return the queue's entries that have not reached the PACS, oldest first."""
     return queue.entries(site())
 
 
@@ -45,13 +49,14 @@ def cancel_send(scan: str | Path, operator: str | None = None) -> Send:
             audit.record(site(), "queue", operator, None, [send.scan_id], {"outcome": "cancelled"})
             queue.remove(site(), send.scan_id)
             return send
-    raise InputError(f"{scan} is not in the queue. `rotascan pacs queue` lists what is.")
+    raise InputError(f"{scan} is not in the queue.", "`rotascan pacs queue` lists what is.")
 
 
 def deliver(scan_ids: Iterable[str] | None = None) -> list[Send]:
-    """Try once to send what is queued, or only these scans. It raises nothing.
+    """Try once to send everything that is queued, or only these scans.
 
-    Gives how each one now stands; nothing if another program is delivering.
+    Returns each entry as it now stands, or an empty list if another program is delivering. A
+    failure to send is not raised: it is in the entry's `state` and `message`.
     """
     try:
         wanted = None if scan_ids is None else set(map(scan_key, scan_ids))
@@ -69,7 +74,7 @@ def _attempt_each(sends: list[Send]) -> list[Send]:
     results, outage = [], None
     found: dict[str, object]
     outcome: dict[str, object]
-    # In turn, so that an image on which the PACS hangs cannot keep the others waiting.
+    # Untried first, then least recently tried, so that one image that hangs blocks no others.
     for send in sorted(sends, key=lambda send: (send.attempts > 0, send.tried_at)):
         found = {}
         tried = {"attempts": send.attempts + 1, "tried_at": datetime.now(UTC)}
@@ -114,31 +119,31 @@ def _send(scan: Scan, send: Send, own_title: str, pacs: Pacs) -> dict[str, objec
 
 
 def _find(send: Send) -> Scan:
-    """The file may have been moved, and another put in its place."""
+    """Open an entry's scan by its ID, since its file may have been moved or replaced."""
     with suppress(ScanFileError):
         if send.path and scan_key((scan := open_scan(send.path)).header.scan_id) == send.scan_id:
             return scan
     for found in search_scans():
         if found.scan_id == send.scan_id:
             return open_scan(found.path)
-    raise ScanFileError("Its file cannot be found or read. If it was moved, `archive add` it.")
+    raise ScanFileError("Its file cannot be found or read.", "If it was moved, `archive add` it.")
 
 
 def _pacs() -> tuple[str, Pacs]:
     settings = clinic_settings()
     if settings.pacs is None:
-        raise InputError(f"No PACS is configured. Add [pacs] to {clinic_settings_path()}.")
+        raise InputError("No PACS is configured.", f"Add [pacs] to {clinic_settings_path()}.")
     return settings.ae_title, settings.pacs
 
 
 def _check_sendable(scan: Scan, pacs: Pacs, allow_flagged: bool) -> None:
     if scan.simulated and not pacs.accept_simulated:
         raise InputError(
-            "The scan is SIMULATED, so it is not sent. "
-            "For a test PACS, set accept_simulated = true under [pacs]."
+            "The scan is SIMULATED, so it is not sent.",
+            "For a test PACS, set accept_simulated = true under [pacs].",
         )
     if not (allow_flagged or scan.sound):
         raise UnsoundScanError(
-            f"The scan is {scan.doubt}, so it is not sent. "
-            "`rotascan pacs send --allow-flagged` sends a marked image."
+            f"The scan is {scan.doubt}, so it is not sent.",
+            "`rotascan pacs send --allow-flagged` sends a marked image.",
         )

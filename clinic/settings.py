@@ -1,4 +1,4 @@
-"""The site's DICOM peers. Without the file, there are none and nothing is contacted."""
+"""The site's DICOM peers, from clinic.toml. Without that file, nothing is contacted."""
 
 import codecs
 from pathlib import Path
@@ -27,44 +27,60 @@ Title = Annotated[str, StringConstraints(strip_whitespace=True), AfterValidator(
 
 
 class Peer(Model):
+    """A DICOM server's address."""
+
     host: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=253)]
+    """Its host name or IP address."""
     port: int = Field(ge=1, le=65535)
+    """Its TCP port."""
     ae_title: Title
+    """Its application entity title, which is its name in DICOM."""
     timeout_s: float = Field(default=5.0, gt=0, le=120)
-    """For the connection, and for each answer."""
+    """How long to wait for the connection, and for each answer."""
 
     def __str__(self) -> str:
         return f"{self.ae_title} at {self.host}:{self.port}"
 
 
 class WorklistServer(Peer):
+    """The Modality Worklist server, and what to ask it for."""
+
     modality: Annotated[
         str, StringConstraints(strip_whitespace=True, to_upper=True, pattern=r"^[A-Za-z]{0,16}$")
     ] = "OT"
-    """Empty for every modality."""
+    """List only what is scheduled for this modality. Empty means all of them."""
     station: Title | None = None
     """List only what is scheduled for this AE title."""
     encoding: Annotated[str, AfterValidator(_codec)] = "utf-8"
-    """Of answers that name no character set."""
+    """The encoding of answers that name no character set."""
 
 
 class Pacs(Peer):
+    """The hospital's image archive, and what is sent to it."""
+
     automatic: bool = True
     """Whether each patient scan is queued without being asked for."""
     accept_simulated: bool = False
-    """For a test PACS."""
+    """Whether simulated scans are sent too. Set it only for a test PACS."""
 
 
 class ClinicSettings(Model):
+    """The content of clinic.toml."""
+
     ae_title: Title = "ROTASCAN"
+    """This scanner's own application entity title."""
     worklist: WorklistServer | None = None
+    """The worklist server, if the site has one."""
     pacs: Pacs | None = None
+    """The PACS, if the site has one."""
 
 
 def clinic_settings_path() -> Path:
+    """Return the path of clinic.toml in the data folder, whether or not it exists."""
     return home() / "clinic.toml"
 
 
 def clinic_settings() -> ClinicSettings:
+    """Read clinic.toml. If there is none, return settings with no peers."""
     path = clinic_settings_path()
     return read_toml(ClinicSettings, path, "clinic") if path.exists() else ClinicSettings()

@@ -15,13 +15,13 @@ _UID = re.compile(r"[0-9]+(\.[0-9]+)+")
 
 
 def derived_uid(*parts: object) -> str:
-    """Under 2.25, the root that turns any UUID into a UID."""
+    """Return a UID that depends only on `parts`, under 2.25, the root for UIDs made from UUIDs."""
     digest = hashlib.sha256(repr(parts).encode()).digest()
     return f"2.25.{uuid.UUID(bytes=digest[:16], version=4).int}"
 
 
 def instance_uid(scan: Scan) -> str:
-    """It changes with whatever could change the image or what is said of it."""
+    """Return the image's UID. It changes with anything that could change its pixels or text."""
     return derived_uid(
         scan.header.scan_id,
         scan.exam.model_dump_json(),
@@ -34,14 +34,14 @@ def instance_uid(scan: Scan) -> str:
 
 
 def study_uid(scan: Scan) -> str:
-    """The worklist's. Without one, a patient's scans of one day make one study."""
+    """Return the worklist's study UID, or else one that a patient's scans of one day share."""
     exam = scan.exam
     _check_order_is_hers(scan)
     if exam.study_instance_uid:
         if not _UID.fullmatch(exam.study_instance_uid):
             raise InputError(
-                f"The Study Instance UID of {scan.path} is not digits and dots. "
-                "Put it right with `rotascan archive correct`."
+                f"The Study Instance UID of {scan.path} is not digits and dots.",
+                "Put it right with `rotascan archive correct`.",
             )
         return exam.study_instance_uid
     if exam.patient is None:
@@ -53,7 +53,10 @@ def study_uid(scan: Scan) -> str:
 
 
 def _check_order_is_hers(scan: Scan) -> None:
-    """A PACS files by the order, so another patient's would undo the correction of the ID."""
+    """Refuse a scan that was moved to another patient but kept the first one's order.
+
+    A PACS files images by their order, so it would put this one under the first patient again.
+    """
     history = corrections(scan)
     moves = [c for c in history if c.field == "patient_id"]
     for field in ("accession_number", "study_instance_uid"):
@@ -63,6 +66,6 @@ def _check_order_is_hers(scan: Scan) -> None:
         since = [move for move in moves if not changes or move.time > changes[-1]]
         if since and id_key(since[0].old) != id_key(scan.exam.patient.id):
             raise InputError(
-                f"{scan.path} was moved to another patient ID, but kept the first patient's order. "
-                "Correct or clear its accession number and Study Instance UID too."
+                f"{scan.path} was moved to another patient ID, but kept the first patient's order.",
+                "Correct or clear its accession number and Study Instance UID too.",
             )

@@ -1,4 +1,4 @@
-"""Fits people's text into DICOM values, which are short, and which a backslash would split."""
+"""Fit people's text into DICOM values, which are short, and which a backslash would split."""
 
 import unicodedata
 
@@ -7,17 +7,18 @@ _CUT = "..."
 
 
 def fits(text: str, limit: int) -> bool:
-    """The standard counts characters, but validators and databases count bytes."""
+    """Return whether text fits in `limit` bytes. DICOM counts characters, but databases bytes."""
     return len(text.encode()) <= limit
 
 
 def single(text: str) -> str:
-    """As one value on one line."""
+    """Return text as one DICOM value on one line: without backslashes or control characters."""
     printable = (" " if unicodedata.category(c) == "Cc" else c for c in text)
     return "".join(printable).replace("\\", _BACKSLASH)
 
 
 def shortened(text: str, limit: int = 64) -> str:
+    """Return text as one value of at most `limit` bytes, ending in "..." if it was cut."""
     text = single(text)
     if fits(text, limit):
         return text
@@ -25,10 +26,10 @@ def shortened(text: str, limit: int = 64) -> str:
 
 
 def person_name(name: str, from_worklist: bool = False) -> str:
-    """Up to three spellings, parted by =, of up to five parts, parted by ^.
+    """Return a DICOM person name: up to three spellings (=) of up to five parts (^).
 
-    The hospital's own name for her stays whole as far as the standard allows, since the PACS
-    compares it.
+    A name from the worklist stays whole as far as the standard allows, since the PACS compares it
+    with its own.
     """
     spellings = [_at_most(one, "^", 5) for one in _at_most(single(name), "=", 3).split("=")]
     if from_worklist and max(map(len, spellings)) <= 64:

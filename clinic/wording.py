@@ -7,12 +7,14 @@ NOTICE = "For research use only. Not a diagnosis."
 
 
 def subject(scan: Scan) -> str:
+    """Return what was scanned, such as "LEFT breast" or "Phantom"."""
     if side := scan.exam.side:
         return f"{side.upper()} breast"
     return "Empty chamber" if scan.exam.subject == "empty" else "Phantom"
 
 
 def quality(scan: Scan) -> str:
+    """Return the quality verdict, with the kinds of finding if it is flagged."""
     if scan.flagged:
         kinds = ", ".join(dict.fromkeys(finding.kind for finding in scan.findings))
         return f"FLAGGED: {kinds or 'see its log'}"
@@ -20,8 +22,10 @@ def quality(scan: Scan) -> str:
 
 
 def peak(image: Image) -> str:
+    """Return where the image peaks, or that no peak stands out."""
     return "No peak stands out" if image.quiet else f"Peak: {image.location}"
 
 
 def method(image: Image) -> str:
+    """Return the imaging method and its artefact removal."""
     return f"{image.method}, {image.parameters['artefact_removal']} subtracted"

@@ -1,7 +1,8 @@
-"""The allow-list: everything but numbers that may leave the site with a scan.
+"""Decide what leaves the site with a scan, apart from its numbers.
 
-Each record is built anew from named fields, so a field that is added to the scan file stays
-behind until it is named here. The formats write a `ExportedScan` and look at no text in the file.
+This is an allow-list. Each record is built anew from named fields, so a field that is added to the
+scan file stays behind until it is named here. The writer of each format takes its text from an
+`ExportedScan`, never from the scan file.
 """
 
 import re
@@ -20,7 +21,7 @@ from rotascan.protocols.rig import AnalyzerConfig, Axis, Rig, TurntableConfig
 
 WITHHELD = "withheld"
 OLDEST_AGE = 90
-"""Stands for 90 or more, since so few are older that the age could name them."""
+"""The age given for anyone aged 90 or more, since so few are that the age could identify them."""
 
 _TURNTABLES = re.compile(r"grblhal|fluidnc|grbl|zaber", re.IGNORECASE)
 _ANALYZER = re.compile(r"([\w &.-]{1,30}),\s*([\w .-]{1,30}),[^,]*,[^,]*", re.ASCII)
@@ -30,21 +31,25 @@ _NUMBER = re.compile(r"-?\d{1,6}(\.\d+)?")
 
 @dataclass(frozen=True, eq=False)
 class ExportedScan:
+    """A scan with the header and findings that its export shows."""
+
     scan: Scan
-    """The original, for its numbers alone."""
+    """The original scan. Only its numbers may be exported."""
     header: Header
     findings: tuple[Finding, ...]
     shift: timedelta
+    """What is added to every date."""
     pseudonym: str | None
     export_id: str
-    """With the pseudonym, it lets the site match identified and de-identified exports."""
+    """The scan's ID in exports. It is the same whether or not they are de-identified."""
 
     def when(self, time: datetime) -> datetime:
+        """Return a time as the export gives it: shifted, if it is de-identified."""
         return _shifted(time, self.shift) if self.header.deidentified else time
 
     @property
     def warnings(self) -> list[str]:
-        """What nobody who uses the data may overlook."""
+        """The warnings that every format must carry: simulated, incomplete or flagged."""
         scan = self.scan
         origin = "replayed" if self.header.source == "replayed" else "made"
         kinds = ", ".join(sorted({finding.kind for finding in self.findings}))
@@ -57,7 +62,7 @@ class ExportedScan:
         return [stamp + details[stamp] for stamp in scan.stamps]
 
     def facts(self) -> dict[str, Any]:
-        """One flat record, the same in every format."""
+        """Return the export's metadata as one flat record, which is the same in every format."""
         scan, header, exam = self.scan, self.header, self.header.exam
         identity = {
             "original_scan_id": header.scan_id,
@@ -100,6 +105,7 @@ class ExportedScan:
 
 
 def prepare_export(scan: Scan, pseudonyms: Pseudonyms, keep_identity: bool = False) -> ExportedScan:
+    """Return a scan as it is to be exported: de-identified, unless `keep_identity` is set."""
     header, patient_id = scan.header, scan.exam.patient.id if scan.exam.patient else None
     if header.deidentified:  # a second pseudonym would part it from the patient's other exports
         return ExportedScan(scan, header, scan.findings, timedelta(), patient_id, header.scan_id)
@@ -118,6 +124,7 @@ def prepare_export(scan: Scan, pseudonyms: Pseudonyms, keep_identity: bool = Fal
 
 
 def finding_text(kind: str) -> str:
+    """Return a finding's message for a de-identified export. The original may quote a path."""
     return f"The quality checks found: {kind}."
 
 
@@ -148,7 +155,7 @@ def _header(header: Header, pseudonyms: Pseudonyms, shift: timedelta) -> Header:
 
 
 def _shifted(time: datetime, shift: timedelta) -> datetime:
-    """In UTC, since the offset would tell the place and the season."""
+    """Shift a time, and give it in UTC, since the offset would reveal the place and season."""
     return (time.astimezone(UTC) + shift).replace(microsecond=0)
 
 
@@ -209,7 +216,7 @@ def _rig(rig: Rig) -> Rig:
 
 
 def _analyzer(record: InstrumentRecord) -> InstrumentRecord:
-    """Maker and model. The serial number would name the site; a calibration's text has a date."""
+    """Keep the maker and model. A serial number names the site, and a calibration has a date."""
     fields = _ANALYZER.fullmatch(record.identity.strip('"'))
     correction = record.calibration.get("correction")
     return InstrumentRecord(
@@ -220,7 +227,7 @@ def _analyzer(record: InstrumentRecord) -> InstrumentRecord:
 
 
 def _turntable(record: InstrumentRecord) -> InstrumentRecord:
-    """The family alone: GRBL's identity has a part that its owner types."""
+    """Keep the controller's family alone, since GRBL's identity has a part that its owner types."""
     family = _TURNTABLES.search(record.identity)
     return InstrumentRecord(identity=family[0] if family else WITHHELD, settings=_settings(record))
 

@@ -1,4 +1,4 @@
-"""A new scan file, which every rotascan command can read, filled from named datasets."""
+"""Export a scan as a new scan file, which every rotascan command can read."""
 
 from pathlib import Path
 from typing import Any
@@ -24,6 +24,7 @@ _BLOCK = 64
 
 
 def write_hdf5(exported: ExportedScan, path: Path) -> None:
+    """Lay out a new scan file, and copy into it only the datasets that are named here."""
     scan = exported.scan
     with h5py.File(scan.path, locking=False) as old, h5py.File(path, "w") as new:
         layout.lay_out(new, exported.header, scan.frequency_hz, scan.reference)
@@ -64,6 +65,7 @@ def _copy_table(exported: ExportedScan, old: h5py.File, new: h5py.File, table: T
 
 
 def _withhold(old: h5py.File, table: Table, rows: dict[str, NDArray[Any]]) -> None:
+    """Remove the free text and the computer's clock readings from a table's rows."""
     if "message" in rows:  # it may quote a path or an instrument
         texts = [finding_text(kind.decode()) if table is FINDINGS else "" for kind in rows["kind"]]
         rows["message"] = np.array(texts, rows["message"].dtype)

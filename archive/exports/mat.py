@@ -1,4 +1,4 @@
-"""A MATLAB version 5 file, which Octave and SciPy also read."""
+"""Export a scan as a MATLAB version 5 file, which Octave and SciPy also read."""
 
 from pathlib import Path
 
@@ -14,11 +14,12 @@ _DESCRIPTION = b"MATLAB 5.0 MAT-file, written by rotascan".ljust(116)
 
 
 def write_mat(exported: ExportedScan, path: Path) -> None:
+    """Write the sweeps, their axes and the metadata as MATLAB variables."""
     from scipy.io import savemat
 
     scan = exported.scan
     if scan.acquired.size * len(scan.frequency_hz) > MAX_VALUES:
-        raise InputError(f"A MAT file holds at most {MAX_VALUES:,} values. Export as hdf5.")
+        raise InputError(f"A MAT file holds at most {MAX_VALUES:,} values.", "Export as hdf5.")
     with reading(scan.path) as file:
         time, tx, rx = (
             np.where(scan.acquired, file["entry/acquisition"][name][()], np.nan)

@@ -1,4 +1,4 @@
-"""Makes an export appear whole, audited and intact, or not at all."""
+"""Export scans for research. An export appears whole and audited, or not at all."""
 
 import os
 import shutil
@@ -29,9 +29,14 @@ from rotascan.protocols.errors import InputError
 
 
 class ResearchFormat(NamedTuple):
+    """A file format for research exports."""
+
     title: str
+    """The format's name as people write it."""
     suffix: str
+    """The file name's ending, or "" if the export is a folder."""
     write: Callable[[ExportedScan, Path], None]
+    """The function that writes a scan to a path."""
 
 
 RESEARCH_FORMATS = {
@@ -39,12 +44,13 @@ RESEARCH_FORMATS = {
     "touchstone": ResearchFormat("Touchstone", "", write_touchstone),
     "mat": ResearchFormat("MATLAB", ".mat", write_mat),
 }
+"""The formats of `export`, by name. A format that is added here is offered everywhere."""
 
 
 def export_name(scan: AnyScan, format: str, *, keep_identity: bool = False) -> str:
-    """A name for the export that identifies nobody: pseudonym, side and a part of its ID.
+    """Return a file name for an export: the pseudonym, the side and part of the export's ID.
 
-    With `keep_identity`, it says IDENTIFIED in place of the pseudonym.
+    With `keep_identity`, the name has IDENTIFIED in place of the pseudonym.
     """
     exported = prepare_export(open_scan(path_of(scan)), load_pseudonyms(site()), keep_identity)
     return _stem(exported) + RESEARCH_FORMATS[_known(format)].suffix
@@ -58,9 +64,11 @@ def export(
     keep_identity: bool = False,
     operator: str | None = None,
 ) -> Path:
-    """Write a scan in one of `RESEARCH_FORMATS`, by default into the current folder.
+    """Write a scan in one of `RESEARCH_FORMATS`, and return the path written.
 
-    A damaged scan is refused. One that is simulated, incomplete or flagged is marked as such.
+    The export is de-identified unless `keep_identity` is set. It goes by default into the current
+    folder, under `export_name`. A damaged scan is refused. One that is simulated, incomplete or
+    flagged is marked as such.
     """
     path = expanded(path or export_name(scan, format, keep_identity=keep_identity)).absolute()
     format, source = _known(format), path_of(scan)
@@ -80,7 +88,7 @@ def export(
     with (new_file if suffix else _new_folder)(path) as draft:
         write(exported, draft)
         if places.fingerprint(scan.path) != fingerprint:
-            raise BusyError(f"{source} is being written. Export it when the scan has ended.")
+            raise BusyError(f"{source} is being written.", "Export it when the scan has ended.")
         if exported.header.deidentified:  # an export is often made on the day of the scan
             when = exported.header.start_time.timestamp()
             for written in (*(draft.rglob("*") if draft.is_dir() else ()), draft):
@@ -98,7 +106,11 @@ def export_table(
     operator: str | None = None,
     progress: ProgressCallback | None = None,
 ) -> Path:
-    """Write a CSV table with a row for each scan, such as those that `search_scans` gives."""
+    """Write a CSV table with a row for each scan, and return its path.
+
+    The rows are de-identified unless `keep_identity` is set. `progress` is called with the number
+    of scans read and their total.
+    """
     path, sources = expanded(path).absolute(), [path_of(scan) for scan in scans]
     if not sources:
         raise InputError("There is no scan to put in the table.")
@@ -136,12 +148,17 @@ def _stem(exported: ExportedScan) -> str:
 
 def _known(format: str) -> str:
     if (name := format.strip().lower()) not in RESEARCH_FORMATS:
-        raise InputError(f"No research format {format!r}. Choose: {', '.join(RESEARCH_FORMATS)}.")
+        raise InputError(
+            f"No research format {format!r}.", f"Choose: {', '.join(RESEARCH_FORMATS)}."
+        )
     return name
 
 
 def _refuse_identifying_name(path: Path, patient: Patient | None) -> None:
-    """Short IDs and single names are let through: they occur in file names by chance."""
+    """Refuse a file name that holds the patient's ID, name or birth date.
+
+    Short IDs and single names are let through, since they occur in file names by chance.
+    """
     if not patient:
         return
     found = words(path.name)
@@ -155,14 +172,14 @@ def _refuse_identifying_name(path: Path, patient: Patient | None) -> None:
         len(name) > 1 and set(name) <= set(found)
     ):
         raise InputError(
-            "The output's name holds the patient's ID, name or birth date. "
-            "Choose another for a de-identified export."
+            "The output's name holds the patient's ID, name or birth date.",
+            "Choose another for a de-identified export.",
         )
 
 
 @contextmanager
 def _new_folder(path: Path) -> Iterator[Path]:
-    """As `new_file`. An empty folder may be there already."""
+    """Yield a draft folder that becomes `path` once it is whole. `path` may be an empty folder."""
     with writing(path):
         waiting = path.is_dir() and not any(path.iterdir())
         if not waiting:

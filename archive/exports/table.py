@@ -1,4 +1,4 @@
-"""A study as a CSV table, one row for each scan."""
+"""Write CSV tables that spreadsheets open safely."""
 
 import csv
 from collections.abc import Mapping, Sequence
@@ -9,6 +9,7 @@ _FORMULA_SIGNS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
 
 
 def write_table(rows: Sequence[Mapping[str, Any]], path: Path) -> None:
+    """Write the rows as CSV, quoting any text that a spreadsheet would take for a formula."""
     columns = list(dict.fromkeys(name for row in rows for name in row))
     # The byte-order mark makes Excel read UTF-8.
     with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:

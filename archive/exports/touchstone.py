@@ -1,4 +1,4 @@
-"""A folder of two-port Touchstone files, one for each stored sweep."""
+"""Export a scan as a folder of two-port Touchstone files, one for each stored sweep."""
 
 import json
 from pathlib import Path
@@ -9,6 +9,7 @@ from rotascan.archive.exports.deidentify import ExportedScan
 
 
 def write_touchstone(exported: ExportedScan, folder: Path) -> None:
+    """Write the sweeps, any reference field, protocol.toml and scan.json into a folder."""
     scan = exported.scan
     (folder / "protocol.toml").write_text(exported.header.protocol.to_toml(), encoding="utf-8")
     (folder / "scan.json").touch(mode=0o600)
@@ -27,7 +28,7 @@ def write_touchstone(exported: ExportedScan, folder: Path) -> None:
 
 
 def _comments(exported: ExportedScan, tx: int, rx: int) -> list[str]:
-    """Readers give some comments a meaning, so users' text goes into scan.json alone."""
+    """Return a file's comments. Readers interpret some, so users' text goes only in scan.json."""
     scan, protocol = exported.scan, exported.header.protocol
     return [
         f"rotascan scan {exported.export_id}. For research use.",
