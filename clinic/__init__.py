@@ -3,6 +3,7 @@
 from rotascan.clinic.correcting import correct
 from rotascan.clinic.documents import export_dicom, export_pdf, other_side
 from rotascan.clinic.errors import PeerError
+from rotascan.clinic.formats import EXPORT_FORMATS, ExportFormat, export_as
 from rotascan.clinic.modality_worklist import Worklist, WorklistEntry, worklist
 from rotascan.clinic.queue import Send
 from rotascan.clinic.sending import cancel_send, deliver, outbox, queue_send
@@ -15,7 +16,9 @@ from rotascan.clinic.settings import (
 )
 
 __all__ = [
+    "EXPORT_FORMATS",
     "ClinicSettings",
+    "ExportFormat",
     "Pacs",
     "PeerError",
     "Send",
@@ -27,6 +30,7 @@ __all__ = [
     "clinic_settings_path",
     "correct",
     "deliver",
+    "export_as",
     "export_dicom",
     "export_pdf",
     "other_side",

@@ -28,7 +28,7 @@ Row = tuple[str, str, float]
 
 
 def write_page(path: Path, shown: Sequence[tuple[Scan, Image]]) -> None:
-    """Write the PDF for one scan, or for a patient's two breasts from the viewer's left to right."""
+    """Write the PDF for one scan, or for two breasts from the viewer's left to right."""
     # Type 3 embeds outlines, whatever kind of font they come from, so every viewer draws them.
     with rc_context({"font.size": 9 if len(shown) == 1 else 7.5, "pdf.fonttype": 3}):
         page = Page(Figure(figsize=(_WIDTH / 72, _HEIGHT / 72)))

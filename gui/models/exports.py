@@ -5,40 +5,36 @@ from datetime import datetime
 from pathlib import Path
 
 from rotascan.archive import ScanRecord, export_name
+from rotascan.clinic import EXPORT_FORMATS, export_as
 from rotascan.gui.models.message import Message
 
 import rotascan
 from rotascan import Scan
 
-CLINICAL = {"pdf": "PDF report", "dicom": "DICOM image"}
-RESEARCH = {"hdf5": "HDF5", "touchstone": "Touchstone", "mat": "MATLAB"}
+_STEMS = {"pdf": "report", "dicom": "image"}
 
 
-def write_clinical(
-    scan: Scan, other: Scan | None, format: str, folder: Path, operator: str
+def write_scan(
+    scan: Scan, other: Scan | None, format: str, folder: Path, keep_identity: bool, operator: str
 ) -> Message:
-    """Write a PDF report or a DICOM image, both of which name the patient.
+    """Write a report or an export of a scan into a folder.
 
-    The file is named by the time. Her pseudonym in its name would reveal whose pseudonym it is.
+    A file that names the patient is named by the time. Her pseudonym in its name would reveal
+    whose pseudonym it is.
     """
-    marked = not scan.sound
-    if format == "pdf":
-        path = folder / _dated("report", ".pdf")
-        rotascan.export_pdf(scan, path, other=other, operator=operator, allow_flagged=marked)
-    else:
-        path = folder / _dated("image", ".dcm")
-        rotascan.export_dicom(scan, path, operator=operator, allow_flagged=marked)
-    return _saved(path, identified=True)
-
-
-def write_research(
-    scan: Scan, format: str, folder: Path, keep_identity: bool, operator: str
-) -> Message:
-    """Write a scan's data in a research format, de-identified unless `keep_identity` is set."""
-    name = export_name(scan, format)
-    path = folder / (_dated("scan", Path(name).suffix) if keep_identity else name)
-    rotascan.export(scan, format, path, keep_identity=keep_identity, operator=operator)
-    return _saved(path, keep_identity)
+    identified = keep_identity or EXPORT_FORMATS[format].clinical
+    dated = _dated(_STEMS.get(format, "scan"), EXPORT_FORMATS[format].suffix)
+    path = folder / (dated if identified else export_name(scan, format))
+    export_as(
+        scan,
+        format,
+        path,
+        keep_identity=keep_identity,
+        allow_flagged=not scan.sound,
+        other=other,
+        operator=operator,
+    )
+    return _saved(path, identified)
 
 
 def write_table(

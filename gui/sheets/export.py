@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from rotascan.clinic import EXPORT_FORMATS
 from rotascan.gui.models import exports
 from rotascan.gui.models.workflow import Workflow
 from rotascan.gui.sheets.audited import AuditedSheet
@@ -40,7 +41,9 @@ class ExportSheet(_SaveSheet):
     def __init__(self, flow: Workflow, scan: Scan) -> None:
         super().__init__(flow, "Report or export")
         self._scan = scan
-        self.format = ButtonGroup(exports.CLINICAL | exports.RESEARCH, self._chosen)
+        self.format = ButtonGroup(
+            {name: f.title for name, f in EXPORT_FORMATS.items()}, self._chosen
+        )
         self.format.show_value("pdf")
         self.lay_out(
             Field("Format", self.format),
@@ -52,7 +55,7 @@ class ExportSheet(_SaveSheet):
 
     def refresh(self) -> None:
         super().refresh()
-        clinical = self.format.value in exports.CLINICAL
+        clinical = EXPORT_FORMATS[self.format.value or "pdf"].clinical
         self.identity.setVisible(not clinical)
         self.show_privacy_note(clinical or self.identity.isChecked())
         self.offer("Save", self._save, self.folder.path)
@@ -65,12 +68,8 @@ class ExportSheet(_SaveSheet):
         folder, format, operator = self.folder.path, self.format.value, self.operator.text
         if not (folder and format):
             return
-        if format in exports.CLINICAL:
-            other = self.flow.review.other
-            work = partial(exports.write_clinical, self._scan, other, format, folder, operator)
-        else:
-            keep = self.identity.isChecked()
-            work = partial(exports.write_research, self._scan, format, folder, keep, operator)
+        other, keep = self.flow.review.other, self.identity.isChecked()
+        work = partial(exports.write_scan, self._scan, other, format, folder, keep, operator)
         self.task.run(work, lambda message: message, "Not saved")
 
 

@@ -1,10 +1,10 @@
 """A folder, typed or browsed for."""
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 
 from PyQt6.QtWidgets import QFileDialog, QWidget
+from rotascan.archive import expanded
 from rotascan.gui.widgets.controls import Button
 from rotascan.gui.widgets.field import TextField
 from rotascan.gui.widgets.layout import STRETCH, column, fill, row
@@ -23,9 +23,7 @@ class FolderField(QWidget):
 
     @property
     def path(self) -> Path | None:
-        # Path's own method raises for a half-typed name such as `~x`.
-        typed = os.path.expanduser(self.field.text)  # noqa: PTH111
-        return Path(typed) if typed else None
+        return expanded(self.field.text) if self.field.text else None
 
     def _browse(self) -> None:
         if chosen := QFileDialog.getExistingDirectory(self, "Choose a folder", self.field.text):

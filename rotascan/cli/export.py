@@ -9,19 +9,14 @@ from typer import Option
 
 import rotascan
 from rotascan import InputError
-from rotascan.archive import RESEARCH_FORMATS
 from rotascan.cli import filters, options
 from rotascan.cli.output import print_json, say
+from rotascan.clinic import EXPORT_FORMATS, export_as
 
 app = typer.Typer()
 
 
-class Format(StrEnum):
-    hdf5 = "hdf5"
-    touchstone = "touchstone"
-    mat = "mat"
-    dicom = "dicom"
-    pdf = "pdf"
+Format = StrEnum("Format", list(EXPORT_FORMATS))  # type: ignore[misc]
 
 
 @app.command()
@@ -43,23 +38,19 @@ def export(
     as_json: options.Json = False,
 ) -> None:
     """Export a scan. hdf5, touchstone and mat are de-identified; dicom and pdf name the patient."""
-    if other and format is not Format.pdf:
+    if other and format != "pdf":
         raise InputError("--other is for the pdf format.")
     scan = rotascan.open_scan(path)
-    research = format in RESEARCH_FORMATS
-    if research:
-        output = rotascan.export(
-            scan, format.value, output, keep_identity=keep_identity, operator=operator
-        )
-    elif output is None:
-        raise InputError(f"Name the {format} file to write with -o.")
-    elif format is Format.dicom:
-        rotascan.export_dicom(scan, output, operator=operator, allow_flagged=allow_flagged)
-    else:
-        rotascan.export_pdf(
-            scan, output, other=other, operator=operator, allow_flagged=allow_flagged
-        )
-
+    output = export_as(
+        scan,
+        format.value,
+        output,
+        keep_identity=keep_identity,
+        allow_flagged=allow_flagged,
+        other=other,
+        operator=operator,
+    )
+    research = not EXPORT_FORMATS[format].clinical
     deidentified = scan.header.deidentified or (research and not keep_identity)
     if as_json:
         print_json(
