@@ -6,7 +6,7 @@ from itertools import combinations
 import pytest
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
-from rotascan.clinic.lettering import Sheet
+from rotascan.clinic.lettering import Page
 
 import rotascan
 from rotascan import InputError, Patient
@@ -47,10 +47,10 @@ def test_it_has_the_patient_as_typed_the_verdict_and_the_provenance(stored, repo
 
 @pytest.mark.parametrize("name", ["فاطمة", "שרה", "प्रिया", "สมหญิง", "김민지", "ሰላም", "Nguyễn"])
 def test_each_script_finds_a_font(name, noto, tmp_path):
-    sheet = Sheet(Figure())
-    sheet.write(name, 0, 0, 300, 20, 10)
-    sheet.figure.savefig(tmp_path / "name.pdf")  # a missing glyph would warn, and so fail
-    assert [text.get_text() for text in sheet.figure.texts] == [name]
+    page = Page(Figure())
+    page.write(name, 0, 0, 300, 20, 10)
+    page.figure.savefig(tmp_path / "name.pdf")  # a missing glyph would warn, and so fail
+    assert [text.get_text() for text in page.figure.texts] == [name]
 
 
 def test_a_character_that_no_font_has_is_spelled_out(stored, report):
