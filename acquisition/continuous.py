@@ -1,4 +1,15 @@
-"""Continuous motion: the RX turns steadily through a pass while the analyzer sweeps."""
+"""Continuous motion: the RX turns steadily through a pass while the analyzer sweeps.
+
+1. The RX makes one whole turn. Each sweep is stored raw with its trigger time, and the turntable is
+   asked for its position every few sweeps.
+2. A straight line through those reports gives the angle of each sweep, and of each frequency in it
+   (`turn_fit`). Angular harmonics are fitted to the sweeps (`harmonics`).
+3. The delay between a trigger and the measurement, the latency, turns all those angles alike, and
+   no clock on this computer shows it. So a few points are first measured at rest, and the fitted
+   field is turned until it matches them. Later passes use the same latency.
+4. The fitted field is evaluated at the protocol's RX angles and stored, just as stepped sweeps are.
+   A turn whose timing is too poor is made again; after `_TRIES_PER_PASS` the scan ends.
+"""
 
 import time
 from functools import partial
@@ -23,6 +34,7 @@ _MAX_LATENCY_S = 0.25
 
 
 class ContinuousPasses:
+    """Measures each pass in one turn of the RX. It has the interface of `SteppedPasses`."""
     def __init__(
         self, instruments: Instruments, steps: Steps, stepped: SteppedPasses, store: SweepStore
     ) -> None:
@@ -38,10 +50,14 @@ class ContinuousPasses:
         self._first_at_rest: Complex | None = None
 
     def first_pose(self, points: tuple[Point, ...]) -> Pose:
+        """Return where the antennas must stand to begin a pass."""
         return self._plan.turn(points, self._cycle_s).start
 
     def measure(self, points: tuple[Point, ...], then: Pose | None) -> list[Finding]:
-        """Turn through a pass, and regrid and check it while the antennas make for `then`."""
+        """Turn through a pass, store it at the protocol's angles, and return the findings on it.
+
+        The antennas move on to `then` while the pass is being fitted and checked.
+        """
         tx, known_latency_s = points[0].tx, self._latency_s
         self._first_at_rest = None
         for tries_left in reversed(range(_TRIES_PER_PASS)):
@@ -95,7 +111,10 @@ class ContinuousPasses:
                 self._store.accept(point, MeasuredSweep(s21, at, raw.tx_deg, point.pose.rx_deg))
 
     def _sweeps_at_rest(self, anchors: list[Point]) -> Complex:
-        """On a second try they must match the first, or whatever spoilt that one has stayed."""
+        """Measure the points from which the latency is found.
+
+        On a second try they must match the first try's, or else the breast or an axis has moved.
+        """
         fresh = self._stepped.check_sweeps(anchors)
         if self._first_at_rest is None:
             self._first_at_rest = fresh

@@ -23,6 +23,10 @@ TRANSITIONS: dict[State, dict[Signal, State]] = {
 
 
 class Control:
+    """Holds a job's state, and makes the changes that `TRANSITIONS` allows.
+
+    `halt` brakes the motors, and `announce` is told of each new state.
+    """
     def __init__(self, halt: Callable[[], None], announce: Callable[[State], None]) -> None:
         self._halt = halt
         self._announce = announce
@@ -30,6 +34,7 @@ class Control:
         self.state: State = "running"
 
     def signal(self, signal: Signal) -> None:
+        """Move to the state that a signal leads to, braking at once for a pause or an abort."""
         # Halting under the lock means that no halt can reach the controller after "finish".
         with self._changed:
             if state := TRANSITIONS[self.state].get(signal):
@@ -40,10 +45,11 @@ class Control:
                 self._changed.notify_all()
 
     def interrupted(self) -> bool:
+        """Return whether a pause or an abort has been asked for and not yet carried out."""
         return self.state in ("pausing", "aborting")
 
     def rest(self) -> bool:
-        """Sit out a pause, if one was asked for. False means that the job must end."""
+        """Block for as long as the job is paused. Return False if it was aborted."""
         with self._changed:
             while self.state in ("pausing", "paused"):
                 self.signal("at rest")

@@ -6,19 +6,19 @@ from rotascan.protocols.errors import RotascanError
 
 
 class BusyError(RotascanError):
-    """Another program or job is using the rig or the file."""
+    """Raised when another program or job is using the rig or the file."""
 
 
 class StorageError(RotascanError):
-    """A file could not be written."""
+    """Raised when a file cannot be written."""
 
 
 class ScanFileError(RotascanError):
-    """A file is not a scan file that this version can read."""
+    """Raised when a file is not a scan file that this version can read."""
 
 
 class ScanError(RotascanError):
-    """A scan ended early. What it had stored is in the file at `path`."""
+    """Raised when a scan ends early. What it had stored is in the file at `path`."""
 
     def __init__(self, problem: str, remedy: str = "", *, path: Path | None = None) -> None:
         super().__init__(problem, remedy)
@@ -26,8 +26,8 @@ class ScanError(RotascanError):
 
 
 class AbortedError(ScanError):
-    """The operator stopped the scan."""
+    """Raised when the operator stops a scan or another job."""
 
 
 class MovedError(ScanError):
-    """The breast is no longer where it was, so only a new scan will do."""
+    """Raised when the breast is no longer where it was, so that only a new scan will do."""

@@ -22,11 +22,16 @@ _CATCH_UP_S = 5.0
 
 @dataclass(frozen=True)
 class StateChanged:
+    """The job has paused, continued, begun to abort or finished.
+
+    The change to `finished` is the last event of every job.
+    """
     state: State
 
 
 @dataclass(frozen=True)
 class Progress:
+    """How many of a scan's sweeps are stored, and how long the rest should take."""
     acquired: int
     total: int
     remaining_s: float
@@ -34,6 +39,7 @@ class Progress:
 
 @dataclass(frozen=True, eq=False)
 class ScanStarted:
+    """The scan file is open, and measuring is about to begin or to be resumed."""
     path: Path
     frequency_hz: NDArray[np.float64]
     acquired: NDArray[np.bool_]
@@ -43,7 +49,7 @@ class ScanStarted:
 
 @dataclass(frozen=True, eq=False)
 class SweepStored:
-    """A sweep is safely in the file's cube."""
+    """A sweep has been stored in the file's S21 array, at the indices `tx` and `rx`."""
 
     tx: int
     rx: int
@@ -71,20 +77,21 @@ class Revisiting:
 
 @dataclass(frozen=True)
 class Retried:
-    """A passing fault was met, and the step is tried again."""
+    """A transient fault was met, and the step is tried again."""
 
     message: str
 
 
 @dataclass(frozen=True)
 class Warned:
-    """The operator must act, though the data is sound."""
+    """The operator must act, although the data is not affected."""
 
     message: str
 
 
 @dataclass(frozen=True)
 class Flagged:
+    """A quality check has found something, and the finding is stored in the file."""
     finding: Finding
 
 
@@ -98,6 +105,10 @@ class PassSuperseded:
 
 @dataclass(frozen=True)
 class ScanEnded:
+    """The scan has ended, and its file holds this status and verdict.
+
+    It is not the last event: `StateChanged` to `finished` follows.
+    """
     path: Path
     status: Status
     verdict: Verdict
@@ -122,7 +133,10 @@ Emit = Callable[[Event], None]
 
 
 class EventStream:
-    """Each listener has its own queue and thread, so none can slow or break the scan."""
+    """Delivers events to listeners.
+
+    Each listener has its own queue and thread, so none can slow or break the scan.
+    """
 
     def __init__(self, listeners: Iterable[Listener]) -> None:
         self._queues: list[queue.SimpleQueue[Event | None]] = []
@@ -135,6 +149,7 @@ class EventStream:
             self._threads[-1].start()
 
     def emit(self, event: Event) -> None:
+        """Queue an event for every listener, without its S21 for one that is far behind."""
         for waiting in self._queues:
             if isinstance(event, SweepStored | Turning) and waiting.qsize() > _MAX_TRACES_WAITING:
                 waiting.put(replace(event, s21=None))
@@ -142,11 +157,12 @@ class EventStream:
                 waiting.put(event)
 
     def close(self) -> None:
+        """Let each listener's thread end once it has delivered what is queued."""
         for waiting in self._queues:
             waiting.put(None)
 
     def catch_up(self) -> None:
-        """After `close`, give the listeners a few seconds to hear the rest."""
+        """Wait a few seconds at most, after `close`, for the listeners to hear the rest."""
         deadline = time.monotonic() + _CATCH_UP_S
         for thread in self._threads:
             if thread is not threading.current_thread():

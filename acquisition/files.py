@@ -1,4 +1,4 @@
-"""Files that appear whole or not at all, private to their owner, with one writer at a time."""
+"""Writes files that appear whole or not at all and are private to their owner, and locks them."""
 
 import os
 import shutil
@@ -14,13 +14,17 @@ MAX_NAME_BYTES = 240  # leaves room for the names of its draft and its lock
 
 
 def expanded(path: str | Path) -> Path:
-    """With ~ as the home folder. Path's own method raises for a name such as `~$findings.csv`."""
+    """Return a path with a leading ~ replaced by the home folder.
+
+    `Path.expanduser` would raise for a name such as `
+    $findings.csv`.
+    """
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
-    """Put the system's failures to write in an operator's words."""
+    """Turn an `OSError` in the block into a `StorageError` that an operator can act on."""
     try:
         yield
     except OSError as error:
@@ -32,7 +36,10 @@ def writing(path: Path) -> Iterator[None]:
 
 @contextmanager
 def locked(lock_path: Path, busy: str) -> Iterator[None]:
-    """Hold a lock that the system releases if this process dies. `busy` is the refusal."""
+    """Hold a lock that the system releases if this process dies.
+
+    If it is taken, raise a `BusyError` with the message `busy`.
+    """
     lock = FileLock(lock_path, blocking=False, thread_local=False)
     with writing(lock_path.parent):
         try:
@@ -50,6 +57,7 @@ def locked(lock_path: Path, busy: str) -> Iterator[None]:
 
 @contextmanager
 def sole_writer(path: Path) -> Iterator[None]:
+    """Hold the lock that keeps a second writer out of a scan file."""
     with locked(path.with_name(f".{path.name}.lock"), f"{path} is being written by another scan."):
         yield
 

@@ -20,7 +20,10 @@ _TIMING_FREQUENCIES = 12
 
 
 def highest_order(frequency_hz: float, radius_mm: float) -> int:
-    """The last harmonic that matters: k r in air, and a margin for what tissue adds."""
+    """Return the highest angular harmonic that the field on a ring of this radius holds.
+
+    It is the wavenumber in air times the radius, with a margin for what tissue adds.
+    """
     return math.ceil(1.5 * 2 * math.pi * frequency_hz / _LIGHT_MM_PER_S * radius_mm + 12)
 
 
@@ -30,29 +33,31 @@ def _basis(angle_deg: Real, order: int) -> Complex:
 
 @dataclass(frozen=True, eq=False)
 class RingField:
+    """The field around the RX ring, as a Fourier series in angle for each frequency."""
     coefficients: Complex
     """(harmonic, frequency)"""
 
     @property
     def order(self) -> int:
+        """The highest harmonic in the series."""
         return len(self.coefficients) // 2
 
     def at(self, angle_deg: Real) -> Complex:
-        """(angle, frequency)"""
+        """Return the field at these angles, shaped (angle, frequency)."""
         return _basis(angle_deg, self.order) @ self.coefficients
 
     def turned(self, by_deg: Real) -> Self:
-        """The field whose samples truly lay `by_deg` further on, one angle per frequency."""
+        """Return the field whose samples truly lay `by_deg` further on, one angle per frequency."""
         return replace(self, coefficients=self.coefficients * _basis(-by_deg, self.order).T)
 
 
 def fit_ring(start_deg: Real, lag_deg: Real, s21: Complex, order: int) -> RingField:
-    """`s21[i, f]` was sampled at the angle `start_deg[i] + lag_deg[f]`."""
+    """Fit a field to sweeps, where `s21[i, f]` was sampled at `start_deg[i] + lag_deg[f]`."""
     return RingField(np.linalg.pinv(_basis(start_deg, order)) @ s21).turned(lag_deg)
 
 
 def noise_gain(start_deg: Real, order: int) -> float:
-    """By how much the fit magnifies an error, at the worst angle. A gap makes it large."""
+    """Return by how much the fit magnifies an error at the worst angle. A gap makes it large."""
     if len(start_deg) <= 2 * order + 1:
         return math.inf
     everywhere = _basis(np.arange(0, 360, 90 / order), order)
@@ -62,10 +67,11 @@ def noise_gain(start_deg: Real, order: int) -> float:
 
 
 def angle_errors_deg(start_deg: Real, s21: Complex, frequency_hz: Real, radius_mm: float) -> Real:
-    """Each sweep's harm, scaled so that their rms is how far the sweeps were from their angles.
+    """Estimate each sweep's angle error, weighted by how much it disturbs the fit.
 
-    A sweep taken early or late is off along the field's slope. Each frequency is fitted with
-    only the harmonics that it can hold, which leaves the residual room to show that.
+    The values are scaled so that their rms is how far the sweeps were from their angles. A sweep
+    taken early or late is off along the field's slope. Each frequency is fitted with only the
+    harmonics that it can hold, so that such an error stays in the residual.
     """
     along, response = np.zeros(len(start_deg)), np.zeros((len(start_deg),) * 2)
     for f in _timing_columns(len(frequency_hz)):
@@ -88,9 +94,10 @@ def angle_errors_deg(start_deg: Real, s21: Complex, frequency_hz: Real, radius_m
 def was_stretched(
     start_deg: Real, lag_deg: Real, s21: Complex, order: int, row: int, stretch: float
 ) -> bool:
-    """Whether the other sweeps say that this one took `stretch` times as long as they did.
+    """Return whether the other sweeps show that sweep `row` took `stretch` times as long.
 
-    The residual can miss that: it spoils the top of the band, which has the fewest sweeps to spare.
+    `angle_errors_deg` can miss a slow sweep: it is most wrong at the top of the band, where the fit
+    has the fewest sweeps to spare.
     """
     columns = _timing_columns(len(lag_deg))
     lag_deg, s21 = lag_deg[columns], s21[:, columns]
@@ -107,7 +114,7 @@ def _timing_columns(points: int) -> NDArray[np.int_]:
 
 
 def offset_deg(field: RingField, angle_deg: Real, s21: Complex, within_deg: float) -> float:
-    """The angle by which to turn `field` to match sweeps that were taken at rest."""
+    """Return the angle by which to turn `field` to match sweeps that were taken at rest."""
     step = max(s21.shape[1] // 200, 1)
     field, s21 = RingField(field.coefficients[:, ::step]), s21[:, ::step]
     best = 0.0

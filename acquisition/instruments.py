@@ -1,4 +1,4 @@
-"""The analyzer and the turntable of one rig, worked together in the patient frame."""
+"""Works the analyzer and the turntable of one rig together, in the patient frame."""
 
 import time
 from collections.abc import Callable
@@ -61,30 +61,36 @@ class Instruments:
 
     @property
     def homed(self) -> bool:
+        """Whether the position of the arms can be trusted."""
         return self.turntable.homed and not self._lost
 
     @property
     def simulated(self) -> bool:
+        """Whether the rig file or either instrument says that it is simulated."""
         identities = self.analyzer_identity + self.turntable_info.identity
         return self.rig.simulation is not None or "SIMULATED" in identities
 
     @property
     def rf_warning(self) -> str:
-        """What to tell the operator if the analyzer could not be told to stop."""
+        """A warning for the operator if RF could not be switched off, and otherwise empty."""
         return "RF may still be on: switch it off at the analyzer." if self._rf_in_doubt else ""
 
     @property
     def turntable_record(self) -> InstrumentRecord:
+        """The turntable's identity and settings, for a scan's header."""
         info = self.turntable_info
         return InstrumentRecord(identity=info.identity, settings=dict(info.settings))
 
     def connect_analyzer(self) -> None:
+        """Connect to the analyzer, and note its identity."""
         self.analyzer_identity = self.analyzer.connect().identity
 
     def connect_turntable(self) -> None:
+        """Connect to the turntable, and note what it says of itself."""
         self.turntable_info = self.turntable.connect()
 
     def home(self) -> None:
+        """Home both axes, after which their position is trusted again."""
         self._forget_route()
         self.turntable.home()
         self._lost = False
@@ -141,12 +147,12 @@ class Instruments:
         return MeasuredSweep(s21, started, arrival.tx_deg, arrival.rx_deg)
 
     def go(self, target: Pose) -> Position:
-        """Bring both axes to `target` from below."""
+        """Bring both axes to `target` from lower angles, and return where they stopped."""
         self.head_for(target)
         return self.arrive()
 
     def head_for(self, target: Pose, rx_speed_deg_per_s: float | None = None) -> None:
-        """Set off without waiting."""
+        """Start the move to `target`, without waiting for it to end."""
         if target == self._target:
             return
         if self._legs:
@@ -156,6 +162,7 @@ class Instruments:
         self._start_leg(rx_speed_deg_per_s)
 
     def arrive(self) -> Position:
+        """Wait for the move that `head_for` started, and return where the axes stopped."""
         while self._legs:
             self._arrival = self._in_patient_frame(self.turntable.wait())
             del self._legs[0]
@@ -165,13 +172,15 @@ class Instruments:
         return self._arrival
 
     def settle(self, arrival: Position) -> None:
+        """Wait until the arms have had the rig's settling time since `arrival`."""
         self.clock.sleep(max(arrival.at + self.rig.turntable.settle_s - self.clock.now(), 0))
 
     def position(self) -> Position:
+        """Ask the turntable where the antennas are."""
         return self._in_patient_frame(self.turntable.position())
 
     def release(self) -> None:
-        """Motors stopped and RF off. The analyzer is released even if the turntable fails."""
+        """Stop the motors, switch RF off and close the analyzer, even if the turntable fails."""
         self._forget_route()
         self._armed = self._rf_on = False
         try:
@@ -186,7 +195,7 @@ class Instruments:
             self.analyzer.close()
 
     def make_safe(self) -> None:
-        """`release`, for when another failure is already on its way to the operator."""
+        """Call `release` and ignore its errors, which would hide the failure being reported."""
         with suppress(RotascanError):
             self.release()
 
@@ -220,7 +229,7 @@ class Instruments:
 
 
 def difference(before: InstrumentRecord, now: InstrumentRecord) -> str | None:
-    """The first thing that differs, in words."""
+    """Describe the first difference between two records of an instrument, if there is one."""
     if before.identity != now.identity:
         return f"it was {before.identity!r} and is now {now.identity!r}"
     for what, old, new in (

@@ -1,4 +1,4 @@
-"""Work on the instruments, done on a thread of its own and steered from any other."""
+"""Runs work on the instruments on a thread of its own, steered from any other thread."""
 
 import queue
 import signal
@@ -24,7 +24,10 @@ _WAKE_S = 0.05  # Windows runs signal handlers only between waits
 
 
 class Job(Generic[T]):
-    """It starts at once. However it ends, the motors are stopped and RF is off."""
+    """A running piece of work on the rig, which can be paused, aborted and waited for.
+
+    It starts at once. However it ends, the motors are stopped and RF is off.
+    """
 
     def __init__(
         self, instruments: Instruments, work: Work[T], listeners: Iterable[Listener] = ()
@@ -40,10 +43,12 @@ class Job(Generic[T]):
 
     @property
     def state(self) -> State:
+        """One of `running`, `pausing`, `paused`, `aborting` and `finished`."""
         return self._control.state
 
     @property
     def done(self) -> bool:
+        """Whether the job has ended, so that `wait` has its result or error."""
         return self._outcome.done()
 
     def pause(self) -> None:
@@ -59,7 +64,7 @@ class Job(Generic[T]):
         self._control.signal("abort")
 
     def wait(self, ask_to_proceed: Callable[[], bool] | None = None) -> T:
-        """The job's result, or its error.
+        """Wait for the job to end, and return its result or raise its error.
 
         Ctrl-C or SIGTERM aborts the job, and takes effect as `KeyboardInterrupt` or `SystemExit`
         once the rig is safe. With `ask_to_proceed`, Ctrl-C pauses and that function decides.

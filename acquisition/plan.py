@@ -1,4 +1,4 @@
-"""A protocol fitted to a rig: where to go, in what order, and how long it will take."""
+"""Fits a protocol to a rig: where to go, in what order, and how long it will take."""
 
 import itertools
 import math
@@ -36,6 +36,7 @@ class Pose(NamedTuple):
 
 
 class Point(NamedTuple):
+    """One sweep of a plan: its TX and RX indices in the scan, and where the antennas stand."""
     tx: int
     rx: int
     pose: Pose
@@ -58,6 +59,7 @@ class Turn:
 
 @dataclass(frozen=True, repr=False)
 class Plan:
+    """A protocol that has been checked against a rig, with the order and duration of its sweeps."""
     protocol: Protocol
     rig: Rig
     motion: Motion
@@ -67,16 +69,17 @@ class Plan:
 
     @property
     def sweeps(self) -> int:
+        """The number of sweeps that the finished scan holds."""
         return sum(map(len, self.passes))
 
     @property
     def duration_s(self) -> float:
-        """From the first sweep to the last, the closing check included."""
+        """The expected time from the first sweep to the last, the closing check included."""
         return float(self.seconds.sum()) + self.closing_check_s
 
     @cached_property
     def seconds(self) -> NDArray[np.float64]:
-        """(tx, rx): the time that each sweep takes, with the way to it."""
+        """The time that each sweep takes, with the move to it, shaped (tx, rx)."""
         seconds = np.zeros(self.protocol.shape[:2])
         at = self.passes[0][0].pose
         for points in self.passes:
@@ -98,6 +101,7 @@ class Plan:
 
     @cached_property
     def closing_check_s(self) -> float:
+        """The time taken, after the last pass, to measure the reference points again."""
         return self._steps_s([self.passes[-1][-1].pose, *self._reference_poses])
 
     @cached_property
@@ -107,17 +111,24 @@ class Plan:
 
     @property
     def sweeps_per_turn(self) -> int:
+        """The number of sweeps in one pass of continuous motion."""
         order = highest_order(self.protocol.sweep.stop_hz, self.protocol.rx.radius_mm)
         return 2 * order + 1 + _SPARE_SWEEPS
 
     @property
     def ramp_room_deg(self) -> float:
-        """The travel left for speeding up and braking, if the ring may lack half a sweep."""
+        """The RX travel left for speeding up and braking in continuous motion.
+
+        The steady part of a turn may fall short of a full circle by half the step between sweeps.
+        """
         low, high = self.rig.rx.reach_deg
         return high - low - self.rig.rx.run_up_deg - 360 + 0.5 * 360 / self.sweeps_per_turn
 
     def turn(self, points: tuple[Point, ...], cycle_s: float = 0.0) -> Turn:
-        """One whole turn, as fast as the sweeps allow. `cycle_s` is what one has proved to take."""
+        """Plan one pass as a whole turn of the RX, as fast as the sweeps allow.
+
+        `cycle_s` is the measured time from one sweep to the next, once that is known.
+        """
         axis, (tx_deg, first_deg), sweeps = self.rig.rx, points[0].pose, self.sweeps_per_turn
         cycle_s = max(self.sweep_s + _TURNING_OVERHEAD_S, cycle_s + _TURNING_SLACK_S)
         within_room = math.sqrt(self.ramp_room_deg * axis.acceleration_deg_per_s2)
@@ -159,9 +170,10 @@ class Plan:
 
 
 def approach(rig: Rig, at: Pose | None, target: Pose) -> list[Pose]:
-    """The moves that bring both axes to `target` from below, which takes up their backlash.
+    """Return the moves that bring both axes to `target` from lower angles.
 
-    `at` was itself reached from below, or is None if that is not known.
+    Always arriving in one direction takes up the backlash. `at` is the present pose, which was
+    itself reached that way, or None if it is not known.
     """
     below = Pose(
         *(
@@ -173,7 +185,7 @@ def approach(rig: Rig, at: Pose | None, target: Pose) -> list[Pose]:
 
 
 def reference_points(checker: Checker, points: tuple[Point, ...]) -> list[Point]:
-    """The few of a pass's points to measure again, to see whether anything has moved."""
+    """Choose the few points of a pass to measure again, to see whether anything has moved."""
     by_index = {(point.tx, point.rx): point for point in points}
     return [by_index[index] for index in checker.reference_points(list(by_index))]
 
@@ -181,7 +193,10 @@ def reference_points(checker: Checker, points: tuple[Point, ...]) -> list[Point]
 def make_plan(
     protocol: Protocol, rig: Rig, motion: Motion = "stepped", sweep_s: float | None = None
 ) -> Plan:
-    """Check a protocol against a rig. `sweep_s` is the analyzer's own figure, once known."""
+    """Check a protocol against a rig, and return its plan.
+
+    `sweep_s` is the sweep time that the analyzer reports, once that is known.
+    """
     if motion not in get_args(Motion):
         raise InputError(f"The motion must be {' or '.join(get_args(Motion))}.")
     check_sweep(protocol.sweep, rig)
@@ -207,6 +222,7 @@ def make_plan(
 
 
 def check_sweep(sweep: Sweep, rig: Rig) -> None:
+    """Refuse a band or a power that is beyond the rig's limits."""
     limits = rig.analyzer
     if sweep.start_hz < limits.min_hz:
         problem = f"start_hz = {sweep.start_hz:g} is below the rig's min_hz of {limits.min_hz:g}"
@@ -223,6 +239,7 @@ def check_sweep(sweep: Sweep, rig: Rig) -> None:
 
 
 def check_clearance(exam: Exam, rings: Rig | Protocol) -> None:
+    """Refuse a cup that would touch an antenna."""
     radius_mm = min(rings.tx.radius_mm, rings.rx.radius_mm)
     if exam.cup_mm and exam.cup_mm / 2 >= radius_mm:
         raise InputError(
@@ -231,7 +248,10 @@ def check_clearance(exam: Exam, rings: Rig | Protocol) -> None:
 
 
 def within_travel(angle_deg: float, axis: Axis, name: str) -> float:
-    """The angle as written if the axis can approach it there, or else whole turns away."""
+    """Return an angle as written if the axis can approach it there, or else whole turns away.
+
+    Raise `InputError` if the axis cannot reach it at all.
+    """
     low, high = axis.reach_deg
     low += axis.run_up_deg
     turns = (0, -1, 1, -2, 2, -3, 3)

@@ -18,7 +18,7 @@ def plan(
     rig: Rig | str | Path = REFERENCE_RIG,
     motion: Motion = "stepped",
 ) -> Plan:
-    """Check a protocol against a rig, and say how long it will take."""
+    """Check a protocol against a rig, and return the plan, which says how long it will take."""
     return make_plan(load_protocol(protocol), load_rig(rig), motion)
 
 
@@ -41,6 +41,7 @@ def make_request(
     motion: Motion,
     replaces: Scan | str | Path | None,
 ) -> ScanRequest:
+    """Fill in a scan's defaults, and make every check that needs no instrument."""
     chosen = None if protocol is None else load_protocol(protocol)
     replayed = None
     if rig.simulation and rig.simulation.replay:
@@ -67,11 +68,16 @@ def make_request(
 
 
 def allowed_motions(rig: Rig, protocol: Protocol) -> tuple[Motion, ...]:
+    """Return the motion modes that a rig may use for a protocol.
+
+    A real rig may turn continuously only within the band for which the doctor has proved it.
+    """
     proved = rig.continuous and protocol.sweep.stop_hz <= rig.continuous.stop_hz
     return ("stepped", "continuous") if proved or rig.simulation else ("stepped",)
 
 
 def check_motion(rig: Rig, protocol: Protocol, motion: Motion) -> None:
+    """Refuse a motion mode that is not among `allowed_motions`."""
     if motion == "continuous" and motion not in allowed_motions(rig, protocol):
         band = f" above {rig.continuous.stop_hz / 1e9:g} GHz" if rig.continuous else ""
         raise InputError(

@@ -1,4 +1,4 @@
-"""The jobs that fill a scan file: a new scan, and one that is taken up again."""
+"""The jobs that fill a scan file: a new scan, and a resumed one."""
 
 import queue
 from abc import ABC, abstractmethod
@@ -29,7 +29,7 @@ Run = Literal["scan", "resume", "repeat"]
 
 @dataclass(frozen=True)
 class Bookkeeping:
-    """What the site records about a scan. A job is handed these, and none of them may raise."""
+    """The functions by which a job records a scan at the site. None of them may raise."""
 
     daily_check: Callable[[Instruments], DailyCheckRecord]
     """Gives the state of the rig's daily check, for a new scan's header."""
@@ -79,6 +79,7 @@ class ScanJob(Job[Scan], ABC):
 
 
 class NewScanJob(ScanJob):
+    """Creates a scan file and measures all of it."""
     def __init__(
         self,
         instruments: Instruments,
@@ -97,6 +98,7 @@ class NewScanJob(ScanJob):
 
 
 class ResumeJob(ScanJob):
+    """Measures what a stored scan lacks, and the passes in `again` anew."""
     def __init__(
         self,
         instruments: Instruments,
@@ -174,6 +176,10 @@ def _fill(
 def arm(
     instruments: Instruments, steps: Steps, protocol: Protocol, resuming: Scan | None = None
 ) -> None:
+    """Check a protocol against the rig and set the analyzer up for it, with RF off.
+
+    With `resuming`, also refuse a rig or an analyzer that is not as it was for that scan.
+    """
     if resuming:
         resume.check_rig(resuming, instruments.rig, _source(instruments))
     make_plan(protocol, instruments.rig)
@@ -183,7 +189,7 @@ def arm(
 
 
 def require_homed(instruments: Instruments, steps: Steps) -> None:
-    """Only a simulated rig homes unasked."""
+    """Refuse a real rig that is not homed. A simulated one is homed without asking."""
     if not instruments.homed:
         if not instruments.rig.simulation:
             raise PositionLostError("The rig is not homed. Home it with nobody on the table.")

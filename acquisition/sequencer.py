@@ -1,4 +1,20 @@
-"""Runs a plan into a scan file: what to measure next, and what to do about each finding."""
+"""Runs a plan into a scan file: what to measure next, and what to do about each finding.
+
+A pass is all the sweeps at one TX position. The sequencer measures every pass that the file has not
+marked as checked, so a new scan and a resumed one are the same job.
+
+1. Join. Before it adds to stored sweeps, it measures a few of them again (a revisit). If they
+   disagree, something has moved or drifted: the run is refused, and the scan's data and status
+   stay.
+2. Supersede. A stored pass that is doubtful, or that the operator asks for again, is set aside in
+   the file with its findings, and so counts as missing. Raw data is never destroyed.
+3. Measure. Each missing pass is measured and checked. A finding either flags the scan or, if it is
+   one of `_ENDS_THE_SCAN`, ends it.
+4. Closing check. A last revisit shows whether the breast moved or the rig drifted meanwhile.
+
+Roll-back: a run on a complete scan only repeats passes, and bookmarks the file first. If it then
+fails, the superseded passes are put back, so that a failed repeat never costs a complete scan.
+"""
 
 import queue
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -36,7 +52,7 @@ _LAST_POINTS = 8
 
 
 class Sequencer:
-    """Measures whatever the file lacks, so a new scan and a resumed one are the same job."""
+    """Measures whatever a scan file lacks, and sets the file's final status."""
 
     def __init__(
         self,
@@ -73,7 +89,10 @@ class Sequencer:
         steps.retries_left += plan.sweeps // 20
 
     def run(self, again: Iterable[int] = ()) -> None:
-        """`again` names the TX indices of stored passes to measure anew."""
+        """Complete the scan, measuring the stored passes with TX indices in `again` anew.
+
+        Raise `ScanError` if it ends early, once the rig is safe and the file says why.
+        """
         writer = self._writer
         frequency_hz = self._instruments.setup.frequency_hz
         progress = self._store.recount()
@@ -166,10 +185,11 @@ class Sequencer:
             raise failure(f"New sweeps cannot be joined to the stored ones. {finding.message}")
 
     def _spoilt_at_the_end(self, leaving_out: set[int]) -> set[int]:
-        """The last passes, back to one whose last sweeps still agree.
+        """Return the last passes, going back until one whose last sweeps agree with a revisit.
 
-        No closing check has vouched for them, and whatever ended the scan may have spoilt them
-        and since been put right. Drift hardly shows in the shadow, so the last lit ones count too.
+        No closing check has covered them, and whatever ended the scan may have spoilt them and
+        since been put right. Drift hardly shows in the breast's shadow, so the last points that the
+        TX lights directly are revisited too.
         """
         spoilt = set()
         for points in reversed(self._stored(leaving_out)):
@@ -186,7 +206,7 @@ class Sequencer:
         return [points for points in passes if points and points[0].tx not in leaving_out]
 
     def _reference_points(self, leaving_out: Collection[int] = ()) -> list[Point]:
-        """Points of the first sound pass, or of the first doubtful one if there is no other."""
+        """Choose points to revisit, from the first pass with no finding if there is one."""
         doubtful = self._doubtful()
         points = min(self._stored(leaving_out), key=lambda p: p[0].tx in doubtful, default=())
         return reference_points(self._checker, points)

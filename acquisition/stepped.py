@@ -18,6 +18,7 @@ _TRIES_PER_SWEEP = 3
 
 
 class SteppedPasses:
+    """Measures passes point by point, and retakes a sweep that fails its quality check."""
     def __init__(
         self, instruments: Instruments, steps: Steps, checker: Checker, store: SweepStore
     ) -> None:
@@ -30,16 +31,20 @@ class SteppedPasses:
         """How long one of the last check sweeps typically took, with its transfer and storage."""
 
     def first_pose(self, points: tuple[Point, ...]) -> Pose:
+        """Return where the antennas must stand to begin a pass."""
         return (self._missing(points) or points)[0].pose
 
     def measure(self, points: tuple[Point, ...], then: Pose | None) -> list[Finding]:
-        """Measure what a pass lacks, and check it while the antennas make for `then`."""
+        """Measure what a pass lacks, and return the findings on the pass.
+
+        The antennas move on to `then` while the pass is being checked.
+        """
         for point, measurement in self._sweeps(self._missing(points), then):
             self._store.accept(point, measurement)
         return self.checker.check_pass(points[0].tx, self._writer.read_pass)
 
     def check_sweeps(self, points: Sequence[Point]) -> NDArray[np.complex128]:
-        """Measure points for a check. They are kept beside the cube."""
+        """Measure points for a quality check. The file keeps them apart from the scan's S21."""
         sweeps, cycles_s, clock = [], [], self._instruments.clock
         for point, measurement in self._sweeps(points, None):
             fetched_at = clock.now()

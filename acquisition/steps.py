@@ -1,4 +1,4 @@
-"""Carries a step of work through pauses and passing faults."""
+"""Carries a step of work through pauses and transient faults."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -16,6 +16,7 @@ T = TypeVar("T")
 
 
 class Steps:
+    """Runs the steps of one job, within a limit of retries for each step and for the job."""
     def __init__(self, instruments: Instruments, control: Control) -> None:
         self._instruments = instruments
         self.control = control
@@ -24,7 +25,7 @@ class Steps:
         """Told of each "pause", "retry" and "warning"."""
 
     def run(self, step: Callable[[], T]) -> T:
-        """Do `step`, from its start again after each pause or passing fault."""
+        """Return the result of `step`, starting it again after each pause or transient fault."""
         failures = 0
         disturbed = False
         while True:

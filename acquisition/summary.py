@@ -10,7 +10,10 @@ _IDENTIFYING = {"patient", "notes", "accession_number", "study_instance_uid"}
 
 
 def summarize(scan: Scan, *, identity: bool = False) -> dict[str, Any]:
-    """The patient's identity and the notes are left out unless asked for."""
+    """Return a scan's facts as a dictionary that JSON can hold.
+
+    The patient's identity and the notes are left out unless `identity` is set.
+    """
     header = scan.header
     check = header.daily_check
     return {

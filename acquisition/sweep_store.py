@@ -15,6 +15,7 @@ class FindingError(Exception):
 
 
 class SweepStore:
+    """Writes a scan's sweeps to its file, counts them, and tells the listeners."""
     def __init__(self, plan: Plan, writer: ScanWriter, emit: Emit) -> None:
         self.plan = plan
         self.writer = writer
@@ -22,13 +23,14 @@ class SweepStore:
         self.recount()
 
     def recount(self) -> Progress:
-        """Count afresh what the file holds."""
+        """Count afresh what the file holds, and return the progress."""
         acquired = self.writer.acquired
         remaining_s = float(self.plan.seconds[~acquired].sum()) + self.plan.closing_check_s
         self._stored = self._shown = Progress(int(acquired.sum()), acquired.size, remaining_s)
         return self._stored
 
     def accept(self, point: Point, measurement: MeasuredSweep) -> None:
+        """Store a sweep at its point, and then announce it."""
         self.writer.store(point.tx, point.rx, measurement)
         self._stored = self._after(1, float(self.plan.seconds[point.tx, point.rx]))
         self._shown = max(self._stored, self._shown, key=lambda progress: progress.acquired)
@@ -36,7 +38,10 @@ class SweepStore:
         self.emit(SweepStored(point.tx, point.rx, *point.pose, s21, self._shown))
 
     def announce_turning(self, tx: int, share: float, rx_deg: float, sweep: MeasuredSweep) -> None:
-        """A continuous pass is `share` done, though none of it has reached the cube yet."""
+        """Announce a raw sweep of a continuous pass, of which the fraction `share` is done.
+
+        The progress counts that fraction, although the pass is stored at its angles only later.
+        """
         missing = ~self.writer.acquired[tx]
         seconds = float(self.plan.seconds[tx, missing].sum())
         self._shown = self._after(int(share * (missing.sum() - 1)), share * seconds)

@@ -19,6 +19,7 @@ _MAX_DROPPED = 2
 
 @dataclass(frozen=True, eq=False)
 class RawPass:
+    """The sweeps of one turn as they were taken, with their times and the position reports."""
     first_row: int
     tx_deg: float
     s21: Complex
@@ -34,7 +35,7 @@ class RawPass:
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """Its angles lack the latency, which turns all of them alike."""
+    """The field and the angles of one turn, not yet corrected for the trigger latency."""
 
     field: RingField
     start_deg: Real
@@ -44,10 +45,15 @@ class Fit:
 
 
 class PoorTimingError(Exception):
-    """A turn whose angles are not known well enough. The message says why."""
+    """Raised when a turn's angles are not known well enough. The message says why."""
 
 
 def fit_turn(raw: RawPass, turn: Turn, setup: AnalyzerSetup, radius_mm: float) -> Fit:
+    """Give each sweep an angle from the position reports, and fit the field on the ring.
+
+    Sweeps that ran slow or are off their angle are left out. Raise `PoorTimingError` if too many
+    are.
+    """
     low, high = turn.steady_deg
     at, rx_deg = raw.reports[(raw.reports[:, 1] > low) & (raw.reports[:, 1] < high)].T
     speed, zero_deg = _line(at - raw.triggered_at[0], rx_deg)
@@ -87,14 +93,14 @@ def _require_no_gap(start_deg: Real, order: int) -> None:
 
 
 def _overdue(took_s: Real, least_s: float) -> dict[int, float]:
-    """By row, how much longer than usual the sweeps took that stand out from the rest."""
+    """Return, by row, the extra time of each sweep that took clearly longer than the rest."""
     extra_s = took_s - np.median(took_s)
     rows = np.flatnonzero(extra_s > max(least_s, 6 * float(np.median(np.abs(extra_s)))))
     return {int(row): float(extra_s[row]) for row in rows}
 
 
 def _line(x: Real, y: Real) -> tuple[float, float]:
-    """Slope and intercept by least squares, leaving out reports that came far too late."""
+    """Return the least-squares slope and intercept, leaving out reports that came far too late."""
     if len(x) < 4:
         raise PoorTimingError("the turntable gave too few position reports")
     first, second = np.triu_indices(len(x), 1)

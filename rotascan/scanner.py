@@ -38,7 +38,11 @@ _BOOKKEEPING = replace(BOOKKEEPING, queue_send=add_if_automatic)
 
 
 class Scanner:
-    """Made by `connect`. It runs one job at a time: `start_x` returns it, and `x` waits for it."""
+    """A connected rig, made by `connect`.
+
+    It runs one job at a time. A method such as `start_scan` returns the running job, and its
+    counterpart, `scan`, waits for the result.
+    """
 
     def __init__(self, rig: Rig, record: Path | None = None) -> None:
         self.rig = rig
@@ -60,7 +64,7 @@ class Scanner:
         self.close()
 
     def close(self) -> None:
-        """Abort any job, and let go of the rig."""
+        """Abort any job, and disconnect from the rig."""
         self._closed = True
         with self._stack, suppress(RotascanError):
             if self._job and not self._job.done:
@@ -69,26 +73,33 @@ class Scanner:
 
     @property
     def homed(self) -> bool:
+        """Whether the position of the arms can be trusted.
+
+        After a stall or a lost position it is False, on later connections too, until `home`.
+        """
         return self._instruments.homed
 
     @property
     def simulated(self) -> bool:
+        """Whether the instruments are simulated."""
         return self._instruments.simulated
 
     @property
     def analyzer_identity(self) -> str:
+        """The analyzer's reply to `*IDN?`."""
         return self._instruments.analyzer_identity
 
     @property
     def turntable_identity(self) -> str:
+        """How the turntable's controller identifies itself."""
         return self._instruments.turntable_info.identity
 
     def motions(self, protocol: Protocol | str | Path = DEFAULT_PROTOCOL) -> tuple[Motion, ...]:
-        """Those that this rig may use for the protocol."""
+        """Return the motion modes that this rig may use for a protocol."""
         return allowed_motions(self.rig, load_protocol(protocol))
 
     def note_phantom(self, phantom: Phantom) -> None:
-        """After `Simulator.set_scene`, so that the next scan stores the phantom that it saw."""
+        """Record the phantom given to `Simulator.set_scene`, so that the next scan stores it."""
         if simulation := self.rig.simulation:
             rig = self.rig.replace(simulation=simulation.replace(phantom=phantom))
             self.rig = self._instruments.rig = rig
@@ -98,10 +109,11 @@ class Scanner:
         self.start_home().wait()
 
     def start_home(self, listeners: Iterable[Listener] = ()) -> Job[None]:
+        """Start `home`, and return the running job."""
         return self._start(lambda steps, emit: steps.run(self._instruments.home), listeners)
 
     def start_move(self, tx_deg: float, rx_deg: float) -> Job[Pose]:
-        """Bring the antennas to two angles in the patient frame."""
+        """Start moving the antennas to two angles in the patient frame, and return the job."""
         pose = self._pose(tx_deg, rx_deg)
 
         def work(steps: Steps, emit: Emit) -> Pose:
@@ -114,7 +126,7 @@ class Scanner:
     def start_sweep(
         self, tx_deg: float, rx_deg: float, protocol: Protocol | str | Path = DEFAULT_PROTOCOL
     ) -> Job[MeasuredSweep]:
-        """Take one sweep with a protocol's settings. It is neither checked nor stored."""
+        """Start one sweep with a protocol's settings. It is neither checked nor stored."""
         pose, sweep = self._pose(tx_deg, rx_deg), load_protocol(protocol).sweep
         check_sweep(sweep, self.rig)
 
@@ -128,14 +140,17 @@ class Scanner:
         return self._start(work)
 
     def check_analyzer(self, protocol: Protocol | str | Path, resuming: Scan | None = None) -> None:
-        """Try a protocol's settings, RF off, to meet any refusal before a patient lies down."""
+        """Try a protocol's settings with RF off, so that any refusal comes before she lies down.
+
+        With `resuming`, also refuse a set-up that has changed since that scan began.
+        """
         chosen = load_protocol(protocol)
         self._start(lambda steps, emit: arm(self._instruments, steps, chosen, resuming)).wait()
 
     def check_scan(
         self, exam: Exam, protocol: Protocol | str | Path, *, motion: Motion = "stepped"
     ) -> None:
-        """`check_analyzer`, and also the cup's clearance, the motion and the room on disk."""
+        """Check the cup's clearance, the motion and the room on disk, then `check_analyzer`."""
         self.check_analyzer(
             make_request(self.rig, exam, protocol, new_scan_path(), motion, None).plan.protocol
         )
@@ -150,9 +165,10 @@ class Scanner:
         replaces: Scan | str | Path | None = None,
         listeners: Iterable[Listener] = (),
     ) -> Scan:
-        """Run a scan to its end; then look at its `verdict`. An early end is a `ScanError`.
+        """Run a scan to its end and return it. Look at its `verdict` before using it.
 
-        `replaces` links this scan to an abandoned one, whose exam and protocol are the default.
+        An early end raises `ScanError`. `replaces` links this scan to an abandoned one of the same
+        patient and side, whose exam and protocol are the default.
         """
         return self.start_scan(
             exam, protocol, path, motion=motion, replaces=replaces, listeners=listeners
@@ -168,6 +184,7 @@ class Scanner:
         replaces: Scan | str | Path | None = None,
         listeners: Iterable[Listener] = (),
     ) -> ScanJob:
+        """Start `scan`, and return the running job."""
         request = make_request(self.rig, exam, protocol, path or new_scan_path(), motion, replaces)
         return self._claim(lambda: NewScanJob(self._instruments, request, _BOOKKEEPING, listeners))
 
@@ -193,13 +210,14 @@ class Scanner:
         operator: str | None = None,
         listeners: Iterable[Listener] = (),
     ) -> ScanJob:
+        """Start `resume`, and return the running job."""
         path, again = open_scan(scan).path.resolve(), tuple(repeat)
         return self._claim(
             lambda: ResumeJob(self._instruments, path, again, operator, _BOOKKEEPING, listeners)
         )
 
     def daily_status(self) -> DailyStatus:
-        """How this rig's daily check stands. It asks the instruments nothing."""
+        """Return how this rig's daily check stands, without asking the instruments."""
         return daily_status(self.rig, simulated=self.simulated, analyzer=self.analyzer_identity)
 
     def daily_check(
@@ -222,6 +240,7 @@ class Scanner:
         operator: str | None = None,
         listeners: Iterable[Listener] = (),
     ) -> Job[DailyResult]:
+        """Start `daily_check`, and return the running job."""
         check = self.prepare_daily_check(
             set_baseline=set_baseline, subject=subject, operator=operator
         )
@@ -234,7 +253,10 @@ class Scanner:
         subject: Subject | None = None,
         operator: str | None = None,
     ) -> DailyCheck:
-        """Meet any refusal before homing, and learn the `instruction` for the operator."""
+        """Return a daily check that has not started, or refuse it. Nothing moves.
+
+        Its `instruction` tells the operator what to put in the cup.
+        """
         return DailyCheck(self._instruments, set_baseline, subject, operator)
 
     def _connect(self, steps: Steps, emit: Emit) -> None:
@@ -261,7 +283,7 @@ class Scanner:
 
 
 def connect(rig: Rig | str | Path, *, record: str | Path | None = None) -> Scanner:
-    """Take hold of a rig and check both instruments. Nothing moves. Use it in a `with` block.
+    """Connect to a rig and check both instruments. Nothing moves. Use it in a `with` block.
 
     `record` names a new file for the traffic with the instruments, which holds no identity.
     """

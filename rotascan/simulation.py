@@ -21,7 +21,10 @@ from rotascan.simulators.replay import Replay
 
 
 class Simulator(Bench):
-    """Made by `simulate`. It serves from now until `close`, or the end of its `with` block."""
+    """A simulated analyzer and turntable, made by `simulate`.
+
+    It serves until `close`, or the end of its `with` block.
+    """
 
     def __init__(
         self, scene: Phantom | Replay, rig: Rig, replayed: Path | None, **options: Any
@@ -36,7 +39,7 @@ class Simulator(Bench):
 
     @property
     def rig(self) -> Rig:
-        """What to `connect` to."""
+        """The rig to pass to `connect`, with the addresses of the simulated instruments."""
         rig = super().rig
         assert rig.simulation is not None
         return rig.replace(simulation=rig.simulation.replace(**self._described))

@@ -27,6 +27,7 @@ _FIRST_RX_DEG = 60
 
 @dataclass(frozen=True, eq=False)
 class FresnelData:
+    """The fields with and without the target, each shaped (tx, rx, frequency)."""
     protocol: Protocol
     frequency_hz: NDArray[np.float64]
     total: NDArray[np.complex128]
@@ -34,6 +35,7 @@ class FresnelData:
 
 
 def read_fresnel(path: Path) -> FresnelData:
+    """Read a Fresnel data file, or raise an `InputError` that names the file and the cause."""
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"it is larger than the limit of {MAX_FILE_BYTES:,} bytes")
@@ -45,6 +47,7 @@ def read_fresnel(path: Path) -> FresnelData:
 
 
 def parse_fresnel(text: str) -> FresnelData:
+    """Parse the text of a Fresnel data file, in which every position must appear once."""
     rows = _rows(text)
     views, view = np.unique(rows[:, 0], return_inverse=True)
     frequency_ghz, frequency = np.unique(rows[:, 2], return_inverse=True)
@@ -97,7 +100,7 @@ def _protocol(
 
 
 def _rows(text: str) -> NDArray[np.float64]:
-    """The seven numbers of each line. Whatever comes before the first such line is a header."""
+    """Return the seven numbers of each line, skipping any header before the first such line."""
     rows = []
     for number, line in enumerate(text.splitlines(), 1):
         cells = re.findall(r'[^\s;"]+', line)

@@ -17,6 +17,7 @@ _MOST_NAMED = 5
 
 @dataclass(frozen=True, eq=False)
 class TouchstoneData:
+    """The S21 of a folder of Touchstone files, shaped (tx, rx, frequency)."""
     protocol: Protocol
     """The geometry that was asked for, with the band of the files."""
     frequency_hz: NDArray[np.float64]
@@ -44,7 +45,10 @@ class _Sweep:
 def read_touchstone_folder(
     folder: Path, protocol: Protocol, progress: Callable[[int, int], None] | None = None
 ) -> TouchstoneData:
-    """`progress` is called with the number of files read and their total."""
+    """Read one file for each of a protocol's positions. All must have the same frequencies.
+
+    `progress` is called with the number of files read and their total.
+    """
     try:
         return _read(_files(folder, protocol), protocol, progress)
     except OSError as error:
@@ -54,7 +58,7 @@ def read_touchstone_folder(
 
 
 def _files(folder: Path, protocol: Protocol) -> list[Path]:
-    """In the order of the cube. Files with other names are none of our business."""
+    """Return the files in order of TX and then RX. Files with other names are ignored."""
     n_tx, n_rx, _ = protocol.shape
     found: dict[tuple[int, int], Path] = {}
     for path in sorted(folder.iterdir()):

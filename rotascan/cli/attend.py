@@ -1,4 +1,4 @@
-"""Sees a scan through at the terminal: the start, the offers at its end, and the exit status."""
+"""Follows a scan at the terminal: its start, the offers at its end, and the exit status."""
 
 from collections.abc import Callable
 from functools import partial
@@ -18,6 +18,7 @@ Start = Callable[..., rotascan.ScanJob]
 
 
 def await_position(scanner: Scanner, exam: Exam, remark: str) -> None:
+    """Warn of an overdue daily check, and wait for the operator to position the patient."""
     if exam.patient:
         warn_of_daily_check(scanner)
     asking = exam.patient and has_terminal() and not scanner.rig.simulation

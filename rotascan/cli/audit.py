@@ -19,7 +19,7 @@ app.add_typer(audit, name="audit", help="Read and verify the audit trail.")
 
 @audit.command()
 def show(patient_id: filters.PatientId = None, as_json: options.Json = False) -> None:
-    """Who did what, and when."""
+    """Show who did what, and when."""
     entries = rotascan.audit_entries(patient_id)
     if as_json:
         print_json({"entries": [entry.model_dump(mode="json") for entry in entries]})
@@ -36,7 +36,7 @@ def verify(
     ] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Exit with 0 only if no entry was changed, removed or moved."""
+    """Verify the audit trail. Exits 0 only if no entry was changed, removed or moved."""
     check = rotascan.verify_audit(backup)
     if as_json:
         print_json({"ok": check.ok, **asdict(check)})

@@ -13,6 +13,7 @@ AllowClash = Annotated[
 
 
 def check_identity(patient: rotascan.Patient, simulated: bool) -> None:
+    """Ask, warn or refuse if the archive knows this patient with other details."""
     if not (clash := rotascan.find_clash(patient)):
         return
     if has_terminal():

@@ -110,7 +110,7 @@ def check() -> None:
 
 
 def scheduled(accession_number: str) -> dict[str, Any]:
-    """The exam's fields for one of today's orders."""
+    """Return the exam's fields for one of today's entries in the worklist."""
     found = rotascan.worklist()
     hers = {
         (entry.patient, entry.accession_number, entry.study_instance_uid)
@@ -125,7 +125,7 @@ def scheduled(accession_number: str) -> dict[str, Any]:
 
 
 def send_if_queued(scan: Scan) -> None:
-    """One short try for a scan that has just ended or been corrected. A backlog can wait."""
+    """Try once to send a scan that has just ended or been corrected, but not older ones."""
     for one in rotascan.deliver([scan.header.scan_id]):
         say(f"PACS: {one.message}")
     if waiting := len(rotascan.outbox()):

@@ -22,6 +22,7 @@ _COLUMNS = "{:<16}  {:<8}  {:>13}  {:>8}  {:>8}  {}"
 
 
 class CheckSubject(StrEnum):
+    """The choices of `--subject`."""
     empty = "empty"
     phantom = "phantom"
 
@@ -77,7 +78,7 @@ def daily_check(
 
 
 def warn_of_daily_check(scanner: rotascan.Scanner) -> None:
-    """Before a patient lies down. It warns and does not refuse: that is the operator's call."""
+    """Warn if the daily check is not passed. Whether to scan is the operator's decision."""
     simulation = scanner.rig.simulation
     standing = scanner.daily_status()
     if standing.state != "passed" and not (simulation and simulation.replay):

@@ -40,7 +40,7 @@ def evaluate(
     seed: Annotated[int, Option(min=0, max=2**32 - 1, help="Deals patients into folds.")] = 0,
     as_json: options.Json = False,
 ) -> None:
-    """Sensitivity, specificity and AUC, cross-validated by patient."""
+    """Give sensitivity, specificity and AUC, cross-validated by patient."""
     if output:
         check_new(png_path(output))
     with counting("Imaging") as advance:

@@ -32,4 +32,5 @@ KeepIdentity = Annotated[
 
 
 def day(option: datetime | None) -> date | None:
+    """Return the date of a `--since` or `--until` option, if it was given."""
     return option.date() if option else None

@@ -86,7 +86,7 @@ def image(
 
 
 def _picture_paths(scans: list[Path], output: Path | None) -> list[Path | None]:
-    """Checked before any imaging, so that a long run cannot end on a name that is taken."""
+    """Return the pictures' paths, checked first so that a long run cannot end on a taken name."""
     if output is None:
         return [None] * len(scans)
     if len(scans) == 1 and output.suffix and not output.is_dir():

@@ -69,7 +69,7 @@ def info(
 
 @app.command()
 def verify(path: options.ScanFile, as_json: options.Json = False) -> None:
-    """Exit with 0 only if a scan is complete and intact."""
+    """Verify a scan file. Exits 0 only if the scan is complete and intact."""
     result = rotascan.verify(path)
     scan = result.scan
     if as_json:
@@ -92,6 +92,7 @@ def verify(path: options.ScanFile, as_json: options.Json = False) -> None:
 
 
 def print_scan(scan: rotascan.Scan, identity: bool = False) -> None:
+    """Print a scan's facts as aligned names and values."""
     header, exam, check = scan.header, scan.exam, scan.header.daily_check
     subject = [
         exam.subject,
@@ -132,6 +133,7 @@ def print_scan(scan: rotascan.Scan, identity: bool = False) -> None:
 
 
 def patient_line(exam: rotascan.Exam) -> str | None:
+    """Describe the patient of an exam in one line."""
     if not (patient := exam.patient):
         return None
     born = patient.birth_date and f"born {patient.birth_date}"

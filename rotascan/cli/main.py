@@ -69,6 +69,7 @@ def _about(
 
 
 def main() -> None:
+    """Run the command line, and turn a `RotascanError` into one message and exit status 1."""
     # Leave through the `with` blocks, which make the rig safe.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -18,6 +18,7 @@ stderr = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_w
 
 
 def say(message: str) -> None:
+    """Print a message on standard error."""
     stderr.print(message)
 
 
@@ -25,12 +26,13 @@ printed_json = threading.Event()
 
 
 def print_json(result: Mapping[str, Any]) -> None:
+    """Print the command's one JSON object on standard output."""
     printed_json.set()
     typer.echo(json.dumps(result, indent=2, allow_nan=False))
 
 
 def print_fields(fields: Mapping[str, object]) -> None:
-    """Aligned names and values, leaving out what is None or empty."""
+    """Print aligned names and values, leaving out what is None or empty."""
     shown = {name: value for name, value in fields.items() if value not in (None, "")}
     width = max(map(len, shown))
     for name, value in shown.items():
@@ -38,7 +40,7 @@ def print_fields(fields: Mapping[str, object]) -> None:
 
 
 def print_table(rows: Sequence[dict[str, str]]) -> None:
-    """Columns that are empty throughout are left out."""
+    """Print rows as a table, leaving out columns that are empty throughout."""
     names = [name for name in rows[0] if any(row[name] for row in rows)]
     lines = [names, *([row[name] for name in names] for row in rows)]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
@@ -46,12 +48,12 @@ def print_table(rows: Sequence[dict[str, str]]) -> None:
 
 
 def has_terminal() -> bool:
-    """Whether there is a person to ask."""
+    """Return whether there is a person to ask."""
     return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
 
 
 def ask(question: str, default: bool = False) -> bool:
-    """Yes or no. Call it only where there is a terminal."""
+    """Ask a yes-or-no question. Call it only if `has_terminal`."""
     while True:
         stderr.print(f"{question} [{'Y/n' if default else 'y/N'}] ", end="")
         if not (line := sys.stdin.readline()):
@@ -62,5 +64,6 @@ def ask(question: str, default: bool = False) -> bool:
 
 
 def minutes(seconds: float) -> str:
+    """Return a duration as text, such as "2 min 05 s"."""
     whole = round(seconds)
     return f"{whole // 60} min {whole % 60:02d} s" if whole >= 60 else f"{whole} s"

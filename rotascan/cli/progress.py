@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 
 class ScanDisplay:
-    """A listener: a bar on a terminal, and elsewhere a line at every tenth of the scan."""
+    """Shows a scan's events: a bar on a terminal, and elsewhere a line at every tenth."""
 
     def __init__(self, label: str) -> None:
         self._label = label
@@ -30,6 +30,7 @@ class ScanDisplay:
         self._task = self._bar.add_task("Preparing", total=None, left="")
 
     def follow(self, job: rotascan.Job[T]) -> T:
+        """Show the bar until the job ends, and return its result. On a terminal Ctrl-C pauses."""
         with self._bar:
             return job.wait(self._ask_to_proceed if has_terminal() else None)
 

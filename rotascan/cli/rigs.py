@@ -1,4 +1,4 @@
-"""How a command comes by its rig, and gets leave to home it."""
+"""Chooses a command's rig, and asks the operator before homing it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +10,7 @@ from rotascan.cli.output import ask, has_terminal, say
 
 
 def check_choice(simulate: bool, rig: Path | None, **simulator_options: object) -> None:
+    """Require one of `--simulate` and `--rig`, and refuse simulator options with `--rig`."""
     if simulate == (rig is not None):
         raise rotascan.InputError("Give either --simulate or --rig RIG.toml.")
     for name, value in simulator_options.items():
@@ -19,7 +20,7 @@ def check_choice(simulate: bool, rig: Path | None, **simulator_options: object) 
 
 @contextmanager
 def chosen_rig(rig_file: Path | None, **simulation: Any) -> Iterator[rotascan.Rig]:
-    """The rig in a file or, without one, a simulator that lasts as long as the block."""
+    """Yield the rig in a file or, without one, a simulator that lasts as long as the block."""
     if rig_file:
         yield rotascan.load_rig(rig_file)
     else:
@@ -28,7 +29,7 @@ def chosen_rig(rig_file: Path | None, **simulation: Any) -> Iterator[rotascan.Ri
 
 
 def home(scanner: rotascan.Scanner, allow_homing: bool) -> None:
-    """Home if need be, on the operator's word."""
+    """Home the rig unless it is homed, once the operator has said that the table is clear."""
     if scanner.homed:
         return
     asking = not (allow_homing or scanner.rig.simulation)

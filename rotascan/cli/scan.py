@@ -27,6 +27,7 @@ Text = str | None
 
 
 class Subject(StrEnum):
+    """The choices of `--subject`."""
     patient = "patient"
     phantom = "phantom"
     empty = "empty"
@@ -137,7 +138,7 @@ def _given(**fields: Any) -> dict[str, Any]:
 
 
 def _phantom_exam(given: dict[str, Any], phantom: rotascan.Phantom | Text) -> Exam:
-    """A simulated scan with no patient is one of the simulator's phantom, in the cup it fills."""
+    """Return the exam for a scan of the simulator's phantom, in the cup that it fills."""
     model = rotascan.load_phantom(phantom or "lesion", given.get("cup_mm", 110))
     cup_mm = min(CUPS_MM, key=lambda cup_mm: abs(cup_mm - 2 * model.radius_mm))
     empty = model.permittivity == 1 and not (model.inclusions or model.skin)

@@ -93,7 +93,7 @@ def faults() -> None:
 
 @contextmanager
 def _published(rig: rotascan.Rig, path: Path) -> Iterator[None]:
-    """The file exists just as long as its addresses are good, so scripts can wait for it."""
+    """Keep the rig file only while its addresses are served, so that scripts can wait for it."""
     text = _MARK + rig.to_toml()
     if _holds(path, _MARK):
         with writing(path):
