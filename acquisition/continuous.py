@@ -35,6 +35,7 @@ _MAX_LATENCY_S = 0.25
 
 class ContinuousPasses:
     """Measures each pass in one turn of the RX. It has the interface of `SteppedPasses`."""
+
     def __init__(
         self, instruments: Instruments, steps: Steps, stepped: SteppedPasses, store: SweepStore
     ) -> None:
@@ -77,7 +78,7 @@ class ContinuousPasses:
         return findings
 
     def _measure_once(self, points: tuple[Point, ...], then: Pose | None) -> None:
-        # No timing on the host can show the latency, so the data must: a few sweeps at rest.
+        # Until the latency is known, a few of the pass's points are first measured at rest.
         anchors = reference_points(self._checker, points)
         at_rest = self._sweeps_at_rest(anchors) if self._latency_s is None else None
         if not self._cycle_s:  # a first turn that is too fast for this rig would be lost
@@ -149,7 +150,7 @@ class ContinuousPasses:
             row = {"tx": tx, "turn": first_row, "s21": sweep.s21, **vars(timing)}
             writer.append(TURNING, [row | sweep.columns()])
             share = (number + 1) / len(turn.triggers_s)
-            self._vet(points[int(number / len(turn.triggers_s) * len(points))], sweep)
+            self._check_sweep(points[int(number / len(turn.triggers_s) * len(points))], sweep)
             self._store.announce_turning(tx, share, turn.start.rx_deg + 360 * share, sweep)
             sweeps.append(sweep)
             timings.append((timing.triggered_at, timing.finished_at, clock.now()))
@@ -178,7 +179,7 @@ class ContinuousPasses:
             reports=np.array(reports),
         )
 
-    def _vet(self, nearest: Point, sweep: MeasuredSweep) -> None:
+    def _check_sweep(self, nearest: Point, sweep: MeasuredSweep) -> None:
         if finding := self._checker.check_sweep(nearest.tx, nearest.rx, sweep.s21):
             if finding.kind == "repeated-trace":
                 raise PassingError(finding.message)

@@ -27,6 +27,7 @@ class Control:
 
     `halt` brakes the motors, and `announce` is told of each new state.
     """
+
     def __init__(self, halt: Callable[[], None], announce: Callable[[State], None]) -> None:
         self._halt = halt
         self._announce = announce

@@ -26,12 +26,14 @@ class StateChanged:
 
     The change to `finished` is the last event of every job.
     """
+
     state: State
 
 
 @dataclass(frozen=True)
 class Progress:
     """How many of a scan's sweeps are stored, and how long the rest should take."""
+
     acquired: int
     total: int
     remaining_s: float
@@ -40,6 +42,7 @@ class Progress:
 @dataclass(frozen=True, eq=False)
 class ScanStarted:
     """The scan file is open, and measuring is about to begin or to be resumed."""
+
     path: Path
     frequency_hz: NDArray[np.float64]
     acquired: NDArray[np.bool_]
@@ -92,6 +95,7 @@ class Warned:
 @dataclass(frozen=True)
 class Flagged:
     """A quality check has found something, and the finding is stored in the file."""
+
     finding: Finding
 
 
@@ -109,6 +113,7 @@ class ScanEnded:
 
     It is not the last event: `StateChanged` to `finished` follows.
     """
+
     path: Path
     status: Status
     verdict: Verdict

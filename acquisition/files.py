@@ -30,7 +30,8 @@ def writing(path: Path) -> Iterator[None]:
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno else str(error)
         raise StorageError(
-            f"Cannot write {path}: {cause}. Check that the folder is writable and has free space."
+            f"Cannot write {path}: {cause}.",
+            "Check that the folder is writable and has free space.",
         ) from error
 
 
@@ -49,7 +50,8 @@ def locked(lock_path: Path, busy: str) -> Iterator[None]:
     try:
         yield
     finally:
-        # Safe while it is held: a rival that opened the same file sees that it has gone.
+        # Removing the file is safe while the lock is held: another process that has opened it
+        # sees that it has gone, and does not take that lock.
         with suppress(OSError):
             lock_path.unlink()
         lock.release()
@@ -67,16 +69,19 @@ def check_new(path: Path, size_bytes: int = 0) -> None:
     if len(os.fsencode(path.name)) > MAX_NAME_BYTES:
         raise InputError(f"A file's name may be at most {MAX_NAME_BYTES} bytes long.")
     if os.path.lexists(path):
-        raise InputError(f"{path} already exists, and is never overwritten. Choose another name.")
+        raise InputError(
+            f"{path} already exists, and is never overwritten.", "Choose another name."
+        )
     with writing(path):
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         free_bytes = shutil.disk_usage(path.parent).free
     if not os.access(path.parent, os.W_OK):
-        raise StorageError(f"Cannot write {path}: the folder is not writable. Choose another.")
+        raise StorageError(f"Cannot write {path}: the folder is not writable.", "Choose another.")
     if free_bytes < size_bytes:
         raise StorageError(
             f"Cannot write {path}: it needs {size_bytes / 1e6:.0f} MB and the disk has "
-            f"{free_bytes / 1e6:.0f} MB free. Make room or choose another folder."
+            f"{free_bytes / 1e6:.0f} MB free.",
+            "Make room or choose another folder.",
         )
 
 

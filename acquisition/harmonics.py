@@ -34,6 +34,7 @@ def _basis(angle_deg: Real, order: int) -> Complex:
 @dataclass(frozen=True, eq=False)
 class RingField:
     """The field around the RX ring, as a Fourier series in angle for each frequency."""
+
     coefficients: Complex
     """(harmonic, frequency)"""
 

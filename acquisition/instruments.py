@@ -118,7 +118,7 @@ class Instruments:
             record, setup = self._configure(self._sweep)
             if change := difference(self.analyzer_record, record):
                 raise InstrumentError(
-                    f"The analyzer was changed during the scan: {change}. Set it back to go on."
+                    f"The analyzer was changed during the scan: {change}.", "Set it back to go on."
                 )
             if not np.array_equal(setup.frequency_hz, self.setup.frequency_hz):
                 raise InstrumentError("The analyzer's frequencies changed during the scan.")

@@ -37,6 +37,7 @@ class Pose(NamedTuple):
 
 class Point(NamedTuple):
     """One sweep of a plan: its TX and RX indices in the scan, and where the antennas stand."""
+
     tx: int
     rx: int
     pose: Pose
@@ -60,6 +61,7 @@ class Turn:
 @dataclass(frozen=True, repr=False)
 class Plan:
     """A protocol that has been checked against a rig, with the order and duration of its sweeps."""
+
     protocol: Protocol
     rig: Rig
     motion: Motion
@@ -273,4 +275,4 @@ def _check_turnable(plan: Plan) -> None:
         problem = "data between the angles that a replayed scan holds"
     else:
         return
-    raise InputError(f"Continuous motion needs {problem}. Use stepped motion.")
+    raise InputError(f"Continuous motion needs {problem}.", "Use stepped motion.")

@@ -12,6 +12,8 @@ from rotascan.protocols.errors import InputError
 from rotascan.protocols.protocol import DEFAULT_PROTOCOL, Protocol, load_protocol
 from rotascan.protocols.rig import REFERENCE_RIG, Rig, load_rig
 
+_BYTES_PER_VALUE = 17  # 16 for a complex number, and one for the rest of the file
+
 
 def plan(
     protocol: Protocol | str | Path = DEFAULT_PROTOCOL,
@@ -23,7 +25,7 @@ def plan(
 
 
 @dataclass(frozen=True)
-class ScanRequest:
+class PlannedScan:
     """A scan that has passed every check that needs no instrument."""
 
     exam: Exam
@@ -40,7 +42,7 @@ def make_request(
     path: str | Path,
     motion: Motion,
     replaces: Scan | str | Path | None,
-) -> ScanRequest:
+) -> PlannedScan:
     """Fill in a scan's defaults, and make every check that needs no instrument."""
     chosen = None if protocol is None else load_protocol(protocol)
     replayed = None
@@ -62,9 +64,9 @@ def make_request(
     check_motion(rig, chosen, motion)
     planned = plan(chosen, rig, motion)
     target = Path(path).absolute()
-    cubes = 1 + (motion == "continuous")
-    check_new(target, cubes * planned.sweeps * planned.protocol.sweep.points * 17)
-    return ScanRequest(exam, planned, target, abandoned, replayed)
+    copies = 1 + (motion == "continuous")  # the raw sweeps of each turn are kept too
+    check_new(target, copies * planned.sweeps * planned.protocol.sweep.points * _BYTES_PER_VALUE)
+    return PlannedScan(exam, planned, target, abandoned, replayed)
 
 
 def allowed_motions(rig: Rig, protocol: Protocol) -> tuple[Motion, ...]:
@@ -81,6 +83,7 @@ def check_motion(rig: Rig, protocol: Protocol, motion: Motion) -> None:
     if motion == "continuous" and motion not in allowed_motions(rig, protocol):
         band = f" above {rig.continuous.stop_hz / 1e9:g} GHz" if rig.continuous else ""
         raise InputError(
-            f"Continuous motion has not been proved on this rig{band}. Run `rotascan doctor "
-            "--continuous` with this protocol and a phantom, or use stepped motion."
+            f"Continuous motion has not been proved on this rig{band}.",
+            "Run `rotascan doctor --continuous` with this protocol and a phantom, "
+            "or use stepped motion.",
         )

@@ -15,7 +15,7 @@ from rotascan.acquisition.files import sole_writer
 from rotascan.acquisition.instruments import Instruments
 from rotascan.acquisition.job import Job
 from rotascan.acquisition.plan import make_plan
-from rotascan.acquisition.request import ScanRequest, check_motion
+from rotascan.acquisition.request import PlannedScan, check_motion
 from rotascan.acquisition.scanfile.header import DailyCheckRecord, Header, Source
 from rotascan.acquisition.scanfile.reader import Scan, open_scan
 from rotascan.acquisition.scanfile.writer import ScanWriter, create
@@ -48,12 +48,12 @@ class ScanJob(Job[Scan], ABC):
         self,
         instruments: Instruments,
         path: Path,
-        books: Bookkeeping,
+        bookkeeping: Bookkeeping,
         listeners: Iterable[Listener],
     ) -> None:
         self.path = path
         self._instruments = instruments
-        self._books = books
+        self._bookkeeping = bookkeeping
         self._repeats: queue.SimpleQueue[int] = queue.SimpleQueue()
         super().__init__(instruments, self._work, listeners)
 
@@ -68,49 +68,53 @@ class ScanJob(Job[Scan], ABC):
     def _work(self, steps: Steps, emit: Emit) -> Scan:
         with sole_writer(self.path), ExitStack() as stack:
             header = self._prepare(steps, stack)
-            # Now, so that no crash can leave a finished scan unqueued. And again at the end, in
-            # case the data as it stood before a repeated pass went out meanwhile.
-            self._books.queue_send(header, self.path)
+            # Queue it for the PACS now, so that no crash can leave a finished scan unqueued. It is
+            # queued again at the end, in case it was sent before a repeated pass changed it.
+            self._bookkeeping.queue_send(header, self.path)
             scan = _fill(
                 self._instruments, steps, emit, self.path, header, self._repeats, self._again
             )
-            self._books.queue_send(header, self.path)
+            self._bookkeeping.queue_send(header, self.path)
             return scan
 
 
 class NewScanJob(ScanJob):
     """Creates a scan file and measures all of it."""
+
     def __init__(
         self,
         instruments: Instruments,
-        request: ScanRequest,
-        books: Bookkeeping,
+        request: PlannedScan,
+        bookkeeping: Bookkeeping,
         listeners: Iterable[Listener],
     ) -> None:
         self._request = request
-        super().__init__(instruments, request.path, books, listeners)
+        super().__init__(instruments, request.path, bookkeeping, listeners)
 
     def _prepare(self, steps: Steps, stack: ExitStack) -> Header:
-        header = _get_ready(self._instruments, steps, self._request, self._books)
-        stack.enter_context(self._books.audit("scan", header, self.path, header.exam.operator))
+        header = _get_ready(self._instruments, steps, self._request, self._bookkeeping)
+        stack.enter_context(
+            self._bookkeeping.audit("scan", header, self.path, header.exam.operator)
+        )
         _create(self._instruments, self._request, header)
         return header
 
 
 class ResumeJob(ScanJob):
     """Measures what a stored scan lacks, and the passes in `again` anew."""
+
     def __init__(
         self,
         instruments: Instruments,
         path: Path,
         again: tuple[int, ...],
         operator: str | None,
-        books: Bookkeeping,
+        bookkeeping: Bookkeeping,
         listeners: Iterable[Listener],
     ) -> None:
         self._again = again
         self._operator = operator
-        super().__init__(instruments, path, books, listeners)
+        super().__init__(instruments, path, bookkeeping, listeners)
 
     def _prepare(self, steps: Steps, stack: ExitStack) -> Header:
         scan = open_scan(self.path)
@@ -119,23 +123,27 @@ class ResumeJob(ScanJob):
         arm(self._instruments, steps, scan.protocol, scan)
         require_homed(self._instruments, steps)
         run: Run = "repeat" if self._again else "resume"
-        stack.enter_context(self._books.audit(run, scan.header, self.path, self._operator))
+        stack.enter_context(self._bookkeeping.audit(run, scan.header, self.path, self._operator))
         with closing(ScanWriter(self.path)) as writer:
             writer.log("resume", f"Taken up again with {scan.acquired.sum()} sweeps stored.")
         return scan.header
 
 
 def run_request(
-    instruments: Instruments, request: ScanRequest, books: Bookkeeping, steps: Steps, emit: Emit
+    instruments: Instruments,
+    request: PlannedScan,
+    bookkeeping: Bookkeeping,
+    steps: Steps,
+    emit: Emit,
 ) -> Scan:
     """Run a new scan as one part of a larger job. It is neither audited nor queued."""
-    header = _get_ready(instruments, steps, request, books)
+    header = _get_ready(instruments, steps, request, bookkeeping)
     _create(instruments, request, header)
     return _fill(instruments, steps, emit, request.path, header, queue.SimpleQueue(), ())
 
 
 def _get_ready(
-    instruments: Instruments, steps: Steps, request: ScanRequest, books: Bookkeeping
+    instruments: Instruments, steps: Steps, request: PlannedScan, bookkeeping: Bookkeeping
 ) -> Header:
     arm(instruments, steps, request.plan.protocol)
     require_homed(instruments, steps)
@@ -148,12 +156,12 @@ def _get_ready(
         analyzer=instruments.analyzer_record,
         turntable=instruments.turntable_record,
         has_encoders=instruments.turntable_info.has_encoders,
-        daily_check=None if request.replayed else books.daily_check(instruments),
+        daily_check=None if request.replayed else bookkeeping.daily_check(instruments),
         replaces=request.replaces.header.scan_id if request.replaces else None,
     )
 
 
-def _create(instruments: Instruments, request: ScanRequest, header: Header) -> None:
+def _create(instruments: Instruments, request: PlannedScan, header: Header) -> None:
     reference = request.replayed.reference if request.replayed else None
     create(request.path, header, instruments.setup.frequency_hz, reference)
 
@@ -192,7 +200,7 @@ def require_homed(instruments: Instruments, steps: Steps) -> None:
     """Refuse a real rig that is not homed. A simulated one is homed without asking."""
     if not instruments.homed:
         if not instruments.rig.simulation:
-            raise PositionLostError("The rig is not homed. Home it with nobody on the table.")
+            raise PositionLostError("The rig is not homed.", "Home it with nobody on the table.")
         steps.run(instruments.home)
 
 

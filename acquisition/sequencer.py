@@ -46,9 +46,9 @@ from rotascan.acquisition.sweep_store import FindingError, SweepStore
 from rotascan.protocols.errors import RotascanError
 from threadpoolctl import threadpool_limits
 
-# After one of these there is no sense in keeping the patient on the table.
+# After one of these findings, further sweeps would be useless, so the scan ends at once.
 _ENDS_THE_SCAN = {"no-signal", "overload", "repeated-trace", "stalled-axis", "empty-cup", "shift"}
-_LAST_POINTS = 8
+_LAST_POINTS = 8  # of an interrupted pass, from which a resume chooses those to revisit
 
 
 class Sequencer:
@@ -86,7 +86,7 @@ class Sequencer:
             writer.savepoint() if writer.status == "complete" and writer.acquired.all() else None
         )
         steps.report = self._report
-        steps.retries_left += plan.sweeps // 20
+        steps.retries_left += plan.sweeps // 20  # a longer scan may meet more transient faults
 
     def run(self, again: Iterable[int] = ()) -> None:
         """Complete the scan, measuring the stored passes with TX indices in `again` anew.
@@ -158,7 +158,8 @@ class Sequencer:
         findings = self._passes.measure(points, then)
         self._flag(findings)
         self._writer.mark_checked(points[0].tx)
-        # A twitch costs one pass and a lasting shift costs the scan, so tell them apart now.
+        # A brief movement spoils one pass, and a lasting shift spoils the scan. A revisit tells
+        # them apart now, so that she does not lie through passes that cannot be used.
         if len(unfinished) > 1 and any(finding.kind == "movement" for finding in findings):
             self._flag(
                 f for f in self._revisit(self._reference_points()) if f.kind in _ENDS_THE_SCAN
@@ -251,7 +252,7 @@ class Sequencer:
         failure = type(cause) if isinstance(cause, ScanError) else ScanError
         error = failure(*cause.with_note(self._instruments.rf_warning), path=self._writer.path)
         ends: dict[type[ScanError], Status] = {AbortedError: "aborted", MovedError: "abandoned"}
-        # If the disk is the trouble, the file keeps the status `incomplete`, which is true.
+        # If the disk cannot be written, the file keeps the status `incomplete`, which is true.
         writer, status = self._writer, ends.get(failure, "failed")
         with suppress(StorageError):
             if finding:

@@ -19,6 +19,7 @@ _TRIES_PER_SWEEP = 3
 
 class SteppedPasses:
     """Measures passes point by point, and retakes a sweep that fails its quality check."""
+
     def __init__(
         self, instruments: Instruments, steps: Steps, checker: Checker, store: SweepStore
     ) -> None:
@@ -63,9 +64,9 @@ class SteppedPasses:
         self.checker.restart()
         following = [*(point.pose for point in points[1:]), then]
         for point, pose in zip(points, following, strict=False):
-            yield point, self._sound_sweep(point, pose)
+            yield point, self._checked_sweep(point, pose)
 
-    def _sound_sweep(self, point: Point, then: Pose | None) -> MeasuredSweep:
+    def _checked_sweep(self, point: Point, then: Pose | None) -> MeasuredSweep:
         step = partial(self._instruments.measure, point.pose, then, self._steps.control.interrupted)
         tries = 0
         while True:

@@ -17,6 +17,7 @@ T = TypeVar("T")
 
 class Steps:
     """Runs the steps of one job, within a limit of retries for each step and for the job."""
+
     def __init__(self, instruments: Instruments, control: Control) -> None:
         self._instruments = instruments
         self.control = control

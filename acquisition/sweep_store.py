@@ -16,6 +16,7 @@ class FindingError(Exception):
 
 class SweepStore:
     """Writes a scan's sweeps to its file, counts them, and tells the listeners."""
+
     def __init__(self, plan: Plan, writer: ScanWriter, emit: Emit) -> None:
         self.plan = plan
         self.writer = writer

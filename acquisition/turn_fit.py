@@ -20,6 +20,7 @@ _MAX_DROPPED = 2
 @dataclass(frozen=True, eq=False)
 class RawPass:
     """The sweeps of one turn as they were taken, with their times and the position reports."""
+
     first_row: int
     tx_deg: float
     s21: Complex

@@ -275,9 +275,9 @@ class Scanner:
     def _claim(self, start: Callable[[], J]) -> J:
         with self._starting:
             if self._closed:
-                raise InputError("This scanner has been closed. Connect again.")
+                raise InputError("This scanner has been closed.", "Connect again.")
             if self._job and not self._job.done:
-                raise BusyError("The scanner is busy. Wait for it, or stop what it is doing.")
+                raise BusyError("The scanner is busy.", "Wait for it, or stop what it is doing.")
             self._job = job = start()
             return job
 

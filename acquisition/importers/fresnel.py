@@ -28,6 +28,7 @@ _FIRST_RX_DEG = 60
 @dataclass(frozen=True, eq=False)
 class FresnelData:
     """The fields with and without the target, each shaped (tx, rx, frequency)."""
+
     protocol: Protocol
     frequency_hz: NDArray[np.float64]
     total: NDArray[np.complex128]

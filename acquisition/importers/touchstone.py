@@ -18,6 +18,7 @@ _MOST_NAMED = 5
 @dataclass(frozen=True, eq=False)
 class TouchstoneData:
     """The S21 of a folder of Touchstone files, shaped (tx, rx, frequency)."""
+
     protocol: Protocol
     """The geometry that was asked for, with the band of the files."""
     frequency_hz: NDArray[np.float64]

@@ -26,7 +26,7 @@ def await_position(scanner: Scanner, exam: Exam, remark: str) -> None:
         raise InputError("Not started, so nothing was measured.")
 
 
-def attend(scanner: Scanner, start: Start, as_json: bool) -> None:
+def follow_scan(scanner: Scanner, start: Start, as_json: bool) -> None:
     """Follow the job and whatever the operator asks for after it, then report and exit."""
     next_start: Start | None = start
     while next_start:

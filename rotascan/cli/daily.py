@@ -23,6 +23,7 @@ _COLUMNS = "{:<16}  {:<8}  {:>13}  {:>8}  {:>8}  {}"
 
 class CheckSubject(StrEnum):
     """The choices of `--subject`."""
+
     empty = "empty"
     phantom = "phantom"
 

@@ -13,7 +13,7 @@ from rotascan import events
 from rotascan.cli import options
 from rotascan.cli.output import ask, has_terminal, minutes, print_json, say
 from rotascan.cli.rigs import check_choice, chosen_rig
-from rotascan.protocols.protocol import DEFAULT_PROTOCOL
+from rotascan.protocols import DEFAULT_PROTOCOL
 from rotascan.service import Check, Report
 
 app = typer.Typer()

@@ -7,15 +7,15 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
+from rotascan import InputError, RotascanError, save_image
 from rotascan.acquisition import images
 from rotascan.acquisition.files import check_new
-from rotascan.acquisition.pictures import png_path, save_image
+from rotascan.acquisition.pictures import png_path
 from rotascan.cli import options
 from rotascan.cli.counter import counting
 from rotascan.cli.output import print_fields, print_json, say
 from rotascan.imaging import ARTEFACT_REMOVALS, METHODS, Image
 from rotascan.imaging.methods import check_choices
-from rotascan.protocols.errors import InputError, RotascanError
 
 app = typer.Typer()
 
@@ -97,7 +97,7 @@ def _picture_paths(scans: list[Path], output: Path | None) -> list[Path | None]:
         paths = [output / f"{scan.stem}.png" for scan in scans]
     name, uses = Counter(path.name.lower() for path in paths).most_common(1)[0]
     if uses > 1:
-        raise InputError(f"{uses} of the scans would be drawn to {name}. Image them separately.")
+        raise InputError(f"{uses} of the scans would be drawn to {name}.", "Image them separately.")
     for path in paths:
         check_new(path)
     return list(paths)

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import rotascan
-from rotascan.archive.imports import import_fresnel, import_touchstone
+from rotascan import import_fresnel, import_touchstone
 from rotascan.cli import options
 from rotascan.cli.counter import counting
 from rotascan.cli.output import print_json

@@ -7,7 +7,7 @@ import typer
 import rotascan
 from rotascan.cli import options
 from rotascan.cli.output import minutes, print_fields, print_json, say
-from rotascan.protocols.protocol import DEFAULT_PROTOCOL
+from rotascan.protocols import DEFAULT_PROTOCOL
 
 app = typer.Typer()
 

@@ -8,6 +8,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
+from rotascan import RotascanError
 from rotascan.cli import (
     archive,
     audit,
@@ -25,7 +26,6 @@ from rotascan.cli import (
     simulate,
 )
 from rotascan.cli.output import print_json, printed_json, say
-from rotascan.protocols.errors import RotascanError
 
 # No pretty tracebacks: they would print local variables, and so patients' names.
 app = typer.Typer(
@@ -70,7 +70,7 @@ def _about(
 
 def main() -> None:
     """Run the command line, and turn a `RotascanError` into one message and exit status 1."""
-    # Leave through the `with` blocks, which make the rig safe.
+    # On SIGTERM, exit by an exception, so that the `with` blocks make the rig safe.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

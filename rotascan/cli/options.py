@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 class Motion(StrEnum):
     """The choices of `--motion`."""
+
     stepped = "stepped"
     continuous = "continuous"
 

@@ -11,7 +11,7 @@ import rotascan
 from rotascan import InputError, Scan
 from rotascan.acquisition.resume import check_file
 from rotascan.cli import options
-from rotascan.cli.attend import attend, await_position
+from rotascan.cli.attend import await_position, follow_scan
 from rotascan.cli.inspect import patient_line
 from rotascan.cli.output import ask, has_terminal
 from rotascan.cli.rigs import check_choice, chosen_rig, home
@@ -46,7 +46,7 @@ def resume(
     if protocol and rotascan.load_protocol(protocol) != stored.protocol:
         raise InputError(f"{path} was begun with another protocol, {stored.protocol.name}.")
     simulation = {"phantom": phantom, "speed": speed or 1, "seed": seed, "faults": fault or ()}
-    _take_up(stored, (), rig, operator, allow_homing, record, as_json, **simulation)
+    _add_to_scan(stored, (), rig, operator, allow_homing, record, as_json, **simulation)
 
 
 @app.command("repeat")
@@ -70,10 +70,10 @@ def repeat_passes(
     again = tuple(number - 1 for number in passes or ()) or stored.doubtful_passes
     if not again:
         raise InputError(f"{path} has no doubtful pass.", "Name one with --pass.")
-    _take_up(stored, again, rig, operator, allow_homing, record, as_json, speed=speed or 1)
+    _add_to_scan(stored, again, rig, operator, allow_homing, record, as_json, speed=speed or 1)
 
 
-def _take_up(
+def _add_to_scan(
     stored: Scan,
     again: tuple[int, ...],
     rig: Path | None,
@@ -95,6 +95,6 @@ def _take_up(
         scanner.check_analyzer(stored.protocol, resuming=stored)
         home(scanner, allow_homing)
         await_position(scanner, exam, "She must lie just as she did.")
-        attend(
+        follow_scan(
             scanner, partial(scanner.start_resume, stored, repeat=again, operator=operator), as_json
         )

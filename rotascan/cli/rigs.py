@@ -35,8 +35,8 @@ def home(scanner: rotascan.Scanner, allow_homing: bool) -> None:
     asking = not (allow_homing or scanner.rig.simulation)
     if asking and not has_terminal():
         raise rotascan.InputError(
-            "The rig must be homed, and its arms turn blindly while it is. "
-            "Make sure that nobody is on the table, and add --allow-homing."
+            "The rig must be homed, and its arms turn blindly while it is.",
+            "Make sure that nobody is on the table, and add --allow-homing.",
         )
     if asking and not ask("The arms will turn blindly to find home. Is the table clear?"):
         raise rotascan.InputError("Not homed, so nothing was measured.")

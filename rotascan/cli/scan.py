@@ -13,13 +13,12 @@ from rotascan import Exam, InputError
 from rotascan.acquisition.request import make_request
 from rotascan.archive.folders import new_scan_path
 from rotascan.cli import options
-from rotascan.cli.attend import attend, await_position
+from rotascan.cli.attend import await_position, follow_scan
 from rotascan.cli.clash import AllowClash, check_identity
 from rotascan.cli.clinic import FromWorklist, scheduled
 from rotascan.cli.output import minutes, say
 from rotascan.cli.rigs import check_choice, chosen_rig, home
-from rotascan.protocols import CUPS_MM
-from rotascan.protocols.protocol import DEFAULT_PROTOCOL
+from rotascan.protocols import CUPS_MM, DEFAULT_PROTOCOL
 
 app = typer.Typer()
 
@@ -28,12 +27,14 @@ Text = str | None
 
 class Subject(StrEnum):
     """The choices of `--subject`."""
+
     patient = "patient"
     phantom = "phantom"
     empty = "empty"
 
 
-# The usual complaint about a stray word would repeat it, and it is often half of a name.
+# Stray words are refused below, because Typer's own error would print them, and such a word is
+# often half of a patient's name.
 @app.command(context_settings={"allow_extra_args": True})
 def scan(
     context: typer.Context,
@@ -73,7 +74,9 @@ def scan(
 ) -> None:
     """Scan a breast, a phantom or the empty chamber."""
     if context.args:
-        raise InputError("A word belongs to no option. Put quotes around values that have spaces.")
+        raise InputError(
+            "A word belongs to no option.", "Put quotes around values that have spaces."
+        )
     check_choice(simulate, rig, phantom=phantom, replay=replay, speed=speed, seed=seed, fault=fault)
     simulation = rotascan.load_rig(rig).simulation if rig else None
     patient = {"id": patient_id, "name": patient_name, "birth_date": birth_date}
@@ -130,7 +133,7 @@ def scan(
                 motion=motion.value,
                 replaces=replaces,
             )
-            attend(scanner, start, as_json)
+            follow_scan(scanner, start, as_json)
 
 
 def _given(**fields: Any) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from rotascan.acquisition.instruments import Instruments
 from rotascan.acquisition.plan import make_plan
 from rotascan.acquisition.quality.checker import Checker
 from rotascan.acquisition.quality.view import power
-from rotascan.acquisition.request import ScanRequest
+from rotascan.acquisition.request import PlannedScan
 from rotascan.acquisition.scan_jobs import NewScanJob
 from rotascan.acquisition.scanfile import layout
 from rotascan.acquisition.scanfile.header import Motion
@@ -88,7 +88,7 @@ def _scan(
     plan = make_plan(trial, instruments.rig, motion)
     path = rig_folder(instruments.rig, instruments.simulated) / "doctor" / new_scan_path().name
     check_new(path)
-    request = ScanRequest(Exam(subject="phantom"), plan, path, replaces=None, replayed=None)
+    request = PlannedScan(Exam(subject="phantom"), plan, path, replaces=None, replayed=None)
     scan = NewScanJob(instruments, request, BOOKKEEPING, listeners).wait()
     if scan.findings:
         problem = f"The {motion} scan was flagged: {scan.findings[0].message}"
