@@ -12,8 +12,9 @@ import os
 import threading
 from collections.abc import Callable, Mapping
 from contextvars import ContextVar
+from functools import partial
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +31,7 @@ _TIMES = ("at", "triggered_at", "finished_at")
 # A halt's bytes fall anywhere among those of the thread that it interrupts, so they are marked.
 _halting = ContextVar("halting", default=False)
 
+D = TypeVar("D")
 T = TypeVar("T")
 
 
@@ -108,14 +110,13 @@ class RecordedLink:
     """A `Link` that opens another, and records every byte that crosses it."""
 
     def __init__(self, recorder: WireRecorder, instrument: Instrument, open_link: OpenLink) -> None:
-        self._recorder = recorder
-        self._instrument = instrument
-        recorder.note(instrument, "open")
+        self._note = partial(recorder.note, instrument)
+        self._note("open")
         self._link: Link = self._noting_failure(open_link)
 
     def send(self, data: bytes) -> None:
         """Record the bytes, and send them."""
-        self._recorder.note(self._instrument, "send", data.decode("latin-1"))
+        self._note("send", data.decode("latin-1"))
         self._noting_failure(lambda: self._link.send(data))
 
     def receive(self, limit_s: float, cancelled: Callable[[], bool] = bool) -> bytes:
@@ -123,93 +124,85 @@ class RecordedLink:
         try:
             data = self._link.receive(limit_s, cancelled)
         except BaseException as error:
-            self._recorder.note(self._instrument, "receive failed", failure(error))
+            self._note("receive failed", failure(error))
             raise
         if data:
-            self._recorder.note(self._instrument, "receive", data.decode("latin-1"))
+            self._note("receive", data.decode("latin-1"))
         return data
 
     def close(self) -> None:
         """Record the closing, and close the link."""
-        self._recorder.note(self._instrument, "close")
+        self._note("close")
         self._link.close()
 
     def _noting_failure(self, action: Callable[[], T]) -> T:
         try:
             return action()
         except BaseException as error:
-            self._recorder.note(self._instrument, "failed", failure(error))
+            self._note("failed", failure(error))
             raise
 
 
-def _call(
-    recorder: WireRecorder, instrument: Instrument, call: list[Any], action: Callable[[], T]
-) -> T:
-    recorder.note(instrument, "call", call)
-    try:
-        result = action()
-    except BaseException as error:
-        recorder.note(instrument, "raise", failure(error))
-        raise
-    recorder.note(instrument, "return", summary(result))
-    return result
+class _RecordedDriver(Generic[D]):
+    def __init__(self, driver: D, recorder: WireRecorder, instrument: Instrument) -> None:
+        self._driver = driver
+        self._note = partial(recorder.note, instrument)
+
+    def _call(self, call: list[Any], action: Callable[[], T]) -> T:
+        self._note("call", call)
+        try:
+            result = action()
+        except BaseException as error:
+            self._note("raise", failure(error))
+            raise
+        self._note("return", summary(result))
+        return result
 
 
-class RecordedAnalyzer:
+class RecordedAnalyzer(_RecordedDriver[Analyzer]):
     """An `Analyzer` that passes each call on to a driver, and records it and its outcome."""
-
-    def __init__(self, analyzer: Analyzer, recorder: WireRecorder) -> None:
-        self._analyzer = analyzer
-        self._recorder = recorder
 
     def connect(self) -> AnalyzerInfo:
         """Call the driver's `connect`, and record the call."""
-        return self._call(["connect"], self._analyzer.connect)
+        return self._call(["connect"], self._driver.connect)
 
     def configure(self, sweep: Sweep) -> AnalyzerSetup:
         """Call the driver's `configure`, and record the call."""
         call = ["configure", sweep.model_dump()]
-        return self._call(call, lambda: self._analyzer.configure(sweep))
+        return self._call(call, lambda: self._driver.configure(sweep))
 
     def set_rf(self, on: bool) -> None:
         """Call the driver's `set_rf`, and record the call."""
-        self._call(["set_rf", on], lambda: self._analyzer.set_rf(on))
+        self._call(["set_rf", on], lambda: self._driver.set_rf(on))
 
     def sweep(self, cancelled: Callable[[], bool] = bool) -> SweepTiming:
         """Call the driver's `sweep`, and record the call."""
-        return self._call(["sweep"], lambda: self._analyzer.sweep(cancelled))
+        return self._call(["sweep"], lambda: self._driver.sweep(cancelled))
 
     def fetch(self) -> NDArray[np.complex128]:
         """Call the driver's `fetch`, and record the call."""
-        return self._call(["fetch"], self._analyzer.fetch)
+        return self._call(["fetch"], self._driver.fetch)
 
     def close(self) -> None:
         """Call the driver's `close`, and record the call."""
-        self._call(["close"], self._analyzer.close)
-
-    def _call(self, call: list[Any], action: Callable[[], T]) -> T:
-        return _call(self._recorder, "analyzer", call, action)
+        self._call(["close"], self._driver.close)
 
 
-class RecordedTurntable:
+class RecordedTurntable(_RecordedDriver[Turntable]):
     """A `Turntable` that passes each call on to a driver, and records it and its outcome."""
-
-    def __init__(self, turntable: Turntable, recorder: WireRecorder) -> None:
-        self._turntable = turntable
-        self._recorder = recorder
 
     @property
     def homed(self) -> bool:
         """Return the driver's `homed`. This does no I/O, so it is not recorded."""
-        return self._turntable.homed
+        return self._driver.homed
 
     def connect(self) -> TurntableInfo:
         """Call the driver's `connect`, and record the call."""
-        return self._call(["connect"], self._turntable.connect)
+        return self._call(["connect"], self._driver.connect)
 
     def home(self) -> None:
         """Call the driver's `home`, and record the call."""
-        self._call(["home"], self._turntable.home)
+        self._call(["home"], self._driver.home)
 
     def start_move(
         self, tx_deg: float, rx_deg: float, rx_speed_deg_per_s: float | None = None
@@ -217,32 +210,29 @@ class RecordedTurntable:
         """Call the driver's `start_move`, and record the call."""
         speed = None if rx_speed_deg_per_s is None else float(rx_speed_deg_per_s)
         move = float(tx_deg), float(rx_deg), speed
-        self._call(["start_move", *move], lambda: self._turntable.start_move(*move))
+        self._call(["start_move", *move], lambda: self._driver.start_move(*move))
 
     def wait(self) -> Position:
         """Call the driver's `wait`, and record the call."""
-        return self._call(["wait"], self._turntable.wait)
+        return self._call(["wait"], self._driver.wait)
 
     def position(self) -> Position:
         """Call the driver's `position`, and record the call."""
-        return self._call(["position"], self._turntable.position)
+        return self._call(["position"], self._driver.position)
 
     def halt(self) -> None:
         """Call the driver's `halt`, and record the call."""
-        self._recorder.note("turntable", "halt")
+        self._note("halt")
         token = _halting.set(True)
         try:
-            self._turntable.halt()
+            self._driver.halt()
         finally:
             _halting.reset(token)
 
     def stop(self) -> None:
         """Call the driver's `stop`, and record the call."""
-        self._call(["stop"], self._turntable.stop)
+        self._call(["stop"], self._driver.stop)
 
     def close(self) -> None:
         """Call the driver's `close`, and record the call."""
-        self._call(["close"], self._turntable.close)
-
-    def _call(self, call: list[Any], action: Callable[[], T]) -> T:
-        return _call(self._recorder, "turntable", call, action)
+        self._call(["close"], self._driver.close)

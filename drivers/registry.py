@@ -38,7 +38,7 @@ def make_analyzer(rig: Rig, clock: Clock, recorder: WireRecorder | None = None) 
         analyzer = ANALYZERS[name](rig, clock, _recorded(open_link, "analyzer", recorder))
     else:
         analyzer = _plug_in("analyzer", name, ANALYZERS)(rig, clock)
-    return RecordedAnalyzer(analyzer, recorder) if recorder else analyzer
+    return RecordedAnalyzer(analyzer, recorder, "analyzer") if recorder else analyzer
 
 
 def make_turntable(rig: Rig, clock: Clock, recorder: WireRecorder | None = None) -> Turntable:
@@ -49,7 +49,7 @@ def make_turntable(rig: Rig, clock: Clock, recorder: WireRecorder | None = None)
         turntable = TURNTABLES[name](rig, clock, _recorded(open_link, "turntable", recorder))
     else:
         turntable = _plug_in("turntable", name, TURNTABLES)(rig, clock)
-    return RecordedTurntable(turntable, recorder) if recorder else turntable
+    return RecordedTurntable(turntable, recorder, "turntable") if recorder else turntable
 
 
 def _recorded(

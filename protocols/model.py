@@ -3,7 +3,6 @@
 import difflib
 import tomllib
 from collections.abc import Mapping
-from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -12,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from rotascan.protocols.errors import InputError
 
 MAX_FILE_BYTES = 1_000_000
+_BUNDLED = Path(__file__).with_name("bundled")
 
 M = TypeVar("M", bound="Model")
 
@@ -119,21 +119,14 @@ def read_toml(model: type[M], path: str | Path, what: str) -> M:
 
 def bundled_names(what: str) -> list[str]:
     """Return the names of the bundled files of one kind: "protocol" or "phantom"."""
-    folder = resources.files("rotascan.protocols") / "bundled" / f"{what}s"
-    return sorted(file.name.removesuffix(".toml") for file in folder.iterdir())
+    return sorted(file.stem for file in (_BUNDLED / f"{what}s").iterdir())
 
 
 def read_bundled_or_file(model: type[M], source: str | Path, what: str) -> M:
     """Read the bundled file that `source` names, or else the TOML file at that path."""
     names = bundled_names(what)
     if isinstance(source, str) and source.lower() in names:
-        file = (
-            resources.files("rotascan.protocols")
-            / "bundled"
-            / f"{what}s"
-            / f"{source.lower()}.toml"
-        )
-        return model.from_toml(file.read_text(encoding="utf-8"))
-    if not Path(source).exists():
+        source = _BUNDLED / f"{what}s" / f"{source.lower()}.toml"
+    elif not Path(source).exists():
         raise InputError(f"No {what} {str(source)!r}.", f"Give a TOML file or: {', '.join(names)}.")
     return read_toml(model, source, what)

@@ -85,10 +85,10 @@ class Axis(Model):
         ends = self.to_patient(self.min_deg), self.to_patient(self.max_deg)
         return min(ends), max(ends)
 
-    def move_s(self, distance_deg: float) -> float:
-        """Return the time that a move over this distance takes, from rest to rest."""
+    def move_s(self, distance_deg: float, speed_deg_per_s: float | None = None) -> float:
+        """Return the time that a move takes from rest to rest, by default at the top speed."""
         distance = abs(distance_deg)
-        speed, acceleration = self.speed_deg_per_s, self.acceleration_deg_per_s2
+        speed, acceleration = speed_deg_per_s or self.speed_deg_per_s, self.acceleration_deg_per_s2
         if distance < speed**2 / acceleration:
             return 2 * math.sqrt(distance / acceleration)
         return distance / speed + speed / acceleration

@@ -6,6 +6,7 @@ whether one axis spent all that time searching, or the next axis has yet to fini
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 from rotascan.drivers.clock import Clock
 from rotascan.drivers.errors import HaltedError, InstrumentError
@@ -142,7 +143,7 @@ class _Timing:
         self._acceleration = axis.acceleration_deg_per_s2
         top_speed = setting(f"$11{self.index}", 60 * axis.speed_deg_per_s) / 60
         self._speed = min(setting("$25", setting(seek_rate_key(axis), 600)) / 60, top_speed)
-        self._move_s = axis.replace(speed_deg_per_s=self._speed).move_s
+        self._move_s = partial(axis.move_s, speed_deg_per_s=self._speed)
         self._pull_off_deg = pull_off_deg = setting("$27", 2)
         limit_deg = setting(f"$13{self.index}", axis.max_deg - axis.min_deg)
         self._toward = -1 if int(setting("$23", 0)) >> self.index & 1 else 1

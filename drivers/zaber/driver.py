@@ -133,12 +133,8 @@ class ZaberTurntable:
             rx_speed = rx_speed_deg_per_s or self._rig.rx.speed_deg_per_s
             self._set_rx_speed(session, rx_speed)
             tx, rx = self._stages
-            durations_s = {
-                rx: rx.axis.model_copy(update={"speed_deg_per_s": rx_speed}).move_s(
-                    rx_deg - start_deg[1]
-                ),
-                tx: tx.axis.move_s(tx_deg - start_deg[0]),
-            }
+            rx_s = rx.axis.move_s(rx_deg - start_deg[1], rx_speed)
+            durations_s = {rx: rx_s, tx: tx.axis.move_s(tx_deg - start_deg[0])}
             slowest = max(durations_s, key=durations_s.__getitem__)
             due_at = self._clock.now() + durations_s[slowest] + SENDING_S
             give_up_at = due_at + 0.25 * durations_s[slowest] + 2
