@@ -8,9 +8,10 @@ from typing import TypeVar
 
 import numpy as np
 from numpy.polynomial import polynomial
-from rotascan.acquisition.quality.view import LIGHT_MM_PER_S, Complex, Real, position, power
+from rotascan.acquisition.quality.view import position, power
+from rotascan.imaging.measurement import Complex, Real, wavenumber
 
-_RATIOS = np.geomspace(0.05, 8, 103)
+_RATIOS = np.geomspace(0.05, 8, 103)  # the gear ratios that are tried, 5% apart
 # An echo's path varies by twice the target's distance from the centre, times the refractive index.
 _SWINGS = np.arange(0.1, 6, 0.2)
 
@@ -19,18 +20,20 @@ Angle = TypeVar("Angle", float, Real)
 
 @dataclass(frozen=True)
 class Match:
+    """A fitted angle or ratio."""
+
     value: float
     share: float
     """How much of the data that explains, from 0 to 1."""
 
 
 def wrap_deg(angle_deg: Angle) -> Angle:
-    """The same direction, from -180 up to 180."""
+    """Return the same direction, from -180 up to 180."""
     return (angle_deg + 180) % 360 - 180
 
 
 def locate_deg(angle_deg: Real, known: Complex, sweep: Complex) -> Match:
-    """The angle at which `sweep` was taken, among or just beside a few close, known ones."""
+    """Find the angle at which `sweep` was taken, among or just beside a few close, known ones."""
     middle, half = angle_deg.mean(), np.ptp(angle_deg) / 2
     curve = polynomial.polyfit((angle_deg - middle) / half, known, len(angle_deg) - 2)
     best = 0.0
@@ -50,7 +53,7 @@ class Rings:
     frequency_hz: Real
 
     def turn_ratio(self, angle_deg: Real, sweeps: Complex, among: Real = _RATIOS) -> Match:
-        """True degrees for each commanded one, as one antenna turned and the other stood."""
+        """Find the true degrees per commanded degree, as one antenna turned and the other stood."""
         direct = self._direct(np.arange(360.0))
         turned_deg = among[:, None] * (angle_deg - angle_deg.mean())
         apart = np.round(turned_deg[:, None] + np.arange(0, 360, 6)[:, None]).astype(int) % 360
@@ -59,7 +62,7 @@ class Rings:
         return Match(float(among[shares.argmax()]), float(shares.max()))
 
     def facing_deg(self, rx_deg: Real, sweeps: Complex) -> float:
-        """The RX angle that is nearest to the TX, from sweeps round the ring."""
+        """Find the RX angle that is nearest to the TX, from sweeps round the ring."""
         data, best = _levelled(sweeps), 0.0
         for reach in (180, 3):
             trials = best + np.linspace(-reach, reach, 121)
@@ -67,10 +70,10 @@ class Rings:
         return float(best % 360)
 
     def target_deg(self, angle_deg: Real, sweeps: Complex) -> Match:
-        """The angle at which both antennas, turning together, come nearest to a target.
+        """Find the angle at which both antennas, turning together, come nearest to a target.
 
-        All that is centred stays the same as they turn. The rest is the target's echo, which
-        comes soonest from the near side.
+        All that is centred stays the same as they turn. The rest is the target's echo, which comes
+        soonest from the near side.
         """
         echo = sweeps / sweeps.mean(axis=0) - 1
         best = 0.0
@@ -84,7 +87,7 @@ class Rings:
 
     @property
     def _k(self) -> Real:
-        return 2 * np.pi * self.frequency_hz / LIGHT_MM_PER_S
+        return wavenumber(self.frequency_hz).real
 
     def _direct(self, apart_deg: Real) -> Complex:
         path_mm = np.abs(self.tx_radius_mm - position(self.rx_radius_mm, apart_deg))
@@ -92,7 +95,7 @@ class Rings:
 
 
 def _levelled(sweeps: Complex) -> Complex:
-    """Gives the shadow side a say, and every frequency the same."""
+    """Compress the magnitudes, so that the shadow side counts and all frequencies count alike."""
     levelled = sweeps / np.sqrt(np.abs(sweeps) + 1e-30)
     return levelled / np.sqrt(power(levelled, axis=0) + 1e-60)
 

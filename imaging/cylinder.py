@@ -104,9 +104,23 @@ def coefficients(
 
     Both multiply outgoing waves that are 1 at the radius `unit_mm`.
     """
-    k = wavenumber(frequency_hz)
     value, slope = _surface(cylinder, frequency_hz, orders)
-    radius_mm = cylinder.radius_mm
+    return match_surface(frequency_hz, cylinder.radius_mm, value, slope, orders, unit_mm)
+
+
+def match_surface(
+    frequency_hz: Real,
+    radius_mm: Real | float,
+    value: Complex | float,
+    slope: Complex,
+    orders: int,
+    unit_mm: float,
+) -> tuple[Complex, Complex]:
+    """Return `coefficients` from the field just inside the surface and its slope along the radius.
+
+    The reflection depends only on the ratio of the two, which is the surface's admittance.
+    """
+    k = wavenumber(frequency_hz)
     j, dj = _with_slope(bessel(k * radius_mm, orders + 1), k, radius_mm)
     h, dh = _with_slope(hankel(k.real * radius_mm, orders + 1), k, radius_mm)
     unit = hankel(k.real * unit_mm, orders)
@@ -119,8 +133,8 @@ def outgoing_waves(frequency_hz: Real, distance_mm: Real, orders: int, unit_mm: 
     k = wavenumber(frequency_hz).real[:, None]
     # Passes mostly revisit the same RX points.
     distinct, index = np.unique(distance_mm.round(9), return_inverse=True)
-    waves = hankel(k * distinct, orders) / hankel(k * unit_mm, orders)
-    return waves[:, index.reshape(distance_mm.shape)]
+    waves = hankel(k * np.append(distinct, unit_mm), orders)
+    return (waves * (1 / waves[:, -1:]))[:, index.reshape(distance_mm.shape)]
 
 
 def direct_wave(data: Measurement) -> Complex:
@@ -131,13 +145,25 @@ def direct_wave(data: Measurement) -> Complex:
     return line_source(k * np.maximum(distinct, 1e-3))[:, index]
 
 
-def echo_terms(data: Measurement, centre_mm: complex, orders: int) -> Complex:
-    """(frequency, sweep, order): times the reflection coefficients, the cylinder's echo."""
-    tx, rx = data.tx_xy_mm - centre_mm, data.rx_xy_mm - centre_mm
+def echo_paths(
+    frequency_hz: Real, tx_mm: Complex, rx_mm: Complex, orders: int, unit_mm: float
+) -> Complex:
+    """Return each order's way from the TX to the surface and on to the RX.
+
+    `tx_mm` is (row, 1) and `rx_mm` is (row, rx), both from the cylinder's centre. The result is
+    (frequency, row, rx, order). Its sum over orders, weighted by the reflections, is the echo.
+    """
     n = np.arange(orders)
-    terms = outgoing_waves(data.frequency_hz, np.abs(rx), orders, data.radius_mm)
-    terms *= outgoing_waves(data.frequency_hz, np.abs(tx), orders, data.radius_mm)
-    terms *= np.where(n, 2, 1) * np.cos(np.angle(rx / tx)[..., None] * n)
+    waves = outgoing_waves(frequency_hz, np.abs(np.hstack([tx_mm, rx_mm])), orders, unit_mm)
+    paths = waves[:, :, :1] * waves[:, :, 1:]
+    paths *= np.where(n, 2, 1) * np.cos(np.angle(rx_mm / tx_mm)[..., None] * n)
+    return paths
+
+
+def echo_terms(data: Measurement, centre_mm: complex, orders: int) -> Complex:
+    """Return `echo_paths` for the acquired sweeps, as (frequency, sweep, order)."""
+    tx, rx = data.tx_xy_mm - centre_mm, data.rx_xy_mm - centre_mm
+    terms = echo_paths(data.frequency_hz, tx, rx, orders, data.radius_mm)
     return terms.reshape(len(terms), -1, orders) if data.acquired.all() else terms[:, data.acquired]
 
 

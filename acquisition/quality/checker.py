@@ -1,17 +1,35 @@
-"""The checks on one scan's data, as the sequencer calls them. docs/quality.md explains them."""
+"""The quality checks on one scan, as the sequencer calls them.
+
+Theory of operation. The motors report no position and the gain is not calibrated, so each check
+compares measured data with other measured data, or with a model that has a free gain:
+
+- Each sweep (`sweeps`): overload, no signal, a repeated trace, or an RX that is not turning.
+- Each pass, which is the ring of sweeps at one TX position: whether the TX was in its place
+  (`tx_position`), the cup empty (`surface`), or the breast moving (`movement`).
+- Each revisit, which measures a few stored points again (`revisit`): a lasting shift of the
+  breast, a slipped arm, drift or noise.
+- After the last pass, points where one pass stands out from the rest are measured again.
+
+A cylinder fitted to the data (`surface`) turns a change into millimetres, so the protocol's one
+tolerance serves for any breast. The checks only return findings; the sequencer acts on them.
+
+Numbers that no comment derives were chosen on the simulator, on seeds other than those that
+benchmarks/quality.py reports. None has met a real scanner. docs/quality.md has the figures.
+"""
 
 import statistics
 from collections.abc import Callable, Collection, Sequence
+from operator import itemgetter
 
 import numpy as np
 from rotascan.acquisition.bearings import wrap_deg
 from rotascan.acquisition.quality import messages, noise
 from rotascan.acquisition.quality.findings import Finding
-from rotascan.acquisition.quality.movement import Blip, can_trace, trace_pass
+from rotascan.acquisition.quality.movement import ApparentMovement, can_find_movement, find_movement
 from rotascan.acquisition.quality.revisit import LARGE, Change, find_change
-from rotascan.acquisition.quality.surface import LIT_DEG, fit_surface, is_empty
+from rotascan.acquisition.quality.surface import FEWEST_POINTS, LIT_DEG, fit_surface, is_empty
 from rotascan.acquisition.quality.sweeps import SweepWatch
-from rotascan.acquisition.quality.tx_position import misaim_deg, stood_still
+from rotascan.acquisition.quality.tx_position import position_error_deg, stood_still
 from rotascan.acquisition.quality.view import (
     Complex,
     View,
@@ -26,36 +44,45 @@ ReadPass = Callable[[int], Complex | None]
 """The stored (rx, frequency) data of a pass, or None until it is whole."""
 
 PASS_FREQUENCIES, REVISIT_FREQUENCIES = 16, 32
-HARMLESS_NOISE = 10 ** (-40 / 10)  # of the signal
+NOISE_SWEEPS = 4  # of a pass, from which its noise is estimated
+HARMLESS_NOISE = 10 ** (-40 / 10)  # of the signal's power
+NOISE_ALLOWANCE = 4  # twice the noise power in the difference of two sweeps
 REFERENCE_POINTS = 4
 # Facing the TX, RX sees a shift towards the TX; this far round, a shift across.
 REFERENCE_ARC_DEG = 118
-# A blip is suspect above this share of the tolerance, and this many times the other passes'.
+# Apparent movement is suspect above this share of the tolerance and this many times the median of
+# the other passes. At most this many passes then have this many points measured again.
 SUSPECT_SHARE, STANDS_OUT = 0.4, 2
 SUSPECT_PASSES, SUSPECT_POINTS = 2, 5
 
 
 class Checker:
-    """`replayed` is true of replayed data, whose levels and geometry are not our scanner's."""
+    """Checks one scan. With `replayed` data from another scanner, only revisits are compared."""
 
     def __init__(
         self, protocol: Protocol, *, cup_mm: float | None, expect_tissue: bool, replayed: bool
     ) -> None:
+        # Loading SciPy takes tenths of a second, which must not fall in a timed continuous pass.
+        import scipy.optimize
+        import scipy.special  # noqa: F401
+
         self._protocol = protocol
         self._cup_mm = cup_mm
         self._expect_tissue = expect_tissue
         self._replayed = replayed
         self._watch = SweepWatch(protocol)
-        self._blips: dict[int, Blip] = {}
+        self._apparent: dict[int, ApparentMovement] = {}
 
     def restart(self) -> None:
-        """The next sweep does not follow on from the last."""
+        """Note that the next sweep does not follow on from the last."""
         self._watch.restart()
 
     def check_sweep(self, tx: int, rx: int, s21: Complex) -> Finding | None:
+        """Return what is wrong with one sweep, if anything."""
         return None if self._replayed else self._watch.check(tx, rx, s21)
 
     def check_pass(self, tx: int, read_pass: ReadPass) -> list[Finding]:
+        """Return what is wrong with a whole stored pass."""
         view = None if self._replayed else self._pass_view(tx, read_pass)
         if view is None:
             return []
@@ -63,44 +90,49 @@ class Checker:
             before = self._pass_view(other, read_pass)
             if before and stood_still(before, view):
                 return [messages.tx_stalled(tx, other)]
-        if (turn_deg := misaim_deg(view)) is not None:
-            return [messages.misaimed(tx, turn_deg)]
+        if (turn_deg := position_error_deg(view)) is not None:
+            return [messages.out_of_position(tx, turn_deg)]
         if is_empty(view):
             return [messages.empty_cup(tx)] if self._expect_tissue else []
-        if not can_trace(view):
+        if not can_find_movement(view):
             return []
         surface = fit_surface(view, self._cup_mm)
-        self._blips[tx], jolt = trace_pass(view, surface, self._protocol.movement_tolerance_mm)
-        return [messages.jolted(tx, jolt)] if jolt else []
+        tolerance_mm = self._protocol.movement_tolerance_mm
+        self._apparent[tx], movement = find_movement(view, surface, tolerance_mm)
+        return [messages.moved(tx, movement)] if movement else []
 
     def suspect_points(self, read_pass: ReadPass, doubtful: Collection[int]) -> dict[int, set[int]]:
-        """By pass, RX indices that stand out from the rest of a whole scan, to measure again.
+        """Return the RX indices to measure again, by pass, where a pass stands out from the rest.
 
-        A short twitch can look like the breast's shape. But shape shows in every pass, and a
-        twitch in one. That is no proof, so a second sweep at the same points decides.
+        A short twitch can look like the breast's shape. But shape shows in every pass, and a twitch
+        in one. That is no proof, so a second sweep at the same points decides.
         """
         protocol = self._protocol
-        for tx in set(range(protocol.shape[0])) - self._blips.keys():
+        for tx in set(range(protocol.shape[0])) - self._apparent.keys():
             self.check_pass(tx, read_pass)
         suspects: dict[int, set[int]] = {}
-        for tx, blip in sorted(self._blips.items(), key=lambda item: item[1], reverse=True):
-            others = [other.size_mm for i, other in self._blips.items() if i != tx]
+        for tx, one in sorted(self._apparent.items(), key=itemgetter(1), reverse=True):
+            others = [other.size_mm for i, other in self._apparent.items() if i != tx]
             usual_mm = statistics.median_low(others or [0])
             least_mm = max(SUSPECT_SHARE * protocol.movement_tolerance_mm, STANDS_OUT * usual_mm)
-            if blip.size_mm > least_mm and tx not in doubtful and len(suspects) < SUSPECT_PASSES:
-                apart_deg = np.abs(wrap_deg(protocol.rx_deg[tx] - blip.rx_deg))
+            if one.size_mm > least_mm and tx not in doubtful and len(suspects) < SUSPECT_PASSES:
+                apart_deg = np.abs(wrap_deg(protocol.rx_deg[tx] - one.rx_deg))
                 suspects[tx] = set(apart_deg.argsort()[:SUSPECT_POINTS].tolist())
         return suspects
 
     def check_suspects(
         self, points: Sequence[tuple[int, int]], stored: Complex, fresh: Complex
     ) -> list[Finding]:
-        """The closing revisit judges noise and what lasts, so a change here is in one pass."""
+        """Return a finding if suspect points differ when measured again.
+
+        The closing revisit has already judged noise and lasting changes, so a difference here
+        belongs to this one pass.
+        """
         changed = any(f.kind != "noise" for f in self.check_revisit(points, stored, fresh))
-        return [messages.twitched(points[0][0])] if changed else []
+        return [messages.moved_briefly(points[0][0])] if changed else []
 
     def reference_points(self, candidates: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
-        """A few stored points of one pass, both in the order of measuring, to measure again.
+        """Choose a few of one pass's (tx, rx) points to revisit, in the order of measuring.
 
         They start where the pass does: later ones would not show a shift that came before them.
         """
@@ -109,18 +141,19 @@ class Checker:
         tx, rx = np.array(candidates).T
         steps_deg = np.diff(self._protocol.rx_deg[tx, rx]) % 360
         along_deg = np.concatenate([[0], np.cumsum(steps_deg)])
-        within = max(int(np.searchsorted(along_deg, REFERENCE_ARC_DEG)), min(3, len(candidates)))
+        fewest = min(FEWEST_POINTS, len(candidates))
+        within = max(int(np.searchsorted(along_deg, REFERENCE_ARC_DEG)), fewest)
         return [candidates[i] for i in spread(within, REFERENCE_POINTS)]
 
     def is_lit(self, tx: int, rx: int) -> bool:
-        """Whether the RX is on the TX's side of the breast, where a revisit is at its keenest."""
+        """Return whether the RX is on the TX's side, where a revisit is most sensitive."""
         apart_deg = self._protocol.rx_deg[tx, rx] - self._protocol.tx_deg[tx]
         return bool(abs(wrap_deg(apart_deg)) <= LIT_DEG)
 
     def check_revisit(
         self, points: Sequence[tuple[int, int]], stored: Complex, fresh: Complex
     ) -> list[Finding]:
-        """`stored` and `fresh` are (point, frequency)."""
+        """Return what has changed between `stored` and `fresh`, both (point, frequency)."""
         protocol, sweep = self._protocol, self._protocol.sweep
         tx, rx = points[0][0], np.array([rx for _, rx in points])
         every_pass = tuple(range(protocol.shape[0]))
@@ -128,7 +161,9 @@ class Checker:
         # Echoes from the room look like noise in one sweep, but cancel between two.
         noise_power = noise.noise_in(sweep, (fresh - stored) / np.sqrt(2))
         if self._replayed or not len(columns):
-            differs = power(fresh - stored) > LARGE**2 * power(stored) + 4 * noise_power
+            differs = (
+                power(fresh - stored) > LARGE**2 * power(stored) + NOISE_ALLOWANCE * noise_power
+            )
             return [messages.changed(Change("unknown"), tx, every_pass)] if differs else []
 
         view = make_view(protocol, tx, rx, columns, stored[:, columns], noise_power)
@@ -153,5 +188,5 @@ class Checker:
         if data is None:
             return None
         rx = np.argsort(self._protocol.rx_deg[tx] % 360)
-        noise_power = noise.noise_in(self._protocol.sweep, data[spread(len(data), 4)])
+        noise_power = noise.noise_in(self._protocol.sweep, data[spread(len(data), NOISE_SWEEPS)])
         return make_view(self._protocol, tx, rx, columns, data[:, columns][rx], noise_power)

@@ -22,6 +22,8 @@ Verdict = Literal["unchecked", "passed", "flagged"]
 
 @dataclass(frozen=True)
 class Finding:
+    """One problem that a quality check found, with a message for the operator."""
+
     kind: Kind
     message: str
     passes: tuple[int, ...] = ()

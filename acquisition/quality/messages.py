@@ -1,19 +1,20 @@
 """Findings about passes and revisits, worded for the operator. Passes are counted from 1."""
 
 from rotascan.acquisition.quality.findings import Finding
-from rotascan.acquisition.quality.movement import Jolt
+from rotascan.acquisition.quality.movement import Movement
 from rotascan.acquisition.quality.revisit import Change
 
 _FREE_THE_ARM = "Check that nothing blocks the arms or catches their cables."
 
 
 def tx_stalled(tx: int, before: int) -> Finding:
-    """It may have stopped on its way to the pass before, so that one is doubtful too."""
+    """Report a TX that did not turn. It may have stopped a pass earlier, so both are doubtful."""
     message = f"The TX antenna did not turn to its place for pass {tx + 1}. {_FREE_THE_ARM}"
     return Finding("stalled-axis", message, tuple(sorted((before, tx))))
 
 
-def misaimed(tx: int, turn_deg: float) -> Finding:
+def out_of_position(tx: int, turn_deg: float) -> Finding:
+    """Report an antenna that was `turn_deg` from its place."""
     message = (
         f"In pass {tx + 1} an antenna was about {abs(turn_deg):.0f} degrees from its place. "
         f"{_FREE_THE_ARM} If nothing does, have zero_deg and sense in the rig file checked."
@@ -22,29 +23,32 @@ def misaimed(tx: int, turn_deg: float) -> Finding:
 
 
 def empty_cup(tx: int) -> Finding:
+    """Report an empty cup in a patient's scan."""
     message = f"The cup was empty in pass {tx + 1}. Position the patient and scan again."
     return Finding("empty-cup", message, (tx,))
 
 
-def jolted(tx: int, jolt: Jolt) -> Finding:
-    where = f"in pass {tx + 1}, with RX near {jolt.rx_deg:.0f} degrees"
-    if jolt.cause == "cable":
+def moved(tx: int, movement: Movement) -> Finding:
+    """Report movement, or a loose cable, during a pass."""
+    where = f"in pass {tx + 1}, with RX near {movement.rx_deg:.0f} degrees"
+    if movement.cause == "cable":
         message = f"The signal wavered {where}. Check for a loose antenna cable."
         return Finding("no-signal", message, (tx,))
-    if jolt.cause == "unknown":
+    if movement.cause == "unknown":
         message = f"The data jumped {where}: the breast, an arm or a cable moved."
         return Finding("movement", message, (tx,))
-    message = f"The breast moved by {jolt.size_mm:.1f} mm or more {where}."
-    return Finding("movement", message, (tx,), round(jolt.size_mm, 2))
+    message = f"The breast moved by {movement.size_mm:.1f} mm or more {where}."
+    return Finding("movement", message, (tx,), round(movement.size_mm, 2))
 
 
-def twitched(tx: int) -> Finding:
+def moved_briefly(tx: int) -> Finding:
+    """Report suspect points that differed when measured again."""
     message = f"Part of pass {tx + 1} differs when measured again: the breast moved for a moment."
     return Finding("movement", message, (tx,))
 
 
 def changed(change: Change, reference: int, every_pass: tuple[int, ...]) -> Finding:
-    """A revisit cannot tell when an arm slipped or the gain changed, so it doubts every pass."""
+    """Report a revisit's change. A slip or a drift cannot be dated, so it doubts every pass."""
     since = f"since pass {reference + 1}"
     match change.cause:
         case "shift":
@@ -77,6 +81,7 @@ def changed(change: Change, reference: int, every_pass: tuple[int, ...]) -> Find
 
 
 def noisy(every_pass: tuple[int, ...]) -> Finding:
+    """Report more noise than the sweep's settings account for."""
     message = (
         "The data is far noisier than its power and IF bandwidth allow for. "
         "Check the cables, and look for a radio transmitter nearby."

@@ -1,68 +1,70 @@
 """How much a millimetre changes the data, from a simple model of the breast fitted to them.
 
-What moves the data most is the echo from the skin. So the model is an opaque cylinder with a
-radius, a centre, a skin and a tissue, seen through an unknown gain at each frequency. It only
-sets the scale: whether anything has changed is always judged from measured differences.
+What changes the data most is the echo from the skin. So the model is the cylinder of
+`imaging.cylinder`, made opaque, and seen through an unknown gain at each frequency. It only sets
+the scale: whether anything has changed is always judged from measured differences.
+
+Numbers that no comment derives were chosen on the simulator.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
-from rotascan.acquisition.quality.view import Complex, Indices, Real, View, best_gain, power, spread
-from scipy import special
+from rotascan.acquisition.quality.view import Indices, View, best_gain, power, spread
+from rotascan.imaging.cylinder import echo_paths, line_source, match_surface
+from rotascan.imaging.measurement import Complex, Real
 
-LIT_DEG = 130  # further round, waves that came through the breast take over
-FIT_POINTS, FIT_FREQUENCIES = 14, 16
+LIT_DEG = 130  # the lit side ends this far from the TX; beyond, waves through the breast take over
+FIT_POINTS, FIT_FREQUENCIES = 14, 16  # how much of a pass is fitted, which sets the cost
 NUDGE = 1e-3  # the step of every finite difference
 NUDGES = np.array([0, NUDGE, 1j * NUDGE])  # at rest, along x, along y
-# Radius, x and y in mm, then the logarithm of the tissue's complex refractive index.
-SPREAD = (4.0, 3.0, 3.0, 0.4, 0.12)
-TYPICAL = (0, 0, math.log(3.3), -0.12)  # all but the radius, which is the cup's
+# The fit is held towards a typical breast. Its unknowns are the radius, x and y in mm, the real and
+# imaginary parts of the logarithm of the tissue's refractive index, and the skin's thickness.
+TYPICAL = (0, 0, math.log(3.3), -0.12)  # all but the radius, which is the cup's, and the skin
+SPREAD = (4.0, 3.0, 3.0, 0.4, 0.12)  # standard deviations of all but the skin
 # The skin's typical thickness and its spread, in mm. A patient has one; a phantom may not.
 ANY_SKIN, THICK_SKIN, NO_SKIN = (0.8, 0.8), (1.6, 0.5), (0.0, 0.05)
-SKIN_INDEX = 6 - 0.7j
-STAGES = ((0.3, 4), (1, 10))  # the share of the frequencies used, and the most steps taken
-MISFIT = 0.1  # what one value counts for against SPREAD, as a part of the signal
+SKIN_INDEX = 6 - 0.7j  # refractive index: a relative permittivity of about 36, with loss
+TYPICAL_CUP_MM, CUP_GAP_MM = 110, 1  # the cup if the exam names none, and its gap to the skin
+# Bounds on the fit. The radius is a share of the antennas' ring, which it must stay inside.
+START_RADIUS, MAX_RADIUS = 0.97, 0.99
+MIN_RADIUS = 0.1  # of the typical radius
+LOG_INDEX_BOUNDS, LOSS_BOUNDS, SKIN_BOUNDS_MM = (0.5, 3), (-0.8, 0.4), (-0.3, 4)
+MISFIT = 0.1  # the model's expected error in one value, as a part of the signal
+STAGES = ((0.3, 4), (1, 10))  # the share of the frequencies used, and the most trials made
+CONVERGED = 0.02  # a stage ends when a step changes the cost or the unknowns by less than this part
+# The cup is empty if the direct wave leaves less than this part of the signal's power, plus this
+# part of the noise's. To tell, the points must span this angle, with less than this much noise.
+EMPTY_SIGNAL, EMPTY_NOISE, EMPTY_SPAN_DEG, EMPTY_MAX_NOISE = 0.002, 0.2, 60, 0.1
+FEWEST_POINTS = 3  # of the ring, to say anything about its shape
 
 
 @dataclass(frozen=True)
 class Surface:
+    """An opaque cylinder. `index` is the complex refractive index of the tissue under the skin."""
+
     radius_mm: float
     centre_mm: complex
     index: complex
     skin_mm: float
 
     def field(self, view: View, moved_mm: Complex) -> Complex:
-        """(move, rx, frequency), with the breast moved by each of `moved_mm`."""
-        centre = self.centre_mm + moved_mm[:, None]
-        echo = np.einsum("nf,nmrf->mrf", self.reflection(view.k), _waves(view, centre, self))
-        return np.asarray(incident(view) + echo)
-
-    def orders(self, k: Real) -> int:
-        size = float(k[-1]) * self.radius_mm
-        return math.ceil(size + 2 * math.cbrt(size) + 3)
-
-    def reflection(self, k: Real, orders: int | None = None) -> Complex:
-        """(harmonic, frequency)"""
-        x = k * self.radius_mm
-        n = np.arange((orders or self.orders(k)) + 1)[:, None]
-        bessel, hankel = special.jv(n, x), _hankels(x, len(n))
-        across = 1j * np.tan(k * SKIN_INDEX * self.skin_mm)  # the skin as a transmission line
-        index = SKIN_INDEX * (self.index + SKIN_INDEX * across) / (SKIN_INDEX + self.index * across)
-        slope = n[:-1] / x - 1j * index
-        return np.asarray((bessel[1:] - slope * bessel[:-1]) / (slope * hankel[:-1] - hankel[1:]))
+        """Return the (move, rx, frequency) field with the breast moved by each of `moved_mm`."""
+        paths = _paths(view, self.centre_mm + moved_mm, self.radius_mm)
+        return _fields(view, paths, _reflections(view, [self], paths.shape[-1]))
 
 
 def incident(view: View) -> Complex:
-    """(rx, frequency): the field with nothing in the cup."""
-    distance_mm = np.maximum(np.abs(view.rx_mm - view.tx_mm), 1)
-    return np.asarray(_hankels(distance_mm[:, None] * view.k, 1)[0])
+    """Return the (rx, frequency) field with nothing in the cup."""
+    distance_mm = np.maximum(np.abs(view.rx_mm - view.tx_mm), 1)  # it is infinite at the TX itself
+    return line_source(distance_mm[:, None] * view.k)
 
 
 def response(surface: Surface, view: View) -> tuple[Complex, Complex]:
-    """The modelled data (rx, frequency), and their change per mm along x and y (2, rx, freq.)."""
+    """Return the modelled (rx, frequency) data, and their change per mm along x and along y."""
     fields = surface.field(view, NUDGES)
     lit = lit_rows(view)
     fields *= best_gain(fields[0, lit], view.data[lit])
@@ -72,102 +74,115 @@ def response(surface: Surface, view: View) -> tuple[Complex, Complex]:
 def fit_surface(
     view: View, cup_mm: float | None, skin_mm: tuple[float, float] = ANY_SKIN
 ) -> Surface:
+    """Fit the model to the lit side. `skin_mm` is the skin's expected thickness and spread."""
     lit = lit_rows(view)
     view = view.rows(lit[spread(len(lit), FIT_POINTS)])
     view = view.columns(spread(len(view.k), FIT_FREQUENCIES))
     ring_mm = min(abs(view.tx_mm), abs(view.rx_mm[0]))
-    typical = np.array([min((cup_mm or 110) / 2 - 1, 0.97 * ring_mm), *TYPICAL, skin_mm[0]])
+    radius_mm = min((cup_mm or TYPICAL_CUP_MM) / 2 - CUP_GAP_MM, START_RADIUS * ring_mm)
+    typical = np.array([radius_mm, *TYPICAL, skin_mm[0]])
 
     def surface(values: Real) -> Surface:
-        centre = complex(values[1], values[2])
-        centre /= max(1, 2 * abs(centre) / ring_mm)
-        radius = np.clip(values[0], 0.1 * typical[0], 0.99 * ring_mm - abs(centre))
-        index = complex(np.clip(values[3], 0.5, 3), np.clip(values[4], -0.8, 0.4))
-        return Surface(float(radius), centre, np.exp(index), float(np.clip(values[5], -0.3, 4)))
+        radius, x, y, log_index, loss, skin = values
+        centre = complex(x, y)
+        centre /= max(1, 2 * abs(centre) / ring_mm)  # at most half way to the ring
+        radius = np.clip(radius, MIN_RADIUS * radius_mm, MAX_RADIUS * ring_mm - abs(centre))
+        index = np.exp(np.clip(log_index, *LOG_INDEX_BOUNDS) + 1j * np.clip(loss, *LOSS_BOUNDS))
+        return Surface(float(radius), centre, index, float(np.clip(skin, *SKIN_BOUNDS_MM)))
 
     def misfits(part: View, values: Real) -> Complex:
-        nudged = [surface(values + NUDGE * step) for step in np.eye(7, 6, -1)]
-        # Of the six values, only x and y change the waves' way; the rest change the reflection.
-        centres = np.array([[one.centre_mm] for one in nudged[1:4]])
-        waves = _waves(part, centres, nudged[0])
-        reflections = [one.reflection(part.k, len(waves)) for one in nudged]
-        fields = incident(part) + np.array(
-            [
-                np.einsum("nf,nrf->rf", reflection, waves[:, centre])
-                for reflection, centre in zip(reflections, (0, 0, 1, 2, 0, 0, 0), strict=True)
-            ]
-        )
+        trials = [surface(one) for one in (values, *(values + NUDGE * np.eye(len(values))))]
+        # The paths are the costly part, and only the trials that nudge x or y need their own.
+        centres, which = np.unique([one.centre_mm for one in trials], return_inverse=True)
+        paths = _paths(part, centres, trials[0].radius_mm)
+        reflected = _reflections(part, trials, paths.shape[-1])
+        fields = _fields(part, paths[:, which], reflected)
         misfit = fields * best_gain(fields, part.data) - part.data
         return np.asarray(misfit / np.sqrt(MISFIT**2 + part.noise))
 
-    return surface(descend(misfits, view, typical, np.array([*SPREAD, skin_mm[1]])))
+    return surface(fit_unknowns(misfits, view, typical, np.array([*SPREAD, skin_mm[1]])))
 
 
-def descend(
+def fit_unknowns(
     misfits: Callable[[View, Real], Complex], view: View, typical: Real, spreads: Real
 ) -> Real:
-    """Least squares, held towards typical values. Low frequencies go first: they have one minimum.
+    """Return the least-squares values of some unknowns, each held towards its typical value.
 
     `misfits` gives the weighted misfit at the values, then with each value raised by NUDGE.
+    The low frequencies are fitted first, because there the cost has only one minimum.
     """
+    from scipy.optimize import least_squares
+
+    def refine(part: View, start: Real, trials: int) -> Real:
+        # Steps are counted in spreads from the start, so that the first is at most one spread long.
+        @lru_cache(maxsize=1)
+        def evaluate(*step: float) -> tuple[Real, Real]:
+            values = start + spreads * step
+            rows = misfits(part, values).reshape(len(values) + 1, -1)
+            rows = np.hstack([rows.real, rows.imag])
+            slopes = (rows[1:] - rows[0]).T * spreads / NUDGE
+            residuals = np.append(rows[0], (values - typical) / spreads)
+            return residuals, np.vstack([slopes, np.eye(len(values))])
+
+        fit = least_squares(
+            lambda step: evaluate(*step)[0],
+            np.zeros_like(start),
+            lambda step: evaluate(*step)[1],
+            ftol=CONVERGED,
+            xtol=CONVERGED,
+            max_nfev=trials + 1,
+        )
+        return np.asarray(start + spreads * fit.x)
+
     values = typical
-    for share, steps in STAGES:
-        part = view.columns(np.arange(math.ceil(share * len(view.k))))
-        lowest, step = np.inf, np.zeros_like(values)
-        for _ in range(steps):
-            misfit = misfits(part, values + step).reshape(len(values) + 1, -1)
-            strain = (values + step - typical) / spreads
-            cost = np.vdot(misfit[0], misfit[0]).real + strain @ strain
-            if cost > lowest:
-                step /= 3
-                continue
-            values, lowest = values + step, cost
-            slopes = (misfit[1:] - misfit[0]) / NUDGE
-            curvature = (slopes.conj() @ slopes.T).real + np.diag(spreads**-2.0)
-            uphill = (slopes.conj() @ misfit[0]).real + strain / spreads
-            step = -np.linalg.solve(curvature, uphill)
-            step /= max(1, np.abs(step / spreads).max())
-            if -step @ uphill < 0.05 + 0.02 * cost:
-                values = values + step
-                break
+    for share, trials in STAGES:
+        values = refine(view.columns(np.arange(math.ceil(share * len(view.k)))), values, trials)
     return values
 
 
 def lit_rows(view: View) -> Indices:
-    """The RX positions that see the TX or its echo, or all of them if hardly any do."""
+    """Return the RX positions that see the TX or its echo, or all of them if hardly any do."""
     lit = np.flatnonzero(np.abs(view.from_tx_deg) <= LIT_DEG)
-    return lit if len(lit) >= 3 else np.arange(len(view.rx_mm))
+    return lit if len(lit) >= FEWEST_POINTS else np.arange(len(view.rx_mm))
 
 
 def is_empty(view: View) -> bool:
-    """Whether the direct wave alone explains the data."""
+    """Return whether the direct wave alone explains the data."""
     direct = incident(view)
     left = power(view.data - direct * best_gain(direct, view.data), axis=0)
     # Points close together, or lost in noise, look alike whatever is in the cup.
-    telling = len(direct) >= 3 and np.ptp(np.abs(view.from_tx_deg)) > 60 and view.noise.mean() < 0.1
-    return bool(telling and np.mean(left - view.noise) < 0.002 + 0.2 * view.noise.mean())
+    noise, span_deg = view.noise.mean(), np.ptp(np.abs(view.from_tx_deg))
+    can_tell = (
+        len(direct) >= FEWEST_POINTS and span_deg > EMPTY_SPAN_DEG and noise < EMPTY_MAX_NOISE
+    )
+    return bool(can_tell and left.mean() - noise < EMPTY_SIGNAL + EMPTY_NOISE * noise)
 
 
-def _waves(view: View, centre_mm: Complex, surface: Surface) -> Complex:
-    """(harmonic, centre, rx, frequency): each harmonic's way from the TX to the RX."""
-    orders = surface.orders(view.k)
-    tx, rx = view.tx_mm - centre_mm, view.rx_mm - centre_mm
-    n = np.arange(orders)[:, None, None]
-    angular = np.where(n, 2, 1) * np.cos(n * np.angle(rx / tx))
-    near, far = (np.maximum(np.abs(one), surface.radius_mm)[..., None] for one in (rx, tx))
-    waves = _hankels(near * view.k, orders)
-    waves *= _hankels(far * view.k, orders)
-    waves *= angular[..., None]
-    return waves
+def _fields(view: View, paths: Complex, reflected: Complex) -> Complex:
+    """Return the (centre, rx, frequency) field: the direct wave plus the echo."""
+    echo = paths @ reflected.swapaxes(0, 1)[..., None]
+    return incident(view) + echo[..., 0].transpose(1, 2, 0)
 
 
-def _hankels(x: Real, count: int) -> Complex:
-    """Outgoing cylindrical waves of orders 0 to count - 1, along a new first axis."""
-    waves = np.empty((count, *x.shape), dtype=np.complex128)
-    waves[0] = special.j0(x) - 1j * special.y0(x)
-    if count > 1:
-        waves[1] = special.j1(x) - 1j * special.y1(x)
-    step = 2 / x
-    for n in range(1, count - 1):
-        waves[n + 1] = n * step * waves[n] - waves[n - 1]
-    return waves
+def _paths(view: View, centres_mm: Complex, radius_mm: float) -> Complex:
+    """Return the (frequency, centre, rx, order) `echo_paths` for a cylinder at each centre."""
+    # Half the margin of `cylinder.orders_for`, for speed: a scale need not be very accurate.
+    size = float(view.k[-1]) * radius_mm
+    orders = math.ceil(size + 2 * math.cbrt(size) + 3)
+    tx, rx = view.tx_mm - centres_mm[:, None], view.rx_mm - centres_mm[:, None]
+    # A trial move may put an antenna inside the cylinder, where the series does not hold.
+    tx, rx = (one * np.maximum(1, radius_mm / np.abs(one)) for one in (tx, rx))
+    return echo_paths(view.frequency_hz, tx, rx, orders, abs(view.rx_mm[0]))
+
+
+def _reflections(view: View, surfaces: Sequence[Surface], orders: int) -> Complex:
+    """Return the (surface, frequency, order) reflection coefficients."""
+    radius_mm, skin_mm = np.array([[[one.radius_mm], [one.skin_mm]] for one in surfaces]).swapaxes(
+        0, 1
+    )
+    tissue = np.array([[one.index] for one in surfaces])
+    # Nothing comes back from inside, so the skin is a transmission line that ends in the tissue.
+    across = 1j * np.tan(view.k * SKIN_INDEX * skin_mm)
+    index = SKIN_INDEX * (tissue + SKIN_INDEX * across) / (SKIN_INDEX + tissue * across)
+    slope = (1j * view.k * index)[..., None]
+    return match_surface(view.frequency_hz, radius_mm, 1, slope, orders, abs(view.rx_mm[0]))[0]

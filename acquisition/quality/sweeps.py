@@ -1,4 +1,7 @@
-"""Checks on each sweep as it arrives."""
+"""Checks on each sweep as it arrives: overload, no signal, a repeated trace, a stalled RX.
+
+Numbers that no comment derives were chosen on the simulator.
+"""
 
 import math
 from dataclasses import dataclass
@@ -7,16 +10,21 @@ import numpy as np
 from rotascan.acquisition.bearings import wrap_deg
 from rotascan.acquisition.quality import noise
 from rotascan.acquisition.quality.findings import Finding
-from rotascan.acquisition.quality.view import Complex, Real, spread, wavenumbers
+from rotascan.acquisition.quality.view import TINY, Complex, Real, spread, wavenumbers
 from rotascan.protocols.protocol import Protocol
 
 COMPRESSION_DBM = 3.0  # receivers start to compress about here
-FAINT = 10 ** (-85 / 10)  # even a breast's shadow lets more through, up to SHADOW_HZ
+FAINT = 10 ** (-85 / 10)  # |S21|^2; even a breast's shadow lets more through, up to SHADOW_HZ
 SHADOW_HZ = 2e9
-FACING_DEG = 60
-DROP = 10 ** (-11 / 20)
-DROP_STEP_DEG = 10
+FACING_DEG = 60  # this near the TX, a working rig always shows a signal
+LEAST_CORRELATION = 0.5  # between neighbouring frequencies; at 0.5, signal and noise are equal
+SILENT_MARGIN_DB = 6  # a coarse sweep this close to a quiet analyzer's noise holds no signal
+COMPARED_FREQUENCIES = 32
+# A bad contact takes DROP_SHARE of a wide band down by DROP, within one small step of the RX.
+DROP, DROP_SHARE, DROP_STEP_DEG = 10 ** (-11 / 20), 0.9, 10
+DROP_BAND_RATIO, DROP_BAND_POINTS = 2, 16
 # A still antenna's data changes by less than STILL_MM of path, whatever the patient's breathing.
+# A stall is declared once the planned turn should have changed the path by TURNED_MM.
 STILL_MM, TURNED_MM = 1.5, 5.0
 
 
@@ -27,31 +35,34 @@ class _Seen:
 
 
 class SweepWatch:
-    """Remembers the last accepted sweep, and the first of the run of sweeps that resemble it."""
+    """Checks each sweep against the last one, and the first of the run that resembles it."""
 
     def __init__(self, protocol: Protocol) -> None:
         sweep = self._sweep = protocol.sweep
         self._tx_deg, self._rx_deg = protocol.tx_deg, protocol.rx_deg
-        self._columns = spread(sweep.points, 32)
+        self._columns = spread(sweep.points, COMPARED_FREQUENCIES)
         self._k = wavenumbers(protocol)[self._columns]
-        quiet = noise.floor(sweep, noise.QUIET_DBM_PER_HZ + 10) < FAINT
+        quiet = noise.floor(sweep, noise.ORDINARY_DBM_PER_HZ) < FAINT
         self._hears_shadow = quiet and sweep.start_hz <= SHADOW_HZ
         self._ceiling = 10 ** ((COMPRESSION_DBM - sweep.power_dbm) / 20)
-        self._wide = sweep.stop_hz >= 2 * sweep.start_hz and sweep.points >= 16
+        wide = sweep.stop_hz >= DROP_BAND_RATIO * sweep.start_hz
+        self._wide = wide and sweep.points >= DROP_BAND_POINTS
         # The field changes least across the point that faces the TX, and even there by TURNED_MM.
         radius_mm = max(min(protocol.tx.radius_mm, protocol.rx.radius_mm), TURNED_MM)
-        self._telling_deg = 2 * math.degrees(math.acos(1 - TURNED_MM / radius_mm))
+        self._stall_deg = 2 * math.degrees(math.acos(1 - TURNED_MM / radius_mm))
         self._trace: Complex | None = None
         self._passes: tuple[int, ...] = ()
         self.restart()
 
     def restart(self) -> None:
+        """Forget the earlier sweeps, because the next does not follow on from them."""
         self._has_turned = False
         self._previous: _Seen | None = None
         self._anchor: _Seen | None = None
         self._alike: set[int] = set()
 
     def check(self, tx: int, rx: int, s21: Complex) -> Finding | None:
+        """Return what is wrong with this sweep, if anything."""
         if self._passes[-1:] != (tx,):
             self.restart()
             self._passes = (*self._passes[-1:], tx)
@@ -88,38 +99,39 @@ class SweepWatch:
         if not 0 < level < np.inf:
             return True
         facing = from_tx_deg <= FACING_DEG
-        # In the shadow, a sound rig at low power may well show nothing but noise.
+        # In the shadow, a working rig at low power may well show nothing but noise.
         if not facing and (level > FAINT or not self._hears_shadow):
             return False
         if noise.is_dense(self._sweep):
             # A signal carries over from one frequency to the next, and noise does not.
-            return bool(abs(np.vdot(s21[:-1], s21[1:])) < 0.5 * level * len(s21))
-        return bool(level < max(FAINT, noise.floor(self._sweep, noise.QUIET_DBM_PER_HZ + 6)))
+            return bool(abs(np.vdot(s21[:-1], s21[1:])) < LEAST_CORRELATION * level * len(s21))
+        floor = noise.floor(self._sweep, noise.QUIET_DBM_PER_HZ + SILENT_MARGIN_DB)
+        return bool(level < max(FAINT, floor))
 
     def _has_dropped(self, seen: _Seen) -> bool:
-        """A null is narrow in frequency; a bad contact takes the whole band."""
+        """Return whether the whole band fell, as with a bad contact. A null is narrow."""
         before = self._previous
         if not self._wide or not before or _apart_deg(seen.rx_deg, before.rx_deg) > DROP_STEP_DEG:
             return False
         fallen = np.count_nonzero(np.abs(seen.values) < DROP * np.abs(before.values))
-        return bool(fallen > 0.9 * len(seen.values))
+        return bool(fallen > DROP_SHARE * len(seen.values))
 
     def _is_stalled(self, rx: int, seen: _Seen) -> bool:
-        """Mirror images about the TX look alike too, but those come only in pairs."""
+        """Return whether three points far apart look alike. Two may just mirror about the TX."""
         anchor = self._anchor
         if not anchor or path_change_mm(anchor.values, seen.values, self._k) > STILL_MM:
             self._has_turned = anchor is not None
             self._anchor, self._alike = seen, {rx}
             return False
         self._alike.add(rx)
-        return len(self._alike) >= 3 and _apart_deg(anchor.rx_deg, seen.rx_deg) > self._telling_deg
+        return len(self._alike) >= 3 and _apart_deg(anchor.rx_deg, seen.rx_deg) > self._stall_deg
 
 
 def path_change_mm(before: Complex, after: Complex, k: Real) -> Real:
-    """The change of path length that would alter each row of (..., frequency) data as much."""
+    """Return the change of path that would alter each row of (..., frequency) data as much."""
     change, per_mm = after - before, before * k
     return np.asarray(
-        np.sqrt(np.vecdot(change, change).real / (np.vecdot(per_mm, per_mm).real + 1e-60))
+        np.sqrt(np.vecdot(change, change).real / (np.vecdot(per_mm, per_mm).real + TINY))
     )
 
 
