@@ -12,7 +12,7 @@ from rotascan.protocols.errors import InputError
 def save_image(
     image: Image, path: str | Path, scale: tuple[float, float] | None = None, outline: bool = False
 ) -> None:
-    """Write a PNG. An existing file is never overwritten."""
+    """Write what `draw_image` draws to a PNG file. An existing file is never overwritten."""
     # Not pyplot: its global state and its windows do not belong on a worker thread.
     from matplotlib.figure import Figure
 
@@ -24,6 +24,7 @@ def save_image(
 
 
 def png_path(path: str | Path) -> Path:
+    """Return the path, or raise `InputError` if its name does not end in .png."""
     if Path(path).suffix.lower() != ".png":
         raise InputError(f"Pictures are PNG files, so the name {path} must end in .png.")
     return Path(path)

@@ -26,9 +26,10 @@ def make_cohort(
     seed: int = 0,
     progress: ProgressCallback | None = None,
 ) -> Path:
-    """Fill a new folder with `repeats` scans of each breast. Gives the table of findings.
+    """Fill a new folder with `repeats` simulated scans of each breast, and a table of findings.
 
-    Half of the patients have a lesion, in one breast. The scans stay out of the archive.
+    Returns the table's path. Half of the patients have a lesion, in one breast. The scans stay out
+    of the archive.
     """
     from rotascan.evaluation.phantoms import breasts, measure
 

@@ -16,7 +16,7 @@ _UNKNOWN = {"", "na", "n/a", "#n/a", "nan", "null", "-", "?", "unknown", "pendin
 
 
 def spelling(label: str) -> str:
-    """Without case, and with 1.0 or 1,00 as 1."""
+    """Return a label in lower case, with single spaces, and with 1.0 or 1,00 as 1."""
     text = " ".join(label.casefold().replace("_", " ").split())
     return re.sub(r"^(\d+)[.,]0+$", r"\1", text)
 
@@ -24,7 +24,10 @@ def spelling(label: str) -> str:
 def meanings(
     rows: Sequence[Row], positive: Collection[str] = (), negative: Collection[str] = ()
 ) -> dict[str, bool]:
-    """For each spelling in use, but for those that mean no label. Nothing is guessed."""
+    """Return whether each `spelling` in the rows is positive, but for blanks and the like.
+
+    Raises `InputError` for a word of unknown meaning: nothing is guessed.
+    """
     lines = {spelling(row.label): row.line for row in reversed(rows)}
     yes, no = set(map(spelling, positive)), set(map(spelling, negative))
     if both := yes & no:

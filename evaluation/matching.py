@@ -18,6 +18,8 @@ from rotascan.protocols.errors import InputError
 
 @dataclass(frozen=True)
 class LeftOut:
+    """A scan or a row of the table that was not used, and why."""
+
     what: str
     """A scan's path, or "line N" of the table."""
     reason: str
@@ -25,6 +27,8 @@ class LeftOut:
 
 @dataclass(frozen=True)
 class Case:
+    """A scan with its finding."""
+
     path: Path
     patient: str
     """Her pseudonym, which an original and its export share."""
@@ -36,7 +40,7 @@ class Case:
 
 @dataclass(frozen=True)
 class Known:
-    """What a table may call a scan by, in lower case, and what is needed of it later."""
+    """What matching needs of a scan, with the names that a table may use for it in lower case."""
 
     path: Path
     export_id: str
@@ -54,6 +58,7 @@ class Known:
 def match(
     paths: Iterable[Path], rows: Sequence[Row], meaning: Mapping[str, bool], codes: Pseudonyms
 ) -> tuple[list[Case], list[LeftOut]]:
+    """Pair scans with rows of findings. Return the pairs, and whatever was left out."""
     scans, left_out = _open(paths, codes)
     index = _Index(scans, rows, codes)
     claims: dict[Path, list[Row]] = defaultdict(list)
@@ -154,7 +159,7 @@ class _Index:
 
 
 def _whole(cell: str) -> str:
-    """A column of numbers may be saved as 7.0 or 7,00. With three zeros it could be 7000."""
+    """Return 7 for 7.0 or 7,00, as a spreadsheet may save it. 7,000 could be 7000, and stays."""
     return re.sub(r"^(\d+)[.,]00?$", r"\1", cell)
 
 

@@ -12,9 +12,10 @@ _GLANDS = 4
 
 
 def breasts(random: np.random.Generator, lesion: bool) -> tuple[Phantom, Phantom]:
-    """One patient's, alike in size, skin and density. Any lesion is in the first.
+    """Return one patient's two breasts, alike in size, skin and density.
 
-    The glands of a dense breast scatter as much as a small lesion does, so the classes overlap.
+    Any lesion is in the first. The glands of a dense breast scatter as much as a small lesion does,
+    so the classes overlap.
     """
     fat = Phantom(
         radius_mm=random.choice(CUPS_MM) / 2,
@@ -42,7 +43,7 @@ def breasts(random: np.random.Generator, lesion: bool) -> tuple[Phantom, Phantom
 def _with_inclusion(
     phantom: Phantom, random: np.random.Generator, radius_mm: float, eps: float, sigma: float
 ) -> Phantom:
-    """At a random free place, clear of the skin."""
+    """Add an inclusion at a random free place, clear of the skin."""
     reach_mm = phantom.radius_mm - radius_mm - 5
     while True:
         place = reach_mm * np.sqrt(random.random()) * np.exp(2j * np.pi * random.random())
@@ -64,7 +65,7 @@ def _with_inclusion(
 def measure(
     phantom: Phantom, protocol: Protocol, seed: int, noise_db: float = NOISE_DB
 ) -> Measurement:
-    """Scans with the same seed go through the same cables."""
+    """Simulate a scan without instruments. Scans with one seed go through the same cables."""
     frequency_hz = protocol.sweep.frequency_hz
     field = Field(phantom, frequency_hz)
     tx = protocol.tx.radius_mm * np.exp(1j * np.radians(protocol.tx_deg))

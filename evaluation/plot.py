@@ -12,7 +12,7 @@ _COLOURS = ("#e69f00", "#cc79a7", "#0072b2", "#009e73", "#000000")
 
 
 def save_roc(evaluation: Evaluation, path: str | Path) -> None:
-    """Write a PNG. An existing file is never overwritten."""
+    """Write the ROC curves to a PNG file. An existing file is never overwritten."""
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(6.4, 7.6), dpi=110, layout="constrained")

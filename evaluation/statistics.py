@@ -18,6 +18,8 @@ CONFIDENCE = 0.95
 
 @dataclass(frozen=True)
 class Estimate:
+    """A value with its 95% confidence interval."""
+
     value: float
     low: float
     high: float
@@ -28,7 +30,7 @@ class Estimate:
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """One element for each scan."""
+    """Each scan's true finding, patient number and weight."""
 
     positive: Mask
     patient: NDArray[np.intp]
@@ -36,21 +38,24 @@ class Sample:
 
     @classmethod
     def of(cls, positive: list[bool], patients: list[str], sides: list[str]) -> "Sample":
-        """Each breast counts once, however often it was scanned."""
+        """Build a sample in which each breast counts once, however often it was scanned."""
         patient = np.unique(patients, return_inverse=True)[1]
         keys = np.column_stack([patient, np.unique(sides, return_inverse=True)[1], positive])
         _, breast, counts = np.unique(keys, axis=0, return_inverse=True, return_counts=True)
         return cls(np.array(positive), patient, 1 / counts[breast.ravel()])
 
     def part(self, chosen: Mask | NDArray[np.intp]) -> "Sample":
+        """Return the sample of only the chosen scans."""
         return Sample(self.positive[chosen], self.patient[chosen], self.weight[chosen])
 
     @property
     def patients(self) -> int:
+        """The number of different patients."""
         return len(np.unique(self.patient))
 
 
 def proportion(hit: Mask, sample: Sample) -> Estimate:
+    """Estimate the share of breasts for which `hit` is true."""
     value = float(np.average(hit, weights=sample.weight))
     influence = _influence(hit.astype(np.float64) - value, sample)
     variance = float(np.sum(np.bincount(sample.patient, influence) ** 2))
@@ -58,7 +63,7 @@ def proportion(hit: Mask, sample: Sample) -> Estimate:
 
 
 def auc(score: Real, sample: Sample) -> Estimate:
-    """The chance that a positive breast scores above a negative one. Ties count half."""
+    """Estimate the chance that a positive breast scores above a negative one. Ties count half."""
     yes, no = sample.positive, ~sample.positive
     positives, negatives = sample.part(yes), sample.part(no)
     beaten = _share_below(score[yes], score[no], negatives.weight)
@@ -75,7 +80,7 @@ def auc(score: Real, sample: Sample) -> Estimate:
 
 
 def roc(score: Real, sample: Sample) -> tuple[Real, Real, Real]:
-    """False and true positive rates, and the cuts that give them, from (0, 0) to (1, 1)."""
+    """Return false and true positive rates from (0, 0) to (1, 1), and the cuts that give them."""
     levels, rank = np.unique(-score, return_inverse=True)
     rates = [
         np.concatenate([[0], np.cumsum(np.bincount(rank, sample.weight * members))])
@@ -86,7 +91,7 @@ def roc(score: Real, sample: Sample) -> tuple[Real, Real, Real]:
 
 
 def best_cut(score: Real, sample: Sample) -> float:
-    """Youden's: the greatest sum of sensitivity and specificity."""
+    """Return Youden's cut, which has the greatest sum of sensitivity and specificity."""
     false, true, cuts = roc(score, sample)
     return float(cuts[np.argmax(true - false)])
 

@@ -32,6 +32,8 @@ MAX_SCANS = 100_000
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
+    """Each classifier's performance, with the scans that were used and those left out."""
+
     results: tuple["Performance", ...]
     method: str
     cases: tuple[Case, ...]
@@ -42,9 +44,11 @@ class Evaluation:
 
     @property
     def simulated(self) -> bool:
+        """Whether the scans are simulated. An evaluation never mixes the two kinds."""
         return self.cases[0].simulated
 
     def counts(self) -> dict[str, int]:
+        """Return the numbers of patients, scans, positive breasts and negative breasts."""
         breasts = Counter(key[-1] for key in {(c.patient, c.side, c.positive) for c in self.cases})
         return {
             "patients": len({case.patient for case in self.cases}),
@@ -54,7 +58,7 @@ class Evaluation:
         }
 
     def summary(self) -> dict[str, Any]:
-        """Ready for JSON. It holds no patient identity."""
+        """Return the results, ready for JSON. They hold no patient identity."""
         figures = ("sensitivity", "specificity", "auc")
         return {
             "simulated": self.simulated,
@@ -78,7 +82,12 @@ def evaluate(
     seed: int = 0,
     progress: ProgressCallback | None = None,
 ) -> Evaluation:
-    """`scans` are files or folders of them, and `findings` is a CSV file."""
+    """Image scans, pair them with their findings, and cross-validate classifiers by patient.
+
+    `scans` are files or folders of them, and `findings` is a CSV file. `label_column` names the
+    column that holds the finding, and `positive` and `negative` list its values, where the usual
+    words are not used. `seed` fixes the folds.
+    """
     if find_spec("sklearn") is None:
         raise InputError("Evaluation needs scikit-learn: pip install 'rotascan[evaluate]'.")
     method = check_choices(method, None, False, None)[0] or method

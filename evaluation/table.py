@@ -36,7 +36,7 @@ _SIDES = {
 
 @dataclass(frozen=True)
 class Row:
-    """Cells that the table lacks are empty."""
+    """One row of the table of findings. Cells that the table lacks are empty."""
 
     line: int
     label: str
@@ -47,6 +47,7 @@ class Row:
 
 
 def read_rows(path: Path, label_column: str | None = None) -> list[Row]:
+    """Read the table of findings, or raise `InputError` to say what is wrong with it."""
     try:
         # Other columns may be in any encoding. Those that we use are checked.
         with path.open(encoding="utf-8-sig", errors="replace") as file:
@@ -61,6 +62,7 @@ def read_rows(path: Path, label_column: str | None = None) -> list[Row]:
 
 
 def plain(text: str) -> str:
+    """Return the text without case, spaces and punctuation."""
     return "".join(words(text))
 
 
@@ -99,7 +101,7 @@ def _records(text: str, separator: str, strict: bool = False) -> Iterator[tuple[
 
 
 def _header(text: str, labels: Sequence[str]) -> tuple[str, int, list[str], dict[str, int]]:
-    """The first line that, split in some way, names a finding and whose it is."""
+    """Find the first line that, split by some separator, names a finding and a patient or scan."""
     starts = [
         (line, separator, cells)
         for separator in _SEPARATORS

@@ -1,4 +1,4 @@
-"""Cross-validation grouped by patient: nothing that judges her was fitted on a scan of hers."""
+"""Cross-validation grouped by patient, so that no model is tested on a patient it was fitted to."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -27,12 +27,14 @@ _SIGNED = ("skewness", "entropy_bits")
 """The other measures span decades, so the models take their logarithms."""
 
 Features = Mapping[str, Real]
-Judge = Callable[[Features, Sample, Features], tuple[Real, Mask]]
-"""Learns from the first two, and gives a score and a call for each scan in the third."""
+Classifier = Callable[[Features, Sample, Features], tuple[Real, Mask]]
+"""Learns from two arguments, and returns a score and a class for each scan in the third."""
 
 
 @dataclass(frozen=True, eq=False)
 class Performance:
+    """One classifier's cross-validated results and ROC curve."""
+
     name: str
     sensitivity: Estimate
     specificity: Estimate
@@ -42,9 +44,10 @@ class Performance:
 
 
 def cross_validate(features: Features, sample: Sample, seed: int = 0) -> list[Performance]:
+    """Return each classifier's performance on patients that it was not fitted to."""
     # Their settings are fixed. Tuning them on these folds would be a leak of its own.
     forest = RandomForestClassifier(100, min_samples_leaf=3, random_state=seed)
-    judges: dict[str, Judge] = {
+    classifiers: dict[str, Classifier] = {
         "Max/Avg": partial(_threshold, "max_over_mean"),
         "Blurred median": partial(_threshold, "blurred_median"),
         "Logistic regression": partial(_model, LogisticRegression(max_iter=1000)),
@@ -54,11 +57,11 @@ def cross_validate(features: Features, sample: Sample, seed: int = 0) -> list[Pe
     splitter = StratifiedGroupKFold(FOLDS, shuffle=True, random_state=seed)
     folds = list(splitter.split(sample.weight, sample.positive, sample.patient))
     results = []
-    for name, judge in judges.items():
+    for name, classifier in classifiers.items():
         score, call = np.empty(len(sample.weight)), np.empty(len(sample.weight), dtype=bool)
         for known, unseen in folds:
             seen, fresh = ({n: v[part] for n, v in features.items()} for part in (known, unseen))
-            score[unseen], call[unseen] = judge(seen, sample.part(known), fresh)
+            score[unseen], call[unseen] = classifier(seen, sample.part(known), fresh)
         yes, no = sample.positive, ~sample.positive
         sensitivity = proportion(call[yes], sample.part(yes))
         specificity = proportion(~call[no], sample.part(no))
@@ -68,12 +71,12 @@ def cross_validate(features: Features, sample: Sample, seed: int = 0) -> list[Pe
 
 
 def _threshold(name: str, seen: Features, sample: Sample, fresh: Features) -> tuple[Real, Mask]:
-    """Higher is taken as positive, as in the paper."""
+    """Classify by a cut on one measure. Higher is taken as positive, as in the paper."""
     return fresh[name], fresh[name] > best_cut(seen[name], sample)
 
 
 def _model(model: Any, seen: Features, sample: Sample, fresh: Features) -> tuple[Real, Mask]:
-    """Both classes weigh the same, so the cut at even odds does not follow the prevalence."""
+    """Classify by a fitted model. Both classes weigh the same, whatever the prevalence."""
     totals = np.bincount(sample.positive, sample.weight)
     weight = sample.weight * totals.mean() / totals[sample.positive.astype(int)]
     scaler = StandardScaler().fit(_matrix(seen))

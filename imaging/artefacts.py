@@ -17,7 +17,7 @@ MAX_HARMONIC = 180
 
 
 def subtract_average(data: Measurement) -> Measurement:
-    """Take away what the passes have in common. Anything centred on the axis goes with it."""
+    """Subtract what the passes have in common. Anything centred on the axis goes with it."""
     if len(data.passes) < 2:
         raise InputError("Subtracting the average needs sweeps from two TX positions or more.")
     relative_deg = data.rx_deg - data.tx_deg[:, None]
@@ -39,7 +39,7 @@ def _mean_by_place(data: Measurement, place: NDArray[np.intp]) -> Complex:
 
 
 def _fit_harmonics(data: Measurement, relative_deg: Real) -> Complex:
-    """Where passes sample different relative angles: the closest series that one pass resolves."""
+    """Fit a Fourier series to all passes, for when they sample different relative angles."""
     from scipy import linalg
 
     step_deg = np.median(np.diff(np.sort(data.rx_deg[0] % 360), append=np.inf))
@@ -52,7 +52,7 @@ def _fit_harmonics(data: Measurement, relative_deg: Real) -> Complex:
 
 
 def sections(tx_deg: Real) -> list[NDArray[np.intp]]:
-    """The TX indices of each doublet or triplet, in anticlockwise order."""
+    """Return the TX indices of each doublet or triplet of close TX positions, anticlockwise."""
     order = np.argsort(tx_deg % 360)
     around = tx_deg[order] % 360
     gaps = np.diff(around, append=around[0] + 360)
@@ -78,7 +78,10 @@ def _measured_sections(data: Measurement) -> list[NDArray[np.intp]]:
 
 
 def subtract_section_average(data: Measurement) -> Measurement:
-    """Doublet subtraction for coherent methods, which need each pass left where it was measured."""
+    """Subtract each doublet's average from its passes, which stay where they were measured.
+
+    This is doublet subtraction for the coherent methods.
+    """
     s21 = np.full_like(data.s21, np.nan)
     for group in _measured_sections(data):
         s21[group] = subtract_average(data.of_passes(group)).s21
@@ -86,7 +89,7 @@ def subtract_section_average(data: Measurement) -> Measurement:
 
 
 def doublet_differences(data: Measurement) -> Measurement:
-    """One pass for each doublet (two for a triplet): the difference, placed midway between."""
+    """Return one pass for each doublet (two for a triplet): the difference, placed midway."""
     pairs = [pair for group in _measured_sections(data) for pair in itertools.pairwise(group)]
     first, second = np.array(pairs).T
     half_deg = (data.tx_deg[second] - data.tx_deg[first]) % 360 / 2
@@ -101,6 +104,8 @@ def doublet_differences(data: Measurement) -> Measurement:
 
 
 def check_reference(data: Measurement, reference: Measurement) -> None:
+    """Raise `InputError` unless the reference has the scan's angles, radii and frequencies."""
+
     def same_angles(a: Real, b: Real) -> bool:
         return a.shape == b.shape and bool((np.abs((a - b + 180) % 360 - 180) < 1e-3).all())
 
@@ -117,5 +122,6 @@ def check_reference(data: Measurement, reference: Measurement) -> None:
 
 
 def subtract_reference(data: Measurement, reference: Measurement) -> Measurement:
+    """Subtract a reference scan, sweep by sweep."""
     check_reference(data, reference)
     return data.with_s21(data.s21 - reference.s21)

@@ -10,13 +10,16 @@ SAMPLES_PER_WAVELENGTH = 32
 
 
 def das(data: Measurement, permittivity: float) -> Intensity:
-    """The power of the mean echo. `data` must be free of the cables' delay."""
+    """Image by delay-and-sum: the power of the mean echo. `data` must be free of cable delay."""
     total = sum(echoes.sum(axis=0) for echoes in _echoes(data, permittivity))
     return fill_disc(np.abs(total / data.acquired.sum()).astype(float) ** 2, data.radius_mm)
 
 
 def dmas(data: Measurement, permittivity: float) -> Intensity:
-    """The square of the mean product of two echoes, each taken to its square root in size."""
+    """Image by delay-multiply-and-sum: the squared mean product of every two echoes.
+
+    Each echo's magnitude is first replaced by its square root.
+    """
     alone = np.zeros(len(disc_mm(data.radius_mm)))
     total = alone.astype(np.complex128)
     for echoes in _echoes(data, permittivity):
@@ -53,7 +56,7 @@ def _echoes(data: Measurement, permittivity: float) -> Iterator[Complex]:
 
 
 def _pulses(sweeps: Complex, k: Real, paths_mm: Real) -> Complex:
-    """(sweep, path). A plain sum rather than an FFT, since frequencies need not be even."""
+    """Return the (sweep, path) time signals, by a plain sum since frequencies may be uneven."""
     total = np.zeros((len(sweeps), len(paths_mm)), dtype=np.complex64)
     for band in chunks(len(k), len(paths_mm)):
         delays = np.exp(1j * np.outer(k[band], paths_mm)).astype(np.complex64)

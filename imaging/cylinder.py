@@ -1,7 +1,10 @@
-"""A breast without a lesion: a lossy cylinder in a skin, lit by a line source.
+"""The field around a breast without a lesion: a lossy cylinder in a skin, lit by a line source.
+
+Imaging and the quality checks both use it. The simulator has its own, so that one mistake cannot
+hide on both sides of a test.
 
 Everything is a series in the cylindrical order n >= 0, which is the last axis of each array.
-Outgoing waves are divided by their value at the surface, so that no term grows with n.
+Outgoing waves are divided by their value near the surface, so that no term grows with n.
 """
 
 import math
@@ -15,7 +18,7 @@ RELAXATION_S = 13e-12  # an assumption: soft tissue's main pole lies near 12 GHz
 
 @dataclass(frozen=True)
 class Cylinder:
-    """Any field may be an array of candidates, with a last axis of 1 for the frequencies."""
+    """Tissue in a skin. A field may be an array of candidates, with a last axis of length 1."""
 
     radius_mm: Real | float
     permittivity: Real | float
@@ -27,20 +30,20 @@ class Cylinder:
     skin_conductivity_s_per_m: Real | float = 2.0
 
     def wavenumber(self, frequency_hz: Real) -> Complex:
-        """In the tissue under the skin: one Debye pole, and a static conductivity."""
+        """Return the tissue's wavenumber, from one Debye pole and a static conductivity."""
         lag = 2j * np.pi * frequency_hz * RELAXATION_S
         permittivity = self.permittivity * (1 - self.relaxing_share * lag / (1 + lag))
         return wavenumber(frequency_hz, permittivity, self.conductivity_s_per_m)
 
 
 def orders_for(frequency_hz: Real, radius_mm: float) -> int:
-    """How many orders cross the surface. The rule is Wiscombe's for Mie series, with a margin."""
+    """Return how many orders the series needs, by Wiscombe's rule for Mie series plus a margin."""
     size = float(wavenumber(frequency_hz).real.max()) * radius_mm
     return math.ceil(size + 4 * math.cbrt(size)) + 5
 
 
 def bessel(z: Complex, count: int) -> Complex:
-    """J_0 to J_(count-1), by recurrence in its stable direction: downward."""
+    """Return J_0 to J_(count-1), by recurrence in its stable direction: downward."""
     from scipy import special
 
     values = np.empty((count, *z.shape), dtype=np.complex128)
@@ -52,7 +55,7 @@ def bessel(z: Complex, count: int) -> Complex:
 
 
 def hankel(z: Complex | Real, count: int) -> Complex:
-    """Outgoing H_0 to H_(count-1), by recurrence in its stable direction: upward."""
+    """Return the outgoing H_0 to H_(count-1), by recurrence in its stable direction: upward."""
     from scipy import special
 
     values = np.empty((count, *z.shape), dtype=np.complex128)
@@ -67,7 +70,7 @@ def hankel(z: Complex | Real, count: int) -> Complex:
 
 
 def line_source(phase: Real) -> Complex:
-    """H_0(kR) in air. The real routines are ten times faster than `hankel2`."""
+    """Return H_0(kR) in air. The real routines are ten times faster than `hankel2`."""
     from scipy import special
 
     return np.asarray(special.j0(phase) - 1j * special.y0(phase))
@@ -100,9 +103,10 @@ def _surface(cylinder: Cylinder, frequency_hz: Real, orders: int) -> tuple[Compl
 def coefficients(
     cylinder: Cylinder, frequency_hz: Real, orders: int, unit_mm: float
 ) -> tuple[Complex, Complex]:
-    """(..., frequency, order): what the cylinder reflects, and what enters it as J_n(kr).
+    """Return what the cylinder reflects, and what enters it as J_n(kr).
 
-    Both multiply outgoing waves that are 1 at the radius `unit_mm`.
+    Both are (..., frequency, order), and multiply outgoing waves that are 1 at the radius
+    `unit_mm`.
     """
     value, slope = _surface(cylinder, frequency_hz, orders)
     return match_surface(frequency_hz, cylinder.radius_mm, value, slope, orders, unit_mm)
@@ -129,7 +133,7 @@ def match_surface(
 
 
 def outgoing_waves(frequency_hz: Real, distance_mm: Real, orders: int, unit_mm: float) -> Complex:
-    """(frequency, *distance.shape, order)"""
+    """Return H_n(k * distance) / H_n(k * unit), as (frequency, *distance.shape, order)."""
     k = wavenumber(frequency_hz).real[:, None]
     # Passes mostly revisit the same RX points.
     distinct, index = np.unique(distance_mm.round(9), return_inverse=True)
@@ -138,7 +142,7 @@ def outgoing_waves(frequency_hz: Real, distance_mm: Real, orders: int, unit_mm: 
 
 
 def direct_wave(data: Measurement) -> Complex:
-    """(frequency, sweep): the field with nothing in the way, at the acquired sweeps."""
+    """Return the (frequency, sweep) field with nothing in the way, at the acquired sweeps."""
     distance_mm = np.abs(data.rx_xy_mm - data.tx_xy_mm)[data.acquired]
     distinct, index = np.unique(distance_mm.round(9), return_inverse=True)
     k = wavenumber(data.frequency_hz).real[:, None]
@@ -168,7 +172,7 @@ def echo_terms(data: Measurement, centre_mm: complex, orders: int) -> Complex:
 
 
 def total_field(data: Measurement, cylinder: Cylinder, centre_mm: complex) -> Complex:
-    """(frequency, sweep): what ideal antennas would measure around the cylinder."""
+    """Return the (frequency, sweep) field that ideal antennas would measure round the cylinder."""
     orders = orders_for(data.frequency_hz, data.radius_mm)
     reflected, _ = coefficients(cylinder, data.frequency_hz, orders, data.radius_mm)
     return direct_wave(data) + (echo_terms(data, centre_mm, orders) @ reflected[..., None])[..., 0]

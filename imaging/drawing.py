@@ -16,9 +16,10 @@ WARNING_COLOUR = "#b00020"
 def draw_image(
     image: Image, axes: "Axes", scale: tuple[float, float] | None = None, outline: bool = False
 ) -> None:
-    """Draw with a colour bar, as seen facing the patient. `outline` adds the PCNN region.
+    """Draw an image with a colour bar, as seen facing the patient.
 
     `scale` defaults to the image's own `display_range`; give images seen together the same one.
+    `outline` adds the PCNN region.
     """
     from matplotlib.patches import Circle
 

@@ -29,6 +29,8 @@ NOISE_GUARD = 2000
 
 @dataclass(frozen=True)
 class Focus:
+    """A focused image, and how well its peak explains the scan."""
+
     intensity: Intensity
     """Scaled so that its peak is |s|^2 of the scatterer that fits best."""
     explained: float
@@ -64,7 +66,7 @@ def focus(
 
 
 def _scatterer(data: Measurement, breast: Breast, place_mm: complex) -> Measurement:
-    """What a scatterer with s = 1 would add to the scan."""
+    """Return what a scatterer with s = 1 would add to the scan."""
     orders = orders_for(data.frequency_hz, data.radius_mm)
     n, place_mm = np.arange(orders), place_mm - breast.centre_mm
     radial = _radial_waves(breast, data, np.array([abs(place_mm)]), orders) * np.where(n, 2, 1)
@@ -86,7 +88,7 @@ def _scatterer(data: Measurement, breast: Breast, place_mm: complex) -> Measurem
 
 
 def _weights(remainder: Measurement) -> Real:
-    """Dividing by the gain magnifies noise where the antennas are deaf: give those less say."""
+    """Return a weight for each frequency, low where dividing by a weak gain magnified the noise."""
     power = remainder.power()
     return np.asarray(1 / (power + np.median(power) + 1e-14))
 

@@ -17,10 +17,12 @@ class Intensity:
 
     @property
     def axis_mm(self) -> Real:
+        """The pixels' coordinates, which are the same along x and y."""
         return axis_mm(self.radius_mm)
 
     @property
     def inside(self) -> Mask:
+        """Which pixels lie in the disc."""
         return np.isfinite(self.values)
 
     @property
@@ -30,23 +32,25 @@ class Intensity:
 
 
 def axis_mm(radius_mm: float) -> Real:
+    """Return the pixel coordinates along one side of the square that holds the disc."""
     half = math.ceil(radius_mm)
     return np.arange(-half, half + 1, dtype=np.float64)
 
 
 def pixels_mm(radius_mm: float) -> Complex:
-    """(y, x) positions as x + jy."""
+    """Return the (y, x) pixel positions as x + jy."""
     axis = axis_mm(radius_mm)
     return np.asarray(axis + 1j * axis[:, None])
 
 
 def disc_mm(radius_mm: float) -> Complex:
-    """The positions of the pixels in the disc, in the order that `fill_disc` takes."""
+    """Return the positions of the pixels in the disc, in the order that `fill_disc` takes."""
     pixels = pixels_mm(radius_mm)
     return pixels[np.abs(pixels) <= radius_mm]
 
 
 def fill_disc(values: Real, radius_mm: float) -> Intensity:
+    """Make an image from one value for each position of `disc_mm`."""
     inside = np.abs(pixels_mm(radius_mm)) <= radius_mm
     square = np.full(inside.shape, np.nan)
     square[inside] = values

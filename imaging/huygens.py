@@ -19,23 +19,24 @@ MAX_GROWTH_NEPERS = 30
 
 
 def huygens(data: Measurement, conductivity_s_per_m: float) -> Intensity:
+    """Image by the MammoWave method, through a medium of this conductivity."""
     return from_polar(polar_intensity(data, conductivity_s_per_m), data.radius_mm)
 
 
 def polar_radii_mm(data: Measurement) -> Real:
-    """The paper's 1 mm steps, as far as the disc goes and short of the singular RX ring."""
+    """Return the paper's 1 mm steps, as far as the disc goes and short of the RX ring."""
     last = min(math.ceil(data.radius_mm), math.ceil(data.rx_radius_mm) - 1)
     return np.arange(last + 1, dtype=np.float64)
 
 
 def rx_arc_mm(data: Measurement) -> float:
-    """ds: the usual distance along the ring from one RX point to the next."""
+    """Return ds, the median distance along the ring from one RX point to the next."""
     around = np.sort(data.rx_deg[0] % 360)
     return math.radians(np.median(np.diff(around, append=around[0] + 360))) * data.rx_radius_mm
 
 
 def polar_intensity(data: Measurement, conductivity_s_per_m: float) -> Real:
-    """I on the (radius, azimuth) grid. The sum over RX points is a circular convolution."""
+    """Return I on the (radius, azimuth) grid. The sum over RX points is a circular convolution."""
     from scipy import fft
 
     k = wavenumber(data.frequency_hz, 1, conductivity_s_per_m)

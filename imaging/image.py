@@ -47,32 +47,37 @@ class Image:
 
     @property
     def values(self) -> NDArray[np.float64]:
-        """(y, x), both ascending. NaN outside the cup."""
+        """The (y, x) intensity, both axes ascending. It is NaN outside the cup."""
         return self.intensity.values
 
     @property
     def x_mm(self) -> NDArray[np.float64]:
+        """The x of each column of `values`."""
         return self.intensity.axis_mm
 
     @property
     def y_mm(self) -> NDArray[np.float64]:
+        """The y of each row of `values`."""
         return self.intensity.axis_mm
 
     @property
     def radius_mm(self) -> float:
+        """The radius of the imaged disc."""
         return self.intensity.radius_mm
 
     @property
     def peak_x_mm(self) -> float:
+        """The x of the brightest pixel."""
         return self.intensity.peak_mm.real
 
     @property
     def peak_y_mm(self) -> float:
+        """The y of the brightest pixel."""
         return self.intensity.peak_mm.imag
 
     @property
     def location(self) -> Location:
-        """Where the peak is."""
+        """The peak's clock position, quadrant and distance from the centre."""
         return locate(self.peak_x_mm, self.peak_y_mm, self.side)
 
     @property
@@ -86,11 +91,11 @@ class Image:
         return segment(self.values)
 
     def score(self, x_mm: float, y_mm: float, radius_mm: float) -> Score:
-        """Localisation error, SCR and SMR for a target of known place and size."""
+        """Return the localisation error, SCR and SMR for a target of known place and size."""
         return score(self.intensity, complex(x_mm, y_mm), radius_mm)
 
     def summary(self) -> dict[str, Any]:
-        """Everything but the pixels, ready for JSON. It holds no patient identity."""
+        """Return everything but the pixels, ready for JSON. It holds no patient identity."""
         return {
             "method": self.method,
             "parameters": self.parameters,
@@ -108,7 +113,7 @@ class Image:
 
 
 def display_range(*images: Image) -> tuple[float, float]:
-    """The colour scale for one image, or for several of one method that are seen together.
+    """Return the colour scale's ends for one image, or several of one method seen together.
 
     Stretching each image to its own maximum would turn a healthy image's noise into a hot spot.
     """

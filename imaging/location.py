@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Location:
+    """A place in the breast, as a report would give it."""
+
     distance_mm: float
     """From the axis of rotation, which is taken to pass through the nipple."""
     clock_hour: int | None
@@ -21,7 +23,7 @@ class Location:
 
 
 def locate(x_mm: float, y_mm: float, side: str | None) -> Location:
-    """+x is the patient's left: the outer half of her left breast, the inner of her right."""
+    """Describe a point. +x is the patient's left: outer in her left breast, inner in her right."""
     if x_mm == y_mm == 0:
         return Location(0.0, None, "central" if side else None)
     hour = math.floor(math.degrees(math.atan2(x_mm, y_mm)) / 30 + 0.5) % 12 or 12

@@ -22,7 +22,7 @@ SAME_ANGLE_DEG = 1e-4
 
 @dataclass(frozen=True, eq=False)
 class Measurement:
-    """Angles are in the patient frame and phasors are exp(+j w t)."""
+    """S21 and its geometry. Angles are in the patient frame, and phasors are exp(+j w t)."""
 
     s21: Complex
     """(tx, rx, frequency), NaN where a sweep is missing."""
@@ -44,6 +44,7 @@ class Measurement:
 
     @property
     def clearance_mm(self) -> float:
+        """The distance from the axis to the nearer antenna."""
         return min(self.tx_radius_mm, self.rx_radius_mm)
 
     @property
@@ -70,29 +71,34 @@ class Measurement:
 
     @property
     def rx_xy_mm(self) -> Complex:
+        """(tx, rx) positions as x + jy."""
         return np.asarray(self.rx_radius_mm * np.exp(1j * np.radians(self.rx_deg)))
 
     def filled(self) -> Complex:
-        """S21 with zeros for the missing sweeps, so that they drop out of every sum."""
+        """Return S21 with zeros for the missing sweeps, so that they drop out of every sum."""
         if self.acquired.all():
             return self.s21
         return np.where(self.acquired[..., None], self.s21, 0)
 
     def power(self) -> Real:
-        """(frequency,): the mean of |S21|^2 over the sweeps."""
+        """Return the mean of |S21|^2 over the sweeps, at each frequency."""
         total = sum((np.abs(one_pass) ** 2).sum(axis=0) for one_pass in self.filled())
         return np.asarray(total / max(1, int(self.acquired.sum())))
 
     def with_s21(self, s21: Complex) -> Self:
+        """Return a copy with other S21 of the same shape."""
         return replace(self, s21=s21)
 
     def with_band(self, frequency_hz: Real, s21: Complex) -> Self:
+        """Return a copy with other frequencies and their S21."""
         return replace(self, s21=s21, frequency_hz=frequency_hz)
 
     def at_frequencies(self, index: slice | NDArray[np.intp]) -> Self:
+        """Return only the frequencies at these indices."""
         return self.with_band(self.frequency_hz[index], self.s21[..., index])
 
     def of_passes(self, index: NDArray[np.intp]) -> Self:
+        """Return only the passes at these TX indices."""
         return replace(
             self, s21=self.s21[index], tx_deg=self.tx_deg[index], rx_deg=self.rx_deg[index]
         )
@@ -103,13 +109,13 @@ def wavenumber(
     permittivity: Complex | Real | float = 1.0,
     conductivity_s_per_m: Real | float = 0.0,
 ) -> Complex:
-    """In radians per millimetre. Loss makes the imaginary part negative."""
+    """Return the wavenumber in radians per millimetre. Loss makes the imaginary part negative."""
     omega = 2 * np.pi * frequency_hz
     relative = permittivity - 1j * conductivity_s_per_m / (omega * VACUUM_F_PER_M)
     return np.asarray(omega / LIGHT_MM_PER_S * np.sqrt(relative))
 
 
 def chunks(count: int, values_each: int, budget: int = 500_000) -> Iterator[slice]:
-    """Slices of range(count) whose work arrays hold about `budget` values, to bound memory."""
+    """Split range(count) into slices whose work arrays hold about `budget` values each."""
     size = max(1, budget // max(1, values_each))
     return (slice(start, start + size) for start in range(0, count, size))

@@ -13,7 +13,7 @@ TARGET_MARGIN_MM = 5
 
 @dataclass(frozen=True)
 class Measures:
-    """Over the pixels of the disc."""
+    """Statistics of an image's intensity, over the pixels of the disc."""
 
     maximum: float
     minimum: float
@@ -44,6 +44,7 @@ class Score:
 
 
 def measure(image: Intensity) -> Measures:
+    """Compute an image's statistics."""
     from scipy import ndimage
 
     values = image.values[image.inside]
@@ -70,6 +71,7 @@ def measure(image: Intensity) -> Measures:
 
 
 def score(image: Intensity, centre_mm: complex, radius_mm: float) -> Score:
+    """Score an image against a round target at `centre_mm`, which is x + jy."""
     near = np.abs(pixels_mm(image.radius_mm) - centre_mm) <= radius_mm + TARGET_MARGIN_MM
     target, rest = image.values[near & image.inside], image.values[~near & image.inside]
     if not target.size or not rest.size:

@@ -1,4 +1,4 @@
-"""The imaging methods by name, and the choice of method and artefact removal that suits a scan."""
+"""The registry of imaging methods, and the choice of the method that suits a scan."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
@@ -42,6 +42,8 @@ class Inputs:
 
 @dataclass(frozen=True)
 class Reconstruction:
+    """An image, with the method and parameters that made it and the breast fitted for it."""
+
     intensity: Intensity
     """Independent of the cables' gain, so that one method's images can share a scale."""
     method: str
@@ -50,6 +52,7 @@ class Reconstruction:
 
     @property
     def warnings(self) -> tuple[str, ...]:
+        """Reasons not to rely on the image, as sentences."""
         if self.breast is None or self.breast.misfit < POOR_MISFIT:
             return ()
         share = f"{1 - self.breast.misfit:.0%}"
@@ -144,7 +147,7 @@ def _method_for(setting: str, takes_it: Callable[[Method], bool], method: str | 
 
 
 def _suited_method(breast: Breast | None, reference: Measurement | None) -> str:
-    """Focusing assumes a small scatterer in tissue. Objects in air are neither."""
+    """Choose `focused`, unless the scan is of objects in air: it assumes a scatterer in tissue."""
     if breast is None:
         return "huygens"
     in_air = breast.cylinder.permittivity < AIR_PERMITTIVITY_BELOW

@@ -13,7 +13,7 @@ evenly over a pixel and its neighbours, that iteration keeps about the top half 
 
 
 def segment(values: Real) -> Mask:
-    """The pixels that fire in the last iteration. Some do in any image, healthy or not."""
+    """Return the pixels that fire in the last iteration. Some do in any image, healthy or not."""
     from scipy import ndimage
 
     feeding = np.nan_to_num(values / (np.nanmax(values) or 1))

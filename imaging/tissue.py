@@ -44,12 +44,15 @@ SKIN = {
 
 @dataclass(frozen=True)
 class Breast:
+    """The cylinder that was fitted to a scan, and where its centre lies."""
+
     cylinder: Cylinder
     centre_mm: complex
     misfit: float
     """The share of the scan's power that the cylinder leaves, at the median frequency."""
 
     def summary(self) -> dict[str, float]:
+        """Return the fitted values, rounded and ready for JSON."""
         fields = asdict(self.cylinder)
         if not self.cylinder.skin_mm:
             fields = {name: value for name, value in fields.items() if name not in SKIN}
@@ -59,7 +62,7 @@ class Breast:
 
 
 def usable_band(data: Measurement) -> Measurement:
-    """The frequencies that hold a signal and that the cylinder's series can serve."""
+    """Keep the frequencies that hold a signal and that the cylinder's series can serve."""
     size = wavenumber(data.frequency_hz).real * data.radius_mm
     usable = (size >= SIZES[0]) & (size <= SIZES[1]) & (data.power() > 0)
     if not usable.any():
@@ -68,7 +71,7 @@ def usable_band(data: Measurement) -> Measurement:
 
 
 def fit_breast(data: Measurement) -> Breast:
-    """The cylinder that best explains a scan of `usable_band`."""
+    """Find the cylinder that best explains a scan, already cut to its `usable_band`."""
     sample = _sample(data)
     problem = _Problem.of(sample, 0)
     guesses = [Cylinder(data.radius_mm, 1, 0, skin_mm=mm) for mm in (0.0, *SKIN_GUESSES_MM)]
@@ -86,13 +89,13 @@ def fit_breast(data: Measurement) -> Breast:
 
 
 def split_gain(measured: Complex, model: Complex) -> tuple[Complex, Complex]:
-    """The least-squares gain along the last axis, and what `gain * model` leaves over."""
+    """Return the least-squares gain along the last axis, and what `gain * model` leaves over."""
     gain = np.vecdot(model, measured) / np.vecdot(model, model).real
     return gain, measured - gain[..., None] * model
 
 
 def calibrate(data: Measurement, breast: Breast) -> tuple[Complex, Measurement]:
-    """The gain at each frequency, and what the cylinder does not explain, freed of that gain."""
+    """Return each frequency's gain, and what the cylinder leaves, divided by that gain."""
     gain = np.empty(len(data.frequency_hz), dtype=np.complex128)
     remainder = np.full_like(data.s21, np.nan)
     orders = orders_for(data.frequency_hz, data.radius_mm)
@@ -105,7 +108,7 @@ def calibrate(data: Measurement, breast: Breast) -> tuple[Complex, Measurement]:
 
 
 def _sample(data: Measurement) -> Measurement:
-    """Enough of the scan to fit. Uneven frequency steps keep one delay from aliasing another."""
+    """Thin the scan for fitting. Uneven frequency steps keep one delay from aliasing another."""
     count = len(data.frequency_hz)
     index = np.arange(count)
     if count > FIT_FREQUENCIES:
@@ -120,13 +123,13 @@ def _sample(data: Measurement) -> Measurement:
 
 
 def _unit_sweeps(data: Measurement) -> Complex:
-    """(frequency, sweep), each frequency of unit length so that the gain gives none more say."""
+    """Return (frequency, sweep) data with each frequency of unit length, so all count alike."""
     sweeps = data.s21[data.acquired].T
     return np.asarray(sweeps / np.linalg.norm(sweeps, axis=1, keepdims=True).clip(1e-300))
 
 
 def _fit_centre(data: Measurement, cylinder: Cylinder, start_mm: complex) -> complex:
-    """Gauss-Newton. The misfit is smooth over several millimetres, so it needs no search."""
+    """Fit the centre by Gauss-Newton, with no search: the misfit is smooth over millimetres."""
     sweeps = _unit_sweeps(data)
 
     def left(centre_mm: complex) -> Real:
@@ -163,7 +166,7 @@ class _Problem:
         echo = echo_terms(data, centre_mm, orders_for(data.frequency_hz, data.radius_mm))
         columns = [direct_wave(data)[..., None], echo, _unit_sweeps(data)[..., None]]
         reduced = np.asarray(np.linalg.qr(np.concatenate(columns, axis=-1), mode="r"))
-        # The last row is what no cylinder explains. Where that is large, the antennas are deaf.
+        # The last row is what no cylinder explains. Where that is large, the signal is weak.
         reduced, rest = np.split(reduced, [echo.shape[-1] + 1], axis=1)
         noise = (np.abs(rest[..., -1]) ** 2).sum(axis=1) + 1e-4
         weight = np.sqrt(np.minimum(1, 3 * np.median(noise) / noise))[:, None]
@@ -177,7 +180,7 @@ class _Problem:
         )
 
     def left(self, cylinder: Cylinder) -> Complex:
-        """(candidate, frequency, row)"""
+        """Return what each candidate leaves unexplained, as (candidate, frequency, row)."""
         orders = self.terms.shape[-1] - 1
         reflected, _ = coefficients(cylinder, self.frequency_hz, orders, self.cup_radius_mm)
         by_frequency = reflected.reshape(-1, *reflected.shape[-2:]).transpose(1, 0, 2)

@@ -159,8 +159,8 @@ class _Revisit:
 
         moved_mm = fit_unknowns(misfits, self._view, np.zeros(2), np.full(2, SHIFT_SPREAD_MM))
         misfit = misfits(self._view, moved_mm)[0] * self._error
-        # A twitch at one point can pass for a shift. It is not one if any
-        # point moved by under half of what it should have, by more than a breath explains.
+        # A twitch at one sensitive point can pass for a shift. It is no shift if some point fell
+        # short of its due move, both by half and by more than a breath.
         due_mm, found_mm = map(self.least_moves_mm, (self._change + misfit, self._change))
         if np.any(found_mm < np.minimum(due_mm / 2, due_mm - BREATH_MM)):
             return self._left(misfit), Change("some-points", math.hypot(*moved_mm))
