@@ -8,11 +8,8 @@ from rotascan.acquisition.resume import Remedy, remedy
 from rotascan.acquisition.scanfile.corrections import Correction
 from rotascan.acquisition.scanfile.header import Motion
 from rotascan.acquisition.scanfile.writer import MeasuredSweep
-from rotascan.imaging import ARTEFACT_REMOVALS, COLOUR_MAP
 
 __all__ = [
-    "ARTEFACT_REMOVALS",
-    "COLOUR_MAP",
     "Correction",
     "Listener",
     "MeasuredSweep",

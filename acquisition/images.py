@@ -7,8 +7,7 @@ from rotascan.acquisition.resume import remedy
 from rotascan.acquisition.scanfile.reader import Scan, open_scan
 from rotascan.acquisition.scanfile.verify import verify
 from rotascan.imaging import methods
-from rotascan.imaging.image import Image as Image
-from rotascan.imaging.image import display_range as display_range
+from rotascan.imaging.image import Image
 from rotascan.imaging.measurement import Measurement
 from rotascan.imaging.measures import measure
 from rotascan.protocols.errors import InputError
@@ -77,7 +76,7 @@ def _measurement(scan: Scan) -> Measurement:
 
 
 def _doubts(scan: Scan, what: str, allowed: bool) -> list[str]:
-    """Why an image of this scan could mislead. A scan that cannot be imaged at all is refused."""
+    """Return the reasons why an image of this scan could mislead, or raise if not `allowed`."""
     if scan.acquired.size * len(scan.frequency_hz) > MAX_VALUES:
         raise InputError(f"{scan.path} holds more than the {MAX_VALUES:,} values imaging can take.")
     checked = verify(scan)
@@ -94,7 +93,7 @@ def _doubts(scan: Scan, what: str, allowed: bool) -> list[str]:
     if doubts and not allowed:
         advice = "Scan again" if remedy(scan) == "rescan" else "Resume it"
         raise UnsoundScanError(
-            f"{scan.path} was not imaged. {' '.join(doubts)} {advice}, or ask for a marked image "
-            "with --allow-flagged."
+            f"{scan.path} was not imaged. {' '.join(doubts)}",
+            f"{advice}, or ask for a marked image with --allow-flagged.",
         )
     return doubts

@@ -3,9 +3,7 @@
 from pathlib import Path
 
 from rotascan.acquisition.files import new_file
-from rotascan.imaging import Image
-from rotascan.imaging.drawing import WARNING_COLOUR as WARNING_COLOUR
-from rotascan.imaging.drawing import draw_image as draw_image
+from rotascan.imaging import Image, draw_image
 from rotascan.protocols.errors import InputError
 
 

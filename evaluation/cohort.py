@@ -38,10 +38,10 @@ def make_cohort(
         raise InputError(f"A cohort has 2 to {MAX_SCANS:,} scans, and its seed is not negative.")
     if folder.resolve().is_relative_to(site().scans.resolve()):
         raise InputError(
-            "A simulated cohort does not belong in the archive. Choose another folder."
+            "A simulated cohort does not belong in the archive.", "Choose another folder."
         )
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder} is already in use. Name a new or empty folder.")
+        raise InputError(f"{folder} is already in use.", "Name a new or empty folder.")
 
     random, protocol = np.random.default_rng(seed), _protocol()
     rows: list[dict[str, str]] = []

@@ -41,7 +41,7 @@ def meanings(
         # Anything longer than a term may be a note about the patient.
         quoted = f" {first!r}" if len(first) <= 20 else ""
         raise InputError(
-            f"Is the finding{quoted} on line {lines[first]} positive or negative? "
-            "Name every value in the column with --positive and --negative."
+            f"Is the finding{quoted} on line {lines[first]} positive or negative?",
+            "Name every value in the column with --positive and --negative.",
         )
     return {label: label in yes for label in sorted(lines.keys() & (yes | no))}

@@ -97,11 +97,13 @@ def match(
 
 def _check_unambiguous(row: Row, positive: bool, found: Sequence[Known]) -> None:
     if row.scan and len(found) > 1:
-        raise InputError(f"Several scans have the name on line {row.line}. Add their patient IDs.")
+        raise InputError(
+            f"Several scans have the name on line {row.line}.", "Add their patient IDs."
+        )
     if positive and not row.side and len({scan.side for scan in found}) > 1:
         raise InputError(
-            f"The finding on line {row.line} is positive, and both her breasts were scanned. "
-            "Say which it is in a column named side."
+            f"The finding on line {row.line} is positive, and both her breasts were scanned.",
+            "Say which it is in a column named side.",
         )
 
 
@@ -152,8 +154,8 @@ class _Index:
         padded = self._padded.get(_whole(row.patient), set())
         if len(padded) > 1:
             raise InputError(
-                f"The ID on line {row.line} fits several patients, who differ in leading zeros. "
-                "Format the column as text."
+                f"The ID on line {row.line} fits several patients, who differ in leading zeros.",
+                "Format the column as text.",
             )
         return next(iter(padded), id_key(row.patient))
 

@@ -96,7 +96,9 @@ def evaluate(
     matched, left_out = match(_files(scans), rows, labels, load_pseudonyms(site()))
     _check_enough(matched, left_out)
     if len({case.simulated for case in matched}) > 1:
-        raise InputError("Some of the scans are simulated and some are not. Evaluate them apart.")
+        raise InputError(
+            "Some of the scans are simulated and some are not.", "Evaluate them apart."
+        )
 
     cases, measures, unsure = [], [], 0
     for done, case in enumerate(matched, 1):

@@ -58,7 +58,7 @@ def read_rows(path: Path, label_column: str | None = None) -> list[Row]:
     except OSError as error:
         raise InputError(f"Cannot read the findings in {path}: {error.strerror}.") from None
     except InputError as error:
-        raise InputError(f"The findings in {path}: {error}.") from None
+        raise InputError(f"The findings in {path}: {error.problem}.", error.remedy) from None
 
 
 def plain(text: str) -> str:
@@ -72,11 +72,11 @@ def _rows(text: str, labels: Sequence[str]) -> Iterator[Row]:
         if line <= first or not any(cells) or cells == header:
             continue
         if any(cells[len(header) :]):
-            raise InputError(f"line {line} has more cells than the header. Quote its text")
+            raise InputError(f"line {line} has more cells than the header", "Quote its text.")
         cell = dict.fromkeys((*_KEYS, "label"), "")
         cell |= {name: cells[index] for name, index in columns.items() if index < len(cells)}
         if any("\N{REPLACEMENT CHARACTER}" in value for value in cell.values()):
-            raise InputError(f"line {line} is not UTF-8. Save the table as CSV UTF-8")
+            raise InputError(f"line {line} is not UTF-8", "Save the table as CSV UTF-8.")
         if (side := _SIDES.get(plain(cell.pop("side")))) is None:
             raise InputError(f"the side on line {line} is not left, right or both")
         if not side and plain(cell["patient"] + cell["scan"]) in ("", "total", "sum"):
@@ -114,11 +114,12 @@ def _header(text: str, labels: Sequence[str]) -> tuple[str, int, list[str], dict
                 if len(found[name]) > 1:
                     rivals = " and ".join(repr(cells[index]) for index in found[name])
                     fix = "Choose with --label-column" if name == "label" else "Rename one"
-                    raise InputError(f"the columns {rivals} could each be the {name}. {fix}")
+                    raise InputError(f"the columns {rivals} could each be the {name}", f"{fix}.")
             return separator, line, cells, {name: at[0] for name, at in found.items() if at}
     raise InputError(
-        f"no header was found. It must be CSV in UTF-8, with columns such as patient_id, side and "
-        f"{labels[0]}; --label-column names another column for the finding"
+        "no header was found",
+        f"It must be CSV in UTF-8, with columns such as patient_id, side and "
+        f"{labels[0]}; --label-column names another column for the finding.",
     )
 
 

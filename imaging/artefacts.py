@@ -72,7 +72,8 @@ def _measured_sections(data: Measurement) -> list[NDArray[np.intp]]:
     if not groups:
         raise InputError(
             "Doublet subtraction needs sweeps from two TX positions within "
-            f"{WIDEST_DOUBLET_DEG} degrees of each other. Use the average or a reference scan."
+            f"{WIDEST_DOUBLET_DEG} degrees of each other.",
+            "Use the average or a reference scan.",
         )
     return groups
 

@@ -134,7 +134,7 @@ def check_choices(
 
 def _known(name: str | None, names: Collection[str], what: str) -> str | None:
     if name is not None and name.lower() not in names:
-        raise InputError(f"No {what} is called {name!r}. Choose from: {', '.join(names)}.")
+        raise InputError(f"No {what} is called {name!r}.", f"Choose from: {', '.join(names)}.")
     return name and name.lower()
 
 

@@ -121,13 +121,19 @@ def fit_unknowns(
             rows = misfits(part, values).reshape(len(values) + 1, -1)
             rows = np.hstack([rows.real, rows.imag])
             slopes = (rows[1:] - rows[0]).T * spreads / NUDGE
-            residuals = np.append(rows[0], (values - typical) / spreads)
-            return residuals, np.vstack([slopes, np.eye(len(values))])
+            prior = (values - typical) / spreads
+            return np.append(rows[0], prior), np.vstack([slopes, np.eye(len(values))])
+
+        def residuals(step: Real) -> Real:
+            return evaluate(*step)[0]
+
+        def jacobian(step: Real) -> Real:
+            return evaluate(*step)[1]
 
         fit = least_squares(
-            lambda step: evaluate(*step)[0],
+            residuals,
             np.zeros_like(start),
-            lambda step: evaluate(*step)[1],
+            jacobian,
             ftol=CONVERGED,
             xtol=CONVERGED,
             max_nfev=trials + 1,
