@@ -77,8 +77,7 @@ class World:
         self.scene = scene
         self._rig, self._controller, self._solver = rig, controller, solver
         self._gain_db, self._cable_delay_s = gain_db, cable_delay_s
-        self._breathing_mm = breathing_mm
-        self._seed = seed
+        self._breathing_mm, self._seed = breathing_mm, seed
         self._observations = 0
         self._faults: dict[str, float] = {}
         self._drift_since = 0.0

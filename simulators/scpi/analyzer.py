@@ -40,8 +40,7 @@ class Analyzer:
         trigger_latency_s: float = 0.0,
         trigger_jitter_s: float = 0.0,
     ) -> None:
-        self.model = model
-        self.world = world
+        self.model, self.world = model, world
         self.band_hz = world.widen(model.band_hz)
         self.now = 0.0
         self.sweeps = 0
