@@ -6,6 +6,7 @@ import pytest
 from rotascan.acquisition.request import check_motion
 from rotascan.protocols.rig import ContinuousTiming
 from rotascan.service import write_rig
+from rotascan.service.doctor import timing
 
 import rotascan
 
@@ -49,14 +50,14 @@ def test_agreement_records_the_measured_latency_and_opens_the_gate(simulator, ri
 def test_disagreement_withdraws_an_earlier_proof(simulator, rig_file, tiny, trouble, monkeypatch):
     sim = simulator(trigger_jitter_s=0.02 if trouble == "jitter" else 0)
     if trouble != "jitter":
-        real = rotascan.doctor.timing._scan
+        real = timing._scan
 
         def then_change_it(*arguments):
             scan = real(*arguments)
             sim.set_scene(rotascan.load_phantom("healthy"))
             return scan
 
-        monkeypatch.setattr(rotascan.doctor.timing, "_scan", then_change_it)
+        monkeypatch.setattr(timing, "_scan", then_change_it)
     path = rig_file(sim.rig.replace(continuous=EARLIER))
     report = rotascan.diagnose(path, tiny, continuous=True)
     assert [check.name for check in report.failures] == [NAME]
