@@ -4,7 +4,6 @@ Sweeps are (position, frequency). Each frequency may have any gain, so no calibr
 """
 
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 from numpy.polynomial import polynomial
@@ -15,8 +14,6 @@ _RATIOS = np.geomspace(0.05, 8, 103)  # the gear ratios that are tried, 5% apart
 # An echo's path varies by twice the target's distance from the centre, times the refractive index.
 _SWINGS = np.arange(0.1, 6, 0.2)
 
-Angle = TypeVar("Angle", float, Real)
-
 
 @dataclass(frozen=True)
 class Match:
@@ -25,11 +22,6 @@ class Match:
     value: float
     share: float
     """How much of the data that explains, from 0 to 1."""
-
-
-def wrap_deg(angle_deg: Angle) -> Angle:
-    """Return the same direction, from -180 up to 180."""
-    return (angle_deg + 180) % 360 - 180
 
 
 def locate_deg(angle_deg: Real, known: Complex, sweep: Complex) -> Match:

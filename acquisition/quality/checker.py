@@ -22,7 +22,6 @@ from collections.abc import Callable, Collection, Sequence
 from operator import itemgetter
 
 import numpy as np
-from rotascan.acquisition.bearings import wrap_deg
 from rotascan.acquisition.quality import messages, noise
 from rotascan.acquisition.quality.findings import Finding
 from rotascan.acquisition.quality.movement import ApparentMovement, can_find_movement, find_movement
@@ -37,6 +36,7 @@ from rotascan.acquisition.quality.view import (
     power,
     spread,
     usable_columns,
+    wrap_deg,
 )
 from rotascan.protocols.protocol import Protocol
 

@@ -7,10 +7,9 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from rotascan.acquisition.bearings import wrap_deg
 from rotascan.acquisition.quality import noise
 from rotascan.acquisition.quality.findings import Finding
-from rotascan.acquisition.quality.view import TINY, Complex, Real, spread, wavenumbers
+from rotascan.acquisition.quality.view import TINY, Complex, Real, spread, wavenumbers, wrap_deg
 from rotascan.protocols.protocol import Protocol
 
 COMPRESSION_DBM = 3.0  # receivers start to compress about here

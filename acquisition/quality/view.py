@@ -1,7 +1,7 @@
 """A few sweeps of one pass at a few frequencies, with where the antennas stood."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,7 @@ from rotascan.imaging.measurement import Real as Real
 from rotascan.protocols.protocol import Protocol
 
 Indices = NDArray[np.intp]
+Angle = TypeVar("Angle", float, Real)
 
 USABLE_HZ = (100e6, 20e9)  # below, a millimetre hardly shows; above, the fit finds false minima
 WIDE_POINTS, WIDE_RATIO = 8, 1.8  # a wide band has this many frequencies, over nearly an octave
@@ -114,3 +115,8 @@ def best_gain(model: Complex, data: Complex) -> Complex:
     """Return the factor at each frequency that best fits a (..., rx, frequency) model to data."""
     overlap = (model.conj() * data).mean(axis=-2)
     return np.asarray(overlap / (power(model, axis=-2) + TINY))[..., None, :]
+
+
+def wrap_deg(angle_deg: Angle) -> Angle:
+    """Return the same direction, from -180 up to 180."""
+    return (angle_deg + 180) % 360 - 180

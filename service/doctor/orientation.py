@@ -10,9 +10,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from rotascan.acquisition.bearings import wrap_deg
 from rotascan.acquisition.plan import Pose, within_travel
-from rotascan.acquisition.quality.view import Real
+from rotascan.acquisition.quality.view import Real, wrap_deg
 from rotascan.drivers.errors import InstrumentError
 from rotascan.protocols.errors import InputError
 from rotascan.protocols.rig import Axis, Rig
