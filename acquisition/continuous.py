@@ -16,39 +16,27 @@ from functools import partial
 
 import numpy as np
 from rotascan.acquisition import harmonics
-from rotascan.acquisition.harmonics import Complex
-from rotascan.acquisition.instruments import Instruments
 from rotascan.acquisition.plan import Point, Pose, Turn, reference_points
 from rotascan.acquisition.quality.findings import Finding
 from rotascan.acquisition.scanfile.layout import REPORTS, TURNING
 from rotascan.acquisition.scanfile.writer import MeasuredSweep
 from rotascan.acquisition.stepped import SteppedPasses
-from rotascan.acquisition.steps import Steps
-from rotascan.acquisition.sweep_store import FindingError, SweepStore
+from rotascan.acquisition.sweep_store import FindingError
 from rotascan.acquisition.turn_fit import PoorTimingError, RawPass, fit_turn
 from rotascan.drivers.errors import PassingError
+from rotascan.imaging.measurement import Complex
 
 _TRIES_PER_PASS = 3
 _SWEEPS_PER_REPORT = 4
 _MAX_LATENCY_S = 0.25
 
 
-class ContinuousPasses:
-    """Measures each pass in one turn of the RX. It has the interface of `SteppedPasses`."""
+class ContinuousPasses(SteppedPasses):
+    """Measures each pass in one turn of the RX. Check sweeps are still taken at rest."""
 
-    def __init__(
-        self, instruments: Instruments, steps: Steps, stepped: SteppedPasses, store: SweepStore
-    ) -> None:
-        self._instruments = instruments
-        self._steps = steps
-        self._stepped = stepped
-        self._checker = stepped.checker
-        self._store = store
-        self._plan = store.plan
-        self._writer = store.writer
-        self._cycle_s = 0.0
-        self._latency_s: float | None = None
-        self._first_at_rest: Complex | None = None
+    _cycle_s = 0.0
+    _latency_s: float | None = None
+    _first_at_rest: Complex | None = None
 
     def first_pose(self, points: tuple[Point, ...]) -> Pose:
         """Return where the antennas must stand to begin a pass."""
@@ -83,7 +71,7 @@ class ContinuousPasses:
         at_rest = self._sweeps_at_rest(anchors) if self._latency_s is None else None
         if not self._cycle_s:  # a first turn that is too fast for this rig would be lost
             report_s = self._steps.run(self._time_a_report)
-            self._cycle_s = self._stepped.check_cycle_s + report_s / _SWEEPS_PER_REPORT
+            self._cycle_s = self._check_cycle_s + report_s / _SWEEPS_PER_REPORT
         turn = self._plan.turn(points, self._cycle_s)
         raw = self._steps.run(partial(self._turn, points, turn, then))
         self._cycle_s = raw.cycle_s
@@ -116,7 +104,7 @@ class ContinuousPasses:
 
         On a second try they must match the first try's, or else the breast or an axis has moved.
         """
-        fresh = self._stepped.check_sweeps(anchors)
+        fresh = self.check_sweeps(anchors)
         if self._first_at_rest is None:
             self._first_at_rest = fresh
         indices = [point[:2] for point in anchors]

@@ -147,11 +147,11 @@ class EventStream:
         self._queues: list[queue.SimpleQueue[Event | None]] = []
         self._threads: list[threading.Thread] = []
         for listener in listeners:
-            self._queues.append(queue.SimpleQueue())
-            self._threads.append(
-                threading.Thread(target=_deliver, args=(self._queues[-1], listener), daemon=True)
-            )
-            self._threads[-1].start()
+            waiting: queue.SimpleQueue[Event | None] = queue.SimpleQueue()
+            thread = threading.Thread(target=_deliver, args=(waiting, listener), daemon=True)
+            thread.start()
+            self._queues.append(waiting)
+            self._threads.append(thread)
 
     def emit(self, event: Event) -> None:
         """Queue an event for every listener, without its S21 for one that is far behind."""

@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -57,11 +57,9 @@ def locked(lock_path: Path, busy: str) -> Iterator[None]:
         lock.release()
 
 
-@contextmanager
-def sole_writer(path: Path) -> Iterator[None]:
+def sole_writer(path: Path) -> AbstractContextManager[None]:
     """Hold the lock that keeps a second writer out of a scan file."""
-    with locked(path.with_name(f".{path.name}.lock"), f"{path} is being written by another scan."):
-        yield
+    return locked(path.with_name(f".{path.name}.lock"), f"{path} is being written by another scan.")
 
 
 def check_new(path: Path, size_bytes: int = 0) -> None:

@@ -11,11 +11,8 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+from rotascan.imaging.measurement import LIGHT_MM_PER_S, Complex, Real
 
-Real = NDArray[np.float64]
-Complex = NDArray[np.complex128]
-
-_LIGHT_MM_PER_S = 299_792_458e3
 _TIMING_FREQUENCIES = 12
 
 
@@ -24,7 +21,7 @@ def highest_order(frequency_hz: float, radius_mm: float) -> int:
 
     It is the wavenumber in air times the radius, with a margin for what tissue adds.
     """
-    return math.ceil(1.5 * 2 * math.pi * frequency_hz / _LIGHT_MM_PER_S * radius_mm + 12)
+    return math.ceil(1.5 * 2 * math.pi * frequency_hz / LIGHT_MM_PER_S * radius_mm + 12)
 
 
 def _basis(angle_deg: Real, order: int) -> Complex:

@@ -126,7 +126,7 @@ class Job(Generic[T]):
                 raise KeyboardInterrupt
             self._signals.put(number)
 
-        names = _STOP_SIGNALS if _on_main_thread() else ()
+        names = _STOP_SIGNALS if threading.current_thread() is threading.main_thread() else ()
         numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
         # A hang-up that the user chose to ignore, as with nohup, stays ignored.
         numbers = [
@@ -138,7 +138,3 @@ class Job(Generic[T]):
         finally:
             for number, handler in before.items():
                 signal.signal(number, handler)
-
-
-def _on_main_thread() -> bool:
-    return threading.current_thread() is threading.main_thread()

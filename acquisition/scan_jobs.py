@@ -1,10 +1,9 @@
 """The jobs that fill a scan file: a new scan, and a resumed one."""
 
 import queue
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager, ExitStack, closing
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -39,94 +38,71 @@ class Bookkeeping:
     """Queues the scan for the PACS."""
 
 
-class ScanJob(Job[Scan], ABC):
-    """A running scan. `path` is its file."""
-
-    _again: tuple[int, ...] = ()
+class ScanJob(Job[Scan]):
+    """A running scan, made by `start_new` or `start_resumed`. `path` is its file."""
 
     def __init__(
         self,
         instruments: Instruments,
         path: Path,
+        prepare: Callable[[Steps], AbstractContextManager[Header]],
         bookkeeping: Bookkeeping,
         listeners: Iterable[Listener],
+        again: tuple[int, ...] = (),
     ) -> None:
         self.path = path
-        self._instruments = instruments
-        self._bookkeeping = bookkeeping
         self._repeats: queue.SimpleQueue[int] = queue.SimpleQueue()
-        super().__init__(instruments, self._work, listeners)
+
+        def work(steps: Steps, emit: Emit) -> Scan:
+            with sole_writer(path), prepare(steps) as header:
+                # Queue it for the PACS now, so that no crash can leave a finished scan unqueued. It
+                # is queued again at the end, in case it was sent before a repeated pass changed it.
+                bookkeeping.queue_send(header, path)
+                scan = _fill(instruments, steps, emit, path, header, self._repeats, again)
+                bookkeeping.queue_send(header, path)
+                return scan
+
+        super().__init__(instruments, work, listeners)
 
     def repeat_pass(self, tx: int) -> None:
         """Measure a pass again once the present one ends, if the breast has not moved."""
         self._repeats.put(tx)
 
-    @abstractmethod
-    def _prepare(self, steps: Steps, stack: ExitStack) -> Header:
-        """Arm the analyzer, enter the audit on `stack`, and make the file ready for sweeps."""
 
-    def _work(self, steps: Steps, emit: Emit) -> Scan:
-        with sole_writer(self.path), ExitStack() as stack:
-            header = self._prepare(steps, stack)
-            # Queue it for the PACS now, so that no crash can leave a finished scan unqueued. It is
-            # queued again at the end, in case it was sent before a repeated pass changed it.
-            self._bookkeeping.queue_send(header, self.path)
-            scan = _fill(
-                self._instruments, steps, emit, self.path, header, self._repeats, self._again
-            )
-            self._bookkeeping.queue_send(header, self.path)
-            return scan
+def start_new(
+    instruments: Instruments,
+    request: PlannedScan,
+    bookkeeping: Bookkeeping,
+    listeners: Iterable[Listener],
+) -> ScanJob:
+    """Start a job that creates a scan file and measures all of it."""
+    prepare = partial(_new_file, instruments, request, bookkeeping)
+    return ScanJob(instruments, request.path, prepare, bookkeeping, listeners)
 
 
-class NewScanJob(ScanJob):
-    """Creates a scan file and measures all of it."""
+def start_resumed(
+    instruments: Instruments,
+    path: Path,
+    again: tuple[int, ...],
+    operator: str | None,
+    bookkeeping: Bookkeeping,
+    listeners: Iterable[Listener],
+) -> ScanJob:
+    """Start a job that measures what a stored scan lacks, and the passes in `again` anew."""
 
-    def __init__(
-        self,
-        instruments: Instruments,
-        request: PlannedScan,
-        bookkeeping: Bookkeeping,
-        listeners: Iterable[Listener],
-    ) -> None:
-        self._request = request
-        super().__init__(instruments, request.path, bookkeeping, listeners)
+    @contextmanager
+    def prepare(steps: Steps) -> Iterator[Header]:
+        scan = open_scan(path)
+        resume.check_file(scan, again)
+        check_motion(instruments.rig, scan.protocol, scan.header.motion)
+        arm(instruments, steps, scan.protocol, scan)
+        require_homed(instruments, steps)
+        with bookkeeping.audit("repeat" if again else "resume", scan.header, path, operator):
+            with closing(ScanWriter(path)) as writer:
+                writer.log("resume", f"Taken up again with {scan.acquired.sum()} sweeps stored.")
+            yield scan.header
 
-    def _prepare(self, steps: Steps, stack: ExitStack) -> Header:
-        header = _get_ready(self._instruments, steps, self._request, self._bookkeeping)
-        stack.enter_context(
-            self._bookkeeping.audit("scan", header, self.path, header.exam.operator)
-        )
-        _create(self._instruments, self._request, header)
-        return header
-
-
-class ResumeJob(ScanJob):
-    """Measures what a stored scan lacks, and the passes in `again` anew."""
-
-    def __init__(
-        self,
-        instruments: Instruments,
-        path: Path,
-        again: tuple[int, ...],
-        operator: str | None,
-        bookkeeping: Bookkeeping,
-        listeners: Iterable[Listener],
-    ) -> None:
-        self._again = again
-        self._operator = operator
-        super().__init__(instruments, path, bookkeeping, listeners)
-
-    def _prepare(self, steps: Steps, stack: ExitStack) -> Header:
-        scan = open_scan(self.path)
-        resume.check_file(scan, self._again)
-        check_motion(self._instruments.rig, scan.protocol, scan.header.motion)
-        arm(self._instruments, steps, scan.protocol, scan)
-        require_homed(self._instruments, steps)
-        run: Run = "repeat" if self._again else "resume"
-        stack.enter_context(self._bookkeeping.audit(run, scan.header, self.path, self._operator))
-        with closing(ScanWriter(self.path)) as writer:
-            writer.log("resume", f"Taken up again with {scan.acquired.sum()} sweeps stored.")
-        return scan.header
+    return ScanJob(instruments, path, prepare, bookkeeping, listeners, again)
 
 
 def run_request(
@@ -137,17 +113,19 @@ def run_request(
     emit: Emit,
 ) -> Scan:
     """Run a new scan as one part of a larger job. It is neither audited nor queued."""
-    header = _get_ready(instruments, steps, request, bookkeeping)
-    _create(instruments, request, header)
-    return _fill(instruments, steps, emit, request.path, header, queue.SimpleQueue(), ())
+    unaudited = replace(bookkeeping, audit=lambda *run: nullcontext())
+    with _new_file(instruments, request, unaudited, steps) as header:
+        return _fill(instruments, steps, emit, request.path, header, queue.SimpleQueue(), ())
 
 
-def _get_ready(
-    instruments: Instruments, steps: Steps, request: PlannedScan, bookkeeping: Bookkeeping
-) -> Header:
+@contextmanager
+def _new_file(
+    instruments: Instruments, request: PlannedScan, bookkeeping: Bookkeeping, steps: Steps
+) -> Iterator[Header]:
+    """Arm the analyzer, create the file and yield its header. The block is audited as a scan."""
     arm(instruments, steps, request.plan.protocol)
     require_homed(instruments, steps)
-    return Header(
+    header = Header(
         exam=request.exam,
         protocol=request.plan.protocol,
         source=_source(instruments),
@@ -159,11 +137,10 @@ def _get_ready(
         daily_check=None if request.replayed else bookkeeping.daily_check(instruments),
         replaces=request.replaces.header.scan_id if request.replaces else None,
     )
-
-
-def _create(instruments: Instruments, request: PlannedScan, header: Header) -> None:
     reference = request.replayed.reference if request.replayed else None
-    create(request.path, header, instruments.setup.frequency_hz, reference)
+    with bookkeeping.audit("scan", header, request.path, header.exam.operator):
+        create(request.path, header, instruments.setup.frequency_hz, reference)
+        yield header
 
 
 def _fill(

@@ -77,10 +77,8 @@ class Sequencer:
             replayed=header.source == "replayed",
         )
         self._store = SweepStore(plan, writer, emit)
-        self._stepped = SteppedPasses(instruments, steps, self._checker, self._store)
-        self._passes: SteppedPasses | ContinuousPasses = self._stepped
-        if plan.motion == "continuous":
-            self._passes = ContinuousPasses(instruments, steps, self._stepped, self._store)
+        passes = ContinuousPasses if plan.motion == "continuous" else SteppedPasses
+        self._passes = passes(instruments, steps, self._checker, self._store)
         self._joined = False
         self._savepoint = (
             writer.savepoint() if writer.status == "complete" and writer.acquired.all() else None
@@ -221,7 +219,7 @@ class Sequencer:
         if not points:
             return []
         self._emit(Revisiting())
-        fresh = self._stepped.check_sweeps(points)
+        fresh = self._passes.check_sweeps(points)
         stored = np.array([self._writer.read_sweep(point.tx, point.rx) for point in points])
         return (judge or self._checker.check_revisit)(
             [point[:2] for point in points], stored, fresh

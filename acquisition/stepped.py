@@ -26,9 +26,10 @@ class SteppedPasses:
         self._instruments = instruments
         self._steps = steps
         self._store = store
+        self._plan = store.plan
         self._writer = store.writer
-        self.checker = checker
-        self.check_cycle_s = 0.0
+        self._checker = checker
+        self._check_cycle_s = 0.0
         """How long one of the last check sweeps typically took, with its transfer and storage."""
 
     def first_pose(self, points: tuple[Point, ...]) -> Pose:
@@ -42,7 +43,7 @@ class SteppedPasses:
         """
         for point, measurement in self._sweeps(self._missing(points), then):
             self._store.accept(point, measurement)
-        return self.checker.check_pass(points[0].tx, self._writer.read_pass)
+        return self._checker.check_pass(points[0].tx, self._writer.read_pass)
 
     def check_sweeps(self, points: Sequence[Point]) -> NDArray[np.complex128]:
         """Measure points for a quality check. The file keeps them apart from the scan's S21."""
@@ -52,7 +53,7 @@ class SteppedPasses:
             self._writer.set_aside("check", point.tx, point.rx, measurement)
             sweeps.append(measurement.s21)
             cycles_s.append(self._instruments.last_sweep_s + clock.now() - fetched_at)
-        self.check_cycle_s = statistics.median_low(cycles_s or [0.0])
+        self._check_cycle_s = statistics.median_low(cycles_s or [0.0])
         return np.array(sweeps)
 
     def _missing(self, points: tuple[Point, ...]) -> list[Point]:
@@ -61,7 +62,7 @@ class SteppedPasses:
     def _sweeps(
         self, points: Sequence[Point], then: Pose | None
     ) -> Iterator[tuple[Point, MeasuredSweep]]:
-        self.checker.restart()
+        self._checker.restart()
         following = [*(point.pose for point in points[1:]), then]
         for point, pose in zip(points, following, strict=False):
             yield point, self._checked_sweep(point, pose)
@@ -71,7 +72,7 @@ class SteppedPasses:
         tries = 0
         while True:
             measurement = self._steps.run(step)
-            finding = self.checker.check_sweep(point.tx, point.rx, measurement.s21)
+            finding = self._checker.check_sweep(point.tx, point.rx, measurement.s21)
             if finding is None:
                 return measurement
             self._writer.set_aside("rejected", point.tx, point.rx, measurement)

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 from rotascan.acquisition import harmonics
-from rotascan.acquisition.harmonics import Complex, Real, RingField
+from rotascan.acquisition.harmonics import RingField
 from rotascan.acquisition.plan import Turn
 from rotascan.drivers.analyzer import AnalyzerSetup
+from rotascan.imaging.measurement import Complex, Real
 
 MAX_ANGLE_ERROR_DEG = 0.04
 """Root mean square over a pass. At 9 GHz it puts the data out by about -50 dB."""

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from rotascan.acquisition.instruments import Instruments
 from rotascan.acquisition.request import make_request
-from rotascan.acquisition.scan_jobs import NewScanJob
+from rotascan.acquisition.scan_jobs import start_new
 from rotascan.drivers.clock import SystemClock
 from rotascan.service.daily.bookkeeping import BOOKKEEPING
 from rotascan.simulators.field import Field
@@ -74,4 +74,4 @@ def scan(rig: InstantRig, path: Path) -> None:
     patient = rotascan.Patient(id="BENCH-1")
     exam = rotascan.Exam(patient=patient, side="left", cup_mm=110, operator="Bench")
     request = make_request(RIG, exam, rig.protocol, path, "stepped", None)
-    assert NewScanJob(instruments, request, BOOKKEEPING, ()).wait().verdict == "passed"
+    assert start_new(instruments, request, BOOKKEEPING, ()).wait().verdict == "passed"

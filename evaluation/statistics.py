@@ -9,10 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from rotascan.imaging.measurement import Mask, Real
 from scipy import stats
 
-Real = NDArray[np.float64]
-Mask = NDArray[np.bool_]
 CONFIDENCE = 0.95
 
 

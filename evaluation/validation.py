@@ -6,16 +6,8 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from rotascan.evaluation.statistics import (
-    Estimate,
-    Mask,
-    Real,
-    Sample,
-    auc,
-    best_cut,
-    proportion,
-    roc,
-)
+from rotascan.evaluation.statistics import Estimate, Sample, auc, best_cut, proportion, roc
+from rotascan.imaging.measurement import Mask, Real
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedGroupKFold

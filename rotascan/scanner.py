@@ -14,7 +14,7 @@ from rotascan.acquisition.exam import Exam
 from rotascan.acquisition.job import Job, Work
 from rotascan.acquisition.plan import Pose, check_sweep, within_travel
 from rotascan.acquisition.request import allowed_motions, make_request
-from rotascan.acquisition.scan_jobs import NewScanJob, ResumeJob, ScanJob, arm, require_homed
+from rotascan.acquisition.scan_jobs import ScanJob, arm, require_homed, start_new, start_resumed
 from rotascan.acquisition.scanfile.header import Motion
 from rotascan.acquisition.scanfile.reader import Scan, open_scan
 from rotascan.acquisition.scanfile.writer import MeasuredSweep
@@ -186,7 +186,7 @@ class Scanner:
     ) -> ScanJob:
         """Start `scan`, and return the running job."""
         request = make_request(self.rig, exam, protocol, path or new_scan_path(), motion, replaces)
-        return self._claim(lambda: NewScanJob(self._instruments, request, _BOOKKEEPING, listeners))
+        return self._claim(lambda: start_new(self._instruments, request, _BOOKKEEPING, listeners))
 
     def resume(
         self,
@@ -213,7 +213,7 @@ class Scanner:
         """Start `resume`, and return the running job."""
         path, again = open_scan(scan).path.resolve(), tuple(repeat)
         return self._claim(
-            lambda: ResumeJob(self._instruments, path, again, operator, _BOOKKEEPING, listeners)
+            lambda: start_resumed(self._instruments, path, again, operator, _BOOKKEEPING, listeners)
         )
 
     def daily_status(self) -> DailyStatus:
@@ -241,9 +241,7 @@ class Scanner:
         listeners: Iterable[Listener] = (),
     ) -> Job[DailyResult]:
         """Start `daily_check`, and return the running job."""
-        check = self.prepare_daily_check(
-            set_baseline=set_baseline, subject=subject, operator=operator
-        )
+        check = DailyCheck(self._instruments, set_baseline, subject, operator)
         return self._start(partial(check.run, self.analyzer_identity), listeners)
 
     def prepare_daily_check(

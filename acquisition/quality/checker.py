@@ -30,7 +30,6 @@ from rotascan.acquisition.quality.surface import FEWEST_POINTS, LIT_DEG, fit_sur
 from rotascan.acquisition.quality.sweeps import SweepWatch
 from rotascan.acquisition.quality.tx_position import position_error_deg, stood_still
 from rotascan.acquisition.quality.view import (
-    Complex,
     View,
     make_view,
     power,
@@ -38,6 +37,7 @@ from rotascan.acquisition.quality.view import (
     usable_columns,
     wrap_deg,
 )
+from rotascan.imaging.measurement import Complex
 from rotascan.protocols.protocol import Protocol
 
 ReadPass = Callable[[int], Complex | None]

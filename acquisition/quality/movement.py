@@ -14,7 +14,8 @@ from typing import Literal
 
 import numpy as np
 from rotascan.acquisition.quality.surface import Surface, response
-from rotascan.acquisition.quality.view import TINY, Complex, Real, View, power
+from rotascan.acquisition.quality.view import TINY, View, power
+from rotascan.imaging.measurement import Complex, Real
 
 ARC_POINTS, ARC_OVERLAP = 96, 16  # work grows with the cube of this, so long rings go in arcs
 FEWEST_POINTS, WIDEST_GAP_DEG = 8, 200  # about half a ring

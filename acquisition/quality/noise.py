@@ -3,7 +3,8 @@
 import math
 
 import numpy as np
-from rotascan.acquisition.quality.view import Complex, power
+from rotascan.acquisition.quality.view import power
+from rotascan.imaging.measurement import Complex
 from rotascan.protocols.protocol import Sweep
 
 QUIET_DBM_PER_HZ = -143  # a Copper Mountain C1209

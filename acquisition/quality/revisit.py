@@ -25,7 +25,8 @@ from rotascan.acquisition.quality.surface import (
     incident,
     is_empty,
 )
-from rotascan.acquisition.quality.view import TINY, Complex, Real, View, best_gain, power
+from rotascan.acquisition.quality.view import TINY, View, best_gain, power
+from rotascan.imaging.measurement import Complex, Real
 
 CONVINCING, CERTAIN = 0.3, 0.05  # the part of a change that a cause may leave unexplained
 # Millimetres may be overestimated by the factor DOUBT: with a narrow band, the shadow alone, or

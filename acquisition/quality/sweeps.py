@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from rotascan.acquisition.quality import noise
 from rotascan.acquisition.quality.findings import Finding
-from rotascan.acquisition.quality.view import TINY, Complex, Real, spread, wavenumbers, wrap_deg
+from rotascan.acquisition.quality.view import TINY, spread, wavenumbers, wrap_deg
+from rotascan.imaging.measurement import Complex, Real
 from rotascan.protocols.protocol import Protocol
 
 COMPRESSION_DBM = 3.0  # receivers start to compress about here

@@ -8,7 +8,8 @@ from dataclasses import replace
 import numpy as np
 from rotascan.acquisition.quality.surface import incident
 from rotascan.acquisition.quality.sweeps import STILL_MM, path_change_mm
-from rotascan.acquisition.quality.view import Complex, View, power, spread
+from rotascan.acquisition.quality.view import View, power, spread
+from rotascan.imaging.measurement import Complex
 
 # A point is unchanged if it shows less than this share of the change that the TX's move should
 # make. The TX stood still if more than this share of the points are unchanged.

@@ -13,23 +13,16 @@ from rotascan.cli import filters, options, upkeep
 from rotascan.cli.counter import counting
 from rotascan.cli.output import print_json, print_table, say
 
-app = typer.Typer()
-archive = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
-app.add_typer(archive, name="archive", help="Find, correct, back up, restore and erase scans.")
-archive.add_typer(upkeep.app)
+app = typer.Typer(
+    name="archive", no_args_is_help=True, help="Find, correct, back up, restore and erase scans."
+)
+app.add_typer(upkeep.app)
 
 
-@archive.command("list")
+@app.command("list")
+@options.grouped
 def list_scans(
-    text: filters.Text = "",
-    patient_id: filters.PatientId = None,
-    since: filters.Since = None,
-    until: filters.Until = None,
-    side: filters.Side = None,
-    status: filters.Status = None,
-    quality: filters.Quality = None,
-    subject: filters.Subject = None,
-    study_id: filters.StudyId = None,
+    search: filters.Search,
     limit: Annotated[
         int | None, Option(min=1, max=10**9, metavar="N", help="Only the newest N.")
     ] = None,
@@ -39,56 +32,26 @@ def list_scans(
     as_json: options.Json = False,
 ) -> None:
     """List or search the scans, newest first."""
-    records = rotascan.search_scans(
-        text,
-        patient_id=patient_id,
-        since=filters.day(since),
-        until=filters.day(until),
-        side=side,
-        status=status,
-        quality=quality,
-        subject=subject,
-        study_id=study_id,
-        limit=limit,
-    )
+    records = search.run(limit)
     stand_ins = pseudonyms(r.patient_id for r in records if r.patient_id)
     scans = [_described(record, stand_ins, identity) for record in records]
     if as_json:
         print_json({"scans": scans})
-    elif scans:
-        print_table([_row(scan) for scan in scans])
     else:
-        say("No scan was found.")
+        print_table([_row(scan) for scan in scans], if_none="No scan was found.")
 
 
-@archive.command()
+@app.command()
+@options.grouped
 def table(
     output: Annotated[Path, Option("--output", "-o", metavar="TABLE.csv")],
-    text: filters.Text = "",
-    patient_id: filters.PatientId = None,
-    since: filters.Since = None,
-    until: filters.Until = None,
-    side: filters.Side = None,
-    status: filters.Status = None,
-    quality: filters.Quality = None,
-    subject: filters.Subject = None,
-    study_id: filters.StudyId = None,
+    search: filters.Search,
     keep_identity: filters.KeepIdentity = False,
     operator: options.Operator = None,
     as_json: options.Json = False,
 ) -> None:
     """Write a de-identified CSV table of the scans."""
-    records = rotascan.search_scans(
-        text,
-        patient_id=patient_id,
-        since=filters.day(since),
-        until=filters.day(until),
-        side=side,
-        status=status,
-        quality=quality,
-        subject=subject,
-        study_id=study_id,
-    )
+    records = search.run()
     readable = [record for record in records if record.status != "unreadable"]
     left_out = [str(record.path) for record in records if record.status == "unreadable"]
     for name in left_out:
@@ -105,7 +68,7 @@ def table(
         typer.echo(f"Wrote {path}: {kind}, rows: {len(readable)}.")
 
 
-@archive.command()
+@app.command()
 def add(
     paths: Annotated[list[Path], Argument(metavar="SCAN.h5|FOLDER...", show_default=False)],
     operator: options.Operator = None,
@@ -114,7 +77,7 @@ def add(
     typer.echo(f"Scans added: {len(rotascan.add_scans(paths, operator=operator))}.")
 
 
-@archive.command()
+@app.command()
 def rebuild() -> None:
     """Make the index anew from the scan files."""
     with counting("Indexing") as advance:
@@ -137,10 +100,10 @@ def _described(record: ScanRecord, stand_ins: dict[str, str], identity: bool) ->
     return {name: value for name, value in scan.items() if name not in ("path_bytes", *hidden)}
 
 
-def _row(scan: dict[str, Any]) -> dict[str, str]:
+def _row(scan: dict[str, Any]) -> dict[str, str | None]:
     stored = "" if scan["acquired"] == scan["total"] else f" {scan['acquired']}/{scan['total']}"
     marks = ["SIMULATED"] * scan["simulated"] + ["corrected"] * scan["corrected"]
-    cells = {
+    return {
         "Started": (scan["start_time"] or "")[:16].replace("T", " "),
         "Patient": scan.get("patient_id") or scan["pseudonym"] or scan["subject"],
         "Name": scan.get("patient_name"),
@@ -151,4 +114,3 @@ def _row(scan: dict[str, Any]) -> dict[str, str]:
         "Marks": ", ".join(marks),
         "File": scan["path"].encode(errors="replace").decode(),
     }
-    return {name: cell or "" for name, cell in cells.items()}

@@ -12,24 +12,20 @@ from rotascan.archive import AuditEntry
 from rotascan.cli import filters, options
 from rotascan.cli.output import print_json, print_table, say
 
-app = typer.Typer()
-audit = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
-app.add_typer(audit, name="audit", help="Read and verify the audit trail.")
+app = typer.Typer(name="audit", no_args_is_help=True, help="Read and verify the audit trail.")
 
 
-@audit.command()
+@app.command()
 def show(patient_id: filters.PatientId = None, as_json: options.Json = False) -> None:
     """Show who did what, and when."""
     entries = rotascan.audit_entries(patient_id)
     if as_json:
         print_json({"entries": [entry.model_dump(mode="json") for entry in entries]})
-    elif entries:
-        print_table([_row(entry) for entry in entries])
     else:
-        say("There is no entry.")
+        print_table([_row(entry) for entry in entries], if_none="There is no entry.")
 
 
-@audit.command()
+@app.command()
 def verify(
     backup: Annotated[
         Path | None, Option(metavar="FOLDER", help="Also compare it with its copy in a backup.")

@@ -39,10 +39,8 @@ def worklist(
         say(f"Warning: {problem}")
     if as_json:
         print_json({"entries": entries, "problems": found.problems})
-    elif entries:
-        print_table([_row(entry) for entry in entries])
     else:
-        say("Nobody is scheduled.")
+        print_table([_row(entry) for entry in entries], if_none="Nobody is scheduled.")
 
 
 @pacs.command()
@@ -156,8 +154,8 @@ def _described(entry: WorklistEntry) -> dict[str, str | None]:
     }
 
 
-def _row(entry: dict[str, str | None]) -> dict[str, str]:
-    cells = {
+def _row(entry: dict[str, str | None]) -> dict[str, str | None]:
+    return {
         "Time": (entry["scheduled"] or "")[11:16],
         "Accession": entry["accession_number"],
         "Patient": entry["patient_id"],
@@ -165,4 +163,3 @@ def _row(entry: dict[str, str | None]) -> dict[str, str]:
         "Born": entry["birth_date"],
         "Procedure": entry["description"],
     }
-    return {name: cell or "" for name, cell in cells.items()}

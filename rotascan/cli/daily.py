@@ -1,6 +1,5 @@
 """The `daily-check` command."""
 
-from enum import StrEnum
 from typing import Annotated, Any
 
 import typer
@@ -11,7 +10,7 @@ from rotascan import InputError
 from rotascan.cli import options
 from rotascan.cli.output import ask, has_terminal, print_json, say
 from rotascan.cli.progress import ScanDisplay
-from rotascan.cli.rigs import check_choice, chosen_rig, home
+from rotascan.cli.rigs import RigChoice, home
 from rotascan.service import DailyResult, DailyStatus
 from rotascan.service.daily.history import Subject
 
@@ -21,22 +20,15 @@ _RECENT = 7
 _COLUMNS = "{:<16}  {:<8}  {:>13}  {:>8}  {:>8}  {}"
 
 
-class CheckSubject(StrEnum):
-    """The choices of `--subject`."""
-
-    empty = "empty"
-    phantom = "phantom"
-
-
 @app.command()
+@options.grouped
 def daily_check(
-    simulate: options.Simulate = False,
-    rig: options.RigFile = None,
+    choice: RigChoice,
     set_baseline: Annotated[
         bool, Option("--set-baseline", help="The rig is sound: make this scan its baseline.")
     ] = False,
     subject: Annotated[
-        CheckSubject | None,
+        Subject | None,
         Option(case_sensitive=False, help="What a new baseline scans. At first: empty."),
     ] = None,
     status: Annotated[
@@ -44,29 +36,20 @@ def daily_check(
     ] = False,
     operator: options.Operator = None,
     allow_homing: options.AllowHoming = False,
-    record: options.Record = None,
-    phantom: options.PhantomName = None,
-    speed: options.Speed = None,
-    seed: options.Seed = None,
-    fault: options.Faults = None,
     as_json: options.Json = False,
 ) -> None:
     """Compare a short scan with the rig's baseline. Exits 0 only if the check stands passed."""
-    check_choice(simulate, rig, phantom=phantom, speed=speed, seed=seed, fault=fault)
     if status:
         if set_baseline:
             raise InputError("--status measures nothing, so it cannot set a baseline.")
-        chosen = rotascan.load_rig(rig or rotascan.REFERENCE_RIG)
-        simulated = simulate or chosen.simulation is not None
+        chosen = rotascan.load_rig(choice.rig or rotascan.REFERENCE_RIG)
+        simulated = choice.simulate or chosen.simulation is not None
         standing = rotascan.daily_status(chosen, simulated=simulated)
     else:
-        with (
-            chosen_rig(
-                rig, phantom=phantom, speed=speed or 1, seed=seed, faults=fault or ()
-            ) as chosen,
-            rotascan.connect(chosen, record=record) as scanner,
-        ):
-            _run(scanner, set_baseline, subject.value if subject else None, operator, allow_homing)
+        with choice.open() as chosen, rotascan.connect(chosen, record=choice.record) as scanner:
+            _run(
+                scanner, allow_homing, set_baseline=set_baseline, subject=subject, operator=operator
+            )
             simulated, standing = scanner.simulated, scanner.daily_status()
 
     history = rotascan.daily_history(chosen, simulated=simulated)
@@ -88,26 +71,14 @@ def warn_of_daily_check(scanner: rotascan.Scanner) -> None:
         )
 
 
-def _run(
-    scanner: rotascan.Scanner,
-    set_baseline: bool,
-    subject: Subject | None,
-    operator: str | None,
-    allow_homing: bool,
-) -> None:
-    check = scanner.prepare_daily_check(
-        set_baseline=set_baseline, subject=subject, operator=operator
-    )
+def _run(scanner: rotascan.Scanner, allow_homing: bool, **choices: Any) -> None:
+    check = scanner.prepare_daily_check(**choices)
     home(scanner, allow_homing)
     asking = has_terminal() and not (scanner.rig.simulation or allow_homing)
     if asking and not ask(f"{check.instruction} Start?"):
         raise InputError("Not started, so nothing was measured.")
     display = ScanDisplay("SIMULATED daily check" if scanner.simulated else "Daily check")
-    display.follow(
-        scanner.start_daily_check(
-            set_baseline=set_baseline, subject=subject, operator=operator, listeners=[display]
-        )
-    )
+    display.follow(scanner.start_daily_check(**choices, listeners=[display]))
 
 
 def _summary(standing: DailyStatus, simulated: bool, history: list[DailyResult]) -> dict[str, Any]:

@@ -12,7 +12,7 @@ import rotascan
 from rotascan import events
 from rotascan.cli import options
 from rotascan.cli.output import ask, has_terminal, minutes, print_json, say
-from rotascan.cli.rigs import check_choice, chosen_rig
+from rotascan.cli.rigs import RigChoice
 from rotascan.protocols import DEFAULT_PROTOCOL
 from rotascan.service import Check, Report
 
@@ -24,9 +24,9 @@ _MARK_WIDTH, _NAME_WIDTH = 9, 22
 
 
 @app.command()
+@options.grouped
 def doctor(
-    simulate: options.Simulate = False,
-    rig: options.RigFile = None,
+    choice: RigChoice,
     protocol: options.ProtocolName = None,
     allow_motion: Annotated[
         bool,
@@ -47,21 +47,13 @@ def doctor(
         bool,
         Option("--continuous", help="Prove continuous motion with a phantom, in the rig file."),
     ] = False,
-    record: options.Record = None,
-    phantom: options.PhantomName = None,
-    speed: options.Speed = None,
-    seed: options.Seed = None,
-    fault: options.Faults = None,
     as_json: options.Json = False,
 ) -> None:
     """Check a rig step by step, with the fix for each failure. Exits 0 only if nothing failed."""
-    check_choice(simulate, rig, phantom=phantom, speed=speed, seed=seed, fault=fault)
-    with chosen_rig(
-        rig, phantom=phantom, speed=speed or 1, seed=seed, faults=fault or ()
-    ) as chosen:
+    with choice.open() as chosen:
         try:
             report = rotascan.diagnose(
-                rig or chosen,
+                choice.rig or chosen,
                 protocol or DEFAULT_PROTOCOL,
                 allow_motion=allow_motion,
                 targets_deg=target_deg or (),
@@ -69,7 +61,7 @@ def doctor(
                 # Nobody can put anything in a simulator's cup.
                 ask=ask if has_terminal() and not chosen.simulation else None,
                 announce=lambda check: _print_check(check, to_stderr=as_json),
-                record=record,
+                record=choice.record,
                 listeners=[_tell_of_scan],
             )
         except KeyboardInterrupt:

@@ -1,36 +1,50 @@
 """The options that pick scans from the archive."""
 
-from datetime import date, datetime
-from typing import Annotated
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from rotascan.archive import ScanRecord, search_scans
+
 _DAYS = ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d"]
 
-Text = Annotated[
-    str,
-    Argument(metavar="TEXT", show_default=False, help="Part of an ID or name, or a pseudonym."),
-]
 PatientId = Annotated[str | None, Option("--patient-id", metavar="ID")]
-Since = Annotated[datetime | None, Option("--since", formats=_DAYS, metavar="YYYY-MM-DD")]
-Until = Annotated[datetime | None, Option("--until", formats=_DAYS, metavar="YYYY-MM-DD")]
-Side = Annotated[str | None, Option("--side", metavar="left|right")]
-Status = Annotated[
-    str | None,
-    Option(
-        "--status",
-        metavar="STATUS",
-        help="complete, incomplete, aborted, failed, abandoned or unreadable.",
-    ),
-]
-Quality = Annotated[str | None, Option("--quality", metavar="passed|flagged|unchecked")]
-Subject = Annotated[str | None, Option("--subject", metavar="patient|phantom|empty")]
-StudyId = Annotated[str | None, Option("--study-id", metavar="ID")]
+Day = Annotated[datetime | None, Option(formats=_DAYS, metavar="YYYY-MM-DD")]
 KeepIdentity = Annotated[
     bool, Option("--keep-identity", help="Keep names, IDs, true dates and notes.")
 ]
 
 
-def day(option: datetime | None) -> date | None:
-    """Return the date of a `--since` or `--until` option, if it was given."""
-    return option.date() if option else None
+@dataclass(frozen=True)
+class Search:
+    """The conditions of `search_scans`, as options."""
+
+    text: Annotated[
+        str,
+        Argument(metavar="TEXT", show_default=False, help="Part of an ID or name, or a pseudonym."),
+    ] = ""
+    patient_id: PatientId = None
+    since: Day = None
+    until: Day = None
+    side: Annotated[str | None, Option(metavar="left|right")] = None
+    status: Annotated[
+        str | None,
+        Option(
+            "--status",
+            metavar="STATUS",
+            help="complete, incomplete, aborted, failed, abandoned or unreadable.",
+        ),
+    ] = None
+    quality: Annotated[str | None, Option(metavar="passed|flagged|unchecked")] = None
+    subject: Annotated[str | None, Option(metavar="patient|phantom|empty")] = None
+    study_id: Annotated[str | None, Option(metavar="ID")] = None
+
+    def run(self, limit: int | None = None) -> list[ScanRecord]:
+        """Return the scans that meet the conditions, newest first."""
+        days: dict[str, Any] = {
+            "since": self.since and self.since.date(),
+            "until": self.until and self.until.date(),
+        }
+        return search_scans(**vars(self) | days, limit=limit)

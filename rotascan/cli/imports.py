@@ -11,14 +11,14 @@ from rotascan.cli import options
 from rotascan.cli.counter import counting
 from rotascan.cli.output import print_json
 
-app = typer.Typer()
-formats = typer.Typer(no_args_is_help=True, help="Make a scan file from data measured elsewhere.")
-app.add_typer(formats, name="import")
+app = typer.Typer(
+    name="import", no_args_is_help=True, help="Make a scan file from data measured elsewhere."
+)
 
 Output = Annotated[Path, typer.Option("-o", "--output", metavar="SCAN.h5", help="A new file.")]
 
 
-@formats.command()
+@app.command()
 def fresnel(
     source: Annotated[Path, typer.Argument(metavar="FILE")],
     output: Output,
@@ -28,7 +28,7 @@ def fresnel(
     _report(import_fresnel(source, output), as_json)
 
 
-@formats.command()
+@app.command()
 def touchstone(
     folder: Annotated[Path, typer.Argument(metavar="FOLDER")],
     protocol: Annotated[

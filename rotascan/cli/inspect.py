@@ -16,13 +16,11 @@ app = typer.Typer()
 def plan(
     protocol: options.ProtocolName = None,
     rig: options.RigFile = None,
-    motion: options.MotionChoice = options.Motion.stepped,
+    motion: options.MotionChoice = "stepped",
     as_json: options.Json = False,
 ) -> None:
     """Check a protocol against a rig, and say how long it takes."""
-    planned = rotascan.plan(
-        protocol or DEFAULT_PROTOCOL, rig or rotascan.REFERENCE_RIG, motion.value
-    )
+    planned = rotascan.plan(protocol or DEFAULT_PROTOCOL, rig or rotascan.REFERENCE_RIG, motion)
     if as_json:
         print_json(
             {

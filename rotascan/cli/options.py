@@ -1,18 +1,15 @@
 """Options that several commands share."""
 
-from enum import StrEnum
+from collections.abc import Callable
+from dataclasses import fields, is_dataclass
+from functools import wraps
+from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-
-class Motion(StrEnum):
-    """The choices of `--motion`."""
-
-    stepped = "stepped"
-    continuous = "continuous"
-
+from rotascan.acquisition.scanfile.header import Motion
 
 ScanFile = Annotated[Path, Argument(metavar="SCAN.h5", show_default=False)]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
@@ -60,3 +57,24 @@ Faults = Annotated[
         help="Simulator: inject a fault. `rotascan faults` lists them.",
     ),
 ]
+
+
+def grouped(command: Callable[..., None]) -> Callable[..., None]:
+    """Let a command take a dataclass of options. Typer sees each field as a parameter."""
+    groups: dict[str, Any] = {}
+    flat: list[Parameter] = []
+    for name, parameter in signature(command).parameters.items():
+        if is_dataclass(parameter.annotation):
+            groups[name] = parameter.annotation
+            flat += signature(groups[name]).parameters.values()
+        else:
+            flat.append(parameter)
+
+    @wraps(command)
+    def run(**values: Any) -> None:
+        for name, group in groups.items():
+            values[name] = group(**{field.name: values.pop(field.name) for field in fields(group)})
+        command(**values)
+
+    vars(run)["__signature__"] = Signature([p.replace(kind=p.KEYWORD_ONLY) for p in flat])
+    return run

@@ -39,10 +39,13 @@ def print_fields(fields: Mapping[str, object]) -> None:
         typer.echo(f"{name:<{width}}  {value}")
 
 
-def print_table(rows: Sequence[dict[str, str]]) -> None:
-    """Print rows as a table, leaving out columns that are empty throughout."""
+def print_table(rows: Sequence[Mapping[str, str | None]], if_none: str = "") -> None:
+    """Print rows as a table without its empty columns, or say `if_none` if there is no row."""
+    if not rows:
+        say(if_none)
+        return
     names = [name for name in rows[0] if any(row[name] for row in rows)]
-    lines = [names, *([row[name] for name in names] for row in rows)]
+    lines = [names, *([row[name] or "" for name in names] for row in rows)]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     typer.echo("\n".join("  ".join(map(set_cell_size, line, widths)).rstrip() for line in lines))
 

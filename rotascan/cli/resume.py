@@ -1,8 +1,8 @@
 """Commands that add to a stored scan: `resume` and `repeat`."""
 
+from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from typer import Option
@@ -14,39 +14,39 @@ from rotascan.cli import options
 from rotascan.cli.attend import await_position, follow_scan
 from rotascan.cli.inspect import patient_line
 from rotascan.cli.output import ask, has_terminal
-from rotascan.cli.rigs import check_choice, chosen_rig, home
+from rotascan.cli.rigs import RigChoice, home
 
 app = typer.Typer()
 
 Text = str | None
 
 
+@dataclass(frozen=True)
+class ResumeRig(RigChoice):
+    """The choice of a rig for `resume`, whose phantom has another default."""
+
+    phantom: Annotated[
+        Text, Option(metavar="NAME|FILE", help="Simulator: by default, the scan's own.")
+    ] = None
+
+
 @app.command()
+@options.grouped
 def resume(
     path: options.ScanFile,
-    simulate: options.Simulate = False,
-    rig: options.RigFile = None,
+    choice: ResumeRig,
     protocol: Annotated[
         Text, Option(metavar="NAME|FILE", help="Refuse unless the scan has this protocol.")
     ] = None,
     operator: options.Operator = None,
     allow_homing: options.AllowHoming = False,
-    record: options.Record = None,
-    phantom: Annotated[
-        Text, Option(metavar="NAME|FILE", help="Simulator: by default, the scan's own.")
-    ] = None,
-    speed: options.Speed = None,
-    seed: options.Seed = None,
-    fault: options.Faults = None,
     as_json: options.Json = False,
 ) -> None:
     """Continue an interrupted scan, measuring only what is missing."""
-    check_choice(simulate, rig, phantom=phantom, speed=speed, seed=seed, fault=fault)
     stored = rotascan.open_scan(path)
     if protocol and rotascan.load_protocol(protocol) != stored.protocol:
         raise InputError(f"{path} was begun with another protocol, {stored.protocol.name}.")
-    simulation = {"phantom": phantom, "speed": speed or 1, "seed": seed, "faults": fault or ()}
-    _add_to_scan(stored, (), rig, operator, allow_homing, record, as_json, **simulation)
+    _add_to_scan(stored, (), choice, operator, allow_homing, as_json)
 
 
 @app.command("repeat")
@@ -65,23 +65,21 @@ def repeat_passes(
     as_json: options.Json = False,
 ) -> None:
     """Measure doubtful passes again, if the breast has not moved."""
-    check_choice(simulate, rig, speed=speed)
+    choice = RigChoice(simulate, rig, record, speed=speed)
     stored = rotascan.open_scan(path)
     again = tuple(number - 1 for number in passes or ()) or stored.doubtful_passes
     if not again:
         raise InputError(f"{path} has no doubtful pass.", "Name one with --pass.")
-    _add_to_scan(stored, again, rig, operator, allow_homing, record, as_json, speed=speed or 1)
+    _add_to_scan(stored, again, choice, operator, allow_homing, as_json)
 
 
 def _add_to_scan(
     stored: Scan,
     again: tuple[int, ...],
-    rig: Path | None,
+    choice: RigChoice,
     operator: Text,
     allow_homing: bool,
-    record: Path | None,
     as_json: bool,
-    **simulation: Any,
 ) -> None:
     check_file(stored, again)
     exam = stored.exam
@@ -89,8 +87,8 @@ def _add_to_scan(
     if exam.patient and has_terminal() and not ask(question):
         raise InputError("The patient and side were not confirmed, so nothing was measured.")
     with (
-        chosen_rig(rig, like=stored, **simulation) as chosen,
-        rotascan.connect(chosen, record=record) as scanner,
+        choice.open(like=stored) as chosen,
+        rotascan.connect(chosen, record=choice.record) as scanner,
     ):
         scanner.check_analyzer(stored.protocol, resuming=stored)
         home(scanner, allow_homing)

@@ -13,14 +13,12 @@ from rotascan.cli import options
 from rotascan.cli.output import print_fields, print_json, say
 from rotascan.service import controller_settings, new_rig, serial_ports, write_rig
 
-commands = typer.Typer(no_args_is_help=True, help="Set a rig up.")
-app = typer.Typer()
-app.add_typer(commands, name="rig")
+app = typer.Typer(name="rig", no_args_is_help=True, help="Set a rig up.")
 
 RigPath = Annotated[Path, Argument(metavar="[RIG.toml]")]
 
 
-@commands.command()
+@app.command()
 def init(
     path: RigPath = Path("rig.toml"),
     name: Annotated[str | None, Option(help="Default: the file's name.")] = None,
@@ -45,13 +43,13 @@ def init(
     _print_settings(rig, path, as_json)
 
 
-@commands.command()
+@app.command()
 def settings(path: RigPath = Path("rig.toml"), as_json: options.Json = False) -> None:
     """Print the controller settings that a rig file needs."""
     _print_settings(rotascan.load_rig(path), path, as_json)
 
 
-@commands.command()
+@app.command()
 def ports(as_json: options.Json = False) -> None:
     """List this computer's serial ports, without opening any."""
     found = serial_ports()

@@ -2,30 +2,42 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any
 
 import rotascan
+from rotascan.cli import options
 from rotascan.cli.output import ask, has_terminal, say
 
 
-def check_choice(simulate: bool, rig: Path | None, **simulator_options: object) -> None:
-    """Require one of `--simulate` and `--rig`, and refuse simulator options with `--rig`."""
-    if simulate == (rig is not None):
-        raise rotascan.InputError("Give either --simulate or --rig RIG.toml.")
-    for name, value in simulator_options.items():
-        if rig and value is not None:
-            raise rotascan.InputError(f"--{name} is an option of --simulate, not of --rig.")
+@dataclass(frozen=True)
+class RigChoice:
+    """The options that choose a rig: either `--rig`, or `--simulate` with the simulator's own."""
 
+    simulate: options.Simulate = False
+    rig: options.RigFile = None
+    record: options.Record = None
+    phantom: options.PhantomName = None
+    speed: options.Speed = None
+    seed: options.Seed = None
+    fault: options.Faults = None
 
-@contextmanager
-def chosen_rig(rig_file: Path | None, **simulation: Any) -> Iterator[rotascan.Rig]:
-    """Yield the rig in a file or, without one, a simulator that lasts as long as the block."""
-    if rig_file:
-        yield rotascan.load_rig(rig_file)
-    else:
-        with rotascan.simulate(**simulation) as simulator:
-            yield simulator.rig
+    def __post_init__(self) -> None:
+        if self.simulate == (self.rig is not None):
+            raise rotascan.InputError("Give either --simulate or --rig RIG.toml.")
+        for name, value in vars(self).items():
+            if self.rig and value is not None and name not in ("simulate", "rig", "record"):
+                raise rotascan.InputError(f"--{name} is an option of --simulate, not of --rig.")
+
+    @contextmanager
+    def open(self, **simulation: Any) -> Iterator[rotascan.Rig]:
+        """Yield the rig in the file or, without one, a simulator that lasts for the block."""
+        if self.rig:
+            yield rotascan.load_rig(self.rig)
+        else:
+            simulation.update(speed=self.speed or 1, seed=self.seed, faults=self.fault or ())
+            with rotascan.simulate(self.phantom, **simulation) as simulator:
+                yield simulator.rig
 
 
 def home(scanner: rotascan.Scanner, allow_homing: bool) -> None:

@@ -1,6 +1,6 @@
 """The `scan` command."""
 
-from enum import StrEnum
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,6 +10,7 @@ from typer import Option
 
 import rotascan
 from rotascan import Exam, InputError
+from rotascan.acquisition.exam import Subject
 from rotascan.acquisition.request import make_request
 from rotascan.archive.folders import new_scan_path
 from rotascan.cli import options
@@ -17,7 +18,7 @@ from rotascan.cli.attend import await_position, follow_scan
 from rotascan.cli.clash import AllowClash, check_identity
 from rotascan.cli.clinic import FromWorklist, scheduled
 from rotascan.cli.output import minutes, say
-from rotascan.cli.rigs import check_choice, chosen_rig, home
+from rotascan.cli.rigs import RigChoice, home
 from rotascan.protocols import CUPS_MM, DEFAULT_PROTOCOL
 
 app = typer.Typer()
@@ -25,37 +26,54 @@ app = typer.Typer()
 Text = str | None
 
 
-class Subject(StrEnum):
-    """The choices of `--subject`."""
+@dataclass(frozen=True)
+class ScanRig(RigChoice):
+    """The choice of a rig for `scan`, which may also be a replay."""
 
-    patient = "patient"
-    phantom = "phantom"
-    empty = "empty"
+    replay: options.Replay = None
+
+
+@dataclass(frozen=True)
+class ExamOptions:
+    """The options that say who or what is scanned."""
+
+    patient_id: Annotated[Text, Option(metavar="ID")] = None
+    side: Annotated[Text, Option(metavar="left|right")] = None
+    cup_mm: options.Cup = None
+    operator: options.Operator = None
+    patient_name: Annotated[Text, Option(metavar="NAME")] = None
+    birth_date: Annotated[Text, Option(metavar="YYYY-MM-DD")] = None
+    study_id: Annotated[Text, Option(metavar="ID")] = None
+    site_id: Annotated[Text, Option(metavar="ID")] = None
+    visit_id: Annotated[Text, Option(metavar="ID")] = None
+    notes: Text = None
+    subject: Annotated[
+        Subject | None, Option(case_sensitive=False, help="For a scan with no patient.")
+    ] = None
+
+    def given(self) -> dict[str, Any]:
+        """Return the fields of an `Exam` that were given."""
+        exam = dict(vars(self))
+        patient = _given(
+            id=exam.pop("patient_id"),
+            name=exam.pop("patient_name"),
+            birth_date=exam.pop("birth_date"),
+        )
+        return _given(patient=patient or None, **exam)
 
 
 # Stray words are refused below, because Typer's own error would print them, and such a word is
 # often half of a patient's name.
 @app.command(context_settings={"allow_extra_args": True})
+@options.grouped
 def scan(
     context: typer.Context,
-    simulate: options.Simulate = False,
-    rig: options.RigFile = None,
+    *,
+    choice: ScanRig,
     protocol: options.ProtocolName = None,
-    motion: options.MotionChoice = options.Motion.stepped,
-    patient_id: Annotated[Text, Option(metavar="ID")] = None,
-    side: Annotated[Text, Option(metavar="left|right")] = None,
-    cup: options.Cup = None,
-    operator: options.Operator = None,
-    patient_name: Annotated[Text, Option(metavar="NAME")] = None,
-    birth_date: Annotated[Text, Option(metavar="YYYY-MM-DD")] = None,
+    motion: options.MotionChoice = "stepped",
+    entered: ExamOptions,
     worklist: FromWorklist = None,
-    study_id: Annotated[Text, Option(metavar="ID")] = None,
-    site_id: Annotated[Text, Option(metavar="ID")] = None,
-    visit_id: Annotated[Text, Option(metavar="ID")] = None,
-    notes: Text = None,
-    subject: Annotated[
-        Subject | None, Option(case_sensitive=False, help="For a scan with no patient.")
-    ] = None,
     replaces: Annotated[
         Path | None, Option(metavar="SCAN.h5", help="Scan this abandoned scan's breast again.")
     ] = None,
@@ -64,12 +82,6 @@ def scan(
     ] = None,
     allow_homing: options.AllowHoming = False,
     allow_clash: AllowClash = False,
-    record: options.Record = None,
-    phantom: options.PhantomName = None,
-    replay: options.Replay = None,
-    speed: options.Speed = None,
-    seed: options.Seed = None,
-    fault: options.Faults = None,
     as_json: options.Json = False,
 ) -> None:
     """Scan a breast, a phantom or the empty chamber."""
@@ -77,51 +89,33 @@ def scan(
         raise InputError(
             "A word belongs to no option.", "Put quotes around values that have spaces."
         )
-    check_choice(simulate, rig, phantom=phantom, replay=replay, speed=speed, seed=seed, fault=fault)
-    simulation = rotascan.load_rig(rig).simulation if rig else None
-    patient = {"id": patient_id, "name": patient_name, "birth_date": birth_date}
-    given = _given(
-        subject=subject and subject.value,
-        patient=_given(**patient) or None,
-        side=side,
-        cup_mm=cup,
-        operator=operator,
-        study_id=study_id,
-        site_id=site_id,
-        visit_id=visit_id,
-        notes=notes,
-    )
+    simulation = rotascan.load_rig(choice.rig).simulation if choice.rig else None
+    simulated = choice.simulate or simulation is not None
+    given = entered.given()
     if worklist:
         if "patient" in given:
             raise InputError("With --worklist, the patient's ID, name and birth date come from it.")
         given |= scheduled(worklist)
     exam = None
-    if replay or (simulation and simulation.replay):
+    if choice.replay or (simulation and simulation.replay):
         if given:
             say("A replay takes its subject from the replayed file, not from the options.")
     elif replaces:
         exam = rotascan.open_scan(replaces).exam.replace(**given)
-    elif (simulate or simulation) and not given.keys() & {"subject", "patient", "side"}:
-        exam = _phantom_exam(given, simulation.phantom if simulation else phantom)
+    elif simulated and not given.keys() & {"subject", "patient", "side"}:
+        exam = _phantom_exam(given, simulation.phantom if simulation else choice.phantom)
     else:
         exam = Exam(**given)
     if exam and exam.patient and "patient" in given and not allow_clash:
-        check_identity(exam.patient, simulated=simulate or simulation is not None)
+        check_identity(exam.patient, simulated=simulated)
 
-    with chosen_rig(
-        rig,
-        phantom=phantom,
+    with choice.open(
         cup_mm=(exam and exam.cup_mm) or 110,
-        replay=replay,
-        speed=speed or 1,
-        seed=seed,
-        faults=fault or (),
+        replay=choice.replay,
         protocol=protocol or DEFAULT_PROTOCOL,
     ) as chosen:
-        request = make_request(
-            chosen, exam, protocol, output or new_scan_path(), motion.value, replaces
-        )
-        with rotascan.connect(chosen, record=record) as scanner:
+        request = make_request(chosen, exam, protocol, output or new_scan_path(), motion, replaces)
+        with rotascan.connect(chosen, record=choice.record) as scanner:
             scanner.check_analyzer(request.plan.protocol)
             home(scanner, allow_homing)
             await_position(scanner, request.exam, f"It takes {minutes(request.plan.duration_s)}.")
@@ -130,7 +124,7 @@ def scan(
                 request.exam,
                 request.plan.protocol,
                 request.path,
-                motion=motion.value,
+                motion=motion,
                 replaces=replaces,
             )
             follow_scan(scanner, start, as_json)

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -24,40 +24,35 @@ Id = Annotated[str | None, Option(metavar="ID")]
 Signer = Annotated[str, Option("--operator", metavar="NAME", help="Who is doing this.")]
 
 
+@dataclass(frozen=True)
+class Corrections:
+    """The fields that `correct` can change, as options."""
+
+    patient_id: Id = None
+    patient_name: Annotated[str | None, Option(metavar="NAME")] = None
+    birth_date: Annotated[str | None, Option(metavar="YYYY-MM-DD")] = None
+    side: Annotated[str | None, Option(metavar="left|right")] = None
+    cup_mm: options.Cup = None
+    study_id: Id = None
+    site_id: Id = None
+    visit_id: Id = None
+    accession_number: Id = None
+    study_instance_uid: Annotated[str | None, Option(metavar="UID")] = None
+    notes: Annotated[str | None, Option(metavar="TEXT")] = None
+
+
 @app.command()
+@options.grouped
 def correct(
     path: options.ScanFile,
     reason: Annotated[str, Option(metavar="TEXT", help="Kept in the scan file.")],
     operator: Signer,
-    patient_id: Id = None,
-    patient_name: Annotated[str | None, Option(metavar="NAME")] = None,
-    birth_date: Annotated[str | None, Option(metavar="YYYY-MM-DD")] = None,
-    side: Annotated[str | None, Option(metavar="left|right")] = None,
-    cup: options.Cup = None,
-    study_id: Id = None,
-    site_id: Id = None,
-    visit_id: Id = None,
-    accession_number: Id = None,
-    study_instance_uid: Annotated[str | None, Option(metavar="UID")] = None,
-    notes: Annotated[str | None, Option(metavar="TEXT")] = None,
+    entered: Corrections,
     allow_clash: AllowClash = False,
     as_json: options.Json = False,
 ) -> None:
     """Correct what was entered for a scan. An empty value clears a field."""
-    given = {
-        "patient_id": patient_id,
-        "patient_name": patient_name,
-        "birth_date": birth_date,
-        "side": side,
-        "cup_mm": cup,
-        "study_id": study_id,
-        "site_id": site_id,
-        "visit_id": visit_id,
-        "accession_number": accession_number,
-        "study_instance_uid": study_instance_uid,
-        "notes": notes,
-    }
-    changes = {name: None if v == "" else v for name, v in given.items() if v is not None}
+    changes = {name: None if v == "" else v for name, v in vars(entered).items() if v is not None}
     before = len(rotascan.corrections(path))
     scan = rotascan.correct(
         path, reason=reason, operator=operator, allow_clash=allow_clash, **changes

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from rotascan.acquisition.quality.view import Complex, Real, best_gain, power
+from rotascan.acquisition.quality.view import best_gain, power
+from rotascan.imaging.measurement import Complex, Real
 
 # Our estimates: no real rig's day-to-day spread is known to us.
 DAILY_LIMIT_DB = -35.0

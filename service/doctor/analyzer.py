@@ -6,8 +6,9 @@ import numpy as np
 from rotascan.acquisition.instruments import Instruments
 from rotascan.acquisition.quality import noise
 from rotascan.acquisition.quality.sweeps import COMPRESSION_DBM
-from rotascan.acquisition.quality.view import Complex, Real, power
+from rotascan.acquisition.quality.view import power
 from rotascan.acquisition.steps import Steps
+from rotascan.imaging.measurement import Complex, Real
 from rotascan.protocols.protocol import Sweep
 from rotascan.service.daily.check import daily_protocol
 from rotascan.service.doctor.checklist import Checklist

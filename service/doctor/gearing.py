@@ -6,7 +6,8 @@ the first long move, and it ends early if the arm runs ahead, since that would t
 
 import numpy as np
 from rotascan.acquisition.bearings import Match, locate_deg
-from rotascan.acquisition.quality.view import Complex, Real, power
+from rotascan.acquisition.quality.view import power
+from rotascan.imaging.measurement import Complex, Real
 from rotascan.service.doctor.probe import AxisName, Probe, angle_of, inward, span_deg, turned
 from rotascan.service.doctor.report import Result
 

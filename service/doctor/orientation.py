@@ -11,8 +11,9 @@ from typing import Literal
 
 import numpy as np
 from rotascan.acquisition.plan import Pose, within_travel
-from rotascan.acquisition.quality.view import Real, wrap_deg
+from rotascan.acquisition.quality.view import wrap_deg
 from rotascan.drivers.errors import InstrumentError
+from rotascan.imaging.measurement import Real
 from rotascan.protocols.errors import InputError
 from rotascan.protocols.rig import Axis, Rig
 from rotascan.service.doctor.probe import AxisName, Probe, span_deg

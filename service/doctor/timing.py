@@ -14,7 +14,7 @@ from rotascan.acquisition.plan import make_plan
 from rotascan.acquisition.quality.checker import Checker
 from rotascan.acquisition.quality.view import power
 from rotascan.acquisition.request import PlannedScan
-from rotascan.acquisition.scan_jobs import NewScanJob
+from rotascan.acquisition.scan_jobs import start_new
 from rotascan.acquisition.scanfile import layout
 from rotascan.acquisition.scanfile.header import Motion
 from rotascan.acquisition.scanfile.reader import Scan, reading
@@ -89,7 +89,7 @@ def _scan(
     path = rig_folder(instruments.rig, instruments.simulated) / "doctor" / new_scan_path().name
     check_new(path)
     request = PlannedScan(Exam(subject="phantom"), plan, path, replaces=None, replayed=None)
-    scan = NewScanJob(instruments, request, BOOKKEEPING, listeners).wait()
+    scan = start_new(instruments, request, BOOKKEEPING, listeners).wait()
     if scan.findings:
         problem = f"The {motion} scan was flagged: {scan.findings[0].message}"
         raise ScanError(problem, path=scan.path)
