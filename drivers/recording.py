@@ -106,26 +106,31 @@ def failure(error: BaseException) -> list[str]:
     return [type(error).__name__, str(error)]
 
 
+def _noting_failure(note: Callable[[str, Any], None], event: str, action: Callable[[], T]) -> T:
+    try:
+        return action()
+    except BaseException as error:
+        note(event, failure(error))
+        raise
+
+
 class RecordedLink:
     """A `Link` that opens another, and records every byte that crosses it."""
 
     def __init__(self, recorder: WireRecorder, instrument: Instrument, open_link: OpenLink) -> None:
         self._note = partial(recorder.note, instrument)
         self._note("open")
-        self._link: Link = self._noting_failure(open_link)
+        self._link: Link = _noting_failure(self._note, "failed", open_link)
 
     def send(self, data: bytes) -> None:
         """Record the bytes, and send them."""
         self._note("send", data.decode("latin-1"))
-        self._noting_failure(lambda: self._link.send(data))
+        _noting_failure(self._note, "failed", lambda: self._link.send(data))
 
     def receive(self, limit_s: float, cancelled: Callable[[], bool] = bool) -> bytes:
         """Receive bytes, and record them."""
-        try:
-            data = self._link.receive(limit_s, cancelled)
-        except BaseException as error:
-            self._note("receive failed", failure(error))
-            raise
+        receive = partial(self._link.receive, limit_s, cancelled)
+        data = _noting_failure(self._note, "receive failed", receive)
         if data:
             self._note("receive", data.decode("latin-1"))
         return data
@@ -135,13 +140,6 @@ class RecordedLink:
         self._note("close")
         self._link.close()
 
-    def _noting_failure(self, action: Callable[[], T]) -> T:
-        try:
-            return action()
-        except BaseException as error:
-            self._note("failed", failure(error))
-            raise
-
 
 class _RecordedDriver(Generic[D]):
     def __init__(self, driver: D, recorder: WireRecorder, instrument: Instrument) -> None:
@@ -150,11 +148,7 @@ class _RecordedDriver(Generic[D]):
 
     def _call(self, call: list[Any], action: Callable[[], T]) -> T:
         self._note("call", call)
-        try:
-            result = action()
-        except BaseException as error:
-            self._note("raise", failure(error))
-            raise
+        result = _noting_failure(self._note, "raise", action)
         self._note("return", summary(result))
         return result
 

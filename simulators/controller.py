@@ -1,5 +1,6 @@
 """What every family of controller has in common: two shafts, a serial line, and their faults."""
 
+import bisect
 import math
 import random
 from abc import ABC, abstractmethod
@@ -143,8 +144,7 @@ class Controller(ABC):
 
     def schedule(self, time_s: float, action: Callable[[], None]) -> None:
         """Run an action at a simulated time."""
-        self._timers.append((time_s, action))
-        self._timers.sort(key=lambda timer: timer[0])
+        bisect.insort(self._timers, (time_s, action), key=lambda timer: timer[0])
 
     def during_move(self, action: Callable[[], None]) -> None:
         """Act at once if a move is under way, or else halfway through the next one."""

@@ -18,11 +18,10 @@ from rotascan.drivers.grbl.homing import Search, homing_failed
 from rotascan.drivers.grbl.move import Move, Pair, could_reach, plan_move, same_place, within_reach
 from rotascan.drivers.grbl.session import REPLY_LIMIT_S, TRIES, Session, silent
 from rotascan.drivers.grbl.settings import axis_index
-from rotascan.drivers.halting import HaltLatch
 from rotascan.drivers.link import OpenLink
+from rotascan.drivers.serial_turntable import SerialTurntable
 from rotascan.drivers.travel import braking_limit_s, check_move
 from rotascan.drivers.turntable import Position, TurntableInfo
-from rotascan.protocols.errors import RotascanError
 from rotascan.protocols.rig import Rig
 
 BARRIER = "G4 P0"
@@ -34,28 +33,19 @@ OVERDUE_POLL_S = 0.2
 _INPUTS = {"H": "hold button", "R": "reset button", "D": "door switch", "E": "emergency stop"}
 
 
-class GrblTurntable:
+class GrblTurntable(SerialTurntable[Session]):
     """The `Turntable` driver for a GRBL controller."""
 
     def __init__(self, rig: Rig, clock: Clock, open_link: OpenLink) -> None:
-        self._rig = rig
-        self._clock = clock
-        self._open_link = open_link
+        super().__init__(rig, clock, open_link)
         self._indices = axis_index(rig.tx), axis_index(rig.rx)
-        self._connection: tuple[Session, Controller] | None = None
-        self._homed = False
+        self._controller: Controller  # Set by `connect`.
         self._home_deg: Pair | None = None
         self._move: Move | None = None
         self._due_at = 0.0
         self._last: tuple[Status, Position] | None = None
-        self._halt = HaltLatch()
         self._homing = False
         self._halted_search: Search | None = None
-
-    @property
-    def homed(self) -> bool:
-        """Return whether the position can be trusted."""
-        return self._homed
 
     def connect(self) -> TurntableInfo:
         """Open the port, and check the controller's settings against the rig."""
@@ -66,12 +56,12 @@ class GrblTurntable:
         except BaseException:
             session.link.close()
             raise
-        self._connection, self._halted_search = (session, controller), None
+        self._session, self._controller, self._halted_search = session, controller, None
         return TurntableInfo(controller.identity, controller.settings, has_encoders=False)
 
     def home(self) -> None:
         """Find the home position of both axes, giving up after one full travel."""
-        session, controller = self._connected()
+        session, controller = self._connected(), self._controller
         self._halt.raise_if_requested()
         self._homed, self._home_deg = False, None
         self._come_to_rest(session)
@@ -98,11 +88,7 @@ class GrblTurntable:
         """Start both axes toward a target in machine degrees, and return without waiting."""
         check_move(self._rig, tx_deg, rx_deg, rx_speed_deg_per_s)
         with self._tracking() as session:
-            self._halt.raise_if_requested()
-            if self._move:
-                raise InstrumentError(
-                    "The turntable is still on a move.", "Wait for it, or stop it."
-                )
+            self._require_free(self._move)
             session.catch_up()
             self._raise_if_failed(session)
             if self._last and self._clock.now() - self._last[1].at < REPORT_FRESH_S:
@@ -168,17 +154,16 @@ class GrblTurntable:
         """Tell the controller to brake now. Any thread may call this."""
         with self._halt.lock, contextlib.suppress(InstrumentError):
             self._halt.requested = True
-            if connection := self._connection:
+            if session := self._session:
                 # GRBL ignores a feed hold while it homes. Only a reset stops that.
-                connection[0].link.send(codec.RESET if self._homing else codec.HOLD)
+                session.link.send(codec.RESET if self._homing else codec.HOLD)
 
     def stop(self) -> None:
         """Bring both axes to rest, drop any move, and clear a halt."""
         # Cleared first, so that a halt which comes meanwhile still stands.
         self._halt.clear()
-        if self._connection is None:
+        if (session := self._session) is None:
             return
-        session = self._connection[0]
         was_homed, self._homed = self._homed, False
         self._come_to_rest(session)
         if was_homed and not session.alarm_or_restart:
@@ -187,26 +172,13 @@ class GrblTurntable:
             with contextlib.suppress(HaltedError, PositionLostError):
                 self._restore_modes(session)
 
-    def close(self) -> None:
-        """Stop the axes and release the port."""
-        if self._connection is None:
-            return
-        session = self._connection[0]
-        try:
-            with contextlib.suppress(RotascanError):
-                self._come_to_rest(session)
-        finally:
-            with self._halt.lock:
-                self._connection, self._homed = None, False
-            session.link.close()
-
     def _come_to_rest(self, session: Session) -> None:
         session.brake(braking_limit_s(self._rig))
         session.reset()
         self._move = self._last = None
 
     def _homing_cycle(self, command: str, limit_s: float) -> bool:
-        session, _ = self._connected()
+        session = self._connected()
         session.alarm_or_restart = None
         finished = False
         try:
@@ -324,18 +296,11 @@ class GrblTurntable:
             "Check its power and that nothing is in the antennas' way, then home it again.",
         )
 
-    def _connected(self) -> tuple[Session, Controller]:
-        if self._connection is None:
-            raise InstrumentError("The turntable is not connected.")
-        return self._connection
-
     @contextlib.contextmanager
     def _tracking(self) -> Iterator[Session]:
         """Yield the session for work that needs a known position, and note if that is lost."""
-        session, _ = self._connected()
-        if not self._homed:
-            self._halt.raise_if_requested()
-            raise PositionLostError("The turntable does not know where it is.", "Home it first.")
+        session = self._connected()
+        self._require_homed()
         try:
             yield session
         except PassingError:

@@ -103,6 +103,12 @@ S2VNA = Dialect(
     ready="SYST:READy?",
 )
 
+_TRACE_PROCESSING = {
+    "trace math": "CALC1:MATH:FUNC?",
+    "time domain transform": "CALC1:TRAN:TIME:STAT?",
+    "time gating": "CALC1:FILT:TIME:STAT?",
+}
+
 PNA = Dialect(
     name="Keysight PNA and E5080",
     maker=r"(Keysight|Agilent).*",
@@ -120,9 +126,7 @@ PNA = Dialect(
     frequencies="SENS1:X?",
     binary="FORM:DATA REAL,64",
     processing={
-        "trace math": "CALC1:MATH:FUNC?",
-        "time domain transform": "CALC1:TRAN:TIME:STAT?",
-        "time gating": "CALC1:FILT:TIME:STAT?",
+        **_TRACE_PROCESSING,
         "fixture simulation": "CALC1:FSIM:STAT?",
         "port extension": "SENS1:CORR:EXT:STAT?",
         "electrical delay": "CALC1:CORR:EDEL:TIME?",
@@ -148,11 +152,7 @@ ZNB = Dialect(
     data="CALC1:DATA? SDAT",
     frequencies="CALC1:DATA:STIM?",
     binary="FORM:DATA REAL,64",  # A bare REAL means 32 bits here.
-    processing={
-        "trace math": "CALC1:MATH:FUNC?",
-        "time domain transform": "CALC1:TRAN:TIME:STAT?",
-        "time gating": "CALC1:FILT:TIME:STAT?",
-    },
+    processing=_TRACE_PROCESSING,
     calibration={"date": "SENS1:CORR:DATE?"},
     traces=NamedTraces(catalogue="CALC1:PAR:CAT?", define="CALC1:PAR:SDEF '{}','S21'"),
     sweep_time="SENS1:SWE:TIME?",

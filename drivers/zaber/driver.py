@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 from rotascan.drivers.clock import Clock
 from rotascan.drivers.errors import HaltedError, InstrumentError, PassingError, PositionLostError
-from rotascan.drivers.halting import HaltLatch
 from rotascan.drivers.link import OpenLink
+from rotascan.drivers.serial_turntable import SerialTurntable
 from rotascan.drivers.travel import SettingsError, axes, braking_limit_s, check_move
 from rotascan.drivers.turntable import Position, TurntableInfo
 from rotascan.drivers.zaber import codec
@@ -20,7 +20,6 @@ from rotascan.drivers.zaber.flags import flag_error
 from rotascan.drivers.zaber.homing import Search
 from rotascan.drivers.zaber.session import Session, integer, silent
 from rotascan.drivers.zaber.stage import Stage, identify, mismatches, read_settings, set_motion
-from rotascan.protocols.errors import RotascanError
 from rotascan.protocols.rig import Rig
 
 ENCODER_TOLERANCE_DEG = 0.05
@@ -38,29 +37,19 @@ class _Move:
     give_up_at: float
 
 
-class ZaberTurntable:
+class ZaberTurntable(SerialTurntable[Session]):
     """The `Turntable` driver for two Zaber rotary stages on one port."""
 
     def __init__(self, rig: Rig, clock: Clock, open_link: OpenLink) -> None:
-        self._rig = rig
-        self._clock = clock
-        self._open_link = open_link
+        super().__init__(rig, clock, open_link)
         if len({codec.parse_address(axis.channel) for axis in axes(rig).values()}) < 2:
             raise InstrumentError("In the rig file, tx.channel and rx.channel are the same axis.")
-        self._session: Session | None = None
         self._stages: tuple[Stage, ...] = ()
-        self._homed = False
         self._move: _Move | None = None
         self._resting_deg: tuple[float, float] | None = None
         self._rx_speed: float | None = None
-        self._halt = HaltLatch()
         self._braking = False
         self._halted_search: Search | None = None
-
-    @property
-    def homed(self) -> bool:
-        """Return whether the position can be trusted."""
-        return self._homed
 
     def connect(self) -> TurntableInfo:
         """Open the port, and check the controller's settings against the rig."""
@@ -121,11 +110,7 @@ class ZaberTurntable:
         """Start both axes toward a target in machine degrees, and return without waiting."""
         check_move(self._rig, tx_deg, rx_deg, rx_speed_deg_per_s)
         with self._tracking() as session:
-            self._halt.raise_if_requested()
-            if self._move:
-                raise InstrumentError(
-                    "The turntable is still on a move.", "Wait for it, or stop it."
-                )
+            self._require_free(self._move)
             start_deg = self._resting_deg
             if start_deg is None:
                 here = self._report(session)
@@ -198,17 +183,6 @@ class ZaberTurntable:
             was_homed, self._homed = self._homed, False
             errors = [flag_error("", reply.flag) for reply in self._come_to_rest(session)]
             self._homed = was_homed and not any(isinstance(e, PositionLostError) for e in errors)
-
-    def close(self) -> None:
-        """Stop the axes and release the port."""
-        if session := self._session:
-            try:
-                with contextlib.suppress(RotascanError):
-                    self._come_to_rest(session)
-            finally:
-                with self._halt.lock:
-                    self._session, self._homed = None, False
-                session.link.close()
 
     def _start(self, session: Session, commands: Sequence[tuple[Stage, str]]) -> list[Reply]:
         """Send commands that start motion. They are never retried, lest that follow a halt."""
@@ -295,18 +269,11 @@ class ZaberTurntable:
         for stage, reply in zip(self._stages, replies, strict=True):
             stage.require_no_flag(reply)
 
-    def _connected(self) -> Session:
-        if self._session is None:
-            raise InstrumentError("The turntable is not connected.")
-        return self._session
-
     @contextlib.contextmanager
     def _tracking(self) -> Iterator[Session]:
         """Yield the session for work that needs a known position, and note if that is lost."""
         session = self._connected()
-        if not self._homed:
-            self._halt.raise_if_requested()
-            raise PositionLostError("The turntable does not know where it is.", "Home it first.")
+        self._require_homed()
         try:
             yield session
         except InstrumentError as error:

@@ -49,13 +49,16 @@ class Checklist:
         on: Instruments | None = None,
     ) -> None:
         """Run and list a check, if those in `needs` have passed. An error counts as a failure."""
-        if not self.ready(name, *needs):
-            return
+        if self.ready(name, *needs):
+            self.attempt(name, lambda: self.do(check, on))
+
+    def attempt(self, name: str, check: Callable[[], Result | str]) -> None:
+        """List a check's outcome. An error is a failure, and text is the reason for a skip."""
         try:
-            result = self.do(check, on)
+            result = check()
         except RotascanError as error:
             result = failure(error)
-        self.add(result.named(name))
+        self.add(Check(name, "skipped", result) if isinstance(result, str) else result.named(name))
 
     def do(self, work: Callable[[Steps], T], on: Instruments | None = None) -> T:
         """Run work as a job, and return its result. Ctrl-C stops the rig before it is raised."""

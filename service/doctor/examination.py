@@ -194,13 +194,8 @@ def _check_continuous(checklist: Checklist, options: _Options) -> None:
     if options.ask and not options.ask("Put a phantom in the cup, for two scans. Hands clear?"):
         checklist.skip(CONTINUOUS, "The phantom was not placed.")
         return
-    try:
-        result = timing.prove_continuous(
-            checklist.instruments, options.trial, options.rig_file, options.listeners
-        )
-    except RotascanError as error:
-        result = failure(error)
-    checklist.add(result.named(CONTINUOUS))
+    trial = checklist.instruments, options.trial, options.rig_file, options.listeners
+    checklist.attempt(CONTINUOUS, lambda: timing.prove_continuous(*trial))
 
 
 def _check_links(checklist: Checklist) -> None:

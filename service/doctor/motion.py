@@ -6,18 +6,19 @@ from functools import partial
 from rotascan.acquisition.instruments import Instruments
 from rotascan.acquisition.plan import Pose
 from rotascan.acquisition.steps import Steps
-from rotascan.protocols.errors import RotascanError
 from rotascan.protocols.protocol import Sweep
 from rotascan.service.doctor import analyzer, mechanics, orientation
 from rotascan.service.doctor.checklist import Checklist
 from rotascan.service.doctor.gearing import check_gearing
 from rotascan.service.doctor.mechanics import Gauge
 from rotascan.service.doctor.probe import AxisName, Probe
-from rotascan.service.doctor.report import ORIENTATION, Result, failure
+from rotascan.service.doctor.report import ORIENTATION, Result
 from rotascan.service.doctor.unconfirmed_zeros import UnconfirmedZeros
 from rotascan.service.rig_files import rig_folder
 
 HOMING, REPEATABILITY, ALIGNMENT = "homing", "repeatability", "axis alignment"
+
+Placed = Callable[[float], bool]
 
 _AXES: tuple[AxisName, ...] = ("rx", "tx")
 _GEARING = tuple(f"{name.upper()} steps per degree" for name in _AXES)
@@ -63,18 +64,9 @@ class MotionChecks:
         """Return whether the alignment was measured, pass or fail, as the next check needs."""
         return self._rx is not None
 
-    def check_orientation(
-        self, targets_deg: Sequence[float], placed: Callable[[float], bool]
-    ) -> None:
+    def check_orientation(self, targets_deg: Sequence[float], placed: Placed) -> None:
         """Check each axis's zero and sense. `placed` has the target put at each angle."""
-        try:
-            result = self._orientation(targets_deg, placed)
-        except RotascanError as error:
-            result = failure(error)
-        if result:
-            self._checklist.add(result.named(ORIENTATION))
-        else:
-            self._checklist.skip(ORIENTATION, "The target was not placed.")
+        self._checklist.attempt(ORIENTATION, partial(self._orientation, targets_deg, placed))
 
     def _run_direct(self, name: str, check: Callable[[Probe], Result], *needs: str) -> None:
         def work(steps: Steps) -> Result:
@@ -113,9 +105,7 @@ class MotionChecks:
         self._rx = orientation.find_rx_mounting(Probe(self._instruments, self._sweep, steps))
         return orientation.judge_alignment(self._instruments.rig, self._rx)
 
-    def _orientation(
-        self, targets_deg: Sequence[float], placed: Callable[[float], bool]
-    ) -> Result | None:
+    def _orientation(self, targets_deg: Sequence[float], placed: Placed) -> Result | str:
         instruments, rx, seen_deg = self._instruments, self._rx, []
         assert rx is not None
 
@@ -124,7 +114,7 @@ class MotionChecks:
 
         for bearing_deg in targets_deg:
             if not placed(bearing_deg):
-                return None
+                return "The target was not placed."
             seen_deg.append(self._checklist.do(locate))
         wrong = orientation.find_errors(rx, seen_deg, targets_deg)
 

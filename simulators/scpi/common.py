@@ -29,6 +29,11 @@ def trace_values(call: Call) -> processing.Complex:
     return processing.trace_data(call.analyzer.s21(), trace, call.analyzer.settings)
 
 
+def complex_data(call: Call) -> bytes:
+    """Return the reply to a query for a trace's complex data (SDATA)."""
+    return replies.pairs(call.analyzer, trace_values(call))
+
+
 def format_handler(bits: Callable[[Call], int], names: dict[int, str]) -> Handler:
     """Return the handler of FORM:DATA, which a fault may make ignored or unanswered."""
 
@@ -124,6 +129,13 @@ def _correction(call: Call) -> bool:
 DELAY = quantity("trace.delay_s", lambda _: (-10, 10), SECONDS)
 PHASE = quantity("trace.phase_deg", lambda _: (-360, 360), {"DEG": 1.0})
 FREQUENCIES = Handler(query=lambda call: replies.frequencies(call.analyzer))
+
+TRACE_SETTINGS: dict[str, Handler] = {
+    "FORMat": choice("trace.display_format", DISPLAY_FORMATS),
+    "TRANsform:TIME:STATe": switch("trace.time_domain"),
+    "FILTer[:GATE]:TIME:STATe": switch("trace.gating"),
+    "SMOothing[:STATe]": switch("trace.smoothing"),
+}
 
 COMMON: dict[str, Handler] = {
     # The session holds *OPC? and *WAI back while a sweep is pending.

@@ -1,19 +1,7 @@
 """A Copper Mountain C1209 behind the S2VNA program."""
 
-from rotascan.simulators.scpi import processing, replies, syntax
+from rotascan.simulators.scpi import common, processing, replies, syntax
 from rotascan.simulators.scpi.analyzer import Analyzer
-from rotascan.simulators.scpi.common import (
-    COMMON,
-    DELAY,
-    DISPLAY_FORMATS,
-    FREQUENCIES,
-    PHASE,
-    S_PARAMETERS,
-    format_handler,
-    recall_state,
-    save_state,
-    trace_values,
-)
 from rotascan.simulators.scpi.dialect import Call, Dialect, Handler
 from rotascan.simulators.scpi.handlers import action, choice, clamped, fixed, reading, switch
 from rotascan.simulators.scpi.state import Trace
@@ -29,14 +17,14 @@ def _set_trace_count(call: Call) -> None:
     total, settings = round(clamped(call, (1, 16), {})), call.analyzer.settings
     traces = {
         number: settings.traces.get(number)
-        or Trace("", S_PARAMETERS[(number - 1) % 4], stale=True, math="OFF")
+        or Trace("", common.S_PARAMETERS[(number - 1) % 4], stale=True, math="OFF")
         for number in range(1, total + 1)
     }
     call.analyzer.change(traces=traces, selected=min(settings.selected, total))
 
 
 def _define(call: Call) -> None:
-    trace, parameter = call.trace, syntax.keyword(call.only, S_PARAMETERS)
+    trace, parameter = call.trace, syntax.keyword(call.only, common.S_PARAMETERS)
     call.analyzer.change()
     trace.stale |= parameter != trace.parameter
     trace.parameter = parameter
@@ -48,13 +36,13 @@ def _select(call: Call) -> None:
 
 
 def _channel_data(call: Call) -> bytes:
-    analyzer, parameter = call.analyzer, syntax.keyword(call.only, S_PARAMETERS)
+    analyzer, parameter = call.analyzer, syntax.keyword(call.only, common.S_PARAMETERS)
     values = processing.channel_data(analyzer.s21(), parameter, analyzer.settings)
     return replies.pairs(analyzer, values)
 
 
 def _formatted_data(call: Call) -> bytes:
-    return replies.pairs(call.analyzer, processing.formatted(trace_values(call), call.trace))
+    return replies.pairs(call.analyzer, processing.formatted(common.trace_values(call), call.trace))
 
 
 def _calibration_info(analyzer: Analyzer) -> str:
@@ -67,24 +55,21 @@ def _calibration_type(analyzer: Analyzer) -> str:
 
 
 _PER_TRACE = {
-    "DATA:SDATa": Handler(query=lambda call: replies.pairs(call.analyzer, trace_values(call))),
+    "DATA:SDATa": Handler(query=common.complex_data),
     "DATA:FDATa": Handler(query=_formatted_data),
-    "DATA:XAXis": FREQUENCIES,
-    "FORMat": choice("trace.display_format", DISPLAY_FORMATS),
+    "DATA:XAXis": common.FREQUENCIES,
+    **common.TRACE_SETTINGS,
     "MATH:FUNCtion": choice("trace.math", "OFF NORMal DIVide MULTiply SUBTract ADD"),
-    "TRANsform:TIME:STATe": switch("trace.time_domain"),
-    "FILTer[:GATE]:TIME:STATe": switch("trace.gating"),
     "CONVersion[:STATe]": switch("trace.conversion"),
-    "SMOothing[:STATe]": switch("trace.smoothing"),
     "HOLD:TYPE": choice("trace.hold", "OFF MAXimum MINimum"),
-    "CORRection:EDELay:TIME": DELAY,
+    "CORRection:EDELay:TIME": common.DELAY,
     "CORRection:EDELay:DISTance:UNITs": choice("length_unit", "METer FEET INCHes", stops=False),
-    "CORRection:OFFSet:PHASe": PHASE,
+    "CORRection:OFFSet:PHASe": common.PHASE,
     "CORRection:STATus": reading(lambda analyzer: "C?" if analyzer.settings.correction else ""),
 }
 
 _COMMANDS: dict[str, Handler] = {
-    **COMMON,
+    **common.COMMON,
     "TRIGger[:SEQuence]:SINGle": action(lambda analyzer: analyzer.trigger(awaited=True)),
     "TRIGger[:SEQuence][:IMMediate]": action(lambda analyzer: analyzer.trigger(awaited=False)),
     "*TRG": action(lambda analyzer: analyzer.trigger(awaited=False)),
@@ -101,14 +86,14 @@ _COMMANDS: dict[str, Handler] = {
     "CALCulate#:PARameter@:DEFine": Handler(_define, lambda call: call.trace.parameter),
     "CALCulate#:PARameter@:SELect": Handler(_select),
     "CALCulate#:FSIMulator:STATe": switch("fixture"),
-    "SENSe#:FREQuency:DATA": FREQUENCIES,
+    "SENSe#:FREQuency:DATA": common.FREQUENCIES,
     "SENSe#:DATA:CORRdata": Handler(query=_channel_data),
     "SENSe#:DATA:RAWData": Handler(query=_channel_data),
     "SENSe#:OFFSet[:STATe]": switch("frequency_offset"),
     "SENSe#:CORRection:EXTension[:STATe]": switch("port_extension"),
     "SENSe#:CORRection:TYPE@": reading(_calibration_type),
     "SENSe#:CORRection:INFormation": reading(_calibration_info),
-    "FORMat:DATA": format_handler(_bits, {bits: name for name, bits in _BITS.items()}),
+    "FORMat:DATA": common.format_handler(_bits, {bits: name for name, bits in _BITS.items()}),
     "*RST": action(lambda analyzer: analyzer.preset(continuous=False)),
     "SYSTem:READy": reading(lambda analyzer: analyzer.ready),
     "SYSTem:TEMPerature:SENSor@": reading(lambda _: 34.25),
@@ -126,8 +111,8 @@ _COMMANDS: dict[str, Handler] = {
     "SERVice:CHANnel:ACTive": reading(lambda _: 1),
     "SERVice:CHANnel#:TRACe:ACTive": reading(lambda analyzer: analyzer.settings.selected),
     "MMEMory:STORe:STYPe": choice("save_type", "STATe CSTate DSTate CDSTate CMSTate", stops=False),
-    "MMEMory:STORe[:STATe]": Handler(save_state),
-    "MMEMory:LOAD[:STATe]": Handler(recall_state),
+    "MMEMory:STORe[:STATe]": Handler(common.save_state),
+    "MMEMory:LOAD[:STATe]": Handler(common.recall_state),
 }
 
 S2VNA = Dialect(

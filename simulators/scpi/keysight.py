@@ -2,34 +2,21 @@
 
 from dataclasses import replace
 
-from rotascan.simulators.scpi import replies, syntax
+from rotascan.simulators.scpi import common, named_traces, replies, syntax
 from rotascan.simulators.scpi.analyzer import Analyzer
-from rotascan.simulators.scpi.common import DELAY, FREQUENCIES, PHASE, recall_state, save_state
 from rotascan.simulators.scpi.dialect import Call, Dialect, Handler
 from rotascan.simulators.scpi.handlers import action, choice, count, reading, switch
-from rotascan.simulators.scpi.named_traces import (
-    CATALOGUE,
-    NAMED_TRACES,
-    PER_TRACE,
-    SELECTED,
-    add_trace,
-    complex_data,
-    formatted_data,
-    number_of,
-    redefine,
-    s_parameter,
-    sized_format,
-    sweep_time,
-)
 from rotascan.simulators.scpi.state import Trace
 
 
 def _define(call: Call) -> None:
-    add_trace(call, syntax.string(call.parameter()), s_parameter(call.parameter(1)))
+    named_traces.add_trace(
+        call, syntax.string(call.parameter()), named_traces.s_parameter(call.parameter(1))
+    )
 
 
 def _modify(call: Call) -> None:
-    redefine(call, call.trace, s_parameter(call.only))
+    named_traces.redefine(call, call.trace, named_traces.s_parameter(call.only))
 
 
 def _set_mode(call: Call) -> None:
@@ -64,55 +51,56 @@ def _calibration(text: str, without: str) -> Handler:
 
 
 _PER_TRACE = {
-    "X[:VALues]": FREQUENCIES,
-    "CORRection:EDELay[:TIME]": DELAY,
-    "OFFSet:PHASe": PHASE,
+    "X[:VALues]": common.FREQUENCIES,
+    "CORRection:EDELay[:TIME]": common.DELAY,
+    "OFFSet:PHASe": common.PHASE,
     "HOLD:TYPE": choice("trace.hold", "OFF MAXimum MINimum"),
     "CORRection:TYPE": _calibration("Full 2 Port(1,2)", ""),
     "CORRection:INDicator": reading(lambda a: "INT" if a.settings.correction else "NONE"),
 }
 
 _COMMANDS: dict[str, Handler] = {
-    **NAMED_TRACES,
+    **named_traces.NAMED_TRACES,
     "SENSe#:SWEep:MODE": Handler(_set_mode, reading(_mode).query),
-    "SENSe#:SWEep:TIME": sweep_time(lambda settings: settings.forward_s),
+    "SENSe#:SWEep:TIME": named_traces.sweep_time(lambda settings: settings.forward_s),
     "SENSe#:SWEep:GROups:COUNt": count("sweep_count", 2_000_000),
     "SENSe#:SWEep:TRIGger:POINt": switch("point_trigger"),
     "SENSe#:AVERage:MODE": choice("average_mode", "SWEep POINt"),
-    "SENSe#:X[:VALues]": FREQUENCIES,
+    "SENSe#:X[:VALues]": common.FREQUENCIES,
     "SENSe#:FOM[:STATe]": switch("frequency_offset"),
     "SENSe#:CORRection:EXTension[:STATe]": switch("port_extension"),
     "SENSe#:CORRection:CSET:ACTivate": _calibration("CalSet {date}", "No Calset Selected"),
     "SENSe#:CORRection:CSET:DESCription": _calibration("SOLT {date}", ""),
     "TRIGger[:SEQuence]:SCOPe": choice("scope", "ALL CURRent"),
-    "CALCulate#:MEASure@:DATA:SDATa": Handler(query=complex_data),
-    "CALCulate#:MEASure@:DATA:FDATa": Handler(query=formatted_data),
+    "CALCulate#:MEASure@:DATA:SDATa": Handler(query=common.complex_data),
+    "CALCulate#:MEASure@:DATA:FDATa": Handler(query=named_traces.formatted_data),
     "CALCulate#:MEASure@:PARameter": Handler(_modify, lambda call: f'"{call.trace.parameter}"'),
     **{
-        f"CALCulate#:MEASure@:{tail}": handler for tail, handler in (PER_TRACE | _PER_TRACE).items()
+        f"CALCulate#:MEASure@:{tail}": handler
+        for tail, handler in (named_traces.PER_TRACE | _PER_TRACE).items()
     },
     **{f"CALCulate#:{tail}": handler for tail, handler in _PER_TRACE.items()},
     "CALCulate#:PARameter[:DEFine]:EXTended": Handler(_define),
     "CALCulate#:PARameter:MODify[:EXTended]": Handler(_modify),
-    "CALCulate#:PARameter:CATalog:EXTended": CATALOGUE,
+    "CALCulate#:PARameter:CATalog:EXTended": named_traces.CATALOGUE,
     "CALCulate#:PARameter:MNUMber[:SELect]": reading(lambda analyzer: analyzer.settings.selected),
     "CALCulate#:FSIMulator:STATe": switch("fixture"),
-    "FORMat[:DATA]": sized_format(64, {0: "ASC,+0", 32: "REAL,+32", 64: "REAL,+64"}),
+    "FORMat[:DATA]": named_traces.sized_format(64, {0: "ASC,+0", 32: "REAL,+32", 64: "REAL,+64"}),
     "DISPlay:ENABle": switch("display", stops=False),
     "DISPlay:WINDow#[:STATe]": switch("window", stops=False),
     "DISPlay:WINDow#:CATalog": reading(_trace_numbers),
-    "DISPlay:WINDow#:TRACe@:FEED": Handler(number_of),
+    "DISPlay:WINDow#:TRACe@:FEED": Handler(named_traces.number_of),
     "SYSTem:FPReset": action(_factory_preset),
     "SYSTem:ACTive:CHANnel": reading(lambda _: 1),
-    "SYSTem:ACTive:MEASurement": Handler(query=SELECTED.query),
+    "SYSTem:ACTive:MEASurement": Handler(query=named_traces.SELECTED.query),
     "SYSTem:CHANnels:CATalog": reading(lambda _: '"1"'),
     "SYSTem:MEASurement:CATalog": reading(_trace_numbers),
     "SYSTem:CAPability:FREQuency:MINimum": reading(lambda analyzer: analyzer.band_hz[0]),
     "SYSTem:CAPability:FREQuency:MAXimum": reading(lambda analyzer: analyzer.band_hz[1]),
     "SYSTem:CAPability:POINts:MAXimum": reading(lambda analyzer: analyzer.model.points[1]),
     "SYSTem:CAPability:HARDware:PORTs:COUNt": reading(lambda _: 2),
-    "MMEMory:STORe[:STATe]": Handler(save_state),
-    "MMEMory:LOAD[:STATe]": Handler(recall_state),
+    "MMEMory:STORe[:STATe]": Handler(common.save_state),
+    "MMEMory:LOAD[:STATe]": Handler(common.recall_state),
 }
 
 PNA = Dialect(

@@ -3,16 +3,9 @@
 import itertools
 from collections.abc import Callable
 
-from rotascan.simulators.scpi import processing, replies, syntax
-from rotascan.simulators.scpi.common import (
-    COMMON,
-    DISPLAY_FORMATS,
-    S_PARAMETERS,
-    format_handler,
-    trace_values,
-)
+from rotascan.simulators.scpi import common, processing, replies, syntax
 from rotascan.simulators.scpi.dialect import Call, Handler
-from rotascan.simulators.scpi.handlers import action, choice, quantity, reading, switch
+from rotascan.simulators.scpi.handlers import action, choice, quantity, reading
 from rotascan.simulators.scpi.state import Settings, Trace
 from rotascan.simulators.scpi.syntax import SECONDS, ScpiError
 
@@ -30,7 +23,7 @@ def number_of(call: Call) -> int:
 
 def s_parameter(text: str) -> str:
     """Return the S-parameter that the text names, with or without quotes."""
-    return syntax.keyword(text.strip("'\""), S_PARAMETERS)
+    return syntax.keyword(text.strip("'\""), common.S_PARAMETERS)
 
 
 def add_trace(call: Call, name: str, parameter: str) -> int:
@@ -49,14 +42,9 @@ def redefine(call: Call, trace: Trace, parameter: str) -> None:
     trace.parameter, trace.stale = parameter, True
 
 
-def complex_data(call: Call) -> bytes:
-    """Return the reply to a query for a trace's complex data (SDATA)."""
-    return replies.pairs(call.analyzer, trace_values(call))
-
-
 def formatted_data(call: Call) -> bytes:
     """Return the reply to a query for a trace's data as displayed (FDATA)."""
-    values = processing.formatted(trace_values(call), call.trace)
+    values = processing.formatted(common.trace_values(call), call.trace)
     if call.trace.display_format in ("POL", "SCOM", "SMIT"):
         return replies.pairs(call.analyzer, values)
     return replies.measured(call.analyzer, values.real)
@@ -72,7 +60,7 @@ def sized_format(bare_real: int, names: dict[int, str]) -> Handler:
             return bare_real
         return int(syntax.keyword(call.parameter(1), ("32", "64")))
 
-    return format_handler(bits, names)
+    return common.format_handler(bits, names)
 
 
 def sweep_time(seconds: Callable[[Settings], float]) -> Handler:
@@ -86,7 +74,7 @@ def sweep_time(seconds: Callable[[Settings], float]) -> Handler:
 
 def _data(call: Call) -> bytes:
     kind = syntax.keyword(call.only, ("SDATa", "FDATa"))
-    return complex_data(call) if kind == "SDAT" else formatted_data(call)
+    return common.complex_data(call) if kind == "SDAT" else formatted_data(call)
 
 
 def _catalogue(call: Call) -> str:
@@ -117,15 +105,12 @@ SELECTED = Handler(_select, _selected)
 DELETE_ALL = action(lambda analyzer: analyzer.change(traces={}, selected=0))
 
 PER_TRACE: dict[str, Handler] = {
-    "FORMat": choice("trace.display_format", DISPLAY_FORMATS),
+    **common.TRACE_SETTINGS,
     "MATH:FUNCtion": choice("trace.math", "NORMal DIVide MULTiply SUBTract ADD"),
-    "TRANsform:TIME:STATe": switch("trace.time_domain"),
-    "FILTer[:GATE]:TIME:STATe": switch("trace.gating"),
-    "SMOothing[:STATe]": switch("trace.smoothing"),
 }
 
 NAMED_TRACES: dict[str, Handler] = {
-    **COMMON,
+    **common.COMMON,
     "CALCulate#:DATA": Handler(query=_data),
     "CALCulate#:PARameter:CATalog": CATALOGUE,
     "CALCulate#:PARameter:SELect": SELECTED,

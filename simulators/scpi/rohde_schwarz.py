@@ -2,37 +2,30 @@
 
 from dataclasses import replace
 
-from rotascan.simulators.scpi import replies, syntax
-from rotascan.simulators.scpi.common import DELAY, FREQUENCIES, recall_state, save_state
+from rotascan.simulators.scpi import common, named_traces, replies, syntax
 from rotascan.simulators.scpi.dialect import Call, Dialect, Handler
 from rotascan.simulators.scpi.handlers import action, choice, count, fixed, reading, switch
-from rotascan.simulators.scpi.named_traces import (
-    DELETE_ALL,
-    NAMED_TRACES,
-    add_trace,
-    number_of,
-    redefine,
-    s_parameter,
-    sized_format,
-    sweep_time,
-)
 from rotascan.simulators.scpi.state import Trace
 
 
 def _define(call: Call) -> None:
     """A trace of the same name is replaced, and the new one is selected."""
-    name, parameter = syntax.string(call.parameter()), s_parameter(call.parameter(1))
+    name, parameter = syntax.string(call.parameter()), named_traces.s_parameter(call.parameter(1))
     settings = call.analyzer.settings
     settings.traces = {n: trace for n, trace in settings.traces.items() if trace.name != name}
-    settings.selected = add_trace(call, name, parameter)
+    settings.selected = named_traces.add_trace(call, name, parameter)
 
 
 def _measure(call: Call) -> None:
-    redefine(call, call.analyzer.settings.traces[number_of(call)], s_parameter(call.parameter(1)))
+    named_traces.redefine(
+        call,
+        call.analyzer.settings.traces[named_traces.number_of(call)],
+        named_traces.s_parameter(call.parameter(1)),
+    )
 
 
 def _measured(call: Call) -> str:
-    return f"'{call.analyzer.settings.traces[number_of(call)].parameter}'"
+    return f"'{call.analyzer.settings.traces[named_traces.number_of(call)].parameter}'"
 
 
 def _band_limit(call: Call) -> str:
@@ -45,15 +38,15 @@ def _set_math(call: Call) -> None:
 
 
 _COMMANDS: dict[str, Handler] = {
-    **NAMED_TRACES,
+    **named_traces.NAMED_TRACES,
     "CALCulate#:PARameter:SDEFine": Handler(_define),
     "CALCulate#:PARameter:MEASure": Handler(_measure, _measured),
-    "CALCulate#:PARameter:DELete:CALL": DELETE_ALL,
-    "CALCulate#:DATA:STIMulus": FREQUENCIES,
+    "CALCulate#:PARameter:DELete:CALL": named_traces.DELETE_ALL,
+    "CALCulate#:DATA:STIMulus": common.FREQUENCIES,
     "CALCulate#:MATH:STATe": Handler(_set_math, lambda call: str(int(call.trace.math != "NORM"))),
     "CALCulate#:PHOLd": choice("trace.hold", "OFF MAX MIN"),
     "[SENSe#]:SWEep:COUNt": count("sweep_count", 100_000),
-    "[SENSe#]:SWEep:TIME": sweep_time(lambda settings: settings.sweep_s),
+    "[SENSe#]:SWEep:TIME": named_traces.sweep_time(lambda settings: settings.sweep_s),
     "[SENSe#]:SWEep:TIME:AUTO": Handler(
         lambda call: call.analyzer.change(least_sweep_s=0.0) if syntax.boolean(call.only) else None,
         reading(lambda analyzer: not analyzer.settings.least_sweep_s).query,
@@ -61,20 +54,20 @@ _COMMANDS: dict[str, Handler] = {
     "[SENSe#]:CORRection:DATE": reading(lambda a: f"'{a.settings.calibration_date}'"),
     "[SENSe#]:CORRection:SSTate": reading(lambda a: "'CAI'" if a.settings.correction else "''"),
     "[SENSe#]:CORRection:OFFSet#[:STATe]": switch("port_extension"),
-    "[SENSe#]:CORRection:EDELay#[:TIME]": DELAY,
+    "[SENSe#]:CORRection:EDELay#[:TIME]": common.DELAY,
     "INITiate:CONTinuous:ALL": switch("continuous"),
     "INITiate#[:IMMediate]:SCOPe": choice("scope", "ALL SINGle"),
     "*TRG": action(lambda analyzer: analyzer.trigger(awaited=False)),
-    "FORMat[:DATA]": sized_format(32, {0: "ASC,0", 32: "REAL,32", 64: "REAL,64"}),
+    "FORMat[:DATA]": named_traces.sized_format(32, {0: "ASC,0", 32: "REAL,32", 64: "REAL,64"}),
     "SYSTem:DISPlay:UPDate": switch("display", stops=False),
     "SYSTem:FREQuency": Handler(query=_band_limit),
     "DISPlay[:WINDow#]:STATe": switch("window", stops=False),
-    "DISPlay[:WINDow#]:TRACe@:FEED|EFEed": Handler(number_of),
+    "DISPlay[:WINDow#]:TRACe@:FEED|EFEed": Handler(named_traces.number_of),
     "INSTrument:NSELect": fixed("1"),
     "INSTrument:PORT:COUNt": reading(lambda _: 2),
     "CONFigure:CHANnel#:CATalog": reading(lambda _: "'1,Ch1'"),
-    "MMEMory:STORe:STATe": Handler(save_state),
-    "MMEMory:LOAD:STATe": Handler(recall_state),
+    "MMEMory:STORe:STATe": Handler(common.save_state),
+    "MMEMory:LOAD:STATe": Handler(common.recall_state),
 }
 
 ZNB = Dialect(
