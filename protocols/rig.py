@@ -4,6 +4,7 @@ import math
 import os
 import re
 from datetime import date
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -149,31 +150,17 @@ def load_rig(source: Rig | str | Path) -> Rig:
     return source if isinstance(source, Rig) else read_toml(Rig, source, "rig")
 
 
+_geared_axis = partial(Axis, sense=-1, min_deg=-365, max_deg=-2, steps_per_deg=40)
+
 REFERENCE_RIG = Rig(
     name="reference",
     analyzer=AnalyzerConfig(address="TCPIP0::127.0.0.1::5025::SOCKET"),
     turntable=TurntableConfig(port="/dev/ttyUSB0"),
-    tx=Axis(
-        radius_mm=300,
-        channel="Y",
-        zero_deg=-10,
-        sense=-1,
-        min_deg=-365,
-        max_deg=-2,
-        speed_deg_per_s=30,
-        acceleration_deg_per_s2=60,
-        steps_per_deg=40,
+    tx=_geared_axis(
+        radius_mm=300, channel="Y", zero_deg=-10, speed_deg_per_s=30, acceleration_deg_per_s2=60
     ),
-    rx=Axis(
-        radius_mm=70,
-        channel="X",
-        zero_deg=-4,
-        sense=-1,
-        min_deg=-365,
-        max_deg=-2,
-        speed_deg_per_s=60,
-        acceleration_deg_per_s2=240,
-        steps_per_deg=40,
+    rx=_geared_axis(
+        radius_mm=70, channel="X", zero_deg=-4, speed_deg_per_s=60, acceleration_deg_per_s2=240
     ),
 )
 """The simulator's default, and the rig behind every timing figure. Its values are assumed."""

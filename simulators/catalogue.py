@@ -1,7 +1,6 @@
 """The list of every fault that can be simulated, and the parser of a fault's written form."""
 
 import difflib
-import math
 import re
 from dataclasses import replace
 
@@ -13,7 +12,8 @@ from rotascan.simulators.scpi import faults as analyzer_faults
 
 MAX_SIZE = 1000
 
-_WRITTEN = re.compile(r"([\w -]+?)\s*(?:@\s*(\d{1,9}))?\s*(?::\s*([+-]?[\d.]+(?:e[+-]?\d+)?))?")
+_NUMBER = r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?"
+_WRITTEN = re.compile(rf"([\w -]+?)\s*(?:@\s*(\d{{1,9}}))?\s*(?::\s*({_NUMBER}))?")
 _SIGNED_UNITS = ("deg", "deg/min")
 
 
@@ -27,16 +27,12 @@ def all_faults(turntable: str | None = None) -> tuple[FaultKind, ...]:
 
 def parse_fault(text: str, seed: int = 0) -> Fault:
     """Return the fault written as `NAME[@SWEEP][:SIZE]`, or raise `InputError`."""
-    try:
-        match = _WRITTEN.fullmatch(text.strip().lower())
-        if match is None:
-            raise ValueError
-        size = float(match[3]) if match[3] else None
-    except ValueError:
+    if not (match := _WRITTEN.fullmatch(text.strip().lower())):
         raise InputError(
             f"Cannot read the fault {text!r}.",
             "Write NAME[@SWEEP][:SIZE], as in patient-shift@120:1.5.",
-        ) from None
+        )
+    size = float(match[3]) if match[3] else None
     name = re.sub("[ _]", "-", match[1])
     fault = Fault(name, int(match[2]) if match[2] else None, size, seed)
     kind_of(fault)
@@ -57,7 +53,7 @@ def kind_of(fault: Fault, turntable: str | None = None) -> FaultKind:
         if kind.default_size is None:
             raise InputError(f"The fault {fault.name!r} takes no size.")
         least = -MAX_SIZE if kind.unit in _SIGNED_UNITS else 0
-        if not (math.isfinite(fault.size) and least <= fault.size <= MAX_SIZE):
+        if not least <= fault.size <= MAX_SIZE:
             raise InputError(
                 f"The size of {fault.name!r} must be from {least} to {MAX_SIZE} {kind.unit}."
             )

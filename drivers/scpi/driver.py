@@ -14,7 +14,7 @@ from rotascan.drivers.scpi import setup
 from rotascan.drivers.scpi.codec import Block, garbled, parse_number, parse_trace, parse_word
 from rotascan.drivers.scpi.dialects import Dialect, dialect_of
 from rotascan.drivers.scpi.session import REPLY_LIMIT_S, Session
-from rotascan.drivers.scpi.watch import Reading, WatchedSettings, check_unchanged, start_watch
+from rotascan.drivers.scpi.watch import Reading, WatchedSettings
 from rotascan.drivers.visa_link import is_raw_socket
 from rotascan.protocols.errors import RotascanError
 from rotascan.protocols.protocol import MAX_POINTS, Sweep
@@ -85,7 +85,7 @@ class ScpiAnalyzer:
                 by_driver.append(Reading("hardware readiness", dialect.ready, ready))
             if transfer == "binary" and (order := session.try_ask("FORM:BORD?")):
                 by_driver.append(Reading("byte order", "FORM:BORD?", order))
-            watch = start_watch(session, by_driver, [*processing, *correction])
+            watch = WatchedSettings(session, by_driver, [*processing, *correction])
         self._armed = _Armed(sweep, sweep_s, watch)
         settings: dict[str, str | float] = {"parameter": "S21", "sweep_type": "linear"}
         settings |= {field: parse_number(reading.answer) for field, reading in stimulus.items()}
@@ -157,7 +157,7 @@ class ScpiAnalyzer:
 
     def _check(self, session: Session, watch: WatchedSettings) -> None:
         errors = session.errors()
-        check_unchanged(session, watch)
+        watch.check_unchanged(session)
         if reported := _reported(errors):
             raise reported
         if self._rf_on and parse_word(session.ask("OUTP?")) != "ON":

@@ -17,49 +17,38 @@ class Reading:
     answer: str
 
 
-@dataclass(frozen=True)
 class WatchedSettings:
-    """The settings that must stay the same throughout a scan."""
+    """The settings that must stay the same throughout a scan.
 
-    by_driver: tuple[Reading, ...]
-    """What the driver set, and can set again."""
-    by_operator: tuple[Reading, ...]
-    """Calibration and processing, which only the operator can put back."""
-    in_one_line: bool
-    """Whether the analyzer answers all the queries joined, which takes one exchange."""
+    `by_driver` is what the driver set, and can set again. `by_operator` is calibration and
+    processing, which only the operator can put back.
+    """
 
+    def __init__(
+        self, session: Session, by_driver: list[Reading], by_operator: list[Reading]
+    ) -> None:
+        self._by_driver, self._by_operator = by_driver, by_operator
+        self._query = ";:".join(reading.query for reading in by_driver + by_operator)
+        self._answer = ";".join(reading.answer for reading in by_driver + by_operator)
+        # If the analyzer answers all the queries joined, a check takes one exchange.
+        self._in_one_line = session.try_ask(self._query) == self._answer
 
-def start_watch(
-    session: Session, by_driver: Sequence[Reading], by_operator: Sequence[Reading]
-) -> WatchedSettings:
-    """Return the settings to check, having tested whether one line can query them all."""
-    query, answer = _joined([*by_driver, *by_operator])
-    return WatchedSettings(
-        tuple(by_driver), tuple(by_operator), in_one_line=session.try_ask(query) == answer
-    )
-
-
-def check_unchanged(session: Session, watch: WatchedSettings) -> None:
-    """Raise an error that names any setting which no longer reads as it did."""
-    query, answer = _joined(watch.by_driver + watch.by_operator)
-    if watch.in_one_line and session.ask(query) == answer:
-        return
-    if changes := _changes(session, watch.by_driver):
-        raise PassingError(
-            f"The analyzer's settings changed during the scan: {changes}.",
-            "Leave its controls alone while a scan runs.",
-        )
-    if changes := _changes(session, watch.by_operator):
-        raise InstrumentError(
-            f"The analyzer's calibration or processing changed during the scan: {changes}.",
-            "Put it back as it was, then resume.",
-        )
-    if watch.in_one_line:
-        raise garbled("its settings read differently from one moment to the next")
-
-
-def _joined(readings: Sequence[Reading]) -> tuple[str, str]:
-    return ";:".join(r.query for r in readings), ";".join(r.answer for r in readings)
+    def check_unchanged(self, session: Session) -> None:
+        """Raise an error that names any setting which no longer reads as it did."""
+        if self._in_one_line and session.ask(self._query) == self._answer:
+            return
+        if changes := _changes(session, self._by_driver):
+            raise PassingError(
+                f"The analyzer's settings changed during the scan: {changes}.",
+                "Leave its controls alone while a scan runs.",
+            )
+        if changes := _changes(session, self._by_operator):
+            raise InstrumentError(
+                f"The analyzer's calibration or processing changed during the scan: {changes}.",
+                "Put it back as it was, then resume.",
+            )
+        if self._in_one_line:
+            raise garbled("its settings read differently from one moment to the next")
 
 
 def _changes(session: Session, readings: Sequence[Reading]) -> str:

@@ -67,12 +67,7 @@ def check_travel(probe: Probe, gauge: Gauge, name: AxisName) -> Result:
         f"The motor loses steps. Check that its cable runs free to both ends, or lower "
         f"{name}.speed_deg_per_s and {name}.acceleration_deg_per_s2."
     )
-    return Result(
-        f"It reached both ends at full speed, and came back to within {error_deg:.2f} degrees "
-        f"(limit {MAX_RETURN_ERROR_DEG}).",
-        fix if error_deg > MAX_RETURN_ERROR_DEG else "",
-        {"error_deg": error_deg},
-    )
+    return _judge_return("It reached both ends at full speed, and came back", error_deg, fix)
 
 
 def check_repeatability(probe: Probe, gauge: Gauge) -> Result:
@@ -82,9 +77,12 @@ def check_repeatability(probe: Probe, gauge: Gauge) -> Result:
         "Check that the home switches are firm, that the arms are tight on their shafts, and "
         "that neither motor loses steps. On GRBL, a lower $24 homes more exactly."
     )
+    return _judge_return("Homed again, the arms came back", error_deg, fix)
+
+
+def _judge_return(what: str, error_deg: float, fix: str) -> Result:
     return Result(
-        f"Homed again, the arms came back to within {error_deg:.2f} degrees "
-        f"(limit {MAX_RETURN_ERROR_DEG}).",
+        f"{what} to within {error_deg:.2f} degrees (limit {MAX_RETURN_ERROR_DEG}).",
         fix if error_deg > MAX_RETURN_ERROR_DEG else "",
         {"error_deg": error_deg},
     )

@@ -77,24 +77,19 @@ class FirmwareFaults:
     corrupt_next_target: bool = False
 
 
+@dataclass(eq=False)
 class Board:
     """The state that the main program and the interrupts share. `on_*` are the interrupts."""
 
-    def __init__(
-        self,
-        firmware: Firmware,
-        eeprom: Eeprom,
-        shafts: Sequence[Shaft],
-        wired: Sequence[int],
-        uart: Uart,
-    ) -> None:
-        self.firmware = firmware
-        self.eeprom = eeprom
-        self.shafts = shafts
-        self.wired = wired
-        """The axes that have a motor and a switch, in homing order."""
-        self.uart = uart
-        self.planner = Planner(shafts)
+    firmware: Firmware
+    eeprom: Eeprom
+    shafts: Sequence[Shaft]
+    wired: Sequence[int]
+    """The axes that have a motor and a switch, in homing order."""
+    uart: Uart
+
+    def __post_init__(self) -> None:
+        self.planner = Planner(self.shafts)
         self.memory = Memory()
         self.faults = FirmwareFaults()
         self.state: State = "Alarm"

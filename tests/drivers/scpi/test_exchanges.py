@@ -4,7 +4,7 @@ import pytest
 from rotascan.drivers.errors import InstrumentError, PassingError
 from rotascan.drivers.scpi.driver import ScpiAnalyzer
 from rotascan.drivers.scpi.session import Session
-from rotascan.drivers.scpi.watch import Reading, check_unchanged, start_watch
+from rotascan.drivers.scpi.watch import Reading, WatchedSettings
 from rotascan.protocols.rig import REFERENCE_RIG
 
 from tests.drivers.wire import Wire
@@ -51,17 +51,17 @@ def test_a_late_reply_never_answers_the_next_question():
 
 def test_settings_are_checked_in_one_exchange_where_that_works():
     session, wire = session_with((BOTH, "0;0\n"), WHO, NO_ERROR, (BOTH, "0;0\n"))
-    check_unchanged(session, start_watch(session, [POWER], [GATING]))
+    WatchedSettings(session, [POWER], [GATING]).check_unchanged(session)
     assert wire.finished
 
 
 @pytest.mark.parametrize("joined_reply", ["0\n0\n", "0\n", ""])
 def test_settings_are_checked_one_by_one_elsewhere(joined_reply):
     session, wire = session_with((BOTH, joined_reply) if joined_reply else (BOTH,), WHO, NO_ERROR)
-    watch = start_watch(session, [POWER], [GATING])
+    watch = WatchedSettings(session, [POWER], [GATING])
     wire.expect(("SOUR1:POW?\n", "0\n"), ("CALC1:FILT:TIME:STAT?\n", "1\n"))
     with pytest.raises(InstrumentError, match="time gating went from 0 to 1") as caught:
-        check_unchanged(session, watch)
+        watch.check_unchanged(session)
     assert not isinstance(caught.value, PassingError)
 
 
