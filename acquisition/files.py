@@ -1,5 +1,11 @@
-"""Writes files that appear whole or not at all and are private to their owner, and locks them."""
+"""Make, replace, move, delete and lock files, so that a crash or a power cut undoes nothing.
 
+A file appears whole or not at all, and is private to its owner. Syncing a file makes its content
+last, but not its name: that takes a sync of its folder. So each function here that changes a name
+syncs the folder before it returns.
+"""
+
+import errno
 import os
 import shutil
 from collections.abc import Iterator
@@ -16,8 +22,7 @@ MAX_NAME_BYTES = 240  # leaves room for the names of its draft and its lock
 def expanded(path: str | Path) -> Path:
     """Return a path with a leading ~ replaced by the home folder.
 
-    `Path.expanduser` would raise for a name such as `
-    $findings.csv`.
+    `Path.expanduser` would raise for a name such as `~$findings.csv`.
     """
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
@@ -71,7 +76,7 @@ def check_new(path: Path, size_bytes: int = 0) -> None:
             f"{path} already exists, and is never overwritten.", "Choose another name."
         )
     with writing(path):
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_folder(path.parent)
         free_bytes = shutil.disk_usage(path.parent).free
     if not os.access(path.parent, os.W_OK):
         raise StorageError(f"Cannot write {path}: the folder is not writable.", "Choose another.")
@@ -109,18 +114,58 @@ def _draft(path: Path) -> Iterator[Path]:
         draft.touch(mode=0o600, exist_ok=False)
         try:
             yield draft
-            with draft.open("r+b") as file:
-                os.fsync(file.fileno())
-            draft.replace(path)
-            _sync_folder(path.parent)
+            sync_file(draft)
+            move(draft, path)
         finally:
             draft.unlink(missing_ok=True)
 
 
-def _sync_folder(folder: Path) -> None:
-    if os.name == "posix":
+def make_folder(folder: Path) -> None:
+    """Make a folder and its missing parents, open to their owner alone."""
+    if not folder.is_dir():
+        if folder.parent != folder:
+            make_folder(folder.parent)
+        folder.mkdir(mode=0o700, exist_ok=True)
+        sync_folder(folder.parent)
+
+
+def move(source: Path, target: Path) -> None:
+    """Rename a file or folder within one disk, replacing any file at `target`."""
+    make_folder(target.parent)
+    source.replace(target)
+    sync_folder(target.parent)
+    if source.parent != target.parent:
+        sync_folder(source.parent)
+
+
+def remove(path: Path) -> None:
+    """Delete a file, a link or a whole folder, if it is there."""
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+    # Even if it had gone already, since whoever deleted it may not have synced.
+    with suppress(FileNotFoundError):
+        sync_folder(path.parent)
+
+
+def sync_file(path: Path) -> None:
+    """Wait until a file's content is on the disk."""
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())
+
+
+def sync_folder(folder: Path) -> None:
+    """Wait until a folder's list of names is on the disk. Windows has no call for this."""
+    if os.name != "posix":
+        return
+    try:
         descriptor = os.open(folder, os.O_RDONLY)
         try:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
+    except OSError as error:
+        # Some network file systems cannot sync a folder, and some folders may only be written to.
+        if error.errno not in (errno.EINVAL, errno.EACCES):
+            raise

@@ -73,10 +73,14 @@ def load_pseudonyms(site: Site) -> Pseudonyms:
 
     A lost secret raises `StorageError`, since a new one would change every pseudonym.
     """
-    with site.lock(site.secret):
-        if not site.secret.exists() and not site.trail.exists():
-            write_atomically(site.secret, secrets.token_hex(32).encode() + b"\n")
-        content = site.secret.read_bytes() if site.secret.exists() else b""
+    if not site.secret.exists():  # reading takes no lock, which a read-only folder would refuse
+        with site.lock(site.secret):
+            if not site.secret.exists() and not site.trail.exists():
+                write_atomically(site.secret, secrets.token_hex(32).encode() + b"\n")
+    try:
+        content = site.secret.read_bytes()
+    except OSError:
+        content = b""
     return parse_secret(content, site.secret)
 
 

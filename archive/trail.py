@@ -4,9 +4,10 @@ The trail is a file of JSON lines that only grows. Each line holds its number an
 line before it, so editing, removing or reordering a line breaks the chain at the next one. The last
 line has no next one, so its number and hash are kept in a second file, the head.
 
-`append` takes a lock, writes and syncs the line, and then replaces the head. A crash can leave half
-a line, which the next append removes and records as a "torn-entry". It can also leave the head
-behind the trail, which is harmless. If the head is missing, a "lost-head" entry records it.
+`append` takes a lock, writes and syncs the line, and then replaces the head. A crash in between
+leaves the head behind the trail, which is harmless. It can also leave a torn line: one that stops
+short or, after a power cut, has zeros where a sector never reached the disk. The next append
+removes that and records a "torn-entry". If the head is missing, a "lost-head" entry records it.
 
 The hashes use no key, so whoever rewrites the whole trail and its head can make them agree. Only an
 earlier backup, or a hash that was noted down elsewhere, shows that.
@@ -14,7 +15,6 @@ earlier backup, or a hash that was noted down elsewhere, shows that.
 
 import hashlib
 import json
-import mmap
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -24,6 +24,7 @@ from typing import Any, BinaryIO, NamedTuple
 from rotascan.archive.folders import Site, write_atomically
 
 _MOST_NAMED = 20
+_END_BYTES = 4096
 
 
 class _Link(NamedTuple):
@@ -58,8 +59,8 @@ def append(site: Site, fields: Mapping[str, Any]) -> None:
     with site.lock(site.trail):
         site.trail.touch(mode=0o600)
         with site.trail.open("r+b") as file:
-            last, torn = _repair_end(file)
             head = _read_head(site)
+            last, torn = _repair_end(file, head)
             # Chain the new entry to the head, not to the last line: if that line was edited or
             # lines were cut off, the break then stays in the chain. The exception is a head that
             # is behind the trail, which a crash between the two writes below leaves.
@@ -80,8 +81,15 @@ def snapshot(site: Site) -> tuple[bytes, bytes]:
         return b"", b""
     # The head is read first, since a trail that has run ahead of its head is still valid.
     head, trail = (p.read_bytes() if p.exists() else b"" for p in (site.head, site.trail))
-    whole, _, rest = trail.rpartition(b"\n")
-    return trail + b"\n" if _parse(rest) else whole + b"\n" * bool(whole), head
+    return b"".join(line + b"\n" for line in _whole_lines(trail, _parse_head(head))), head
+
+
+def replace(site: Site, trail: bytes, head: bytes) -> None:
+    """Store a copy of a trail and its head, so that a crash leaves a pair that verifies."""
+    if not site.head.exists():
+        _write_head(site, _START)
+    write_atomically(site.trail, trail)
+    write_atomically(site.head, head)
 
 
 def entries(trail: bytes) -> Iterator[dict[str, Any]]:
@@ -122,21 +130,51 @@ def check(trail: bytes, head: bytes) -> AuditCheck:
     return AuditCheck(len(lines), link.digest, tuple(problems), tuple(notes))
 
 
-def _repair_end(file: BinaryIO) -> tuple[_Link, bool]:
-    """Remove a half-written last line. Return the last link, and whether there was such a line."""
-    if not file.seek(0, os.SEEK_END):
-        return _START, False
-    with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        end = content.rfind(b"\n") + 1
-        line = content[content.rfind(b"\n", 0, max(end - 1, 0)) + 1 : max(end - 1, 0)]
-        rest = content[end:]
-    if _parse(rest):
+def _whole_lines(content: bytes, head: _Link | None) -> list[bytes]:
+    """Return the lines of a trail, or of its end, up to the first that a crash tore.
+
+    All up to the head's entry was on the disk before the head was. Zeros there are damage, and
+    those lines are returned for `check` to report.
+    """
+    *lines, rest = content.split(b"\n")
+    lines += [rest] * bool(_parse(rest))
+    for place, line in enumerate(lines):
+        if head and b"\0" in line:
+            before = _link(lines[place - 1]) if place else _START
+            if before.number >= head.number:
+                return lines[:place]
+    return lines
+
+
+def _repair_end(file: BinaryIO, head: _Link | None) -> tuple[_Link, bool]:
+    """Remove a torn end, and go to the end. Return the last link, and whether anything was torn."""
+    content = _read_end(file, head)
+    lines = _whole_lines(content, head)
+    excess = len(content) - sum(len(line) + 1 for line in lines)
+    if excess < 0:  # only the line end is missing
         file.write(b"\n")
-        line, rest = rest, b""
-    elif rest:
-        file.truncate(file.seek(end))
+    elif excess:
+        file.truncate(file.seek(-excess, os.SEEK_END))
+        os.fsync(file.fileno())  # or another power cut could mix the torn line with the next
+    return _link(lines[-1]) if lines else _START, excess > 0
+
+
+def _read_end(file: BinaryIO, head: _Link | None) -> bytes:
+    """Return the trail from the start of a whole line that is no later than the head's."""
+    size, wanted = file.seek(0, os.SEEK_END), _END_BYTES
+    while head and wanted < size:
+        file.seek(size - wanted)
+        content = file.read().partition(b"\n")[2]
+        if 0 < _link(content.partition(b"\n")[0]).number <= head.number:
+            return content
+        wanted *= 4
+    file.seek(0)
+    return file.read()
+
+
+def _link(line: bytes) -> _Link:
     entry = _parse(line)
-    return _Link(entry["number"], _digest(line)) if entry else _START, bool(rest)
+    return _Link(entry["number"], _digest(line)) if entry else _START
 
 
 def _write_line(file: BinaryIO, link: _Link, fields: Mapping[str, Any]) -> _Link:

@@ -90,6 +90,25 @@ def test_a_crash_while_appending_leaves_a_sound_trail(lines, written, kept):
     assert (check.ok, check.entries, len(check.notes)) == (True, 6, 1 - kept)
 
 
+@pytest.mark.parametrize("earlier", [0, 1, 40])
+@pytest.mark.parametrize("lost", [slice(0, 100), slice(100, 200), slice(200, None)])
+def test_a_power_cut_that_keeps_only_some_sectors_leaves_a_sound_trail(earlier, lost):
+    trail.replace(site(), b"", b'{"number": 0, "digest": "%s"}' % (b"0" * 64))
+    for _ in range(earlier):
+        trail.append(site(), {"action": "export", "filling": "x" * 200})
+    before, head = trail.snapshot(site())
+    trail.append(site(), {"action": "export", "filling": "x" * 9000})
+    last = bytearray(site().trail.read_bytes()[len(before) :])
+    last[lost] = bytes(len(last[lost]))
+    site().trail.write_bytes(before + last)
+    assert not trail.check(*trail.snapshot(site())).ok, "the head says that it had been stored"
+    site().head.write_bytes(head)
+    assert trail.snapshot(site()) == (before, head)
+    trail.append(site(), {"action": "export"})
+    check = trail.check(*trail.snapshot(site()))
+    assert (check.ok, check.entries, len(check.notes)) == (True, earlier + 2, 1)
+
+
 def test_several_programs_can_append_at_once(data_folder):
     script = (
         "import pathlib, sys; from rotascan.archive import audit, folders\n"
