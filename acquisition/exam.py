@@ -1,11 +1,11 @@
 """Who or what is scanned, and by whom."""
 
-import re
 import unicodedata
 from datetime import date, datetime
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
+from rotascan.acquisition.dates import parse_date
 from rotascan.acquisition.identity import id_key, name_key
 from rotascan.protocols.model import Model
 from rotascan.protocols.phantom import CUPS_MM
@@ -20,16 +20,8 @@ def _printable(text: str, allowed: str = "") -> str:
     return text
 
 
-def _iso_date(value: Any) -> Any:
-    # Day-first and month-first spellings cannot be told apart, and a number is no date.
-    if isinstance(value, date):
-        return value
-    if parts := re.fullmatch(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)", str(value).strip()):
-        try:
-            return date(*map(int, parts.groups()))
-        except ValueError:
-            raise ValueError("is not a day in the calendar") from None
-    raise ValueError("must be written YYYY-MM-DD")
+def _date(value: Any) -> date:
+    return value if isinstance(value, date) else parse_date(str(value))
 
 
 def _plausible(born: date) -> date:
@@ -58,7 +50,7 @@ Notes = Annotated[
     StringConstraints(max_length=10_000),
     AfterValidator(lambda text: _printable(text, "\t\r\n")),
 ]
-BirthDate = Annotated[date, BeforeValidator(_iso_date), AfterValidator(_plausible)]
+BirthDate = Annotated[date, BeforeValidator(_date), AfterValidator(_plausible)]
 
 
 class Patient(Model):

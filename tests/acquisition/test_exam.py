@@ -1,13 +1,55 @@
 from datetime import date
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from rotascan.acquisition.dates import parse_date
 
-from rotascan import Exam, FieldError, Patient
+from rotascan import Exam, FieldError, InputError, Patient
 
 
 @pytest.mark.parametrize("typed", ["1970-03-04", "1970/3/4", " 1970.03.04 ", date(1970, 3, 4)])
 def test_year_first_dates_are_read(typed):
     assert Patient(id="T", birth_date=typed).birth_date == date(1970, 3, 4)
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        *("31/12/1970", "31.12.1970", "31. 12. 1970", "12-31-1970", "19701231", "31121970"),
+        *("31 Dec 1970", "December 31st, 1970", "31DEC1970", "1970-Dec-31", "1970年12月31日"),
+        "1970-12-31 00:00:00",
+    ],
+)
+def test_every_unambiguous_spelling_of_a_date_is_read(typed):
+    assert Patient(id="T", birth_date=typed).birth_date == date(1970, 12, 31)
+
+
+@pytest.mark.parametrize(
+    ("typed", "cause"),
+    [
+        ("03.04.1970", "day or the month first"),
+        ("03041970", "day or the month first"),
+        ("31/12/70", "four digits"),
+        ("31/02/1970", "not a day"),
+        ("Dec 1970", "must be a date"),
+    ],
+)
+def test_what_is_unclear_in_a_date_is_named(typed, cause):
+    with pytest.raises(FieldError, match=cause):
+        Patient(id="T", birth_date=typed)
+
+
+@given(
+    st.dates(date(1900, 1, 1), date(2099, 12, 31)),
+    st.sampled_from(["%d/%m/%Y", "%m/%d/%Y", "%d%m%Y", "%m%d%Y", "%Y%m%d", "%d %b %Y"]),
+)
+def test_a_date_is_refused_only_if_it_could_be_another_day(day, form):
+    if form in ("%Y%m%d", "%d %b %Y") or day.day > 12 or day.day == day.month:
+        assert parse_date(day.strftime(form)) == day
+    else:
+        with pytest.raises(InputError, match="day or the month first"):
+            parse_date(day.strftime(form))
 
 
 @pytest.mark.parametrize("typed", ["03/04/1970", "1970-02-30", "2999-01-01", "1850-01-01", "86400"])
