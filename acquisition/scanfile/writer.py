@@ -14,7 +14,7 @@ No sweep is ever destroyed. Before a pass (the sweeps of one TX position) is mea
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -78,14 +78,24 @@ def write_imported(
     frequency_hz: NDArray[np.float64],
     s21: NDArray[np.complex128],
     reference: NDArray[np.complex128] | None = None,
+    *,
+    status: Status = "complete",
+    findings: Sequence[Finding] = (),
 ) -> None:
-    """Write a complete scan file from a (tx, rx, frequency) array that was measured elsewhere."""
-    with sole_writer(path), new_file(path) as draft, h5py.File(draft, "w") as file:
-        layout.lay_out(file, header, frequency_hz, reference)
-        file[layout.S21][...] = s21
-        file["entry/acquisition/checksum"][...] = [[checksum(s) for s in row] for row in s21]
-        file[layout.ACQUIRED][...] = 1
-        file[layout.STATUS][()] = b"complete"
+    """Write a scan file from a whole (tx, rx, frequency) array that was measured elsewhere.
+
+    `status` and `findings` carry over what is known against the data.
+    """
+    with sole_writer(path), new_file(path) as draft:
+        with h5py.File(draft, "w") as file:
+            layout.lay_out(file, header, frequency_hz, reference)
+            file[layout.S21][...] = s21
+            file["entry/acquisition/checksum"][...] = [[checksum(s) for s in row] for row in s21]
+            file[layout.ACQUIRED][...] = 1
+            file[layout.STATUS][()] = status.encode()
+        for finding in findings:
+            with closing(ScanWriter(draft)) as writer:
+                writer.add_finding(finding)
 
 
 class ScanWriter:
