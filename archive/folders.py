@@ -10,6 +10,7 @@ from pathlib import Path
 
 import platformdirs
 from filelock import FileLock, Timeout
+from rotascan.acquisition.destinations import destination
 from rotascan.acquisition.errors import BusyError
 from rotascan.acquisition.files import changed_file, new_file, writing
 
@@ -106,9 +107,13 @@ def scans_folder() -> Path:
     return _private(site().scans)
 
 
-def new_scan_path() -> Path:
-    """Return an unused path in the scans folder. Its name identifies nobody."""
-    return scans_folder() / f"scan-{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{secrets.token_hex(3)}.h5"
+def new_scan_path(given: str | Path | None = None) -> Path:
+    """Return the path for a new scan: the file given, or an unused name in the folder given.
+
+    The default is the scans folder. A name made here identifies nobody.
+    """
+    name = f"scan-{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{secrets.token_hex(3)}.h5"
+    return destination(given, name) if given else scans_folder() / name
 
 
 def write_atomically(path: Path, content: bytes) -> None:

@@ -22,7 +22,6 @@ from rotascan.acquisition.steps import Steps
 from rotascan.archive.folders import new_scan_path
 from rotascan.clinic.queue import add_if_automatic
 from rotascan.protocols.errors import InputError, RotascanError
-from rotascan.protocols.phantom import Phantom
 from rotascan.protocols.protocol import DEFAULT_PROTOCOL, Protocol, load_protocol
 from rotascan.protocols.rig import Rig, load_rig
 from rotascan.service.connection import hold
@@ -30,6 +29,7 @@ from rotascan.service.daily.bookkeeping import BOOKKEEPING
 from rotascan.service.daily.check import DailyCheck
 from rotascan.service.daily.history import DailyResult, Subject
 from rotascan.service.daily.status import DailyStatus, daily_status
+from rotascan.simulation import with_present_phantom
 
 T = TypeVar("T")
 J = TypeVar("J", bound=Job[Any])
@@ -45,7 +45,7 @@ class Scanner:
     """
 
     def __init__(self, rig: Rig, record: Path | None = None) -> None:
-        self.rig = rig
+        self._rig = rig
         self._job: Job[Any] | None = None
         self._starting = threading.Lock()
         self._closed = False
@@ -70,6 +70,11 @@ class Scanner:
             if self._job and not self._job.done:
                 self._job.abort()
                 self._job.wait()
+
+    @property
+    def rig(self) -> Rig:
+        """The rig. That of a simulator in this program names the phantom now in its cup."""
+        return with_present_phantom(self._rig)
 
     @property
     def homed(self) -> bool:
@@ -97,12 +102,6 @@ class Scanner:
     def motions(self, protocol: Protocol | str | Path = DEFAULT_PROTOCOL) -> tuple[Motion, ...]:
         """Return the motion modes that this rig may use for a protocol."""
         return allowed_motions(self.rig, load_protocol(protocol))
-
-    def note_phantom(self, phantom: Phantom) -> None:
-        """Record the phantom given to `Simulator.set_scene`, so that the next scan stores it."""
-        if simulation := self.rig.simulation:
-            rig = self.rig.replace(simulation=simulation.replace(phantom=phantom))
-            self.rig = self._instruments.rig = rig
 
     def home(self) -> None:
         """Find the home switches. The arms turn blindly, so nobody may be on the table."""
@@ -185,7 +184,7 @@ class Scanner:
         listeners: Iterable[Listener] = (),
     ) -> ScanJob:
         """Start `scan`, and return the running job."""
-        request = make_request(self.rig, exam, protocol, path or new_scan_path(), motion, replaces)
+        request = make_request(self.rig, exam, protocol, new_scan_path(path), motion, replaces)
         return self._claim(lambda: start_new(self._instruments, request, _BOOKKEEPING, listeners))
 
     def resume(
@@ -276,6 +275,7 @@ class Scanner:
                 raise InputError("This scanner has been closed.", "Connect again.")
             if self._job and not self._job.done:
                 raise BusyError("The scanner is busy.", "Wait for it, or stop what it is doing.")
+            self._instruments.rig = self.rig
             self._job = job = start()
             return job
 

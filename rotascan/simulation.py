@@ -19,6 +19,9 @@ from rotascan.service.rig_setup import with_turntable
 from rotascan.simulators.bench import Bench
 from rotascan.simulators.replay import Replay
 
+_serving: dict[int, "Simulator"] = {}
+"""This program's open simulators, by the port of their clock."""
+
 
 class Simulator(Bench):
     """A simulated analyzer and turntable, made by `simulate`.
@@ -36,6 +39,14 @@ class Simulator(Bench):
             "analyzer": options["analyzer"],
             "calibrated": options.get("calibrated", False),
         }
+        self._clock_port = self._loop.timekeeper.port
+        _serving[self._clock_port] = self
+
+    def close(self) -> None:
+        """Stop serving and free the ports. Raises `SimulatorError` if the simulator had failed."""
+        if _serving.get(self._clock_port) is self:
+            del _serving[self._clock_port]
+        super().close()
 
     @property
     def rig(self) -> Rig:
@@ -45,9 +56,17 @@ class Simulator(Bench):
         return rig.replace(simulation=rig.simulation.replace(**self._described))
 
     def set_scene(self, scene: Phantom | Replay) -> None:
-        """Put another phantom in the cup."""
+        """Put another phantom in the cup. Later scans store it, on any connection."""
         super().set_scene(scene)
         self._described["phantom"] = scene if isinstance(scene, Phantom) else None
+
+
+def with_present_phantom(rig: Rig) -> Rig:
+    """Return a simulator's rig with the phantom now in its cup, and any other rig as it is."""
+    if not (rig.simulation and (simulator := _serving.get(rig.simulation.clock_port))):
+        return rig
+    present = simulator.rig.simulation
+    return rig.replace(simulation=rig.simulation.replace(phantom=present and present.phantom))
 
 
 def simulate(

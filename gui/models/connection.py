@@ -168,11 +168,10 @@ class RigConnection:
                 job.abort()
         return job.wait()
 
-    def place_phantom(self, scanner: Scanner, phantom: Phantom) -> None:
+    def place_phantom(self, phantom: Phantom) -> None:
         """Put a phantom in the simulator's cup. Call it on a worker thread."""
         assert self.simulator is not None
         self.simulator.set_scene(phantom)
-        scanner.note_phantom(phantom)
 
     def inject_fault(self, fault: str | None) -> None:
         """Start a simulated fault or, with None, end them all."""

@@ -50,7 +50,7 @@ class DailyCheck:
                 baseline = scanner.daily_status().baseline
                 filled = baseline and baseline.subject == "phantom"
                 phantom = connection.source.phantom if filled else "empty"
-                connection.place_phantom(scanner, rotascan.load_phantom(phantom))
+                connection.place_phantom(rotascan.load_phantom(phantom))
             job = scanner.start_daily_check(
                 set_baseline=set_baseline, operator=operator, listeners=[self._listen]
             )

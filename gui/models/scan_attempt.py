@@ -132,7 +132,7 @@ class ScanAttempt:
             phantom, loaded = source.phantom_for(request), scanner.rig.simulation
             # On a resume, placing the phantom again would undo a simulated shift of the patient.
             if not (request.resuming and loaded and loaded.phantom == phantom):
-                self._connection.place_phantom(scanner, phantom)
+                self._connection.place_phantom(phantom)
         request.check(scanner)
         if request.resuming:
             levels = level_db(rotascan.open_scan(request.resuming.path).s21)
