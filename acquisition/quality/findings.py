@@ -7,6 +7,7 @@ Kind = Literal[
     "no-signal",
     "overload",
     "repeated-trace",
+    "wild-value",
     "stalled-axis",
     "empty-cup",
     "drift",
