@@ -41,14 +41,14 @@ def wild_values(s21: Complex) -> Mask:
 
 
 def gross_values(s21: Complex) -> Mask:
-    """Return the `wild_values` that are zero, or over twice every sound value of their trace.
+    """Return the `wild_values` that are zero, or larger than every sound value of their pass.
 
     Data that cannot be measured again is held only to this, since real measurements have small
     glitches that do no harm to an image.
     """
     wild, sizes = wild_values(s21), np.abs(s21)
-    largest = np.fmax.reduce(np.where(wild, 0, sizes), axis=-1, keepdims=True)
-    return np.asarray(wild & ((sizes > 2 * largest) | (sizes == 0)))
+    largest = np.fmax.reduce(np.where(wild, 0, sizes), axis=(-2, -1)[-s21.ndim :], keepdims=True)
+    return np.asarray(wild & ((sizes > largest) | (sizes == 0)))
 
 
 def _blanks(ring: Complex) -> Mask:
