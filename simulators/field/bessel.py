@@ -10,6 +10,13 @@ from numpy.typing import NDArray
 Complex = NDArray[np.complex128]
 
 
+def hankel0(x: NDArray[np.float64]) -> Complex:
+    """Return H(0) of a real argument, which is the field of a line source."""
+    from scipy import special
+
+    return np.asarray(special.j0(x) - 1j * special.y0(x))
+
+
 def hankel_ratios(z: Complex, order: int) -> Complex:
     """Return H(n+1) / H(n) for n = 0 to `order`. H grows with n, so upward recurrence is stable."""
     from scipy import special
@@ -56,6 +63,32 @@ def log_hankel(z: Complex, order: int) -> Complex:
 def log_bessel(z: Complex, order: int) -> Complex:
     """Return log J(n) for n = -order to `order`."""
     return mirrored(np.log(bessel_times_hankel(z, order))) - log_hankel(z, order)
+
+
+def outgoing_waves(x: NDArray[np.float64], first: Complex, steps: Complex) -> Complex:
+    """Return H(n, x) / H(n, size) for n = 0 to N, along a new first axis.
+
+    `first` is 1 / H(0, size), and `steps[n]` is H(n, size) / H(n+1, size) for n = 0 to N.
+    """
+    from scipy import special
+
+    waves = np.empty((len(steps), *x.shape), dtype=np.complex128)
+    waves[0] = hankel0(x) * first
+    waves[1] = (special.j1(x) - 1j * special.y1(x)) * first * steps[0]
+    per_order = 2 / x
+    for n in range(1, len(steps) - 1):
+        waves[n + 1] = (n * per_order * waves[n] - steps[n - 1] * waves[n - 1]) * steps[n]
+    return waves
+
+
+def turns(direction: Complex, order: int) -> NDArray[np.complex64]:
+    """Return exp(-jn angle) for n = -order to order, along a new first axis."""
+    powers = np.empty((2 * order + 1, *direction.shape), dtype=np.complex64)
+    powers[order], turn = 1, direction.conj().astype(np.complex64)
+    for n in range(order, 2 * order):
+        np.multiply(powers[n], turn, out=powers[n + 1])
+    np.conjugate(powers[:order:-1], out=powers[:order])
+    return powers
 
 
 def mirrored(values: Complex) -> Complex:

@@ -8,7 +8,7 @@ from numpy.polynomial import chebyshev
 from numpy.typing import ArrayLike, NDArray
 from rotascan.protocols.errors import InputError
 from rotascan.protocols.phantom import Phantom
-from rotascan.simulators.field.bessel import Complex, hankel_ratios
+from rotascan.simulators.field.bessel import Complex, hankel0, hankel_ratios, outgoing_waves, turns
 from rotascan.simulators.field.boundary import AIR, wall, wavenumber_per_mm
 from rotascan.simulators.field.inclusions import Echo, harmonics_for, reach_mm, solve_echo
 
@@ -27,12 +27,10 @@ class Field:
         self.phantom = phantom
         self.frequency_hz = np.atleast_1d(np.asarray(frequency_hz, dtype=np.float64))
         self._k = wavenumber_per_mm(AIR, self.frequency_hz).real
-        layers = [phantom, *phantom.inclusions, *([phantom.skin] if phantom.skin else [])]
-        self._empty = all((one.permittivity, one.conductivity_s_per_m) == (1, 0) for one in layers)
-        self._series: _Series | None = None
+        self._series: dict[str, _Series] = {}
 
-    def at(self, tx_xy_mm: ArrayLike, rx_xy_mm: ArrayLike) -> Complex:
-        """Return the field at RX for each frequency.
+    def at(self, tx_xy_mm: ArrayLike, rx_xy_mm: ArrayLike, moved_mm: ArrayLike = 0) -> Complex:
+        """Return the field at RX for each frequency, with the phantom displaced by `moved_mm`.
 
         A position is x + jy in the patient frame. Give one for all frequencies, or one for each.
         """
@@ -41,18 +39,27 @@ class Field:
         apart_mm = np.abs(antennas[0] - antennas[1])
         if apart_mm.min() == 0:
             raise InputError("The two antennas cannot be in the same place.")
-        incident = _hankel0(self._k * apart_mm)
-        if self._empty:
-            return incident
+        return hankel0(self._k * apart_mm) + self._scattered(
+            "between", antennas - np.asarray(moved_mm)
+        )
 
-        antennas -= complex(self.phantom.x_mm, self.phantom.y_mm)
+    def echo(self, antenna: str, xy_mm: ArrayLike, moved_mm: ArrayLike = 0) -> Complex:
+        """Return what the "tx" or the "rx" hears of its own wave, sent back by the phantom."""
+        place = np.subtract(xy_mm, moved_mm, dtype=np.complex128)
+        return self._scattered(antenna, np.broadcast_to(place, (2, len(self._k))))
+
+    def _scattered(self, path: str, antennas: Complex) -> Complex:
+        """Return the scattered field. Each path has a series that is long enough for it."""
+        if self.phantom.is_empty:
+            return np.zeros(len(self._k), np.complex128)
+        antennas = antennas - self.phantom.centre_mm
         radii_mm = np.sort(np.abs(antennas).min(axis=1))
         if radii_mm[0] < self.phantom.radius_mm:
             raise InputError("The phantom reaches an antenna.", "Make it smaller, or centre it.")
-        if self._series is None or np.any(radii_mm < self._series.radii_mm):
+        if path not in self._series or np.any(radii_mm < self._series[path].radii_mm):
             radii_mm = np.maximum(radii_mm - LEEWAY_MM, self.phantom.radius_mm)
-            self._series = _Series(self.phantom, self.frequency_hz, radii_mm)
-        return incident + self._series.scattered(antennas)
+            self._series[path] = _Series(self.phantom, self.frequency_hz, radii_mm)
+        return self._series[path].scattered(antennas)
 
 
 @dataclass(frozen=True)
@@ -80,7 +87,7 @@ class _Series:
         tail = _terms(phantom.radius_mm**2 / radii_mm.prod(), 1e-5)
         least = _terms(reach_mm(phantom) / radii_mm[0], 1e-3) if phantom.inclusions else 1
         self._order = max(harmonics_for(size.max()) + tail, least)
-        self._first = 1 / _hankel0(size)
+        self._first = 1 / hankel0(size)
         self._steps = np.ascontiguousarray(
             1 / hankel_ratios(size.astype(np.complex128), self._order).T
         )
@@ -106,41 +113,17 @@ class _Series:
         cosine = (direction[0] * direction[1].conj()).real
         field: Complex = chebyshev.chebval(cosine, self._latest.wall, tensor=False)
         if self._echoes:
-            harmonics = self._latest.harmonics * _turns(direction, self._order)
+            harmonics = self._latest.harmonics * turns(direction, self._order)
             for band, echo in self._echoes:
                 field[band] += echo.between(harmonics[:, :, band].transpose(2, 0, 1))
         return field
 
     def _radial(self, radius_mm: NDArray[np.float64]) -> _Radial:
-        from scipy import special
-
-        x, steps = self._k * radius_mm, self._steps
-        waves = np.empty((self._order + 1, *x.shape), dtype=np.complex128)
-        waves[0] = _hankel0(x) * self._first
-        waves[1] = (special.j1(x) - 1j * special.y1(x)) * self._first * steps[0]
-        per_order = 2 / x
-        for n in range(1, self._order):
-            waves[n + 1] = (n * per_order * waves[n] - steps[n - 1] * waves[n - 1]) * steps[n]
+        waves = outgoing_waves(self._k * radius_mm, self._first, self._steps)
         harmonics = np.concatenate([waves[:0:-1], waves], dtype=np.complex64)
         return _Radial(radius_mm, self._reflect * waves[:, 0] * waves[:, 1], harmonics)
-
-
-def _turns(direction: Complex, order: int) -> NDArray[np.complex64]:
-    """Return exp(-jn angle) for n = -order to order, along a new first axis."""
-    turns = np.empty((2 * order + 1, *direction.shape), dtype=np.complex64)
-    turns[order], turn = 1, direction.conj().astype(np.complex64)
-    for n in range(order, 2 * order):
-        np.multiply(turns[n], turn, out=turns[n + 1])
-    np.conjugate(turns[:order:-1], out=turns[:order])
-    return turns
 
 
 def _terms(ratio: float, tolerance: float) -> int:
     """Return how many times a term must shrink by `ratio` to fall below `tolerance`."""
     return math.ceil(1 / max(math.log(ratio) / math.log(tolerance), 1 / MAX_TAIL))
-
-
-def _hankel0(x: NDArray[np.float64]) -> Complex:
-    from scipy import special
-
-    return np.asarray(special.j0(x) - 1j * special.y0(x))
