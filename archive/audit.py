@@ -38,7 +38,10 @@ Action = Literal[
     "send",
     "backup",
     "restore",
+    "lost",
+    "erasing",
     "erase",
+    "erase-failed",
     "redact",
 ]
 """The kinds of entry that `record` writes."""

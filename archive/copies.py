@@ -5,6 +5,7 @@ a changed or damaged scan can never take the place of the copy that was made bef
 """
 
 import hashlib
+import json
 import os
 import re
 from collections.abc import Iterable
@@ -15,6 +16,28 @@ from rotascan.archive.folders import Site
 FOLDERS = ("scans", "earlier", "damaged")
 """A backup's folders for current, replaced and damaged copies."""
 NAME = re.compile(r"(?P<scan_id>[0-9a-z-]+)_(?P<digest>[0-9a-f]{24})\.h5")
+
+
+def fingerprints_file(backup: Site) -> Path:
+    """Return the file that lists each scan's fingerprint and copy, and marks a backup as one."""
+    return backup.folder / "backup.json"
+
+
+def as_of_file(backup: Site) -> Path:
+    """Return the file that `as_of` reads."""
+    return backup.folder / "as-of.json"
+
+
+def as_of(backup: Site) -> dict[str, int]:
+    """Return, by scan ID, the audit trail's length when the copy was last found up to date.
+
+    A later entry that changes the scan shows that the copy is out of date. A later erasure shows
+    that it is to go, and an earlier one that the scan has been put back since.
+    """
+    try:
+        return {key: int(n) for key, n in json.loads(as_of_file(backup).read_bytes()).items()}
+    except (FileNotFoundError, ValueError, TypeError, AttributeError):
+        return {}
 
 
 def within(site: Site, folders: Iterable[str]) -> list[Path]:

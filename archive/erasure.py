@@ -1,7 +1,6 @@
 """Remove a participant from everything that the site keeps, except the audit trail."""
 
 import glob
-import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
@@ -10,7 +9,7 @@ from pathlib import Path
 
 from rotascan.acquisition.errors import BusyError
 from rotascan.acquisition.exam import Patient
-from rotascan.acquisition.files import changed_file, sole_writer, writing
+from rotascan.acquisition.files import changed_file, remove, sole_writer, sync_folder, writing
 from rotascan.acquisition.identity import id_key, name_key
 from rotascan.acquisition.scanfile.corrections import Correction, corrections, write_corrected
 from rotascan.acquisition.scanfile.reader import open_scan
@@ -18,11 +17,12 @@ from rotascan.archive import audit, copies, folders, index, places
 from rotascan.archive.audit import AuditEntry
 from rotascan.archive.correcting import PATIENT_FIELDS, Signature
 from rotascan.archive.folders import Site
+from rotascan.archive.holdings import holdings
 from rotascan.archive.names import scan_key
 from rotascan.archive.patients import Clash, ClashError, find_patient
 from rotascan.archive.pseudonyms import load_pseudonyms
 from rotascan.archive.search import ScanRecord, formerly, search_scans
-from rotascan.protocols.errors import InputError
+from rotascan.protocols.errors import InputError, RotascanError
 
 ERASED = "(erased)"
 _MAY_IDENTIFY = {*PATIENT_FIELDS, "visit_id", "accession_number", "study_instance_uid", "notes"}
@@ -62,10 +62,14 @@ def plan_erasure(patient_id: str, *, allow_clash: bool = False) -> Erasure:
     outside = places.elsewhere(site)
     lost = _on_record(entries, pseudonym, set(outside.values())) - readable
     ids = lost | {r.scan_id for r in hers if r.scan_id}
-    # Outside our own folder, an unreadable file may by now be something else altogether.
-    scans = [
-        r.path for r in hers if r.status != "unreadable" or places.in_scans_folder(site, r.path)
-    ]
+    listing, known = places.walk(site.scans), holdings(entries).known | readable
+    for record in everything:
+        # A file that was never readable may still show its scan's ID among its bytes.
+        if record.status == "unreadable" and record.patient_id is None:
+            mentioned = places.mentioned_ids(record.path) & known
+            hers += [record] * bool(mentioned and mentioned <= ids)
+    # Outside our own folders, an unreadable file may by now be something else altogether.
+    scans = [r.path for r in hers if r.status != "unreadable" or r.path.parent in listing.folders]
     listed = {Path(path) for path, scan_id in outside.items() if scan_id in ids}
     missing = sorted(listed - {r.path for r in everything if r.status != "unreadable"} - {*scans})
     if not (ids or others):
@@ -74,8 +78,9 @@ def plan_erasure(patient_id: str, *, allow_clash: bool = False) -> Erasure:
     traces = [path for scan_id in sorted(ids) for path in _outgoing(site, scan_id)]
     once_hers = ids | {r.scan_id for r in others}
     traces += [p for p in copies.within(site, copies.FOLDERS[1:]) if copies.scan_id(p) in once_hers]
-    unknown = [r.path for r in everything if r.scan_id is None and r.path not in missing]
+    unknown = [r.path for r in everything if r.scan_id is None and r.path not in {*missing, *scans}]
     gone = lost - {r.scan_id for r in hers if r.path in scans}
+    gone -= {i for r in hers if r.scan_id is None for i in places.mentioned_ids(r.path)}
     names = {name_key(r.patient_name) for r in hers if r.patient_name}
     namesakes = [r.path for r in others if r.patient_name and name_key(r.patient_name) in names]
     remarks = [
@@ -84,6 +89,7 @@ def plan_erasure(patient_id: str, *, allow_clash: bool = False) -> Erasure:
         *[f"Scans of hers that were moved or deleted by hand: {len(gone)}."] * bool(gone),
         *(f"A scan of hers was written to {path}, and cannot be read there." for path in missing),
         *(f"{path} cannot be read, so it is not known whose it is." for path in unknown),
+        *(f"{message} Scans of hers may be there." for message in listing.unreachable),
         "Copies made by hand or by the system's own backups, and traces on the disk itself.",
     ]
     return Erasure(
@@ -114,17 +120,31 @@ def erase(patient_id: str, *, confirm: str, operator: str, allow_clash: bool = F
     with ExitStack() as held:
         for path in (*plan.scans, *plan.redacted):
             held.enter_context(sole_writer(path))
-        audit.record(site, "erase", operator, patient, plan.scan_ids)
-        for path in plan.redacted:
-            _redact(site, path, patient_id, operator)
-        for path in (*plan.copies, *plan.scans):
-            _remove(path)
-    for path in (*plan.scans, *plan.missing):
-        # The lock's name repeats the file's, which the user chose.
-        _remove(path.with_name(f".{path.name}.lock"))
-    places.forget(site, [*plan.scans, *plan.missing])
-    index.purge(site)
+        audit.record(site, "erasing", operator, patient, plan.scan_ids)
+        try:
+            for path in plan.redacted:
+                _redact(site, path, patient_id, operator)
+            for path in (*plan.copies, *plan.scans):
+                _remove(path)
+            held.close()
+            _remove_names(site, [*plan.scans, *plan.missing])
+        except (Exception, KeyboardInterrupt):
+            with suppress(RotascanError):  # the `erasing` entry, left alone, says as much
+                audit.record(site, "erase-failed", operator, patient, plan.scan_ids)
+            raise
+    audit.record(site, "erase", operator, patient, plan.scan_ids)
     return plan
+
+
+def _remove_names(site: Site, paths: Sequence[Path]) -> None:
+    """Remove what is left of deleted scans: their names, which the user chose, and index rows."""
+    links = [link for link, target in places.walk(site.scans).links.items() if target in paths]
+    for path in (*links, *(path.with_name(f".{path.name}.lock") for path in paths)):
+        _remove(path)
+    places.forget(site, paths)
+    index.purge(site)
+    with writing(site.records):
+        sync_folder(site.records)  # or SQLite's deleted journal, with her rows, could return
 
 
 def _check_one_person(records: Sequence[ScanRecord]) -> None:
@@ -151,13 +171,13 @@ def _check_one_person(records: Sequence[ScanRecord]) -> None:
 def _on_record(entries: Sequence[AuditEntry], pseudonym: str, listed: set[str]) -> set[str]:
     """Return the IDs of her scans according to the audit trail, even if their files have gone.
 
-    An erased scan counts while it is still `listed` among the files kept elsewhere, because that
-    means its erasure was interrupted.
+    An erased scan counts while it is still `listed` among the files kept elsewhere: rotascan 0.1.0
+    wrote the `erase` entry first, and may have been interrupted.
     """
     owner = {
         scan_id: None if entry.action == "erase" and scan_id not in listed else entry.pseudonym
         for entry in entries
-        if entry.action in ("scan", "add", "correct", "erase")
+        if entry.action in ("scan", "add", "correct", "erasing", "erase")
         for scan_id in entry.scans
     }
     return {scan_id for scan_id, whose in owner.items() if whose == pseudonym}
@@ -208,7 +228,7 @@ def _redact(site: Site, path: Path, patient_id: str, operator: str) -> None:
 
 def _clear_drafts(site: Site) -> None:
     """Delete the drafts that killed programs left. One may be hers, and none is an only copy."""
-    drafts = [*site.scans.rglob(".*.draft")]
+    drafts = [draft for folder in places.scan_folders(site) for draft in folder.glob(".*.draft")]
     drafts += [p.with_name(f".{p.name}.draft") for p in map(Path, places.elsewhere(site))]
     for draft in filter(Path.exists, drafts):
         with suppress(BusyError), sole_writer(draft.with_name(draft.stem.removeprefix("."))):
@@ -217,7 +237,4 @@ def _clear_drafts(site: Site) -> None:
 
 def _remove(path: Path) -> None:
     with writing(path):
-        if path.is_dir():
-            shutil.rmtree(path)
-        else:
-            path.unlink(missing_ok=True)
+        remove(path)

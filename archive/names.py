@@ -3,7 +3,7 @@
 import re
 import uuid
 
-_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 def scan_key(scan_id: str) -> str:
@@ -11,4 +11,4 @@ def scan_key(scan_id: str) -> str:
 
     Our own IDs are UUIDs already. Another program may have written any text.
     """
-    return scan_id if _UUID.fullmatch(scan_id) else str(uuid.uuid5(uuid.NAMESPACE_OID, scan_id))
+    return scan_id if UUID.fullmatch(scan_id) else str(uuid.uuid5(uuid.NAMESPACE_OID, scan_id))

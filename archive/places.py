@@ -1,26 +1,52 @@
 """Find the archive's scan files, and tell when one has changed.
 
-A file is either in the scans folder, or on the list of those that are kept elsewhere.
+A file is either in the scans folder, whose links are followed, or on the list of those that are
+kept elsewhere.
 """
 
 import json
+import logging
 import os
+import re
 import time
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from rotascan.acquisition.errors import StorageError
 from rotascan.archive.folders import Site, write_atomically
-from rotascan.archive.names import scan_key
+from rotascan.archive.names import UUID, scan_key
+
+_log = logging.getLogger("rotascan")
 
 # The coarsest clock that file systems keep, which is FAT's.
 _TICK_NS = 2_000_000_000
+_CHUNK_BYTES = 2**24
+# The top folder of a disk has these, and only the system may read them.
+_SYSTEM_FOLDERS = (b"lost+found", b"System Volume Information", b"$RECYCLE.BIN")
+
+
+@dataclass(frozen=True)
+class Listing:
+    """What `walk` found. Paths are resolved, but for the links themselves."""
+
+    files: list[bytes] = field(default_factory=list)
+    """The .h5 files."""
+    folders: set[Path] = field(default_factory=set)
+    """The folders that were searched."""
+    links: dict[Path, Path] = field(default_factory=dict)
+    """Where each link leads."""
+    unreachable: list[str] = field(default_factory=list)
+    """One message for each folder that cannot be read, and each link that leads nowhere."""
 
 
 def fingerprints(site: Site) -> dict[bytes, int]:
     """Return the fingerprint of every reachable scan file. This is most of a search's time."""
-    found = {}
-    for path in (*files_under(bytes(site.scans.resolve())), *map(os.fsencode, elsewhere(site))):
+    found, listing = {}, walk(site.scans)
+    for message in listing.unreachable:
+        _log.warning("Scans may be missing from the archive. %s", message)
+    for path in (*listing.files, *map(os.fsencode, elsewhere(site))):
         try:
             found[path] = fingerprint(path)
         except OSError:
@@ -45,21 +71,55 @@ def is_fingerprint_reliable(path: Path) -> bool:
         return False
 
 
-def files_under(folder: bytes) -> list[bytes]:
-    """Return the .h5 files in a folder and its subfolders, leaving out hidden ones."""
+def walk(top: Path) -> Listing:
+    """List the .h5 files under a folder, following links and leaving out what is hidden."""
+    listing = Listing()
+    waiting = [_follow(top, listing)] if top.is_symlink() else [top.resolve()]
+    while waiting:
+        if (folder := waiting.pop()) in listing.folders:  # links may form a circle
+            continue
+        listing.folders.add(folder)
+        try:
+            with os.scandir(bytes(folder)) as entries:
+                for entry in entries:
+                    if entry.name[:1] == b"." or entry.name in _SYSTEM_FOLDERS:
+                        continue
+                    path = entry.path
+                    if entry.is_symlink():
+                        path = bytes(_follow(Path(os.fsdecode(path)), listing))
+                    with suppress(OSError):  # a link that cannot be followed is reported already
+                        if entry.is_dir():
+                            waiting.append(Path(os.fsdecode(path)))
+                        elif entry.name.endswith((b".h5", b".H5")) and entry.is_file():
+                            listing.files.append(path)
+        except FileNotFoundError:
+            continue
+        except OSError as error:
+            listing.unreachable.append(f"Cannot read {folder}: {error.strerror}.")
+    return listing
+
+
+def _follow(link: Path, listing: Listing) -> Path:
+    target = listing.links[link] = Path(os.path.realpath(link))
     try:
-        with os.scandir(folder) as listing:
-            entries = [entry for entry in listing if entry.name[:1] != b"."]
-    except FileNotFoundError:
-        return []
+        link.stat()
     except OSError as error:
-        raise StorageError(f"Cannot read {os.fsdecode(folder)}: {error.strerror}.") from None
-    found = []
-    for entry in entries:
-        if entry.is_dir(follow_symlinks=False):
-            found += files_under(entry.path)
-        elif entry.name.endswith((b".h5", b".H5")) and entry.is_file():
-            found.append(os.path.realpath(entry.path) if entry.is_symlink() else entry.path)
+        listing.unreachable.append(f"Cannot follow the link {link} to {target}: {error.strerror}.")
+    return target
+
+
+def scan_folders(site: Site) -> set[Path]:
+    """Return the scans folder and every folder in it, linked ones included, all resolved."""
+    return walk(site.scans).folders
+
+
+def mentioned_ids(path: Path) -> set[str]:
+    """Return the UUIDs in a file's bytes. Those of a damaged scan may still include its ID."""
+    found, end, pattern = set(), b"", re.compile(UUID.pattern.encode())
+    with suppress(OSError), path.open("rb") as file:
+        while chunk := file.read(_CHUNK_BYTES):
+            found |= {match[0].decode() for match in pattern.finditer(end + chunk)}
+            end = chunk[-36:]
     return found
 
 
@@ -92,11 +152,6 @@ def forget(site: Site, paths: Iterable[Path]) -> None:
     gone = set(map(str, paths))
     with site.lock(site.elsewhere):
         _save(site, {path: key for path, key in elsewhere(site).items() if path not in gone})
-
-
-def in_scans_folder(site: Site, path: Path) -> bool:
-    """Return whether a resolved path is in the scans folder or one of its subfolders."""
-    return path.is_relative_to(site.scans.resolve())
 
 
 def _found_without_list(site: Site, path: Path) -> bool:

@@ -2,6 +2,7 @@
 
 import shutil
 from collections import defaultdict
+from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from rotascan.acquisition.scanfile.reader import open_scan
 from rotascan.archive import audit, copies, folders, settings, trail
 from rotascan.archive.correcting import precedence
 from rotascan.archive.folders import Site, write_atomically
+from rotascan.archive.holdings import Holdings, holdings
 from rotascan.archive.index import ProgressCallback
 from rotascan.archive.pseudonyms import parse_secret
 from rotascan.archive.search import search_scans
@@ -45,7 +47,7 @@ def restore_backup(
     """
     site, backup = folders.site(), Site(expanded(folder).resolve())
     lines, head = audit.snapshot(backup)
-    if not lines:
+    if not backup.trail.exists():
         raise InputError(f"{folder} holds no finished backup.")
     if site.trail.exists():
         raise InputError(
@@ -68,23 +70,24 @@ def _restore(
 ) -> Restoration:
     present = {record.scan_id for record in search_scans() if record.status != "unreadable"}
     _adopt_secret(site, backup, in_use=bool(present))
-    versions, erased = _versions(backup), _erased(backup)
+    versions, as_of = _versions(backup), copies.as_of(backup)
+    held = holdings(audit.read_entries(backup))
+    erased = {i for i in held.erased if held.erased_after(i, as_of.get(i, 0))}
     skipped = erased | present
     wanted = [paths for scan_id, paths in versions.items() if scan_id not in skipped]
-    damaged = (
-        set(map(copies.scan_id, copies.within(backup, ["damaged"]))) - versions.keys() - skipped
-    )
     counts = {
         "Scans of erased participants, which were not restored": len(versions.keys() & erased),
         "Scans that were here already, and are kept": len(versions.keys() & present),
-        f"Scans whose only copy is in {backup.folder / 'damaged'}, and stays there": len(damaged),
     }
-    problems, notes = [], [f"{what}: {count}." for what, count in counts.items() if count]
+    notes = [f"{what}: {count}." for what, count in counts.items() if count]
+    problems: list[str] = []
     for done, paths in enumerate(wanted, 1):
         if problem := _restore_scan(paths, site.scans):
             problems.append(problem)
         if progress:
             progress(done, len(wanted))
+    scans = len(wanted) - len(problems)
+    problems += _lacking(backup, held, as_of, skipped)
 
     restored = 0
     for name in settings.files(backup):
@@ -105,7 +108,6 @@ def _restore(
         write_atomically(site.trail, lines)
     if not trail.check(lines, head).ok:
         notes.append("The audit trail was restored, but fails `rotascan audit verify`.")
-    scans = len(wanted) - len(problems)
     audit.record(site, "restore", operator, details={"scans": scans, "problems": len(problems)})
     return Restoration(scans, restored, tuple(problems), tuple(notes))
 
@@ -138,14 +140,21 @@ def _versions(backup: Site) -> dict[str, list[Path]]:
     return versions
 
 
-def _erased(backup: Site) -> set[str]:
-    last = {
-        scan_id: entry.action
-        for entry in audit.read_entries(backup)
-        if entry.action in ("add", "erase")
-        for scan_id in entry.scans
-    }
-    return {scan_id for scan_id, action in last.items() if action == "erase"}
+def _lacking(
+    backup: Site, held: Holdings, as_of: Mapping[str, int], skipped: Set[str | None]
+) -> Iterator[str]:
+    """Describe the scans of which the backup has no sound copy, or only an outdated one."""
+    saved = _versions(backup).keys()
+    damaged = {copies.scan_id(copy): copy for copy in copies.within(backup, ["damaged"])}
+    for scan_id in sorted({*held.kept, *damaged} - {*skipped, *held.given_up}):
+        scan = held.describe(scan_id)
+        if scan_id in saved:
+            if scan_id in as_of and held.changed_after(scan_id, as_of[scan_id]):
+                yield f"{scan} was restored as it was before that entry: no later copy was made."
+        elif scan_id in damaged:
+            yield f"The only copy of a scan is damaged, and was not restored: {damaged[scan_id]}."
+        else:
+            yield f"{scan} is not in the backup."
 
 
 def _restore_scan(versions: list[Path], folder: Path) -> str | None:

@@ -72,13 +72,27 @@ def backup(
     drop_erased: Annotated[
         bool, Option("--drop-erased", help="Delete the copies of erased participants' scans.")
     ] = False,
+    new: Annotated[
+        bool,
+        Option("--new", help="Use this folder, though it looks mistyped or its disk unmounted."),
+    ] = False,
+    accept_missing: Annotated[
+        bool,
+        Option("--accept-missing", help="Record that the scans that cannot be found are lost."),
+    ] = False,
     operator: options.Operator = None,
     as_json: options.Json = False,
 ) -> None:
-    """Copy the archive to a folder, and verify the copy."""
+    """Copy the archive to a folder, and verify the copy. Exits 0 only if it holds every scan."""
     with counting("Backing up") as advance:
         result = rotascan.back_up(
-            folder, operator=operator, quick=quick, drop_erased=drop_erased, progress=advance
+            folder,
+            operator=operator,
+            quick=quick,
+            drop_erased=drop_erased,
+            new=new,
+            accept_missing=accept_missing,
+            progress=advance,
         )
     if as_json:
         print_json({"ok": result.ok, **asdict(result), "folder": str(result.folder)})
