@@ -12,7 +12,7 @@ import platformdirs
 from filelock import FileLock, Timeout
 from rotascan.acquisition.destinations import destination
 from rotascan.acquisition.errors import BusyError
-from rotascan.acquisition.files import changed_file, new_file, writing
+from rotascan.acquisition.files import changed_file, make_folder, new_file, writing
 
 PATIENT_WAITING_S = 2.0
 """The longest that the archive may take over one step while a patient waits."""
@@ -70,7 +70,8 @@ class Site:
     def make_folders(self) -> None:
         """Make the folders that are missing, open to their owner alone."""
         for folder in (self.folder, self.records, self.scans):
-            _private(folder)
+            if not folder.is_symlink():  # its disk may be away, which must not stop the rest
+                _private(folder)
 
     @contextmanager
     def lock(self, path: Path) -> Iterator[None]:
@@ -124,5 +125,5 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 def _private(folder: Path) -> Path:
     with writing(folder):
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_folder(folder)
     return folder

@@ -108,6 +108,14 @@ def _follow(link: Path, listing: Listing) -> Path:
     return target
 
 
+def files_under(folder: bytes) -> list[bytes]:
+    """Return the .h5 files that `walk` finds, or raise `StorageError` if it may have missed any."""
+    listing = walk(Path(os.fsdecode(folder)))
+    if listing.unreachable:
+        raise StorageError(listing.unreachable[0])
+    return listing.files
+
+
 def scan_folders(site: Site) -> set[Path]:
     """Return the scans folder and every folder in it, linked ones included, all resolved."""
     return walk(site.scans).folders

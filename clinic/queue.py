@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError
-from rotascan.acquisition.files import writing
+from rotascan.acquisition import files
 from rotascan.acquisition.scanfile.header import Header
 from rotascan.archive.folders import PATIENT_WAITING_S, Site, site, write_atomically
 from rotascan.archive.names import scan_key
@@ -94,7 +94,7 @@ def record_attempt(site: Site, send: Send) -> None:
         if send.state == "sent":
             write_atomically(_receipt(site, send.scan_id), content)
             if now.queued_at == send.queued_at:
-                entry.unlink()
+                files.remove(entry)
         elif now.queued_at == send.queued_at and now != send:
             write_atomically(entry, content)
 
@@ -102,7 +102,7 @@ def record_attempt(site: Site, send: Send) -> None:
 def remove(site: Site, scan_id: str) -> None:
     """Take a scan out of the queue."""
     with _lock(site):
-        _entry(site, scan_id).unlink(missing_ok=True)
+        files.remove(_entry(site, scan_id))
 
 
 def _automatic(header: Header) -> bool:
@@ -115,8 +115,8 @@ def _automatic(header: Header) -> bool:
 
 @contextmanager
 def _lock(site: Site) -> Iterator[None]:
-    with writing(site.outbox):
-        site.outbox.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with files.writing(site.outbox):
+        files.make_folder(site.outbox)
     with site.lock(site.outbox / "entries"):
         yield
 

@@ -6,6 +6,7 @@ from rotascan.archive import Backup
 from rotascan.gui.models.message import Message, count
 from rotascan.gui.models.workflow import Workflow
 from rotascan.gui.sheets.audited import AuditedSheet
+from rotascan.gui.widgets.controls import CheckBox
 from rotascan.gui.widgets.folder import FolderField
 from rotascan.gui.widgets.text import Label
 
@@ -18,9 +19,10 @@ class BackupSheet(AuditedSheet):
     def __init__(self, flow: Workflow) -> None:
         super().__init__(flow, "Back up the archive")
         self.folder = FolderField("Folder on another disk", self.changed)
+        self.new = CheckBox("New backup")
         self.setFocusProxy(self.folder)
         advice = "The copy holds the patients' names, so keep it as safe as this computer."
-        self.lay_out(Label(advice, wrap=True), self.folder, self.operator)
+        self.lay_out(Label(advice, wrap=True), self.folder, self.new, self.operator)
 
     def refresh(self) -> None:
         super().refresh()
@@ -28,7 +30,8 @@ class BackupSheet(AuditedSheet):
 
     def _back_up(self) -> None:
         if folder := self.folder.path:
-            work = partial(rotascan.back_up, folder, operator=self.operator.text)
+            new = self.new.isChecked()
+            work = partial(rotascan.back_up, folder, operator=self.operator.text, new=new)
             self.task.run(work, _report, "The backup failed")
 
 

@@ -7,7 +7,8 @@ always pass with the target there, so only another place may confirm them.
 from dataclasses import dataclass
 from pathlib import Path
 
-from rotascan.acquisition.files import writing
+from rotascan.acquisition.files import remove, writing
+from rotascan.archive.folders import write_atomically
 from rotascan.protocols.model import Model, read_toml
 
 
@@ -27,11 +28,9 @@ class UnconfirmedZeros:
 
     def note(self, target_deg: float) -> None:
         """Store the angle."""
-        with writing(self.path):
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            self.path.write_text(_Note(target_deg=target_deg).to_toml(), encoding="utf-8")
+        write_atomically(self.path, _Note(target_deg=target_deg).to_toml().encode())
 
     def confirm(self) -> None:
         """Delete the file, once another place has confirmed the zeros."""
         with writing(self.path):
-            self.path.unlink(missing_ok=True)
+            remove(self.path)

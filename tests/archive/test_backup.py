@@ -14,6 +14,7 @@ SIGNED = {"reason": "typing", "operator": "Test Operator"}
 
 @pytest.fixture
 def folder(tmp_path):
+    (tmp_path / "backup").mkdir()
     return tmp_path / "backup"
 
 
@@ -26,7 +27,7 @@ def test_a_backup_can_take_the_place_of_the_archive(folder, tmp_path, monkeypatc
     rotascan.add_scans(paths)
     pseudonym = rotascan.pseudonym(ADA.id)
     result = rotascan.back_up(folder)
-    assert (result.ok, result.copied, result.notes) == (True, 2, ())
+    assert (result.ok, result.copied, result.notes) == (True, 2, (f"{folder} is on the archive's own disk, and would be lost with it.",))
     assert shelf(folder) == sorted(path.read_bytes() for path in paths)
     assert not any("Invented" in path.name for path in folder.rglob("*"))
 
@@ -86,12 +87,21 @@ def test_a_copy_that_does_not_arrive_whole_fails_the_backup(folder, monkeypatch)
     assert shelf(folder) == []
 
 
-def test_a_scan_that_is_being_written_waits_for_the_next_backup(folder, monkeypatch):
-    path, copy = store(), shutil.copyfile
-    monkeypatch.setattr(backup.shutil, "copyfile", lambda *a: (copy(*a), os.utime(path, (1, 1))))
+@pytest.mark.parametrize(("writes", "copied"), [(1, 1), (9, 0)])
+def test_a_scan_that_is_being_written_is_copied_or_fails_the_backup(
+    writes, copied, folder, monkeypatch
+):
+    path, copy, times = store(), shutil.copyfile, list(range(writes))
+
+    def disturbed(source, target):
+        copy(source, target)
+        if source == path and times:
+            os.utime(path, (1, times.pop()))
+
+    monkeypatch.setattr(backup.shutil, "copyfile", disturbed)
     result = rotascan.back_up(folder)
-    assert (result.ok, result.copied) == (True, 0)
-    assert "is being written" in result.notes[0]
+    assert (result.ok, result.copied) == (bool(copied), copied)
+    assert all("is being written" in problem for problem in result.problems)
 
 
 def test_a_changed_audit_trail_does_not_replace_its_copy(folder):

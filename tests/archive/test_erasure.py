@@ -93,7 +93,7 @@ def test_erasure_says_what_it_cannot_reach(tmp_path):
     rotascan.correct(misfiled, patient_id="TEST-0009", reason="typing", **SIGNED)
     rotascan.export(path, "mat", tmp_path / "a.mat", keep_identity=True)
     rotascan.export_table([path, store(BEA)], tmp_path / "a.csv")
-    rotascan.back_up(tmp_path / "backup")
+    rotascan.back_up(tmp_path / "backup", new=True)
     path.with_name("junk.h5").write_text("junk")
     remarks = "\n".join(rotascan.plan_erasure(ADA.id).out_of_reach)
     for part in ("The identified mat", "de-identified csv", "Backups", "junk.h5", "still her name"):

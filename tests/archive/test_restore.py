@@ -15,6 +15,7 @@ SIGNED = {"operator": "Test Operator"}
 
 @pytest.fixture
 def folder(tmp_path):
+    (tmp_path / "backup").mkdir()
     return tmp_path / "backup"
 
 
@@ -137,7 +138,7 @@ def test_a_scan_that_was_never_copied_sound_is_mentioned(folder, move):
     damage(store())
     rotascan.back_up(folder)
     move()
-    assert "only copy" in restore_backup(folder).notes[0]
+    assert "only copy" in restore_backup(folder).problems[0]
 
 
 def test_what_is_no_whole_backup_is_refused(folder, move):

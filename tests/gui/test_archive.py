@@ -111,7 +111,10 @@ def test_exports_backup_and_erasure(robot, scans, tmp_path):
 
     robot.press("Back up")
     robot.fill({"Folder on another disk": "~half-typed"})
-    robot.fill({"Folder on another disk": copy} | signed)
+    robot.fill({"Folder on another disk": copy / "not mounted"} | signed)
+    robot.press("Back up")
+    assert "Nothing was backed up" in robot.text()
+    robot.press("New backup")
     robot.press("Back up")
     assert "2 scans copied" in robot.text()
     robot.press("Close")
