@@ -27,7 +27,11 @@ def test_a_backup_can_take_the_place_of_the_archive(folder, tmp_path, monkeypatc
     rotascan.add_scans(paths)
     pseudonym = rotascan.pseudonym(ADA.id)
     result = rotascan.back_up(folder)
-    assert (result.ok, result.copied, result.notes) == (True, 2, (f"{folder} is on the archive's own disk, and would be lost with it.",))
+    assert (result.ok, result.copied, result.notes) == (
+        True,
+        2,
+        (f"{folder} is on the archive's own disk, and would be lost with it.",),
+    )
     assert shelf(folder) == sorted(path.read_bytes() for path in paths)
     assert not any("Invented" in path.name for path in folder.rglob("*"))
 

@@ -1,10 +1,7 @@
 """A backup without problems holds every scan, and an erasure reaches every copy."""
 
 import errno
-import os
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest

@@ -217,7 +217,7 @@ def test_a_slip_in_the_settings_is_named(configure, peer, cause):
 
 def test_a_restored_site_sends_what_was_waiting(pacs, stored, data_folder, tmp_path, monkeypatch):
     rotascan.queue_send(stored(side="right"))
-    rotascan.back_up(tmp_path / "backup")
+    rotascan.back_up(tmp_path / "backup", new=True)
     shutil.rmtree(data_folder)
     monkeypatch.setenv("ROTASCAN_HOME", str(tmp_path / "new"))
     restore_backup(tmp_path / "backup")

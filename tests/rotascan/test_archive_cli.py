@@ -75,7 +75,7 @@ def test_correct_export_table_and_backup_are_all_audited(tmp_path):
 
 def test_a_restore_fails_if_a_scan_cannot_be_brought_back(tmp_path, monkeypatch):
     store(), store(BEA)
-    run("archive", "backup", tmp_path / "backup")
+    run("archive", "backup", tmp_path / "backup", "--new")
     monkeypatch.setenv("ROTASCAN_HOME", str(tmp_path / "new"))
     assert as_json("archive", "restore", tmp_path / "backup")["scans"] == 2
     damage(next((tmp_path / "backup" / "scans").iterdir()))
