@@ -8,6 +8,7 @@ from typing import NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
+from rotascan.acquisition.clearance import clear_legs, least_lead_deg
 from rotascan.acquisition.exam import Exam
 from rotascan.acquisition.harmonics import highest_order
 from rotascan.acquisition.quality.checker import Checker
@@ -164,7 +165,7 @@ class Plan:
         return self._travel_s(at, target) + self.sweep_s + _STEP_OVERHEAD_S
 
     def _travel_s(self, at: Pose, target: Pose) -> float:
-        legs = [at, *approach(self.rig, at, target)]
+        legs = [at, *route(self.rig, at, approach(self.rig, at, target))]
         return self.rig.turntable.settle_s + sum(
             max(self.rig.tx.move_s(b.tx_deg - a.tx_deg), self.rig.rx.move_s(b.rx_deg - a.rx_deg))
             for a, b in itertools.pairwise(legs)
@@ -184,6 +185,12 @@ def approach(rig: Rig, at: Pose | None, target: Pose) -> list[Pose]:
         )
     )
     return [target] if below == target else [below, target]
+
+
+def route(rig: Rig, start: Pose, stops: list[Pose]) -> list[Pose]:
+    """Return the moves through `stops` that keep the antennas apart, or raise `InputError`."""
+    moves = itertools.pairwise([start, *stops])
+    return [Pose(*leg) for at, stop in moves for leg in clear_legs(rig, at, stop)]
 
 
 def reference_points(checker: Checker, points: tuple[Point, ...]) -> list[Point]:
@@ -218,6 +225,8 @@ def make_plan(
         passes.append(tuple(sorted(points, key=lambda point: point.pose)))
     passes.sort(key=lambda points: points[0].pose)
     plan = Plan(protocol, rig, motion, sweep_s or protocol.sweep.duration_s, tuple(passes))
+    if least_lead_deg(rig):
+        _check_antennas_stay_apart(plan)
     if motion == "continuous":
         _check_turnable(plan)
     return plan
@@ -266,8 +275,19 @@ def within_travel(angle_deg: float, axis: Axis, name: str) -> float:
     )
 
 
+def _check_antennas_stay_apart(plan: Plan) -> None:
+    """Refuse a plan unless every point can be reached from any other, as a revisit may need."""
+    poses = [point.pose for points in plan.passes for point in points]
+    tx_run_up, rx_run_up = plan.rig.tx.run_up_deg, plan.rig.rx.run_up_deg
+    for before, (tx, rx) in itertools.pairwise([poses[0], *poses]):
+        for stop in ((tx, rx), (tx - tx_run_up, rx), (tx, rx - rx_run_up)):
+            clear_legs(plan.rig, before, stop)
+
+
 def _check_turnable(plan: Plan) -> None:
-    if plan.ramp_room_deg < 0.5:
+    if least_lead_deg(plan.rig):
+        problem = "a whole turn of the RX, which would meet the TX on their shared ring"
+    elif plan.ramp_room_deg < 0.5:
         problem = f"{0.5 - plan.ramp_room_deg:.1f} degrees more RX travel, to make a whole turn"
     elif plan.sweeps_per_turn > 2 * len(plan.passes[0]):
         problem = f"{plan.sweeps_per_turn} sweeps a pass here, far more than the protocol has"

@@ -3,7 +3,7 @@ import itertools
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from rotascan.acquisition.plan import approach, check_clearance
+from rotascan.acquisition.plan import Pose, approach, check_clearance, route
 
 import rotascan
 from rotascan import REFERENCE_RIG, InputError
@@ -74,3 +74,50 @@ def test_the_cup_must_clear_the_ring(exam):
 def test_continuous_motion_is_refused_where_it_gains_nothing(tiny):
     with pytest.raises(InputError, match="Use stepped motion"):
         rotascan.plan(tiny.replace(rx=tiny.rx.replace(count=4)), motion="continuous")
+
+
+ONE_RING = REFERENCE_RIG.replace(
+    tx=REFERENCE_RIG.tx.replace(radius_mm=200), rx=REFERENCE_RIG.rx.replace(radius_mm=200)
+)
+
+
+def on_one_ring(tiny, tx, leads):
+    rx = {"radius_mm": 200, "angles_deg": leads, "relative_to_tx": True}
+    return tiny.replace(tx={"radius_mm": 200, "angles_deg": tx}, rx=rx)
+
+
+@pytest.mark.parametrize(
+    ("tx", "leads", "motion", "message"),
+    [
+        (list(range(0, 360, 5)), [0], "stepped", "would meet"),
+        (list(range(0, 360, 5)), [60], "stepped", "pass through each other"),
+        ([90], [-30, 30], "stepped", "pass through each other"),
+        ([90], [3.5], "stepped", "would meet"),  # only in the run-up
+        ([0], list(range(20, 340, 10)), "continuous", "would meet"),
+    ],
+)
+def test_antennas_on_one_ring_may_not_meet(tiny, tx, leads, motion, message):
+    with pytest.raises(InputError, match=message):
+        rotascan.plan(on_one_ring(tiny, tx, leads), ONE_RING, motion)
+
+
+@given(st.integers(0, 350), st.integers(4, 356), st.integers(0, 350), st.integers(4, 356))
+def test_no_leg_lets_one_arm_catch_the_other_at_any_speed(tx, lead, next_tx, next_lead):
+    start, end = Pose(tx, tx + lead), Pose(next_tx, next_tx + next_lead)
+    legs = [start, *route(ONE_RING, start, [end])]
+    assert legs[-1] == end
+    for a, b in itertools.pairwise(legs):
+        for corner in (a.rx_deg - b.tx_deg, b.rx_deg - a.tx_deg):
+            assert 2.86 < corner < 360 - 2.86
+
+
+def test_a_rig_with_one_ring_scans_but_makes_no_move_through_an_antenna(rig_up, tiny, exam):
+    simulator, scanner = rig_up(rig=ONE_RING)
+    assert scanner.scan(exam, on_one_ring(tiny, [0, 100, 200], [40, 80, 120])).complete
+    before = simulator.angles_deg
+    for pose in ((100, 100), (200, 100)):
+        with pytest.raises(InputError, match="share a ring"):
+            scanner.start_move(*pose).wait()
+    with pytest.raises(InputError, match="pass through"):
+        scanner.scan(exam, on_one_ring(tiny, [200], [-60]))
+    assert simulator.angles_deg == before
