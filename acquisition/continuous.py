@@ -171,4 +171,5 @@ class ContinuousPasses(SteppedPasses):
         if finding := self._checker.check_sweep(nearest.tx, nearest.rx, sweep.s21):
             if finding.kind == "repeated-trace":
                 raise PassingError(finding.message)
-            raise FindingError(finding)
+            if finding.kind != "wild-value":  # `fit_turn` leaves such a sweep out
+                raise FindingError(finding)

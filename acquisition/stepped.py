@@ -15,6 +15,9 @@ from rotascan.acquisition.steps import Steps
 from rotascan.acquisition.sweep_store import FindingError, SweepStore
 
 _TRIES_PER_SWEEP = 3
+# A shaft that frees itself has still lost steps, so a stall gets no second try. Interference can
+# put a wild value in one trace of five, which must not end a scan of 800.
+_TRIES_BY_KIND = {"stalled-axis": 1, "wild-value": 8}
 
 
 class SteppedPasses:
@@ -77,7 +80,6 @@ class SteppedPasses:
                 return measurement
             self._writer.set_aside("rejected", point.tx, point.rx, measurement)
             tries += 1
-            # A shaft that frees itself has still lost steps, so a stall gets no second try.
-            if finding.kind == "stalled-axis" or tries == _TRIES_PER_SWEEP:
+            if tries >= _TRIES_BY_KIND.get(finding.kind, _TRIES_PER_SWEEP):
                 raise FindingError(finding)
             self._steps.report("retry", finding.message)

@@ -6,6 +6,7 @@ import numpy as np
 from rotascan.acquisition import harmonics
 from rotascan.acquisition.harmonics import RingField
 from rotascan.acquisition.plan import Turn
+from rotascan.acquisition.quality.outliers import wild_values
 from rotascan.drivers.analyzer import AnalyzerSetup
 from rotascan.imaging.measurement import Complex, Real
 
@@ -53,8 +54,8 @@ class PoorTimingError(Exception):
 def fit_turn(raw: RawPass, turn: Turn, setup: AnalyzerSetup, radius_mm: float) -> Fit:
     """Give each sweep an angle from the position reports, and fit the field on the ring.
 
-    Sweeps that ran slow or are off their angle are left out. Raise `PoorTimingError` if too many
-    are.
+    Sweeps that hold a wild value, ran slow or are off their angle are left out. Raise
+    `PoorTimingError` if too many are.
     """
     low, high = turn.steady_deg
     at, rx_deg = raw.reports[(raw.reports[:, 1] > low) & (raw.reports[:, 1] < high)].T
@@ -62,9 +63,11 @@ def fit_turn(raw: RawPass, turn: Turn, setup: AnalyzerSetup, radius_mm: float) -
     start_deg = zero_deg + speed * (raw.triggered_at - raw.triggered_at[0])
     frequency_hz = setup.frequency_hz
     lag_deg = speed * setup.forward_s * (np.arange(len(frequency_hz)) + 0.5) / len(frequency_hz)
-    used = np.flatnonzero((start_deg >= low) & (start_deg + lag_deg[-1] <= high))
+    sound = ~wild_values(raw.s21).any(axis=1)
+    used = np.flatnonzero(sound & (start_deg >= low) & (start_deg + lag_deg[-1] <= high))
     order = harmonics.highest_order(frequency_hz[-1], radius_mm)
-    _require_no_gap(start_deg[used], order)
+    why = "the sweeps" if sound.all() else "sweeps with wild values"
+    _require_no_gap(start_deg[used], order, why)
 
     # A sweep that seems slow is more often a reply that came late, so the data decides.
     overdue = _overdue((raw.finished_at - raw.triggered_at)[used], MAX_SWEEP_ERROR_DEG / speed)
@@ -89,9 +92,9 @@ def fit_turn(raw: RawPass, turn: Turn, setup: AnalyzerSetup, radius_mm: float) -
     raise PoorTimingError(f"sweeps were up to {worst_deg:.2f} degrees from their angles")
 
 
-def _require_no_gap(start_deg: Real, order: int) -> None:
+def _require_no_gap(start_deg: Real, order: int, why: str = "the sweeps") -> None:
     if harmonics.noise_gain(start_deg, order) > _MAX_NOISE_GAIN:
-        raise PoorTimingError("the sweeps left a gap in the ring")
+        raise PoorTimingError(f"{why} left a gap in the ring")
 
 
 def _overdue(took_s: Real, least_s: float) -> dict[int, float]:

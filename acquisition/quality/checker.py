@@ -3,7 +3,8 @@
 Theory of operation. The motors report no position and the gain is not calibrated, so each check
 compares measured data with other measured data, or with a model that has a free gain:
 
-- Each sweep (`sweeps`): overload, no signal, a repeated trace, or an RX that is not turning.
+- Each sweep (`sweeps`): a wild value (`outliers`), overload, no signal, a repeated trace, or an RX
+  that is not turning.
 - Each pass, which is the ring of sweeps at one TX position: whether the TX was in its place
   (`tx_position`), the cup empty (`surface`), or the breast moving (`movement`).
 - Each revisit, which measures a few stored points again (`revisit`): a lasting shift of the
@@ -25,6 +26,7 @@ import numpy as np
 from rotascan.acquisition.quality import messages, noise
 from rotascan.acquisition.quality.findings import Finding
 from rotascan.acquisition.quality.movement import ApparentMovement, can_find_movement, find_movement
+from rotascan.acquisition.quality.outliers import wild_values
 from rotascan.acquisition.quality.revisit import LARGE, Change, find_change
 from rotascan.acquisition.quality.surface import FEWEST_POINTS, LIT_DEG, fit_surface, is_empty
 from rotascan.acquisition.quality.sweeps import SweepWatch
@@ -83,7 +85,14 @@ class Checker:
 
     def check_pass(self, tx: int, read_pass: ReadPass) -> list[Finding]:
         """Return what is wrong with a whole stored pass."""
-        view = None if self._replayed else self._pass_view(tx, read_pass)
+        if self._replayed or (data := read_pass(tx)) is None:
+            return []
+        # Between coarse frequencies a wild value may show only against the neighbouring sweeps.
+        wild = not noise.is_dense(self._protocol.sweep) and wild_values(data).any()
+        return ([messages.wild_value(tx)] if wild else []) + self._check_ring(tx, read_pass)
+
+    def _check_ring(self, tx: int, read_pass: ReadPass) -> list[Finding]:
+        view = self._pass_view(tx, read_pass)
         if view is None:
             return []
         for other in self._neighbours(tx):

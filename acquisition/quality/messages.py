@@ -28,6 +28,12 @@ def empty_cup(tx: int) -> Finding:
     return Finding("empty-cup", message, (tx,))
 
 
+def wild_value(tx: int) -> Finding:
+    """Report a value that fits neither its trace nor the neighbouring sweeps."""
+    message = f"Pass {tx + 1} holds a wild value, as a damaged transfer or interference leaves."
+    return Finding("wild-value", message, (tx,))
+
+
 def moved(tx: int, movement: Movement) -> Finding:
     """Report movement, or a loose cable, during a pass."""
     where = f"in pass {tx + 1}, with RX near {movement.rx_deg:.0f} degrees"

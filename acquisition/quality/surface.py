@@ -10,7 +10,7 @@ Numbers that no comment derives were chosen on the simulator.
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 from rotascan.acquisition.quality.view import Indices, View, best_gain, power, spread
@@ -54,7 +54,15 @@ class Surface:
     def field(self, view: View, moved_mm: Complex) -> Complex:
         """Return the (move, rx, frequency) field with the breast moved by each of `moved_mm`."""
         paths = _paths(view, self.centre_mm + moved_mm, self.radius_mm)
-        return _fields(view, paths, _reflections(view, [self], paths.shape[-1]))
+        key = view.k.tobytes(), round(abs(view.rx_mm[0]), 6)
+        if key not in self._reflected:
+            self._reflected[key] = _reflections(view, [self], paths.shape[-1])
+        return _fields(view, paths, self._reflected[key])
+
+    @cached_property
+    def _reflected(self) -> dict[tuple[bytes, float], Complex]:
+        """The reflections by band and ring. They are costly, and no move changes them."""
+        return {}
 
 
 def incident(view: View) -> Complex:

@@ -1,4 +1,4 @@
-"""Checks on each sweep as it arrives: overload, no signal, a repeated trace, a stalled RX.
+"""Checks on each sweep as it arrives: a wild value, overload, no signal, old data, a stalled RX.
 
 Numbers that no comment derives were chosen on the simulator.
 """
@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from rotascan.acquisition.quality import noise
 from rotascan.acquisition.quality.findings import Finding
+from rotascan.acquisition.quality.outliers import gross_values, wild_values
 from rotascan.acquisition.quality.view import TINY, spread, wavenumbers, wrap_deg
 from rotascan.imaging.measurement import Complex, Real
 from rotascan.protocols.protocol import Protocol
@@ -20,6 +21,7 @@ FACING_DEG = 60  # this near the TX, a working rig always shows a signal
 LEAST_CORRELATION = 0.5  # between neighbouring frequencies; at 0.5, signal and noise are equal
 SILENT_MARGIN_DB = 6  # a coarse sweep this close to a quiet analyzer's noise holds no signal
 COMPARED_FREQUENCIES = 32
+SAME_SIZE = 0.2  # of a value: the most that a resonance changes when it is measured again
 # A bad contact takes DROP_SHARE of a wide band down by DROP, within one small step of the RX.
 DROP, DROP_SHARE, DROP_STEP_DEG = 10 ** (-11 / 20), 0.9, 10
 DROP_BAND_RATIO, DROP_BAND_POINTS = 2, 16
@@ -51,6 +53,7 @@ class SweepWatch:
         radius_mm = max(min(protocol.tx.radius_mm, protocol.rx.radius_mm), TURNED_MM)
         self._stall_deg = 2 * math.degrees(math.acos(1 - TURNED_MM / radius_mm))
         self._trace: Complex | None = None
+        self._wild_before = np.full(sweep.points, complex(np.nan))
         self._passes: tuple[int, ...] = ()
         self.restart()
 
@@ -68,6 +71,12 @@ class SweepWatch:
             self._passes = (*self._passes[-1:], tx)
         rx_deg = float(self._rx_deg[tx, rx])
         where = f"in pass {tx + 1}, with RX at {rx_deg:g} degrees"
+        if self._is_damaged(s21):
+            message = (
+                f"The analyzer's trace held a wild value {where}. "
+                "Check its connection to this computer, and look for a radio transmitter nearby."
+            )
+            return Finding("wild-value", message, (tx,))
         if self._ceiling < np.abs(s21).max() < np.inf:
             message = f"The analyzer's receiver is overloaded {where}. Lower the power or gain."
             return Finding("overload", message, (tx,))
@@ -93,6 +102,22 @@ class SweepWatch:
             return Finding("stalled-axis", message, passes)
         self._previous = seen
         return None
+
+    def _is_damaged(self, s21: Complex) -> bool:
+        """Return whether a value is wild, unless the sweep before shows that it was measured.
+
+        A resonance or a spur returns at the same frequency, though never with the very same number.
+        A gross value must also return at much the same size.
+        """
+        wild, before = wild_values(s21), self._wild_before
+        self._wild_before = np.where(wild, s21, np.nan)
+        if not wild.any():
+            return False
+        change = s21 - before
+        returned = (np.abs(change.real) > 0) & (np.abs(change.imag) > 0)
+        returned &= (s21.real != 0) & (s21.imag != 0)
+        returned &= ~gross_values(s21) | (np.abs(change) < SAME_SIZE * np.abs(s21))
+        return bool((wild & ~returned).any())
 
     def _is_silent(self, s21: Complex, from_tx_deg: float) -> bool:
         level = np.vdot(s21, s21).real / len(s21)

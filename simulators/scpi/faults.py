@@ -22,6 +22,8 @@ FAULTS = (
     FaultKind("stuck-sweep", "A sweep never ends", 1, "sweeps"),
     FaultKind("truncated-data", "A trace is cut short", 1, "traces"),
     FaultKind("garbled-data", "Sixteen bytes of a trace are junk", 1, "traces"),
+    FaultKind("wild-value", "One number of a trace is wrong, but within range", 1, "traces"),
+    FaultKind("zeroed-bytes", "Sixteen bytes of a trace's numbers are zero", 1, "traces"),
     FaultKind("settings-changed", "Someone changes one setting, chosen by the seed"),
     FaultKind("calibration-changed", "Someone loads another calibration"),
     FaultKind("analyzer-gone", "The analyzer's program ends"),

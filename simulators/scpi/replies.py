@@ -5,6 +5,9 @@ from numpy.typing import NDArray
 from rotascan.simulators.scpi.analyzer import Analyzer
 from rotascan.simulators.scpi.processing import Complex
 
+WILD_DECADES = (-0.5, 1.5)
+"""A wild value is out by 0.3 to 30 times the rms of the trace's numbers."""
+
 
 def scalar(analyzer: Analyzer, value: object) -> str:
     """Return one value in the model's format."""
@@ -37,8 +40,8 @@ def pairs(analyzer: Analyzer, values: Complex) -> bytes:
 
 
 def measured(analyzer: Analyzer, values: NDArray[np.float64]) -> bytes:
-    """Return the reply for measured data, truncated or garbled if such a fault is due."""
-    reply = _encode(analyzer, values)
+    """Return the reply for measured data, damaged if such a fault is due."""
+    reply = _encode(analyzer, _spoilt(analyzer, values))
     if analyzer.use_fault("truncated-data"):
         return reply[: int(len(reply) * analyzer.random.uniform(0.2, 0.9))]
     if analyzer.use_fault("garbled-data"):
@@ -47,6 +50,20 @@ def measured(analyzer: Analyzer, values: NDArray[np.float64]) -> bytes:
         at = int(analyzer.random.integers(10, max(len(reply) - len(junk), 11)))
         return (reply[:at] + junk + reply[at + len(junk) :])[: len(reply)]
     return reply
+
+
+def _spoilt(analyzer: Analyzer, values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return the values with any damage that is due and leaves the reply well formed."""
+    random = analyzer.random
+    if analyzer.use_fault("wild-value"):
+        error = np.sqrt(np.mean(values**2)) * 10 ** random.uniform(*WILD_DECADES)
+        values = values.copy()
+        values[random.integers(len(values))] += random.choice([-1, 1]) * error
+    if analyzer.use_fault("zeroed-bytes"):
+        count = 16 * 8 // (analyzer.settings.bits or 64)
+        values = values.copy()
+        values[random.integers(max(len(values) - count, 0) + 1) :][:count] = 0
+    return values
 
 
 def _encode(analyzer: Analyzer, values: NDArray[np.float64]) -> bytes:
