@@ -1,5 +1,6 @@
 """How planning, storing and running a scan can fail."""
 
+import traceback
 from pathlib import Path
 
 from rotascan.protocols.errors import RotascanError
@@ -31,3 +32,16 @@ class AbortedError(ScanError):
 
 class MovedError(ScanError):
     """Raised when the breast is no longer where it was, so that only a new scan will do."""
+
+
+def unexpected(error: Exception) -> RotascanError:
+    """Return the error to raise from one that is not ours, such as a maker's library may raise.
+
+    Only our own messages promise to hold no identity, so the other's text is left out.
+    """
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    return RotascanError(
+        f"An unexpected {type(error).__name__} in {Path(frame.filename).name}, "
+        f"line {frame.lineno}, ended the work.",
+        "Check the instruments and try again. If it comes back, tell your engineer.",
+    )

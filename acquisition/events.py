@@ -52,7 +52,10 @@ class ScanStarted:
 
 @dataclass(frozen=True, eq=False)
 class SweepStored:
-    """A sweep has been stored in the file's S21 array, at the indices `tx` and `rx`."""
+    """A sweep has been stored for the indices `tx` and `rx` of the file's S21 array.
+
+    If it repeats a pass of a complete scan, it enters that array only when the run has finished.
+    """
 
     tx: int
     rx: int
@@ -90,6 +93,13 @@ class Warned:
     """The operator must act, although the data is not affected."""
 
     message: str
+
+
+@dataclass(frozen=True)
+class RepeatRefused(Warned):
+    """Passes that `repeat_pass` asked for will not be measured again. The message says why."""
+
+    passes: tuple[int, ...]
 
 
 @dataclass(frozen=True)

@@ -7,14 +7,14 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from rotascan.acquisition.plan import Pose, approach
+from rotascan.acquisition.clearance import least_lead_deg
+from rotascan.acquisition.plan import Pose, approach, route
 from rotascan.acquisition.scanfile.header import InstrumentRecord
 from rotascan.acquisition.scanfile.writer import MeasuredSweep
 from rotascan.drivers.analyzer import Analyzer, AnalyzerSetup
 from rotascan.drivers.clock import Clock
 from rotascan.drivers.errors import InstrumentError
 from rotascan.drivers.turntable import Position, Turntable, TurntableInfo
-from rotascan.protocols.errors import RotascanError
 from rotascan.protocols.protocol import Sweep
 from rotascan.protocols.rig import Rig
 
@@ -49,6 +49,8 @@ class Instruments:
         self.analyzer_identity = ""
         self._sweep: Sweep | None = None
         self._rf_in_doubt = False
+        self.rf_warning_given = True
+        """Whether the operator has had `rf_warning` since RF was last switched on."""
         self._armed = False
         self._rf_on = False
         self._lost_marker = lost_marker
@@ -123,7 +125,7 @@ class Instruments:
             if not np.array_equal(setup.frequency_hz, self.setup.frequency_hz):
                 raise InstrumentError("The analyzer's frequencies changed during the scan.")
         if not self._rf_on:
-            self._rf_in_doubt = True
+            self._rf_in_doubt, self.rf_warning_given = True, False
             self.analyzer.set_rf(True)
             self._rf_on = True
 
@@ -157,9 +159,17 @@ class Instruments:
             return
         if self._legs:
             self.arrive()
-        self._legs = approach(self.rig, self._target, target)
+        self._legs = self.route_to(target)
         self._target = target
         self._start_leg(rx_speed_deg_per_s)
+
+    def route_to(self, target: Pose) -> list[Pose]:
+        """Return the moves to `target`, or raise `InputError` if the antennas would meet."""
+        stops = approach(self.rig, self._target, target)
+        if not least_lead_deg(self.rig):
+            return stops
+        here = self._target or self.position()
+        return route(self.rig, Pose(here.tx_deg, here.rx_deg), stops)
 
     def arrive(self) -> Position:
         """Wait for the move that `head_for` started, and return where the axes stopped."""
@@ -188,7 +198,7 @@ class Instruments:
         finally:
             # The second try is on a fresh connection.
             for _ in range(2):
-                with suppress(RotascanError):
+                with suppress(Exception):  # a driver's library may raise anything
                     if self._rf_in_doubt:
                         self.analyzer.set_rf(False)
                     self._rf_in_doubt = False
@@ -196,7 +206,7 @@ class Instruments:
 
     def make_safe(self) -> None:
         """Call `release` and ignore its errors, which would hide the failure being reported."""
-        with suppress(RotascanError):
+        with suppress(Exception):
             self.release()
 
     def _configure(self, sweep: Sweep) -> tuple[InstrumentRecord, AnalyzerSetup]:

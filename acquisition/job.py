@@ -1,17 +1,23 @@
 """Runs work on the instruments on a thread of its own, steered from any other thread."""
 
+import logging
 import queue
 import signal
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Generic, TypeVar
 
 from rotascan.acquisition.control import Control, State
-from rotascan.acquisition.events import Emit, EventStream, Listener, StateChanged
+from rotascan.acquisition.errors import unexpected
+from rotascan.acquisition.events import Emit, EventStream, Listener, StateChanged, Warned
 from rotascan.acquisition.instruments import Instruments
 from rotascan.acquisition.steps import Steps
+from rotascan.drivers.errors import InstrumentError
+from rotascan.protocols.errors import RotascanError
+
+_log = logging.getLogger("rotascan")
 
 T = TypeVar("T")
 
@@ -26,20 +32,21 @@ _WAKE_S = 0.05  # Windows runs signal handlers only between waits
 class Job(Generic[T]):
     """A running piece of work on the rig, which can be paused, aborted and waited for.
 
-    It starts at once. However it ends, the motors are stopped and RF is off.
+    It starts at once. However it ends, the motors are stopped and RF is off. Any failure is
+    raised as a `RotascanError`. If RF could not be switched off, the job fails with that message.
+    A whole scan is still returned: its listeners, its log and the `rotascan` logger are warned.
     """
 
     def __init__(
         self, instruments: Instruments, work: Work[T], listeners: Iterable[Listener] = ()
     ) -> None:
         self._events = EventStream(listeners)
-        self._control = Control(
-            instruments.turntable.halt, lambda state: self._events.emit(StateChanged(state))
-        )
+        self._instruments = instruments
+        self._control = Control(self._halt, self._announce)
         self._outcome: Future[T] = Future()
         self._signals: queue.SimpleQueue[int] = queue.SimpleQueue()
         self._asking = False
-        threading.Thread(target=self._run, args=(instruments, work), name="sequencer").start()
+        threading.Thread(target=self._run, args=(work,), name="sequencer").start()
 
     @property
     def state(self) -> State:
@@ -82,6 +89,8 @@ class Job(Generic[T]):
                     self.abort()
         self._events.catch_up()
         if stopped_by:
+            if warning := self._instruments.rf_warning:  # a program may exit without a word
+                _log.warning(warning)
             stop = (
                 KeyboardInterrupt() if stopped_by == signal.SIGINT else SystemExit(128 + stopped_by)
             )
@@ -101,22 +110,49 @@ class Job(Generic[T]):
             self.proceed()
         return proceed
 
-    def _run(self, instruments: Instruments, work: Work[T]) -> None:
+    def _halt(self) -> None:
+        with suppress(Exception):  # the job's own thread stops the motors again in any case
+            self._instruments.turntable.halt()
+
+    def _announce(self, state: State) -> None:
+        if state != "finished":  # that waits until the rig is safe
+            self._events.emit(StateChanged(state))
+
+    def _run(self, work: Work[T]) -> None:
+        instruments = self._instruments
         try:
             was_homed = instruments.homed
             try:
                 result = work(Steps(instruments, self._control), self._events.emit)
+            except RotascanError:
+                raise
+            except Exception as error:
+                raise unexpected(error) from error
             finally:
-                self._control.signal("finish")
-                instruments.make_safe()
-                if was_homed and not instruments.homed:
-                    instruments.distrust_position()
-                self._events.close()
+                self._end(was_homed)
+            if instruments.rf_warning and not instruments.rf_warning_given:
+                raise InstrumentError("The analyzer was lost as the work ended.")
         except BaseException as error:
+            if isinstance(error, RotascanError) and instruments.rf_warning not in str(error):
+                RotascanError.__init__(error, *error.with_note(instruments.rf_warning))
+            instruments.rf_warning_given = True
             self._outcome.set_exception(error)
         else:
+            if instruments.rf_warning:
+                _log.warning(instruments.rf_warning)
             self._outcome.set_result(result)
         self._signals.put(_FINISHED)
+
+    def _end(self, was_homed: bool) -> None:
+        instruments = self._instruments
+        self._control.signal("finish")
+        instruments.make_safe()
+        if was_homed and not instruments.homed:
+            instruments.distrust_position()
+        if instruments.rf_warning and not instruments.rf_warning_given:
+            self._events.emit(Warned(instruments.rf_warning))
+        self._events.emit(StateChanged("finished"))
+        self._events.close()
 
     @contextmanager
     def _signals_deferred(self) -> Iterator[None]:

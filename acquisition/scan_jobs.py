@@ -1,6 +1,5 @@
 """The jobs that fill a scan file: a new scan, and a resumed one."""
 
-import queue
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import dataclass, replace
@@ -14,9 +13,11 @@ from rotascan.acquisition.files import sole_writer
 from rotascan.acquisition.instruments import Instruments
 from rotascan.acquisition.job import Job
 from rotascan.acquisition.plan import make_plan
+from rotascan.acquisition.repeats import RepeatRequests
 from rotascan.acquisition.request import PlannedScan, check_motion
 from rotascan.acquisition.scanfile.header import DailyCheckRecord, Header, Source
 from rotascan.acquisition.scanfile.reader import Scan, open_scan
+from rotascan.acquisition.scanfile.repeat import RepeatWriter
 from rotascan.acquisition.scanfile.writer import ScanWriter, create
 from rotascan.acquisition.sequencer import Sequencer
 from rotascan.acquisition.steps import Steps
@@ -51,10 +52,10 @@ class ScanJob(Job[Scan]):
         again: tuple[int, ...] = (),
     ) -> None:
         self.path = path
-        self._repeats: queue.SimpleQueue[int] = queue.SimpleQueue()
+        self._repeats = RepeatRequests()
 
         def work(steps: Steps, emit: Emit) -> Scan:
-            with sole_writer(path), prepare(steps) as header:
+            with closing(self._repeats), sole_writer(path), prepare(steps) as header:
                 # Queue it for the PACS now, so that no crash can leave a finished scan unqueued. It
                 # is queued again at the end, in case it was sent before a repeated pass changed it.
                 bookkeeping.queue_send(header, path)
@@ -65,8 +66,12 @@ class ScanJob(Job[Scan]):
         super().__init__(instruments, work, listeners)
 
     def repeat_pass(self, tx: int) -> None:
-        """Measure a pass again once the present one ends, if the breast has not moved."""
-        self._repeats.put(tx)
+        """Measure a pass again once the present one ends, if the breast has not moved.
+
+        `PassSuperseded` or `RepeatRefused` answers, unless the pass is still to come anyway. Raise
+        `InputError` if the scan has ended.
+        """
+        self._repeats.add(tx)
 
 
 def start_new(
@@ -115,7 +120,7 @@ def run_request(
     """Run a new scan as one part of a larger job. It is neither audited nor queued."""
     unaudited = replace(bookkeeping, audit=lambda *run: nullcontext())
     with _new_file(instruments, request, unaudited, steps) as header:
-        return _fill(instruments, steps, emit, request.path, header, queue.SimpleQueue(), ())
+        return _fill(instruments, steps, emit, request.path, header, RepeatRequests(), ())
 
 
 @contextmanager
@@ -125,6 +130,7 @@ def _new_file(
     """Arm the analyzer, create the file and yield its header. The block is audited as a scan."""
     arm(instruments, steps, request.plan.protocol)
     require_homed(instruments, steps)
+    steps.run(partial(instruments.route_to, request.plan.passes[0][0].pose))
     header = Header(
         exam=request.exam,
         protocol=request.plan.protocol,
@@ -149,11 +155,12 @@ def _fill(
     emit: Emit,
     path: Path,
     header: Header,
-    repeats: queue.SimpleQueue[int],
+    repeats: RepeatRequests,
     again: tuple[int, ...],
 ) -> Scan:
     plan = make_plan(header.protocol, instruments.rig, header.motion, instruments.setup.sweep_s)
-    with closing(ScanWriter(path)) as writer:
+    make_writer = RepeatWriter if again and open_scan(path).complete else ScanWriter
+    with closing(make_writer(path)) as writer:
         Sequencer(plan, header, instruments, writer, steps, emit, repeats).run(again)
     return open_scan(path)
 

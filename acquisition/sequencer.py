@@ -12,21 +12,21 @@ marked as checked, so a new scan and a resumed one are the same job.
    one of `_ENDS_THE_SCAN`, ends it.
 4. Closing check. A last revisit shows whether the breast moved or the rig drifted meanwhile.
 
-Roll-back: a run on a complete scan only repeats passes, and bookmarks the file first. If it then
-fails, the superseded passes are put back, so that a failed repeat never costs a complete scan.
+A run on a complete scan only repeats passes. Its writer is a `RepeatWriter`, which changes the
+scan only if the run reaches its end.
 """
 
-import queue
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 
 import numpy as np
 from rotascan.acquisition.continuous import ContinuousPasses
-from rotascan.acquisition.errors import AbortedError, MovedError, ScanError, StorageError
+from rotascan.acquisition.errors import AbortedError, MovedError, ScanError, unexpected
 from rotascan.acquisition.events import (
     Emit,
     Flagged,
     PassSuperseded,
+    RepeatRefused,
     Retried,
     Revisiting,
     ScanEnded,
@@ -37,6 +37,7 @@ from rotascan.acquisition.instruments import Instruments
 from rotascan.acquisition.plan import Plan, Point, Pose, reference_points
 from rotascan.acquisition.quality.checker import Checker
 from rotascan.acquisition.quality.findings import Finding
+from rotascan.acquisition.repeats import RepeatRequests
 from rotascan.acquisition.scanfile.header import Header
 from rotascan.acquisition.scanfile.layout import Status
 from rotascan.acquisition.scanfile.writer import ScanWriter
@@ -62,7 +63,7 @@ class Sequencer:
         writer: ScanWriter,
         steps: Steps,
         emit: Emit,
-        repeats: queue.SimpleQueue[int],
+        repeats: RepeatRequests,
     ) -> None:
         self._plan = plan
         self._instruments = instruments
@@ -80,9 +81,6 @@ class Sequencer:
         passes = ContinuousPasses if plan.motion == "continuous" else SteppedPasses
         self._passes = passes(instruments, steps, self._checker, self._store)
         self._joined = False
-        self._savepoint = (
-            writer.savepoint() if writer.status == "complete" and writer.acquired.all() else None
-        )
         steps.report = self._report
         steps.retries_left += plan.sweeps // 20  # a longer scan may meet more transient faults
 
@@ -102,21 +100,22 @@ class Sequencer:
                 self._join(set(again))
                 self._measure_all()
             self._instruments.make_safe()
-            if warning := self._instruments.rf_warning:
-                self._report("warning", warning)
+            self._steps.warn_of_rf()
             writer.set_status("complete")
         except FindingError as error:
             failure = MovedError if error.finding.kind == "shift" else ScanError
             raise self._end(failure(error.finding.message), error.finding) from None
         except RotascanError as error:
             raise self._end(error) from error
+        except Exception as error:
+            raise self._end(unexpected(error)) from error
         self._emit(ScanEnded(writer.path, "complete", writer.verdict, ""))
 
     def _join(self, again: set[int]) -> None:
         """Make sure that new sweeps belong with the stored ones, before changing the file."""
         again |= {tx for f in self._writer.findings if f.kind in _ENDS_THE_SCAN for tx in f.passes}
         self._require_unmoved(again)
-        if not self._savepoint:
+        if self._writer.status != "complete" or not self._writer.acquired.all():
             again |= self._spoilt_at_the_end(again)
         self._writer.set_status("incomplete")
         self._joined = True
@@ -124,16 +123,13 @@ class Sequencer:
 
     def _measure_all(self) -> None:
         while True:
-            if again := self._asked_again():
-                findings = self._revisit(self._reference_points(again))
-                self._flag(findings)
-                if not findings:
-                    self._supersede(again)
+            if asked := self._repeats.waiting:
+                self._answer(asked)
             if unfinished := self._unfinished():
                 self._measure_pass(unfinished)
             else:
                 self._closing_check()
-                if self._repeats.empty():
+                if self._repeats.close_if_none_waits():
                     return
 
     def _closing_check(self) -> None:
@@ -166,9 +162,27 @@ class Sequencer:
     def _unfinished(self) -> list[tuple[Point, ...]]:
         return [points for points in self._plan.passes if not self._writer.is_checked(points[0].tx)]
 
-    def _asked_again(self) -> set[int]:
-        asked = {self._repeats.get() for _ in range(self._repeats.qsize())}
-        return asked.intersection(np.flatnonzero(self._writer.acquired.any(axis=1)).tolist())
+    def _answer(self, asked: set[int]) -> None:
+        """Set aside the passes that the operator asks for again, or say why not."""
+        count, stored = len(self._plan.passes), self._writer.acquired.any(axis=1)
+        self._refuse(asked - set(range(count)), f"The scan has only {count} passes.")
+        if again := asked.intersection(np.flatnonzero(stored).tolist()):
+            findings = self._revisit(self._reference_points(again))
+            self._flag(findings)
+            if findings:
+                self._refuse(again, findings[0].message)
+            else:
+                self._supersede(again)
+        self._repeats.answered(asked)
+
+    def _refuse(self, passes: set[int], why: str) -> None:
+        if passes:
+            self._repeats.answered(passes)
+            numbers = ", ".join(str(tx + 1) for tx in sorted(passes))
+            named = f"Passes {numbers} are" if len(passes) > 1 else f"Pass {numbers} is"
+            message = f"{named} not measured again. {why}"
+            self._emit(RepeatRefused(message, tuple(sorted(passes))))
+            self._writer.log("refused", message)
 
     def _supersede(self, passes: set[int]) -> None:
         for tx in sorted(passes):
@@ -244,6 +258,7 @@ class Sequencer:
             self._emit(Retried(message))
         elif kind == "warning":
             self._emit(Warned(message))
+            self._instruments.rf_warning_given = True
 
     def _end(self, cause: RotascanError, finding: Finding | None = None) -> ScanError:
         self._instruments.make_safe()
@@ -252,13 +267,12 @@ class Sequencer:
         ends: dict[type[ScanError], Status] = {AbortedError: "aborted", MovedError: "abandoned"}
         # If the disk cannot be written, the file keeps the status `incomplete`, which is true.
         writer, status = self._writer, ends.get(failure, "failed")
-        with suppress(StorageError):
+        with suppress(Exception):
+            self._refuse(self._repeats.close(), "The scan ended early.")
+        with suppress(Exception):
             if finding:
                 self._note(finding)
-            if self._joined and self._savepoint:
-                # A repeat that did not work out must not cost the scan that it was to mend.
-                writer.roll_back(self._savepoint)
-            elif self._joined:
+            if self._joined:
                 writer.set_status(status)
             writer.log(status if self._joined else "refused", str(error))
         self._emit(ScanEnded(writer.path, writer.status, writer.verdict, str(error)))

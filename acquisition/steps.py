@@ -45,11 +45,15 @@ class Steps:
                 self.report("retry", str(error))
             disturbed = True
 
+    def warn_of_rf(self) -> None:
+        """Report a warning if RF could not be switched off."""
+        if warning := self._instruments.rf_warning:
+            self.report("warning", warning)
+
     def _come_to_rest(self) -> None:
         self._instruments.release()
         if self.control.state == "pausing":
             self.report("pause", "Paused on request.")
-            if warning := self._instruments.rf_warning:
-                self.report("warning", warning)
+            self.warn_of_rf()
         if not self.control.rest():
             raise AbortedError("Stopped on request.")

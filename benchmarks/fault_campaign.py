@@ -9,6 +9,7 @@ The seed fixes the set-up and the faults. Where a pause or an abort lands also d
 """
 
 import argparse
+import bisect
 import itertools
 import random
 import sys
@@ -23,6 +24,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
+import h5py
 import numpy as np
 from rotascan.acquisition.events import Retried, SweepStored, Turning
 from rotascan.protocols.errors import RotascanError
@@ -35,6 +37,7 @@ from rotascan.simulators.controllers import FAMILIES
 from rotascan.simulators.field import Field
 from rotascan.simulators.grbl import FIRMWARES
 from rotascan.simulators.scpi.dialects import DIALECTS
+from rotascan.simulators.world import TWITCH_SWEEPS
 
 import rotascan
 
@@ -63,9 +66,11 @@ BY_DEGREE = {
     "displaced",
     "patient-twitch",
 }
-"""These may pass while they change the data less than the protocol's tolerated movement does."""
+"""A sweep that one of these touched may pass if it changed less than by a tolerated movement."""
 FOR_DOCTOR = {"reversed-tx", "reversed-rx", "offset-tx", "offset-rx"}
 """These give a sound scan of a mirrored or turned breast. Only a known target shows them."""
+SUBTLE = {"wild-value", "zeroed-bytes"}
+"""These leave a reply well formed, and are drawn more often."""
 UNREACHABLE = {"server-off", "analyzer-gone"}
 SEARCH_TRAVELS = 1.2
 """A search is cut off after one travel and the time that a found switch would still need."""
@@ -104,12 +109,56 @@ class Result:
     violations: list[str] = field(default_factory=list)
 
 
+class Touches:
+    """Tells which of a scan's stored sweeps were taken while a fault of `BY_DEGREE` acted."""
+
+    def __init__(self, sim, trial):
+        self._faults = [f for f in map(parse_fault, trial.faults) if f.name in BY_DEGREE]
+        self._motion = trial.motion
+        self._times, self._touched = [], []
+        observe = sim._world.observe
+
+        def noting(*conditions):
+            self._times.append(time.time())
+            self._touched.append(any(self._acts(f, sim._analyzer.sweeps) for f in self._faults))
+            return observe(*conditions)
+
+        sim._world.observe = noting
+
+    @staticmethod
+    def _acts(fault, sweeps):
+        lasts = TWITCH_SWEEPS if fault.name == "patient-twitch" else np.inf
+        return 0 <= sweeps - (fault.at_sweep or 0) < lasts
+
+    def repaired(self):
+        self._faults = []
+
+    def of(self, path):
+        """Return a (tx, rx) mask. A continuous sweep is fitted to all the sweeps of its turn."""
+        with h5py.File(path, locking=False) as file:
+            if self._motion == "stepped":
+                return np.vectorize(self._at)(file["entry/acquisition/time"][()])
+            raw = file["entry/continuous/sweeps"]
+            tx, turn, times = (raw[name][: raw["count"][()]] for name in ("tx", "turn", "time"))
+            began = file["entry/acquisition/time"][()]
+        touched = np.zeros(began.shape, bool)
+        for index, at in np.ndenumerate(began):
+            own = np.flatnonzero(tx == index[0])
+            nearest = own[np.abs(times[own] - at).argmin()]
+            touched[index] = any(map(self._at, times[turn == turn[nearest]]))
+        return touched
+
+    def _at(self, began):
+        """Whether the sweep that began at this time, which the simulator saw next, was touched."""
+        return self._touched[bisect.bisect_left(self._times, began)]
+
+
 def draw(seed):
     chance = random.Random(seed)
     analyzer, turntable = RIGS[seed % len(RIGS)]
     kinds = [kind for kind in all_faults(turntable) if kind.name not in FOR_DOCTOR]
     # Most set-up mistakes stop a scan before it starts, and would hide the other faults.
-    weights = [1 if kind.from_start else 3 for kind in kinds]
+    weights = [1 if kind.from_start else 9 if kind.name in SUBTLE else 3 for kind in kinds]
     chosen = chance.choices(kinds, weights, k=chance.choice([0, 1, 1, 1, 1, 2, 2, 3]))
     actions = chance.choice([[], [], ["pause"], ["pause", "pause"], ["abort"], ["pause", "abort"]])
     return Trial(
@@ -155,7 +204,7 @@ def run(trial):
 
 
 def _scan_and_resume(sim, path, result):
-    trial = result.trial
+    trial, touches = result.trial, Touches(sim, result.trial)
     exam = rotascan.Exam(
         patient={"id": "FICTIONAL-1"}, side="left", cup_mm=110, operator="Campaign"
     )
@@ -167,13 +216,14 @@ def _scan_and_resume(sim, path, result):
         again = rotascan.open_scan(path).doubtful_passes
         return scanner.start_resume(path, repeat=again, listeners=[operator])
 
-    _attempt(sim, scan, Operator(trial.interruptions), path, result)
+    _attempt(sim, scan, Operator(trial.interruptions), path, result, touches)
     _judge_safety(sim, result, trial.names)
     if not trial.faults and result.endings[0] not in ("passed", "aborted"):
         result.violations.append("a scan with no fault was lost")
     if result.endings[0] != "passed" and path.exists():
         sim.repair()
-        _attempt(sim, resume, Operator(()), path, result)
+        touches.repaired()
+        _attempt(sim, resume, Operator(()), path, result, touches)
         _judge_safety(sim, result, set())
         if not trial.faults and result.endings[1] != "passed":
             result.violations.append("a scan with no fault could not be resumed")
@@ -206,13 +256,18 @@ class Operator:
         return job.wait()
 
 
-def _attempt(sim, start, operator, path, result):
+def _attempt(sim, start, operator, path, result, touches):
+    was_complete = path.exists() and rotascan.open_scan(path).complete
     try:
         with rotascan.connect(sim.rig) as scanner:
             operator.attend(scanner.start_home())
             scan = operator.attend(start(scanner, operator))
         ending, message = scan.verdict, " ".join(finding.message for finding in scan.findings)
     except RotascanError as error:
+        if "An unexpected" in str(error):
+            raise
+        if sim.rf_on and "RF may still be on" not in str(error) and sim.sweeps:
+            result.violations.append("RF left on in silence")
         ending = "stopped" if path.exists() else "refused"
         ending, message = (
             "aborted" if isinstance(error, rotascan.AbortedError) else ending,
@@ -224,10 +279,12 @@ def _attempt(sim, start, operator, path, result):
     if ending != "passed" and not message:
         result.violations.append("no message")
     if path.exists():
-        _judge_file(sim, path, ending, result)
+        _judge_file(sim, path, ending, result, touches)
+    if was_complete and not rotascan.open_scan(path).complete:
+        result.violations.append("a complete scan became incomplete")
 
 
-def _judge_file(sim, path, ending, result):
+def _judge_file(sim, path, ending, result, touches):
     scan = rotascan.open_scan(path)
     if ending != "passed":
         if scan.complete and scan.verdict == "passed":
@@ -235,15 +292,14 @@ def _judge_file(sim, path, ending, result):
         return
     if rotascan.verify(path).problems:
         result.violations.append("a passed scan does not verify")
-    allowed_db = MATCH_DB[result.trial.motion]
-    if result.trial.names & BY_DEGREE:
-        allowed_db = _tolerated_db(result.trial.phantom)
+    lenient_db, strict_db = _tolerated_db(result.trial.phantom), MATCH_DB[result.trial.motion]
+    allowed_db = np.where(touches.of(path), lenient_db, strict_db)
     # If the breast moved early and every sweep was taken again since, that is a true scan too.
     places = (False, True) if "patient-shift" in result.trial.names else (False,)
     errors_db = min((_errors_db(scan.s21, _truth(sim, shifted)) for shifted in places), key=np.max)
-    if not errors_db.max() <= allowed_db:
-        wrong = np.argwhere(~(errors_db <= allowed_db))
-        size = f"by up to {errors_db.max():.1f} dB ({allowed_db:.1f} allowed)"
+    if len(wrong := np.argwhere(~(errors_db <= allowed_db))):
+        worst = np.unravel_index(np.argmax(errors_db - allowed_db), errors_db.shape)
+        size = f"by up to {errors_db[worst]:.1f} dB ({allowed_db[worst]:.1f} allowed)"
         result.violations.append(f"silently wrong: {len(wrong)} sweeps from {wrong[0]}, {size}")
 
 
@@ -318,7 +374,7 @@ def main():
     with ProcessPoolExecutor(options.jobs) as pool, suppress(KeyboardInterrupt):
         for result in pool.map(run, trials):
             results.append(result)
-            if len(results) % 100 == 0:
+            if len(results) % 25 == 0:
                 print(f"{len(results)} scans done", file=sys.stderr)
             if result.violations or options.verbose:
                 print(result.trial)

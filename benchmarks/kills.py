@@ -37,6 +37,7 @@ def scan(path: str, motion: str, seed: int) -> None:
         scanner.home()
         exam = rotascan.Exam(subject="phantom", cup_mm=110)
         scanner.scan(exam, "quick", path, motion=motion, listeners=[announce])
+        print("complete", flush=True)
         scanner.resume(path, repeat=[1, 2], listeners=[announce])
 
 
@@ -45,18 +46,21 @@ def kill_one(path: Path, seed: int) -> str:
     chance = random.Random(seed)
     motion = chance.choice(["stepped", "stepped", "continuous"])
     draft = path.with_name(f".{path.name}.draft")
-    moment = chance.choice(["creation", "growth", "any", "any", "any"])
+    moment = chance.choice(["creation", "growth", "swap", "any", "any", "any"])
     command = [sys.executable, __file__, "victim", str(path), motion, str(seed)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as victim:
-        sweeps = {"creation": 0, "growth": 160, "any": chance.randrange(240)}[moment]
+        sweeps = {"creation": 0, "growth": 161, "swap": 241, "any": chance.randrange(241)}[moment]
         heard = [victim.stdout.readline() for _ in range(sweeps)]
         while moment != "any" and not draft.exists() and victim.poll() is None:
             time.sleep(0.0002)
         time.sleep(chance.uniform(0, 0.03 if moment == "creation" else 0.01))
         victim.kill()
         heard += victim.stdout.readlines()
+    was_complete = "complete\n" in heard
+    heard = [line for line in heard if not line.startswith("c")]
     announced = {tuple(map(int, line.split())) for line in heard if line.endswith("\n")}
     when = "while the file was rewritten" if draft.exists() else "while scanning"
+    when += ", in a repeat" if was_complete else ""
     if not path.exists():
         assert not announced
         return "before the file appeared"
@@ -70,6 +74,7 @@ def kill_one(path: Path, seed: int) -> str:
     assert announced <= kept, f"seed {seed} lost {announced - kept}"
 
     stored = rotascan.open_scan(path)
+    assert stored.complete or not was_complete, f"seed {seed} lost a complete scan"
     with (
         rotascan.simulate(like=stored, speed="max", seed=seed + 1000) as simulator,
         rotascan.connect(simulator.rig) as scanner,

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from hypothesis import settings
+from rotascan.acquisition.scanfile.repeat import RepeatWriter
 from rotascan.acquisition.scanfile.writer import ScanWriter
 
 import rotascan
@@ -128,14 +129,18 @@ def error_db():
 @pytest.fixture
 def after_sweep(monkeypatch):
     """after_sweep(n, action) runs `action` once, as soon as the nth sweep has been stored."""
-    store, actions, stored = ScanWriter.store, {}, []
+    actions, stored = {}, []
 
-    def counting(self, *arguments):
-        store(self, *arguments)
-        stored.append(1)
-        actions.pop(len(stored), bool)()
+    def counting(store):
+        def counted(self, *arguments):
+            store(self, *arguments)
+            stored.append(1)
+            actions.pop(len(stored), bool)()
 
-    monkeypatch.setattr(ScanWriter, "store", counting)
+        return counted
+
+    for writer in (ScanWriter, RepeatWriter):
+        monkeypatch.setattr(writer, "store", counting(writer.store))
     return actions.__setitem__
 
 

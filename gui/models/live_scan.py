@@ -31,6 +31,8 @@ class LiveScan:
         self.retried = ""
         self.findings: list[Finding] = list(request.resuming.findings if request.resuming else ())
         self.repeats_asked: set[int] = set(request.repeat)
+        self.refusal = ""
+        """Why the last request to repeat passes was refused, until the next finding or repeat."""
         self._turned_to_deg: float | None = None
 
     @property
@@ -71,6 +73,8 @@ class LiveScan:
     @property
     def warning(self) -> Message | None:
         """The message about the latest quality finding or retry, if there is one."""
+        if self.refusal and not self.repeats_asked:
+            return Message("warn", "The repeat was refused", self.refusal)
         if self.findings:
             detail = self.findings[-1].message
             if not self.doubtful_passes:
@@ -110,6 +114,10 @@ class LiveScan:
                 self.retried = event.message
             case events.Flagged():
                 self.findings.append(event.finding)
+                self.refusal = ""
+            case events.RepeatRefused():
+                self.repeats_asked -= set(event.passes)
+                self.refusal = event.message
             case events.ScanEnded() if self.progress:
                 # The progress counted an unfinished continuous pass, which is not stored.
                 self.progress = replace(self.progress, acquired=int(self.acquired.sum()))
@@ -128,6 +136,7 @@ class LiveScan:
         """Clear the data and the findings of a pass that is about to be measured again."""
         self.acquired[tx], self.level_db[tx] = False, np.nan
         self.repeats_asked.discard(tx)
+        self.refusal = ""
         self.findings = [
             replace(finding, passes=tuple(each for each in finding.passes if each != tx))
             for finding in self.findings

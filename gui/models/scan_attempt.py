@@ -122,8 +122,12 @@ class ScanAttempt:
         """Ask the running scan to measure its doubtful passes again."""
         if isinstance(job := self._connection.job, ScanJob):
             for tx in self.live.repeatable:
-                job.repeat_pass(tx)
-            self.live.repeats_asked |= self.live.repeatable
+                try:
+                    job.repeat_pass(tx)
+                except rotascan.InputError as error:  # the scan has just ended; Review offers it
+                    self._connection.add_to_log(str(error))
+                else:
+                    self.live.repeats_asked.add(tx)
             self._dispatcher.notify()
 
     def _prepare(self, scanner: Scanner) -> None:
@@ -152,7 +156,9 @@ class ScanAttempt:
         self.live.apply(event)
         if isinstance(event, events.Retried):
             self._connection.add_to_log(f"Tried again: {event.message}")
-        if isinstance(event, events.Warned):
+        if isinstance(event, events.RepeatRefused):
+            self._connection.add_to_log(event.message)
+        elif isinstance(event, events.Warned):
             self._connection.alarm = Message("danger", "Check the scanner", event.message)
             self._connection.add_to_log(event.message)
         if isinstance(event, events.Flagged):

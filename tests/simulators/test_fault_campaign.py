@@ -1,6 +1,9 @@
 """A slice of the fault campaign, and proof that its judge can convict."""
 
+from dataclasses import replace
+
 import pytest
+from rotascan.acquisition.scanfile.writer import ScanWriter
 
 from benchmarks import fault_campaign
 from benchmarks.fault_campaign import RIGS, Trial, draw, run
@@ -18,6 +21,20 @@ def test_the_judge_convicts_a_scan_that_is_wrong_and_passes(monkeypatch):
     result = run(Trial(0, faults=("breathing",)))
     assert result.endings == ["passed"]
     assert [v.partition(":")[0] for v in result.violations] == ["silently wrong"]
+
+
+def test_the_judge_is_lenient_only_to_the_sweeps_that_a_fault_touched(monkeypatch):
+    store = ScanWriter.store
+
+    def spoil_one(self, tx, rx, sweep):
+        gain = 1.01 if (tx, rx) == (1, 2) else 1
+        store(self, tx, rx, replace(sweep, s21=gain * sweep.s21))
+
+    monkeypatch.setattr(ScanWriter, "store", spoil_one)
+    result = run(Trial(0, faults=("patient-twitch@60:0.2",)))
+    assert result.endings == ["passed"]
+    (violation,) = result.violations
+    assert violation.startswith("silently wrong: 1 sweeps from [1 2]")
 
 
 def test_a_resume_finds_drift_in_a_pass_that_ended_in_the_shadow():
