@@ -7,13 +7,19 @@ from pathlib import Path
 from rotascan.acquisition.files import expanded
 
 
-def destination(given: str | Path, name: str | Callable[[], str]) -> Path:
-    """Return the path of a new file: `given`, or `name` inside it if it is a folder.
+def is_folder(given: str | Path) -> bool:
+    """Return whether a path is a folder that exists, or ends in a slash.
 
-    It is a folder if it exists as one or ends in a slash. `Path` drops that slash, so pass on the
-    text that the user typed. `name` may be a function that makes the name.
+    `Path` drops that slash, so pass on the text that the user typed.
     """
-    path = expanded(given)
-    if str(given).endswith(("/", os.sep)) or os.path.isdir(path):  # noqa: PTH112 (never raises)
-        return path / (name() if callable(name) else name)
-    return path
+    return str(given).endswith(("/", os.sep)) or os.path.isdir(expanded(given))  # noqa: PTH112
+
+
+def destination(given: str | Path, name: str | Callable[[], str]) -> Path:
+    """Return the path of a new file: `given`, or `name` inside it if it `is_folder`.
+
+    `name` may be a function that makes the name.
+    """
+    if is_folder(given):
+        return expanded(given) / (name() if callable(name) else name)
+    return expanded(given)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 from rotascan.acquisition.errors import ScanFileError
 from rotascan.acquisition.resume import remedy
 from rotascan.acquisition.scanfile.reader import Scan, open_scan
@@ -10,13 +11,14 @@ from rotascan.imaging import methods
 from rotascan.imaging.image import Image
 from rotascan.imaging.measurement import Measurement
 from rotascan.imaging.measures import measure
+from rotascan.imaging.wild_samples import wild_samples
 from rotascan.protocols.errors import InputError
 
 MAX_VALUES = 32_000_000  # 25 times the MammoWave protocol
 
 
 class UnsoundScanError(InputError):
-    """The scan is incomplete or flagged for quality, and imaging it was not explicitly allowed."""
+    """The scan is incomplete, flagged or unlike its reference, and imaging it was not allowed."""
 
 
 def image(
@@ -31,9 +33,10 @@ def image(
     """Image a scan. Whatever is left out is chosen to suit it, and the file is only read.
 
     `method` is one of `METHODS`, and `artefact_removal` one of `ARTEFACT_REMOVALS`. `reference` is
-    an empty or earlier scan to subtract, in place of any that the file holds.
-    `conductivity_s_per_m` is the weighting of `huygens`. An incomplete or flagged scan raises
-    `UnsoundScanError`, unless `allow_flagged` is set: the image then carries `warnings`.
+    a scan to subtract, in place of any that the file holds: of the empty chamber, or of the same
+    breast. `conductivity_s_per_m` is the weighting of `huygens`. An incomplete or flagged scan, or
+    a reference that was measured otherwise, raises `UnsoundScanError`, unless `allow_flagged` is
+    set: the image then carries `warnings`. So it does if a sweep with a wild value was left out.
     """
     _, removal = methods.check_choices(
         method, artefact_removal, reference is not None, conductivity_s_per_m
@@ -44,11 +47,14 @@ def image(
     if reference is not None:
         reference = open_scan(reference)
         doubts += _doubts(reference, "reference scan", allow_flagged)
+        doubts += _mismatches(scan, reference, allow_flagged)
         other, source = _measurement(reference), reference.header.scan_id
         stamps = tuple(dict.fromkeys(stamps + reference.stamps))
     elif removal in (None, "reference") and scan.reference is not None:
         other, source = data.with_s21(scan.reference), "stored in the scan"
 
+    data = _screened(data, "scan", doubts)
+    other = other and _screened(other, "reference", doubts)
     result = methods.reconstruct(data, method, artefact_removal, other, conductivity_s_per_m)
     return Image(
         intensity=result.intensity,
@@ -73,6 +79,53 @@ def _measurement(scan: Scan) -> Measurement:
         rx_radius_mm=protocol.rx.radius_mm,
         cup_mm=scan.exam.cup_mm,
     )
+
+
+def _screened(data: Measurement, what: str, warnings: list[str]) -> Measurement:
+    """Return the data without the sweeps that hold a wild value, and add a warning of any."""
+    wild = wild_samples(data.s21)
+    if not (spoilt := wild.any(axis=-1)).any():
+        return data
+    tx, rx, frequency = np.argwhere(wild)[0]
+    warnings.append(
+        f"Sweeps of the {what} left out for a wild value: {spoilt.sum()}. The first is TX {tx}, "
+        f"RX {rx}, at {data.frequency_hz[frequency] / 1e9:.4g} GHz."
+    )
+    return data.with_s21(np.where(spoilt[..., None], np.nan, data.s21))
+
+
+def _mismatches(scan: Scan, reference: Scan, allowed: bool) -> list[str]:
+    """Return how a reference was measured otherwise than the scan, or raise if not `allowed`.
+
+    A scan of another breast is never allowed. Whatever is in it would show as if in this one.
+    """
+    exam, other = scan.exam, reference.exam
+    advice = "Give a scan of the empty chamber, or an earlier one of the same breast."
+    if reference.header.scan_id == scan.header.scan_id:
+        raise InputError("The reference is the scan itself.", advice)
+    if other.patient and not exam.same_patient(other):
+        raise InputError("The reference is not a scan of the same patient.", advice)
+    if other.patient and other.side != exam.side:
+        raise InputError(f"The reference is of her {other.side} breast.", advice)
+
+    mismatches = []
+    if other.subject == "phantom" and exam.patient:
+        mismatches.append("The reference is a phantom, whose contents would show as hers.")
+    if other.subject != "empty" and len({exam.cup_mm, other.cup_mm} - {None}) > 1:
+        mismatches.append(f"The reference had a {other.cup_mm} mm cup, not {exam.cup_mm} mm.")
+    # An imported scan does not say whether it was calibrated.
+    ours, theirs = (
+        one.header.analyzer.calibration.get("correction") if one.header.analyzer else None
+        for one in (scan, reference)
+    )
+    if ours and theirs and ours != theirs:
+        mismatches.append(f"Calibration was {ours} for the scan and {theirs} for the reference.")
+    if mismatches and not allowed:
+        raise UnsoundScanError(
+            f"{scan.path} was not imaged. {' '.join(mismatches)}",
+            "Choose another reference, or ask for a marked image with --allow-flagged.",
+        )
+    return mismatches
 
 
 def _doubts(scan: Scan, what: str, allowed: bool) -> list[str]:

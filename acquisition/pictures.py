@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from rotascan.acquisition.destinations import destination
 from rotascan.acquisition.files import new_file
 from rotascan.imaging import Image, draw_image
 from rotascan.protocols.errors import InputError
@@ -14,7 +15,7 @@ def save_image(
     # Not pyplot: its global state and its windows do not belong on a worker thread.
     from matplotlib.figure import Figure
 
-    path = png_path(path)
+    path = png_path(destination(path, "image.png"))
     figure = Figure(figsize=(6.4, 6), dpi=110, layout="compressed")
     draw_image(image, figure.add_subplot(), scale, outline)
     with new_file(path) as draft:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from rotascan.acquisition.exam import Exam
-from rotascan.acquisition.files import check_new
+from rotascan.acquisition.files import check_new, expanded
 from rotascan.acquisition.importers.fresnel import read_fresnel
 from rotascan.acquisition.importers.touchstone import read_touchstone_folder
 from rotascan.acquisition.plan import check_clearance
@@ -13,7 +13,7 @@ from rotascan.acquisition.scanfile.header import Header
 from rotascan.acquisition.scanfile.reader import Scan, open_scan
 from rotascan.acquisition.scanfile.writer import write_imported
 from rotascan.archive import audit, places
-from rotascan.archive.folders import site
+from rotascan.archive.folders import new_scan_path, site
 from rotascan.archive.search import path_of
 from rotascan.protocols.protocol import Protocol, load_protocol
 
@@ -37,9 +37,9 @@ def add_scans(paths: Iterable[str | Path], *, operator: str | None = None) -> li
 
 def import_fresnel(source: str | Path, path: str | Path) -> Scan:
     """Import a file of either Institut Fresnel set. The no-target field becomes the reference."""
-    data = read_fresnel(Path(source))
+    path, data = new_scan_path(path), read_fresnel(expanded(source))
     header = Header(exam=Exam(subject="phantom"), protocol=data.protocol, source="imported")
-    write_imported(Path(path), header, data.frequency_hz, data.total, data.no_target)
+    write_imported(path, header, data.frequency_hz, data.total, data.no_target)
     return open_scan(path)
 
 
@@ -53,17 +53,25 @@ def import_touchstone(
     """Import the files tx00_rx00.s2p and so on: frequencies from them, geometry from `protocol`.
 
     `exam` says what was scanned, such as `Exam(subject="phantom", cup_mm=110)`. `progress` is
-    called with the number of files read and their total.
+    called with the number of files read and their total. An export of a simulated, incomplete or
+    flagged scan stays marked as such.
     """
-    protocol = load_protocol(protocol)
+    path, protocol = new_scan_path(path), load_protocol(protocol)
     check_clearance(exam, protocol)
-    check_new(Path(path))
-    data = read_touchstone_folder(Path(folder), protocol, progress)
-    # A simulated scan stays marked on its way out and back in.
+    check_new(path)
+    data = read_touchstone_folder(expanded(folder), protocol, progress)
     header = Header(
         exam=exam, protocol=data.protocol, source="simulated" if data.simulated else "imported"
     )
-    write_imported(Path(path), header, data.frequency_hz, data.s21)
+    write_imported(
+        path,
+        header,
+        data.frequency_hz,
+        data.s21,
+        data.reference,
+        status=data.status,
+        findings=data.findings,
+    )
     if exam.patient:  # wherever the file lies, search, backup and erasure must find her
         add_scans([path], operator=exam.operator)
     return open_scan(path)

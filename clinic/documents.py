@@ -1,11 +1,14 @@
 """Write PDF reports and DICOM images. Unlike the research exports, they name the patient."""
 
+import io
 from pathlib import Path
 
-from rotascan.acquisition.files import check_new, expanded, new_file
+from rotascan.acquisition.destinations import destination
+from rotascan.acquisition.files import check_new, new_file
 from rotascan.acquisition.images import image
 from rotascan.acquisition.scanfile.reader import Scan, open_scan
 from rotascan.archive.audit import record_scan
+from rotascan.archive.names import scan_key
 from rotascan.archive.search import AnyScan, path_of, search_scans
 from rotascan.protocols.errors import InputError
 
@@ -20,11 +23,13 @@ def export_dicom(
     """
     from rotascan.clinic.secondary_capture import secondary_capture
 
-    scan, path = open_scan(path_of(scan)), expanded(path)
+    scan = open_scan(path_of(scan))
+    path = destination(path, _name(scan, ".dcm"))
     check_new(path)
-    dataset = secondary_capture(scan, allow_flagged)
+    # In memory first: pydicom answers a full disk with a traceback in the error's text.
+    secondary_capture(scan, allow_flagged).save_as(dicom := io.BytesIO(), enforce_file_format=True)
     with new_file(path) as draft:
-        dataset.save_as(draft, enforce_file_format=True)
+        draft.write_bytes(dicom.getvalue())
         _audit(scan, operator, "dicom")
     return path
 
@@ -44,7 +49,8 @@ def export_pdf(
     """
     from rotascan.clinic.page import write_page
 
-    scans, path = [open_scan(path_of(scan))], expanded(path)
+    scans = [open_scan(path_of(scan))]
+    path = destination(path, _name(scans[0], ".pdf"))
     if other is not None:
         scans = _pair(scans[0], open_scan(path_of(other)))
     check_new(path)
@@ -84,6 +90,11 @@ def _pair(one: Scan, other: Scan) -> list[Scan]:
     if one.simulated != other.simulated:
         raise InputError("One scan is simulated and the other is not, so they share no report.")
     return [one, other] if one.exam.side == "right" else [other, one]
+
+
+def _name(scan: Scan, suffix: str) -> str:
+    """Return a name for a document whose folder alone was given. It identifies nobody."""
+    return f"{scan.exam.side or scan.exam.subject}_{scan_key(scan.header.scan_id)[:8]}{suffix}"
 
 
 def _audit(scan: Scan, operator: str | None, format: str) -> None:

@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any
 
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties, fontManager
+from matplotlib.font_manager import FontProperties, findSystemFonts, fontManager
 from matplotlib.ft2font import FT2Font
 from matplotlib.textpath import text_to_path
 
@@ -93,10 +93,19 @@ def _wrapped(text: str, font: FontProperties, width: float, most: int) -> list[s
 def _family_with(character: str) -> str | None:
     if unicodedata.category(character) in ("Cc", "Co", "Cs", "Cn"):
         return None  # fonts put what they like there
+    _add_new_fonts()
     # "Last Resort" has a labelled box for every character.
     names = {font.name for font in fontManager.ttflist if not font.name.startswith("Last Resort")}
     plain_first = sorted(names, key=lambda name: ("Sans" not in name, len(name), name))
     return next((name for name in plain_first if _has(name, character)), None)
+
+
+@cache
+def _add_new_fonts() -> None:
+    """Add the fonts installed since matplotlib made its list, which it never brings up to date."""
+    for path in sorted(set(findSystemFonts()) - {font.fname for font in fontManager.ttflist}):
+        with suppress(OSError, RuntimeError, ValueError):  # damaged, or only bitmaps
+            fontManager.addfont(path)
 
 
 def _has(family: str, character: str) -> bool:

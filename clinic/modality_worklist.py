@@ -104,12 +104,9 @@ def _entry(answer: "Dataset | None", server: WorklistServer) -> WorklistEntry:
     def text(keyword: str, item: "Dataset" = answer) -> str | None:
         return _text(item, keyword, encoding)
 
-    born = text("PatientBirthDate")
-    if born and born.isdigit():
-        born = f"{born[:4]}-{born[4:6]}-{born[6:]}"
     if not (patient_id := text("PatientID")):
         raise InputError("it has no patient ID")
-    patient = Patient(id=patient_id, name=text("PatientName"), birth_date=born)
+    patient = Patient(id=patient_id, name=text("PatientName"), birth_date=text("PatientBirthDate"))
     # Refused here, what an exam cannot hold does not surface with the patient on the table.
     order = Exam(
         subject="phantom",

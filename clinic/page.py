@@ -1,5 +1,6 @@
 """Lay out the report's one page. Each text has its own box, so none can push another off it."""
 
+import io
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -41,7 +42,9 @@ def write_page(path: Path, shown: Sequence[tuple[Scan, Image]]) -> None:
             _rows(page, _facts(scan, image), x, _PICTURES_BOTTOM + 2, width, 8)
         _footer(page)
         metadata = {"Title": "Microwave breast scan report", "Creator": "rotascan"}
-        page.figure.savefig(path, format="pdf", metadata=metadata)
+        # In memory first: matplotlib answers a full disk with an unrelated error.
+        page.figure.savefig(pdf := io.BytesIO(), format="pdf", metadata=metadata)
+    path.write_bytes(pdf.getvalue())
 
 
 def _heading(page: Page, scans: Sequence[Scan]) -> None:

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from rotascan.acquisition.files import expanded, new_file
+from rotascan.acquisition.destinations import destination
+from rotascan.acquisition.files import new_file
 from rotascan.acquisition.pictures import png_path
 from rotascan.evaluation.study import Evaluation
 from rotascan.imaging.drawing import WARNING_COLOUR
@@ -39,5 +40,5 @@ def save_roc(evaluation: Evaluation, path: str | Path) -> None:
     )
     if evaluation.simulated:
         axes.text(0.99, 0.01, "SIMULATED", color=WARNING_COLOUR, weight="bold", ha="right")
-    with new_file(png_path(expanded(path))) as draft:
+    with new_file(png_path(destination(path, "roc.png"))) as draft:
         figure.savefig(draft, format="png", bbox_inches="tight")

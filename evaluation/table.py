@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from rotascan.acquisition.identity import words
 from rotascan.protocols.errors import InputError
+from rotascan.protocols.text_files import read_text
 
 MAX_CHARACTERS = 50_000_000
 _HEADER_WITHIN = 50
@@ -17,8 +19,11 @@ _SEPARATORS = ",;\t|"
 # The headings of each column, without case, spaces and punctuation.
 _KEYS = {
     "patient": ("patientid", "patient", "participantid", "participant", "subjectid"),
-    "side": ("side", "laterality", "breast", "breastside"),
-    "visit": ("visitid", "visit"),
+    "side": (
+        *("side", "laterality", "breast", "breastside", "affectedside", "lesionside"),
+        *("lr", "rl", "leftright", "rightleft", "leftorright", "sidelr", "sideleftright"),
+    ),
+    "visit": ("visitid", "visit", "visitno", "visitnr", "visitnumber"),
     "scan": ("scanid", "scan", "file", "filename", "scanfile", "path"),
 }
 _LAST_RESORTS = {"patient": ("pseudonym", "id"), "label": ("findings",)}
@@ -26,6 +31,7 @@ _LABELS = (
     *("finding", "label", "diagnosis", "result", "outcome", "class", "truth", "groundtruth"),
     *("lesion", "haslesion", "malignant", "cancer", "positive"),
 )
+_HINT = re.compile(r"[(\[].*", re.DOTALL)  # as in "Side (L/R)"
 _SIDES = {
     **dict.fromkeys(("left", "l", "lt", "leftbreast"), "left"),
     **dict.fromkeys(("right", "r", "rt", "rightbreast"), "right"),
@@ -50,10 +56,7 @@ def read_rows(path: Path, label_column: str | None = None) -> list[Row]:
     """Read the table of findings, or raise `InputError` to say what is wrong with it."""
     try:
         # Other columns may be in any encoding. Those that we use are checked.
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            text = file.read(MAX_CHARACTERS + 1)
-        if len(text) > MAX_CHARACTERS:
-            raise InputError(f"it is longer than the limit of {MAX_CHARACTERS:,} characters")
+        text = read_text(path, MAX_CHARACTERS)
         return list(_rows(text, (plain(label_column),) if label_column else _LABELS))
     except OSError as error:
         raise InputError(f"Cannot read the findings in {path}: {error.strerror}.") from None
@@ -68,9 +71,13 @@ def plain(text: str) -> str:
 
 def _rows(text: str, labels: Sequence[str]) -> Iterator[Row]:
     separator, first, header, columns = _header(text, labels)
-    for line, cells in _records(text, separator, strict=True):
-        if line <= first or not any(cells) or cells == header:
-            continue
+    records = [
+        (line, cells)
+        for line, cells in _records(text, separator, strict=True)
+        if line > first and any(cells) and cells != header
+    ]
+    implied_side = "" if "side" in columns else _implied_side(header, columns, records)
+    for line, cells in records:
         if any(cells[len(header) :]):
             raise InputError(f"line {line} has more cells than the header", "Quote its text.")
         cell = dict.fromkeys((*_KEYS, "label"), "")
@@ -81,7 +88,27 @@ def _rows(text: str, labels: Sequence[str]) -> Iterator[Row]:
             raise InputError(f"the side on line {line} is not left, right or both")
         if not side and plain(cell["patient"] + cell["scan"]) in ("", "total", "sum"):
             cell["label"] = ""  # a sum under the column is nobody's finding
-        yield Row(line=line, side=side, **cell)
+        yield Row(line=line, side=side or implied_side, **cell)
+
+
+def _implied_side(
+    header: list[str], columns: dict[str, int], records: list[tuple[int, list[str]]]
+) -> str:
+    """Return the side that the finding's heading names, if any, in a table with no side column.
+
+    A column of sides under an unknown heading is refused. To ignore it would give one breast's
+    finding to the other.
+    """
+    for index, heading in enumerate(header):
+        values = [value for _, cells in records for value in cells[index : index + 1] if value]
+        sides = sum(bool(_SIDES.get(plain(value))) for value in values)
+        if index not in columns.values() and sides > len(values) / 2:
+            raise InputError(
+                f"column {index + 1}, {heading[:40]!r}, seems to hold sides",
+                "Name it side if it says which breast, and otherwise remove it.",
+            )
+    named = {"left", "right"}.intersection(words(header[columns["label"]]))
+    return named.pop() if len(named) == 1 else ""
 
 
 def _records(text: str, separator: str, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
@@ -108,7 +135,7 @@ def _header(text: str, labels: Sequence[str]) -> tuple[str, int, list[str], dict
         for line, cells in islice(_records(text, separator), _HEADER_WITHIN)
     ]
     for line, separator, cells in sorted(starts):
-        found = _columns([plain(cell) for cell in cells], labels)
+        found = _columns(cells, labels)
         if found["label"] and (found["patient"] or found["scan"]):
             for name in ("label", "patient", "side", "visit"):
                 if len(found[name]) > 1:
@@ -123,9 +150,16 @@ def _header(text: str, labels: Sequence[str]) -> tuple[str, int, list[str], dict
     )
 
 
-def _columns(headings: list[str], labels: Sequence[str]) -> dict[str, list[int]]:
+def _columns(cells: list[str], labels: Sequence[str]) -> dict[str, list[int]]:
+    """Return the indices of the headings that could name each column.
+
+    A hint in brackets is overlooked only if no heading fits as it stands.
+    """
+    whole, bare = [plain(cell) for cell in cells], [plain(_HINT.sub("", cell)) for cell in cells]
+
     def where(names: Sequence[str]) -> list[int]:
-        return [index for index, heading in enumerate(headings) if heading in names]
+        fits = ([i for i, heading in enumerate(one) if heading in names] for one in (whole, bare))
+        return next(filter(None, fits), [])
 
     found = {name: where(names) for name, names in (_KEYS | {"label": labels}).items()}
     for name, names in _LAST_RESORTS.items():

@@ -1,6 +1,7 @@
 """The base class of the models that people fill in, and how they are read and written as TOML."""
 
 import difflib
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,8 +10,13 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 import tomli_w
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from rotascan.protocols.errors import InputError
+from rotascan.protocols.text_files import read_text
 
-MAX_FILE_BYTES = 1_000_000
+MAX_CHARACTERS = 1_000_000
+_MAX_KEY_PARTS = 32  # tomllib's time and memory grow with the square of their number
+_KEY_PART = r"""\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
+_DEEP_KEY = re.compile(f"(?:{_KEY_PART}){{{_MAX_KEY_PARTS}}}")
+_LONGEST_QUOTED = 64
 _BUNDLED = Path(__file__).with_name("bundled")
 
 M = TypeVar("M", bound="Model")
@@ -66,8 +72,9 @@ class Model(_Base):
         if not isinstance(data, Mapping):
             return data
         fields: dict[str, Any] = {}
-        for written, value in data.items():
-            key = str(written).lower()
+        for name, value in data.items():
+            written = str(name)[:_LONGEST_QUOTED]
+            key = written.lower()
             if key not in cls.model_fields:
                 close = difflib.get_close_matches(key, cls.model_fields, n=1)
                 hint = f"did you mean {close[0]!r}?" if close else ", ".join(cls.model_fields)
@@ -77,6 +84,8 @@ class Model(_Base):
             # Pydantic would take `power_dbm = true` for 1 dBm.
             if isinstance(value, bool) and cls.model_fields[key].annotation in (int, float):
                 raise ValueError(f"{key} must be a number")
+            if isinstance(value, int) and value.bit_length() > 64:  # TOML's own limit
+                raise ValueError(f"{key}: is too large a number")
             if isinstance(value, str) and "\0" in value:  # HDF5 and the system cannot hold one
                 raise ValueError(f"{key}: must not hold a NUL character")
             fields[key] = value
@@ -93,20 +102,21 @@ class Model(_Base):
     @classmethod
     def from_toml(cls, text: str) -> Self:
         """Make the model from TOML text. Raises `InputError` if the text is refused."""
+        if _DEEP_KEY.search(text):
+            raise InputError(f"a dotted key has more than {_MAX_KEY_PARTS} parts")
         try:
-            return cls(**tomllib.loads(text))
+            fields = tomllib.loads(text)
         except (tomllib.TOMLDecodeError, RecursionError) as error:
             raise InputError(f"not valid TOML: {error}") from None
+        except ValueError:  # Python's limit on the digits of an integer
+            raise InputError("not valid TOML: a number has thousands of digits") from None
+        return cls(**fields)
 
 
 def read_toml(model: type[M], path: str | Path, what: str) -> M:
     """Read a model from a TOML file. `what` names the kind of file in messages, such as "rig"."""
     try:
-        with Path(path).open(encoding="utf-8-sig") as file:
-            text = file.read(MAX_FILE_BYTES + 1)
-        if len(text) > MAX_FILE_BYTES:
-            raise InputError(f"larger than the limit of {MAX_FILE_BYTES:,} bytes")
-        return model.from_toml(text)
+        return model.from_toml(read_text(Path(path), MAX_CHARACTERS, errors="strict"))
     except OSError as error:
         raise InputError(f"Cannot read the {what} file {path}: {error.strerror}.") from None
     except UnicodeDecodeError:

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from rotascan.protocols.errors import InputError
 from rotascan.protocols.protocol import Protocol, Ring, RxRing, Sweep
+from rotascan.protocols.text_files import read_text
 
-MAX_FILE_BYTES = 50_000_000
+MAX_CHARACTERS = 50_000_000
 _MAX_HEADER_LINES = 100
 
 
@@ -38,9 +39,7 @@ class FresnelData:
 def read_fresnel(path: Path) -> FresnelData:
     """Read a Fresnel data file, or raise an `InputError` that names the file and the cause."""
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"it is larger than the limit of {MAX_FILE_BYTES:,} bytes")
-        return parse_fresnel(path.read_text(encoding="utf-8-sig", errors="replace"))
+        return parse_fresnel(read_text(path, MAX_CHARACTERS))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except InputError as error:

@@ -2,45 +2,39 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import cast, get_args
 
 import numpy as np
 from numpy.typing import NDArray
+from rotascan.acquisition.importers.s2p import S2p, read_s2p
+from rotascan.acquisition.quality.findings import Finding, Kind
+from rotascan.acquisition.scanfile.layout import Status
 from rotascan.protocols.errors import InputError
 from rotascan.protocols.protocol import Protocol
 
-MAX_FILE_BYTES = 50_000_000
+_FLAGGED = "flagged for quality"
 _NAME = re.compile(r"tx(\d{1,6})_rx(\d{1,6})\.s2p", re.IGNORECASE)
 _MOST_NAMED = 5
 
 
 @dataclass(frozen=True, eq=False)
 class TouchstoneData:
-    """The S21 of a folder of Touchstone files, shaped (tx, rx, frequency)."""
+    """The S21 of a folder of Touchstone files, shaped (tx, rx, frequency).
+
+    `simulated`, `status` and `findings` are what the comments of a rotascan export declare.
+    """
 
     protocol: Protocol
     """The geometry that was asked for, with the band of the files."""
     frequency_hz: NDArray[np.float64]
     s21: NDArray[np.complex128]
     simulated: bool
-
-
-@dataclass(frozen=True, eq=False)
-class _Sweep:
-    frequency_hz: NDArray[np.float64]
-    s21: NDArray[np.complex128]
-    simulated: bool
-
-    def matches(self, other: "_Sweep") -> bool:
-        # Files in different units round the same frequency differently.
-        a, b = self.frequency_hz, other.frequency_hz
-        return a.shape == b.shape and bool(np.allclose(a, b, rtol=1e-6, atol=0))
-
-    @property
-    def band(self) -> str:
-        first, last = self.frequency_hz[[0, -1]] / 1e9
-        return f"{len(self.frequency_hz)} points from {first:.7g} to {last:.7g} GHz"
+    status: Status
+    findings: tuple[Finding, ...]
+    reference: NDArray[np.complex128] | None = None
+    """The field with no target, if the folder has one in a subfolder named reference."""
 
 
 def read_touchstone_folder(
@@ -50,6 +44,18 @@ def read_touchstone_folder(
 
     `progress` is called with the number of files read and their total.
     """
+    data = _read_folder(folder, protocol, progress)
+    if not any((folder / "reference").glob("tx*_rx*.s2p")):
+        return data
+    empty = _read_folder(folder / "reference", protocol, progress)
+    if not np.array_equal(empty.frequency_hz, data.frequency_hz):
+        raise InputError(f"Cannot import {folder}: its reference has other frequencies.")
+    return replace(data, reference=empty.s21)
+
+
+def _read_folder(
+    folder: Path, protocol: Protocol, progress: Callable[[int, int], None] | None
+) -> TouchstoneData:
     try:
         return _read(_files(folder, protocol), protocol, progress)
     except OSError as error:
@@ -93,56 +99,65 @@ def _read(
     files: list[Path], protocol: Protocol, progress: Callable[[int, int], None] | None
 ) -> TouchstoneData:
     # Two of three files settle the band, so that the odd one is named even if it comes first.
-    first, middle, last = (_read_file(files[index]) for index in (0, len(files) // 2, -1))
-    usual = middle if middle.matches(last) and not middle.matches(first) else first
+    first, middle, last = (read_s2p(files[index]) for index in (0, len(files) // 2, -1))
+    usual = middle if _agree(middle, last) and not _agree(middle, first) else first
     start_hz, stop_hz = usual.frequency_hz[[0, -1]].tolist()
     points = len(usual.frequency_hz)
     try:
         sweep = protocol.sweep.replace(start_hz=start_hz, stop_hz=stop_hz, points=points)
         protocol = protocol.replace(sweep=sweep)
     except InputError as error:
-        raise InputError(f"its files hold {usual.band} ({error})") from None
+        raise InputError(f"its files hold {_band(usual)} ({error})") from None
 
     s21 = np.empty((len(files), points), dtype=np.complex128)
-    simulated = False
+    comments: set[str] = set()
     for index, path in enumerate(files):
-        one = _read_file(path)
-        if not one.matches(usual):
-            how = "other steps" if one.band == usual.band else one.band
-            raise InputError(f"{path.name} has {how}, where other files have {usual.band}")
+        one = read_s2p(path)
+        if not _agree(one, usual):
+            how = "other steps" if _band(one) == _band(usual) else _band(one)
+            raise InputError(f"{path.name} has {how}, where other files have {_band(usual)}")
         s21[index] = one.s21
-        simulated |= one.simulated
+        comments.update(one.comments)
         if progress:
             progress(index + 1, len(files))
-    return TouchstoneData(protocol, usual.frequency_hz, s21.reshape(protocol.shape), simulated)
+    stamps = {comment.lower() for comment in comments}
+    return TouchstoneData(
+        protocol,
+        usual.frequency_hz,
+        s21.reshape(protocol.shape),
+        simulated=any("SIMULATED" in comment for comment in comments),
+        status=_status(stamps),
+        findings=_findings(stamps),
+    )
 
 
-def _read_file(path: Path) -> _Sweep:
-    # Not skrf.Network, which first tries to unpickle what it is given.
-    from skrf.io.touchstone import Touchstone
+def _agree(one: S2p, other: S2p) -> bool:
+    # Files in different units round the same frequency differently.
+    a, b = one.frequency_hz, other.frequency_hz
+    return a.shape == b.shape and bool(np.allclose(a, b, rtol=1e-6, atol=0))
 
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise InputError(f"{path.name} is larger than the limit of {MAX_FILE_BYTES:,} bytes")
-    try:
-        with np.errstate(all="ignore"):
-            file = Touchstone(path)
-        frequency_hz, s21 = file.f, file.s[:, 1, 0]
-    except (ValueError, LookupError, TypeError) as error:
-        cause = " ".join(str(error).removeprefix("ERROR:").split())[:200]
-        if re.search("shape|broadcast|dtype", cause):  # numpy's words for uneven rows
-            cause = "not every frequency has eight values; it may be cut short"
-        raise InputError(f"{path.name} is not a two-port Touchstone file ({cause})") from None
 
-    # The format takes a step back in frequency for the start of noise data, in five columns.
-    steps_back = file.noise is not None and file.noise.shape[1] != 5
-    if len(frequency_hz) < 2:
-        problem = "its frequencies descend" if steps_back else "it has fewer than two frequencies"
-    elif steps_back or not (np.diff(frequency_hz) > 0).all():
-        problem = "its frequencies do not ascend"
-    elif not np.isfinite(s21).all():
-        problem = "its S21 holds values that are not numbers"
-    elif not s21.any():
-        problem = "its S21 is zero throughout"
-    else:
-        return _Sweep(frequency_hz, s21, simulated="SIMULATED" in file.comments)
-    raise InputError(f"{path.name} is unusable: {problem}")
+def _band(file: S2p) -> str:
+    first, last = file.frequency_hz[[0, -1]] / 1e9
+    return f"{len(file.frequency_hz)} points from {first:.7g} to {last:.7g} GHz"
+
+
+def _status(comments: set[str]) -> Status:
+    """Return the status that the INCOMPLETE comment of an export gives, or else "complete"."""
+    stamped = " ".join(comment for comment in comments if comment.startswith("incomplete:"))
+    named: list[Status] = [status for status in get_args(Status) if f": {status}," in stamped]
+    return named[0] if named else "incomplete" if stamped else "complete"
+
+
+def _findings(comments: set[str]) -> tuple[Finding, ...]:
+    """Return a finding for each kind that the FLAGGED comment of an export names."""
+    kinds = {
+        kind
+        for comment in comments
+        if comment.startswith(_FLAGGED)
+        for kind in re.findall(r"[a-z-]{1,16}", comment.removeprefix(_FLAGGED)) or ["unnamed"]
+    }
+    return tuple(
+        Finding(cast(Kind, kind), f"The scan was flagged before it was exported: {kind}.")
+        for kind in sorted(kinds)
+    )

@@ -5,9 +5,11 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from rotascan.acquisition.destinations import destination
 from rotascan.acquisition.errors import BusyError, ScanFileError
 from rotascan.acquisition.exam import Patient
 from rotascan.acquisition.files import check_new, expanded, new_file, writing
@@ -66,13 +68,14 @@ def export(
 ) -> Path:
     """Write a scan in one of `RESEARCH_FORMATS`, and return the path written.
 
-    The export is de-identified unless `keep_identity` is set. It goes by default into the current
-    folder, under `export_name`. A damaged scan is refused. One that is simulated, incomplete or
-    flagged is marked as such.
+    The export is de-identified unless `keep_identity` is set. In a folder, by default the current
+    one, it is named by `export_name`. A damaged scan is refused. One that is simulated, incomplete
+    or flagged is marked as such.
     """
-    path = expanded(path or export_name(scan, format, keep_identity=keep_identity)).absolute()
     format, source = _known(format), path_of(scan)
     _, suffix, write = RESEARCH_FORMATS[format]
+    name = partial(export_name, scan, format, keep_identity=keep_identity)
+    path = (destination(path or ".", name) if suffix else expanded(path or name())).absolute()
     scan = open_scan(source)
     fingerprint, checked = places.fingerprint(scan.path), verify(scan.path)
     scan = checked.scan
@@ -111,7 +114,7 @@ def export_table(
     The rows are de-identified unless `keep_identity` is set. `progress` is called with the number
     of scans read and their total.
     """
-    path, sources = expanded(path).absolute(), [path_of(scan) for scan in scans]
+    path, sources = destination(path, "scans.csv").absolute(), [path_of(scan) for scan in scans]
     if not sources:
         raise InputError("There is no scan to put in the table.")
     check_new(path)

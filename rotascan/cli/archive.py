@@ -44,7 +44,7 @@ def list_scans(
 @app.command()
 @options.grouped
 def table(
-    output: Annotated[Path, Option("--output", "-o", metavar="TABLE.csv")],
+    output: Annotated[str, Option("--output", "-o", metavar="TABLE.csv")],
     search: filters.Search,
     keep_identity: filters.KeepIdentity = False,
     operator: options.Operator = None,

@@ -1,7 +1,7 @@
 """`rotascan worklist` and `rotascan pacs`: the hospital's systems."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import date
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -27,13 +27,13 @@ FromWorklist = Annotated[
 @app.command()
 def worklist(
     day: Annotated[
-        datetime | None,
-        Option("--date", formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help="Default: today."),
+        date | None,
+        Option("--date", parser=options.day, metavar="YYYY-MM-DD", help="Default: today."),
     ] = None,
     as_json: options.Json = False,
 ) -> None:
     """List the scheduled patients."""
-    found = rotascan.worklist(day and day.date())
+    found = rotascan.worklist(day)
     entries = [_described(entry) for entry in found.entries]
     for problem in found.problems:
         say(f"Warning: {problem}")

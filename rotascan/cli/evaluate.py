@@ -29,7 +29,14 @@ def evaluate(
         Argument(metavar="[SCAN.h5|FOLDER]...", show_default=False, help="Default: the archive."),
     ] = None,
     output: Annotated[
-        Path | None, Option("--output", "-o", metavar="ROC.png", help="Draw the ROC curves.")
+        Path | None,
+        Option(
+            "--output",
+            "-o",
+            metavar="ROC.png",
+            parser=options.file_or_folder("roc.png"),
+            help="Draw the ROC curves.",
+        ),
     ] = None,
     method: Annotated[str, Option(metavar="|".join(rotascan.METHODS))] = "focused",
     label_column: Annotated[

@@ -24,8 +24,8 @@ def export(
     path: options.ScanFile,
     format: Annotated[Format, Option(case_sensitive=False)],
     output: Annotated[
-        Path | None,
-        Option("--output", "-o", metavar="PATH", help="A new file, or a folder for touchstone."),
+        str | None,
+        Option("--output", "-o", metavar="PATH", help="A new file, or a folder."),
     ] = None,
     keep_identity: filters.KeepIdentity = False,
     allow_flagged: Annotated[
@@ -41,7 +41,7 @@ def export(
     if other and format != "pdf":
         raise InputError("--other is for the pdf format.")
     scan = rotascan.open_scan(path)
-    output = export_as(
+    written = export_as(
         scan,
         format.value,
         output,
@@ -55,7 +55,7 @@ def export(
     if as_json:
         print_json(
             {
-                "path": str(output),
+                "path": str(written),
                 "format": format.value,
                 "deidentified": deidentified,
                 "simulated": scan.simulated,
@@ -70,6 +70,6 @@ def export(
             "IDENTIFIES THE PATIENT" if scan.exam.patient and not deidentified else None,
             "SIMULATED" if scan.simulated else None,
         ]
-        typer.echo(f"Wrote {output}: {', '.join(filter(None, marks))}.")
+        typer.echo(f"Wrote {written}: {', '.join(filter(None, marks))}.")
     if scan.doubt:
         say(f"Warning: The scan is {scan.doubt}, and the export says so.")

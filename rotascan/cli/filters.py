@@ -1,17 +1,16 @@
 """The options that pick scans from the archive."""
 
 from dataclasses import dataclass
-from datetime import datetime
-from typing import Annotated, Any
+from datetime import date
+from typing import Annotated
 
 from typer import Argument, Option
 
 from rotascan.archive import ScanRecord, search_scans
-
-_DAYS = ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d"]
+from rotascan.cli.options import day
 
 PatientId = Annotated[str | None, Option("--patient-id", metavar="ID")]
-Day = Annotated[datetime | None, Option(formats=_DAYS, metavar="YYYY-MM-DD")]
+Day = Annotated[date | None, Option(parser=day, metavar="YYYY-MM-DD")]
 KeepIdentity = Annotated[
     bool, Option("--keep-identity", help="Keep names, IDs, true dates and notes.")
 ]
@@ -43,8 +42,4 @@ class Search:
 
     def run(self, limit: int | None = None) -> list[ScanRecord]:
         """Return the scans that meet the conditions, newest first."""
-        days: dict[str, Any] = {
-            "since": self.since and self.since.date(),
-            "until": self.until and self.until.date(),
-        }
-        return search_scans(**vars(self) | days, limit=limit)
+        return search_scans(**vars(self), limit=limit)

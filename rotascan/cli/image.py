@@ -9,7 +9,8 @@ from typer import Argument, Option
 
 from rotascan import InputError, RotascanError, save_image
 from rotascan.acquisition import images
-from rotascan.acquisition.files import check_new
+from rotascan.acquisition.destinations import is_folder
+from rotascan.acquisition.files import check_new, expanded
 from rotascan.acquisition.pictures import png_path
 from rotascan.cli import options
 from rotascan.cli.counter import counting
@@ -32,18 +33,23 @@ def image(
         Option(metavar="|".join(ARTEFACT_REMOVALS), help="Default: what suits the method."),
     ] = None,
     reference: Annotated[
-        Path | None, Option(metavar="SCAN.h5", help="An empty or earlier scan to subtract.")
+        Path | None,
+        Option(metavar="SCAN.h5", help="To subtract: the empty chamber, or this breast earlier."),
     ] = None,
     conductivity: Annotated[
         float | None, Option(metavar="S/M", help="The weighting of huygens (default 0.01).")
     ] = None,
     output: Annotated[
-        Path | None,
+        str | None,
         Option("-o", "--output", metavar="IMAGE.png", help="The picture; for many, a folder."),
     ] = None,
     outline: Annotated[bool, Option("--outline", help="Draw the PCNN region.")] = False,
     allow_flagged: Annotated[
-        bool, Option("--allow-flagged", help="Image an incomplete or flagged scan, marked as such.")
+        bool,
+        Option(
+            "--allow-flagged",
+            help="Image despite a flag, missing sweeps or an unlike reference, marked.",
+        ),
     ] = False,
     as_json: options.Json = False,
 ) -> None:
@@ -85,13 +91,15 @@ def image(
         raise typer.Exit(1)
 
 
-def _picture_paths(scans: list[Path], output: Path | None) -> list[Path | None]:
+def _picture_paths(scans: list[Path], given: str | None) -> list[Path | None]:
     """Return the pictures' paths, checked first so that a long run cannot end on a taken name."""
-    if output is None:
+    if given is None:
         return [None] * len(scans)
-    if len(scans) == 1 and output.suffix and not output.is_dir():
+    output = expanded(given)
+    names_file = output.suffix and not is_folder(given)
+    if names_file and len(scans) == 1:
         paths = [png_path(output)]
-    elif output.suffix.lower() == ".png":
+    elif names_file and output.suffix.lower() == ".png":
         raise InputError(f"{len(scans)} scans need a folder after -o, not one picture's name.")
     else:
         paths = [output / f"{scan.stem}.png" for scan in scans]

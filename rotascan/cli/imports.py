@@ -9,13 +9,15 @@ import rotascan
 from rotascan import import_fresnel, import_touchstone
 from rotascan.cli import options
 from rotascan.cli.counter import counting
-from rotascan.cli.output import print_json
+from rotascan.cli.output import print_json, say
 
 app = typer.Typer(
     name="import", no_args_is_help=True, help="Make a scan file from data measured elsewhere."
 )
 
-Output = Annotated[Path, typer.Option("-o", "--output", metavar="SCAN.h5", help="A new file.")]
+Output = Annotated[
+    str, typer.Option("-o", "--output", metavar="SCAN.h5", help="A new file, or a folder.")
+]
 
 
 @app.command()
@@ -41,11 +43,12 @@ def touchstone(
     ] = None,
     side: Annotated[str | None, typer.Option(metavar="left|right")] = None,
     operator: options.Operator = None,
+    empty: Annotated[bool, typer.Option("--empty", help="It is of the empty chamber.")] = False,
     as_json: options.Json = False,
 ) -> None:
     """Import a folder of files named tx00_rx00.s2p, tx00_rx01.s2p and so on."""
     exam = rotascan.Exam(
-        subject="patient" if patient_id or side else "phantom",
+        subject="empty" if empty else "patient" if patient_id or side else "phantom",
         patient=rotascan.Patient(id=patient_id) if patient_id else None,
         side=side,
         cup_mm=cup,
@@ -57,6 +60,8 @@ def touchstone(
 
 
 def _report(scan: rotascan.Scan, as_json: bool) -> None:
+    if scan.doubt:
+        say(f"Warning: The exported scan was {scan.doubt}, and so is this one.")
     if as_json:
         print_json(rotascan.summarize(scan))
         return

@@ -3,6 +3,7 @@
 import io
 import signal
 import sys
+from contextlib import suppress
 from importlib.metadata import version
 from typing import Annotated, NoReturn
 
@@ -79,6 +80,12 @@ def main() -> None:
     except RotascanError as error:
         say(f"Error: {error}")
         _leave(1, str(error))
+    except OSError as error:  # such as standard output on a full disk
+        message = f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}."
+        say(f"Error: {message}")
+        with suppress(OSError):
+            _leave(1, message)
+        sys.exit(1)
     except SystemExit as exit_:
         _leave(exit_.code, "The command did not finish; see standard error.")
 

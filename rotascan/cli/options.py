@@ -2,14 +2,32 @@
 
 from collections.abc import Callable
 from dataclasses import fields, is_dataclass
+from datetime import date
 from functools import wraps
 from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
+from rotascan import InputError
+from rotascan.acquisition.dates import parse_date
+from rotascan.acquisition.destinations import destination
 from rotascan.acquisition.scanfile.header import Motion
+
+
+def day(text: str) -> date:
+    """Return the date in an option's value."""
+    try:
+        return parse_date(text)
+    except InputError as error:
+        raise BadParameter(f"it {error}.") from None
+
+
+def file_or_folder(name: str) -> Callable[[str], Path]:
+    """Return a parser for the path of a new file, which gets `name` if a folder is given."""
+    return lambda given: destination(given, name)
+
 
 ScanFile = Annotated[Path, Argument(metavar="SCAN.h5", show_default=False)]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
@@ -30,7 +48,12 @@ AllowHoming = Annotated[
 ]
 Record = Annotated[
     Path | None,
-    Option("--record", metavar="FILE", help="Record the wire traffic: raw S21, but no identity."),
+    Option(
+        "--record",
+        metavar="FILE",
+        parser=file_or_folder("wire.jsonl"),
+        help="Record the wire traffic: raw S21, but no identity.",
+    ),
 ]
 
 Simulate = Annotated[bool, Option("--simulate", help="Use simulated instruments.")]

@@ -78,7 +78,13 @@ def scan(
         Path | None, Option(metavar="SCAN.h5", help="Scan this abandoned scan's breast again.")
     ] = None,
     output: Annotated[
-        Path | None, Option("--output", "-o", metavar="SCAN.h5", help="Default: the data folder.")
+        Text,
+        Option(
+            "--output",
+            "-o",
+            metavar="SCAN.h5",
+            help="A new file, or a folder. Default: the data folder.",
+        ),
     ] = None,
     allow_homing: options.AllowHoming = False,
     allow_clash: AllowClash = False,
@@ -114,7 +120,7 @@ def scan(
         replay=choice.replay,
         protocol=protocol or DEFAULT_PROTOCOL,
     ) as chosen:
-        request = make_request(chosen, exam, protocol, output or new_scan_path(), motion, replaces)
+        request = make_request(chosen, exam, protocol, new_scan_path(output), motion, replaces)
         with rotascan.connect(chosen, record=choice.record) as scanner:
             scanner.check_analyzer(request.plan.protocol)
             home(scanner, allow_homing)

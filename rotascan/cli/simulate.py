@@ -24,7 +24,11 @@ _MARK = "# `rotascan simulate` wrote this file, and will replace or remove it.\n
 def simulate(
     rig_out: Annotated[
         Path,
-        Option(metavar="RIG.toml", help="Exists while the simulator is ready."),
+        Option(
+            metavar="RIG.toml",
+            parser=options.file_or_folder("rig.toml"),
+            help="Exists while the simulator is ready.",
+        ),
     ],
     phantom: options.PhantomName = None,
     replay: options.Replay = None,

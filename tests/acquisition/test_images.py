@@ -1,5 +1,6 @@
 import json
 import shutil
+from contextlib import closing
 
 import h5py
 import numpy as np
@@ -8,13 +9,15 @@ import skrf
 from matplotlib.figure import Figure
 from matplotlib.image import imread
 from matplotlib.text import Text
-from rotascan.acquisition.scanfile.writer import ScanWriter
+from rotascan.acquisition.scanfile.header import Header, InstrumentRecord
+from rotascan.acquisition.scanfile.writer import ScanWriter, write_imported
 from rotascan.evaluation.phantoms import measure
 from typer.testing import CliRunner
 
 import rotascan
 from benchmarks.imaging_phantoms import write_scan
 from rotascan.cli.main import app
+from tests.stored_scans import store
 
 PATIENT = rotascan.Patient(id="TEST-0001", name="Zoë Fictional")
 
@@ -117,6 +120,82 @@ def test_an_unsound_scan_is_refused_or_marked(scans, copy, spoil, reason):
     assert {stamp, image.warnings[0]} <= drawn(image).keys()
 
 
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda w: w.set_status("abandoned"),
+        lambda w: w.add_finding(rotascan.Finding("stalled-axis", "Stalled.", (1,))),
+    ],
+    ids=["abandoned", "flagged"],
+)
+def test_an_unsound_scan_stays_so_through_touchstone(tmp_path, spoil):
+    with closing(ScanWriter(path := store(path=tmp_path / "scan.h5"))) as writer:
+        spoil(writer)
+    scan, folder = rotascan.open_scan(path), rotascan.export(path, "touchstone", tmp_path / "out")
+    back = rotascan.import_touchstone(folder, tmp_path / "back.h5", scan.protocol, scan.exam)
+    assert (back.status, back.stamps) == (scan.status, scan.stamps)
+    assert [f.kind for f in back.findings] == [f.kind for f in scan.findings]
+    with pytest.raises(rotascan.UnsoundScanError, match="Scan again"):
+        rotascan.image(back)
+
+
+def variant(source, path, s21=None, correction=None, **exam):
+    """Store a scan's data again as another scan."""
+    scan = rotascan.open_scan(source)
+    analyzer = correction and InstrumentRecord(identity="A", calibration={"correction": correction})
+    header = Header(
+        exam=scan.exam.replace(**exam), protocol=scan.protocol, source="imported", analyzer=analyzer
+    )
+    write_imported(path, header, scan.frequency_hz, scan.s21 if s21 is None else s21)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("exam", "cause"),
+    [
+        ({"patient": rotascan.Patient(id="TEST-0002"), "side": "left"}, "not a scan of the same"),
+        ({"side": "right"}, "her right breast"),
+    ],
+)
+def test_another_breast_is_never_a_reference(scans, tmp_path, exam, cause):
+    other = variant(scans[1], tmp_path / "other.h5", **exam)
+    with pytest.raises(rotascan.InputError, match=cause):
+        rotascan.image(scans[0], reference=other, allow_flagged=True)
+    with pytest.raises(rotascan.InputError, match="the scan itself"):
+        rotascan.image(other, reference=other)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"correction": "on"}, "Calibration was off for the scan and on for the reference"),
+        ({"cup_mm": 95}, "95 mm cup"),
+        ({"subject": "phantom", "patient": None, "side": None}, "is a phantom"),
+    ],
+)
+def test_a_reference_measured_otherwise_is_refused_or_marked(scans, tmp_path, change, cause):
+    scan = variant(scans[0], tmp_path / "scan.h5", correction="off")
+    alike = variant(scans[1], tmp_path / "alike.h5", correction="off", side="left")
+    unlike = variant(alike, tmp_path / "unlike.h5", **change)
+    assert not rotascan.image(scan, "huygens", reference=alike).warnings
+    with pytest.raises(rotascan.UnsoundScanError, match=cause):
+        rotascan.image(scan, reference=unlike)
+    assert (
+        cause in rotascan.image(scan, "huygens", reference=unlike, allow_flagged=True).warnings[0]
+    )
+
+
+@pytest.mark.parametrize(("at", "value"), [((1, 7, 20), 400), ((0, 0, 0), 1e200j)])
+def test_a_wild_value_is_kept_in_the_file_and_left_out_of_the_image(scans, tmp_path, at, value):
+    s21 = rotascan.open_scan(scans[0]).s21
+    s21[at] = value
+    path = variant(scans[0], tmp_path / "wild.h5", s21)
+    image = rotascan.image(path)
+    assert image.score(-25, 10, 5).error_mm < 5
+    assert f"wild value: 1. The first is TX {at[0]}, RX {at[1]}," in image.warnings[0]
+    assert rotascan.open_scan(path).s21[at] == value
+
+
 def test_a_damaged_scan_is_never_imaged(copy):
     with h5py.File(copy, "r+") as file:
         file["entry/data/s21"][1, 2, 3] = 1
@@ -173,3 +252,4 @@ def test_measured_rods_are_found_with_default_options(shared, tmp_path, name, ro
     assert image.score(*rod_mm, radius_mm=15).error_mm < 6
     assert not image.quiet
     assert not image.simulated
+    assert not image.warnings

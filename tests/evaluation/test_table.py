@@ -32,6 +32,8 @@ def read(tmp_path_factory):
         "A \"trial, 2024\n\n\tpatient\tbreast\tresult\t\n\t A1 \tlt\tMF\n\t'A2\trt\tBF\n",
         'id, side, note, diagnosis\nA1, left, "a, b\nc", Malignant\nA2, right, , No finding\n',
         "patient,name,side,cancer\nA1,Zoë,left,yes\nA2,Åsa,right,no\n".encode("cp1252"),
+        "Patient ID (MRN),Side (L/R),Cancer [yes/no]\nA1,L,yes\nA2,R,no\n",
+        "patient,Left/Right,Side effects,label\nA1,L,none,1\nA2,R,none,0\n",
         "patient,side,label\nA1,l,1\npatient,side,label\nA2,r,0\n",
         "pseudonym,subject,side,findings,finding\nA1,patient,left,,1\nA2,patient,right,drift,0\n",
     ],
@@ -59,6 +61,8 @@ def test_no_remark_disturbs_its_row(read, separator, remark):
         ("patient,lesion,malignant\nSECRET,1,0", "'lesion' and 'malignant'.*--label-column"),
         ("patient,label\nSECRETé,1".encode("cp1252"), "line 2 is not UTF-8"),
         ("patient,label\nSECRET,1".encode("utf-16"), "CSV in UTF-8"),
+        ("patient,Seite,label\nSECRET,R,1", "column 2, 'Seite', seems to hold sides"),
+        ("patient,Cancer (left),Cancer (right)\nSECRET,1,0", "could each be the label"),
         ("SECRET,left,1", "no header"),
         ("", "no header"),
     ],
@@ -67,6 +71,10 @@ def test_what_is_ambiguous_is_refused_without_naming_anyone(read, content, cause
     with pytest.raises(InputError, match=cause) as refusal:
         read(content)
     assert "SECRET" not in str(refusal.value)
+
+
+def test_a_finding_headed_with_a_side_is_that_breasts_alone(read):
+    assert read("patient,Cancer (right)\nA1,1\n") == [("A1", "right", True)]
 
 
 def test_a_total_under_the_table_is_no_finding(read):

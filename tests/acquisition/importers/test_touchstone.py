@@ -1,5 +1,8 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from rotascan.acquisition.importers.s2p import parse_s2p
 from rotascan.acquisition.importers.touchstone import read_touchstone_folder
 from rotascan.protocols.errors import InputError
 from rotascan.protocols.protocol import Protocol, Ring, RxRing, Sweep
@@ -12,6 +15,7 @@ PROTOCOL = Protocol(
 )
 FREQUENCY_HZ = np.array([1e9, 1.5e9, 2.123456e9, 4e9])
 S21 = np.random.default_rng(0).normal(size=(2, 3, 8)).view(complex) / 100
+VERSION_2 = "[Number of Ports] 2\n[Two-Port Data Order] 21_12\n[Network Data]"
 UNITS = {"Hz": 1, "kHz": 1e3, "MHz": 1e6, "GHz": 1e9}
 
 
@@ -61,8 +65,19 @@ def test_any_format_and_unit_can_be_mixed(folder, form, unit):
         lambda t: t.replace("\n", "\r\n\r\n").encode("utf-8-sig"),
         lambda t: t.replace(" ", "\t").encode(),
         lambda t: (t + "! noise\n1e9 1.2 0.5 30 0.2\n").encode(),
+        lambda t: ("! gamma sweep\n! Port impedance 50 ohm\n" + t).encode(),
+        lambda t: t.replace(".", ",").encode(),
+        lambda t: t.replace("Hz S RI R 50", "R 50 RI S Hz").encode(),
+        lambda t: t.replace("Hz S RI R 50", "Hz RI").encode(),
+        lambda t: t.replace("R 50", "R 50\n0 1 0 1 0 1 0 1 0").encode(),
+        lambda t: t.replace(" 0.3 ", "\n 0.3 ").encode(),
+        lambda t: ("Phantom 3, 2024\n" + t).encode(),
+        lambda t: ("[Version] 2.0\n" + t.replace("R 50", f"R 50\n{VERSION_2}") + "[End]").encode(),
     ],
-    ids=["upper", "lower, Latin-1", "BOM, CRLF, empty rows", "tabs", "noise data"],
+    ids=[
+        *("upper", "lower, Latin-1", "BOM, CRLF, empty rows", "tabs", "noise data", "comments"),
+        *("decimal commas", "option order", "few options", "0 Hz", "wrapped", "title", "version 2"),
+    ],
 )
 def test_files_as_they_are_really_saved(folder, saved):
     (folder / "tx00_rx01.s2p").unlink()
@@ -81,16 +96,30 @@ def test_files_as_they_are_really_saved(folder, saved):
         (text(S21[0, 0])[:-20], "cut short"),
         (text(S21[0, 0] * 0), "zero throughout"),
         (text(S21[0, 0] * np.nan), "not numbers"),
-        (text(S21[0, 0]).replace(".", ","), "0,1"),
-        ("", "fewer than two frequencies"),
-        ("\0\x80 not text", "not a two-port Touchstone file"),
+        ("# GHz S RI R 50\n" + "".join(f"{f} .1 0\n" for f in range(1, 13)), "one-port"),
+        (text(S21[0, 0]) + "5e9 0.1 0.2 0.3 0.4", "cut short"),
+        (text(S21[0, 0]).replace("Hz S", "Hz GHz S"), "cannot also hold 'ghz'"),
+        (text(S21[0, 0, :1]), "fewer than two frequencies"),
+        (text(S21[0, 0]).replace("0.3 ", "x "), "not a two-port Touchstone file"),
+        ("\0\x80 not text", "no option line"),
     ],
-    ids=range(10),
+    ids=range(13),
 )
 def test_a_bad_file_is_named_wherever_it_comes(folder, name, content, cause):
     (folder / name).write_text(content, encoding="utf-8")
     with pytest.raises(InputError, match=f"{name} .*{cause}"):
         read_touchstone_folder(folder, PROTOCOL)
+
+
+@given(st.integers(0, 300), st.integers(0, 80), st.text("0123456789.e-,; \n#![]r", max_size=12))
+def test_a_mangled_file_is_usable_or_gives_a_typed_error(at, cut, junk):
+    whole = text(S21[0, 0])
+    try:
+        file = parse_s2p(whole[:at] + junk + whole[at + cut :])
+    except InputError:
+        return
+    assert file.s21.shape == file.frequency_hz.shape
+    assert np.isfinite(file.s21).all()
 
 
 def test_missing_surplus_and_doubled_files_are_named(folder):
