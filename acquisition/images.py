@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 from rotascan.acquisition.errors import ScanFileError
+from rotascan.acquisition.quality.outliers import gross_values, wild_values
 from rotascan.acquisition.resume import remedy
 from rotascan.acquisition.scanfile.reader import Scan, open_scan
 from rotascan.acquisition.scanfile.verify import verify
@@ -11,10 +12,11 @@ from rotascan.imaging import methods
 from rotascan.imaging.image import Image
 from rotascan.imaging.measurement import Measurement
 from rotascan.imaging.measures import measure
-from rotascan.imaging.wild_samples import wild_samples
 from rotascan.protocols.errors import InputError
 
 MAX_VALUES = 32_000_000  # 25 times the MammoWave protocol
+MOST_LEFT_OUT = 0.05  # of the sweeps; a larger gap would harm an image more than small glitches
+_HUGE = 1e100  # the square of a far larger value would overflow, and hide it
 
 
 class UnsoundScanError(InputError):
@@ -83,7 +85,11 @@ def _measurement(scan: Scan) -> Measurement:
 
 def _screened(data: Measurement, what: str, warnings: list[str]) -> Measurement:
     """Return the data without the sweeps that hold a wild value, and add a warning of any."""
-    wild = wild_samples(data.s21)
+    s21 = np.where(np.abs(data.s21) > _HUGE, _HUGE, data.s21)
+    wild = wild_values(s21)
+    if (share := wild.any(axis=-1).mean()) > MOST_LEFT_OUT:
+        warnings.append(f"Glitches in {share:.0%} of the sweeps of the {what} may move the peak.")
+        wild = gross_values(s21)
     if not (spoilt := wild.any(axis=-1)).any():
         return data
     tx, rx, frequency = np.argwhere(wild)[0]

@@ -38,6 +38,7 @@ def add_scans(paths: Iterable[str | Path], *, operator: str | None = None) -> li
 def import_fresnel(source: str | Path, path: str | Path) -> Scan:
     """Import a file of either Institut Fresnel set. The no-target field becomes the reference."""
     path, data = new_scan_path(path), read_fresnel(expanded(source))
+    check_new(path, data.total.nbytes + data.no_target.nbytes)
     header = Header(exam=Exam(subject="phantom"), protocol=data.protocol, source="imported")
     write_imported(path, header, data.frequency_hz, data.total, data.no_target)
     return open_scan(path)
@@ -60,6 +61,7 @@ def import_touchstone(
     check_clearance(exam, protocol)
     check_new(path)
     data = read_touchstone_folder(expanded(folder), protocol, progress)
+    check_new(path, data.s21.nbytes * (1 if data.reference is None else 2))
     header = Header(
         exam=exam, protocol=data.protocol, source="simulated" if data.simulated else "imported"
     )

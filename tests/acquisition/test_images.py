@@ -185,7 +185,7 @@ def test_a_reference_measured_otherwise_is_refused_or_marked(scans, tmp_path, ch
     )
 
 
-@pytest.mark.parametrize(("at", "value"), [((1, 7, 20), 400), ((0, 0, 0), 1e200j)])
+@pytest.mark.parametrize(("at", "value"), [((1, 7, 20), 400), ((0, 0, 0), 1e200j), ((2, 9, 5), 0)])
 def test_a_wild_value_is_kept_in_the_file_and_left_out_of_the_image(scans, tmp_path, at, value):
     s21 = rotascan.open_scan(scans[0]).s21
     s21[at] = value
@@ -194,6 +194,16 @@ def test_a_wild_value_is_kept_in_the_file_and_left_out_of_the_image(scans, tmp_p
     assert image.score(-25, 10, 5).error_mm < 5
     assert f"wild value: 1. The first is TX {at[0]}, RX {at[1]}," in image.warnings[0]
     assert rotascan.open_scan(path).s21[at] == value
+
+
+def test_sweeps_with_small_glitches_are_kept_if_there_are_many(scans, tmp_path):
+    s21 = rotascan.open_scan(scans[0]).s21
+    s21[:, ::8, 4] *= -1
+    s21[1, 4, 30] = 400
+    image = rotascan.image(variant(scans[0], tmp_path / "glitches.h5", s21))
+    assert "may move the peak" in image.warnings[0]
+    assert "wild value: 1. The first is TX 1, RX 4," in image.warnings[1]
+    assert image.score(-25, 10, 5).error_mm < 5
 
 
 def test_a_damaged_scan_is_never_imaged(copy):
