@@ -90,14 +90,14 @@ def _screened(data: Measurement, what: str, warnings: list[str]) -> Measurement:
     if (share := wild.any(axis=-1).mean()) > MOST_LEFT_OUT:
         warnings.append(f"Glitches in {share:.0%} of the sweeps of the {what} may move the peak.")
         wild = gross_values(s21)
-    if not (spoilt := wild.any(axis=-1)).any():
+    if not (spoilt := wild.any(axis=-1, keepdims=True)).any():
         return data
     tx, rx, frequency = np.argwhere(wild)[0]
     warnings.append(
         f"Sweeps of the {what} left out for a wild value: {spoilt.sum()}. The first is TX {tx}, "
         f"RX {rx}, at {data.frequency_hz[frequency] / 1e9:.4g} GHz."
     )
-    return data.with_s21(np.where(spoilt[..., None], np.nan, data.s21))
+    return data.with_s21(np.where(spoilt, np.nan, data.s21))
 
 
 def _mismatches(scan: Scan, reference: Scan, allowed: bool) -> list[str]:

@@ -20,7 +20,9 @@ RigPath = Annotated[Path, Argument(metavar="[RIG.toml]")]
 
 @app.command()
 def init(
-    path: RigPath = Path("rig.toml"),
+    path: Annotated[
+        Path, Argument(metavar="[RIG.toml]", parser=options.file_or_folder("rig.toml"))
+    ] = Path("rig.toml"),
     name: Annotated[str | None, Option(help="Default: the file's name.")] = None,
     analyzer: Annotated[
         str, Option(metavar="HOST[:PORT]|VISA", help="The analyzer's address.")
