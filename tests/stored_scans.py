@@ -1,11 +1,14 @@
 """Scan files of fictional patients, made without running a scan."""
 
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
 import h5py
 import numpy as np
+from rotascan.acquisition.scanfile import checksums
 from rotascan.acquisition.scanfile.header import Header
+from rotascan.acquisition.scanfile.reader import reading
 from rotascan.acquisition.scanfile.writer import write_imported
 from rotascan.archive.folders import new_scan_path
 
@@ -34,10 +37,21 @@ def store(patient=ADA, path=None, *, day="2024-05-06", status=None, header=None,
     s21 = np.random.default_rng(0).normal(size=(*SMALL.shape, 2)).view(complex)[..., 0]
     write_imported(path, Header(**fields | (header or {})), SMALL.sweep.frequency_hz, s21)
     if status:
-        with h5py.File(path, "r+") as file:
+        with edited(path) as file:
             file["entry/acquisition/status"][()] = status.encode()
             file["entry/acquisition/acquired"][-1] = 0
     return path.resolve()
+
+
+@contextmanager
+def edited(path):
+    """Change values with h5py, and renew their checksums as if rotascan had written them."""
+    with h5py.File(path, "r+") as file:
+        yield file
+    with reading(Path(path), damage=[]) as stored:
+        values = [checksums.value_checksum(stored.read(name)) for name in stored.listed]
+    with h5py.File(path, "r+") as file:
+        file[checksums.VALUES][...] = values
 
 
 def damage(path):

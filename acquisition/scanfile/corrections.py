@@ -5,15 +5,11 @@ from dataclasses import dataclass, fields
 from datetime import datetime
 from pathlib import Path
 
-import h5py
-from rotascan.acquisition.exam import Exam
-from rotascan.acquisition.scanfile.header import add_group, write_exam
-from rotascan.acquisition.scanfile.layout import (
-    HEADER_CHECKSUM,
-    header_checksum,
-    store_header_checksum,
-)
+from rotascan.acquisition.exam import Exam, Patient
+from rotascan.acquisition.scanfile.building import rebuilding
+from rotascan.acquisition.scanfile.header import add_group, add_value, write_exam
 from rotascan.acquisition.scanfile.reader import Scan, reading
+from rotascan.acquisition.scanfile.stored import StoredFile
 
 GROUP = "entry/corrections"
 
@@ -45,10 +41,19 @@ _COLUMNS = [column.name for column in fields(Correction)]
 def corrections(scan: Scan | str | Path) -> tuple[Correction, ...]:
     """Return the corrections that were made to a scan's exam, oldest first."""
     with reading(scan.path if isinstance(scan, Scan) else Path(scan)) as file:
-        if GROUP not in file:
-            return ()
-        rows = zip(*(file[GROUP][name].asstr()[()] for name in _COLUMNS), strict=True)
-        return tuple(Correction(datetime.fromisoformat(time), *rest) for time, *rest in rows)
+        return read_corrections(file)
+
+
+def read_corrections(file: StoredFile) -> tuple[Correction, ...]:
+    """Return the corrections in an open scan file, oldest first."""
+    if GROUP not in file:
+        return ()
+    columns = (
+        [text if isinstance(text, str) else text.decode() for text in file.read(f"{GROUP}/{name}")]
+        for name in _COLUMNS
+    )
+    rows = zip(*columns, strict=True)
+    return tuple(Correction(datetime.fromisoformat(time), *rest) for time, *rest in rows)
 
 
 def write_corrected(source: Path, draft: Path, exam: Exam, history: Sequence[Correction]) -> None:
@@ -56,19 +61,14 @@ def write_corrected(source: Path, draft: Path, exam: Exam, history: Sequence[Cor
 
     The file is made afresh, because changing one in place would leave the old text in its bytes.
     """
-    with h5py.File(source, locking=False) as old, h5py.File(draft, "w") as new:
-        entry = new.create_group("entry")
-        for before, after in ((old, new), (old["entry"], entry)):
-            after.attrs.update(before.attrs)
-            for name, node in before.items():
-                if node.name not in ("/entry", "/entry/exam", f"/{GROUP}"):
-                    before.copy(node, after, name)
-        write_exam(entry, exam)
-        # A header that failed its checksum keeps the old one, so that a correction hides no damage.
-        if header_checksum(old) == old[HEADER_CHECKSUM][()]:
-            store_header_checksum(new)
+    replaced = {f"entry/exam/{name}" for name in Exam.model_fields if name != "patient"}
+    replaced |= {f"entry/exam/patient/{name}" for name in Patient.model_fields}
+    with rebuilding(
+        source, draft, lambda path: path in replaced or f"{path}/".startswith(f"{GROUP}/")
+    ) as new:
+        write_exam(new["entry"], exam)
         table = add_group(new, GROUP)
         for name in _COLUMNS:
             values = [getattr(correction, name) for correction in history]
             text = [v.isoformat() if isinstance(v, datetime) else v for v in values]
-            table.create_dataset(name, data=text, dtype=h5py.string_dtype())
+            add_value(table, name, text)

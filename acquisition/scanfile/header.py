@@ -4,17 +4,23 @@ import json
 import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
+from functools import lru_cache
 from importlib.metadata import version
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar, get_args
 
 import h5py
+import numpy as np
 from pydantic import Field
-from rotascan.acquisition.exam import Exam
+from rotascan.acquisition.exam import Exam, Patient
+from rotascan.acquisition.scanfile.checksums import text_of
+from rotascan.acquisition.scanfile.hdf5_types import DamageError
+from rotascan.acquisition.scanfile.stored import StoredFile
 from rotascan.protocols.model import Model
 from rotascan.protocols.protocol import Protocol
 from rotascan.protocols.rig import Rig
 
+M = TypeVar("M", bound=Model)
 Motion = Literal["stepped", "continuous"]
 Source = Literal["measured", "simulated", "replayed", "imported"]
 
@@ -86,19 +92,31 @@ class Header:
 
 
 def add_group(parent: h5py.Group, name: str, nx_class: str = "NXcollection") -> h5py.Group:
-    """Create an HDF5 group of a NeXus class, and return it."""
-    group = parent.create_group(name)
+    """Create an HDF5 group of a NeXus class, unless it exists, and return it."""
+    group = parent.require_group(name)
     group.attrs["NX_class"] = nx_class
     return group
 
 
+def add_value(group: h5py.Group, name: str, value: Any) -> h5py.Dataset:
+    """Create a dataset, and return it. Text, or a list of it, is stored at a fixed length.
+
+    HDF5 keeps text of variable length in a heap that has no checksum, and that it reads unsafely.
+    """
+    if isinstance(value, str) or (isinstance(value, list) and all(type(v) is str for v in value)):
+        encoded = np.array(
+            value.encode() if isinstance(value, str) else [v.encode() for v in value], "S"
+        )
+        value = encoded.astype(h5py.string_dtype("utf-8", encoded.itemsize))
+    return group.create_dataset(name, data=value)
+
+
 def write_header(entry: h5py.Group, header: Header) -> None:
     """Write a header into a new file's /entry group."""
-    entry["title"] = f"{header.protocol.name} ({header.source})"
-    entry["entry_identifier"] = header.scan_id
-    entry["start_time"] = header.start_time.isoformat()
-    entry["program_name"] = "rotascan"
-    entry["program_name"].attrs["version"] = header.software_version
+    add_value(entry, "title", f"{header.protocol.name} ({header.source})")
+    add_value(entry, "entry_identifier", header.scan_id)
+    add_value(entry, "start_time", header.start_time.isoformat())
+    add_value(entry, "program_name", "rotascan").attrs["version"] = header.software_version
     write_exam(entry, header.exam)
     _write_fields(
         add_group(entry, "acquisition"),
@@ -117,44 +135,60 @@ def write_header(entry: h5py.Group, header: Header) -> None:
     instrument = add_group(entry, "instrument", "NXinstrument")
     if header.rig:
         _write_toml(entry, "rig", header.rig)
-        instrument["name"] = header.rig.name
+        add_value(instrument, "name", header.rig.name)
     _write_fields(
         instrument, {"analyzer": _dump(header.analyzer), "turntable": _dump(header.turntable)}
     )
 
 
 def write_exam(entry: h5py.Group, exam: Exam) -> None:
-    """Write the exam, in place of any that is there."""
-    entry.pop("exam", None)
+    """Write the exam's fields, none of which may be there yet."""
     _write_fields(entry, {"exam": _dump(exam)})
 
 
-def read_header(entry: h5py.Group) -> Header:
-    """Read the header from a file's /entry group."""
-    acquisition, instrument = entry["acquisition"], entry["instrument"]
-    records = {
-        name: InstrumentRecord(**_read(instrument[name]))
+def read_header(file: StoredFile) -> Header:
+    """Read the header of a scan file."""
+    acquisition = "entry/acquisition"
+    analyzer, turntable = (
+        _read_model(file, f"entry/instrument/{name}", InstrumentRecord)
         for name in ("analyzer", "turntable")
-        if name in instrument
-    }
-    check = acquisition.get("daily_check")
-    return Header(
-        exam=Exam(**_read(entry["exam"])),
-        protocol=Protocol.from_toml(_read(entry["protocol/data"])),
-        source=_read(acquisition["source"]),
-        motion=_read(acquisition["motion"]),
-        rig=Rig.from_toml(_read(entry["rig/data"])) if "rig" in entry else None,
-        analyzer=records.get("analyzer"),
-        turntable=records.get("turntable"),
-        has_encoders=_read(acquisition["angle_source"]) == "encoder",
-        daily_check=DailyCheckRecord(**_read(check)) if check else None,
-        replaces=_read(acquisition["replaces"]) if "replaces" in acquisition else None,
-        scan_id=_read(entry["entry_identifier"]),
-        start_time=datetime.fromisoformat(_read(entry["start_time"])),
-        software_version=entry["program_name"].attrs["version"],
-        deidentified="deidentified" in acquisition,
-        age_years=_read(acquisition["age_years"]) if "age_years" in acquisition else None,
     )
+    angle_source = _read_choice(file, f"{acquisition}/angle_source", ("encoder", "commanded"))
+    return Header(
+        exam=read_exam(file),
+        protocol=_parse(Protocol, file.text("entry/protocol/data")),
+        source=_read_choice(file, f"{acquisition}/source", get_args(Source)),
+        motion=_read_choice(file, f"{acquisition}/motion", get_args(Motion)),
+        rig=_parse(Rig, file.text("entry/rig/data")) if "entry/rig" in file else None,
+        analyzer=analyzer,
+        turntable=turntable,
+        has_encoders=angle_source == "encoder",
+        daily_check=_read_model(file, f"{acquisition}/daily_check", DailyCheckRecord),
+        replaces=_read(file, f"{acquisition}/replaces"),
+        scan_id=file.text("entry/entry_identifier"),
+        start_time=datetime.fromisoformat(file.text("entry/start_time")),
+        software_version=file.text("entry/program_name@version"),
+        deidentified=bool(_read(file, f"{acquisition}/deidentified")),
+        age_years=_read(file, f"{acquisition}/age_years"),
+    )
+
+
+def read_exam(file: StoredFile) -> Exam:
+    """Read the exam of a scan file."""
+    fields = _read_fields(file, "entry/exam", Exam)
+    if patient := fields.pop("patient", None):
+        fields["patient"] = stored_patient(**patient)
+    return Exam(**fields)
+
+
+def stored_patient(birth_date: str | None = None, **fields: Any) -> Patient:
+    """Return a patient from her stored details.
+
+    Her birth date was checked when it was entered. It is not compared with today's date again,
+    since the computer's clock may be wrong.
+    """
+    born = date.fromisoformat(birth_date) if birth_date else None
+    return Patient(**fields).model_copy(update={"birth_date": born})
 
 
 def _dump(model: Model | None) -> dict[str, Any] | None:
@@ -163,22 +197,53 @@ def _dump(model: Model | None) -> dict[str, Any] | None:
 
 def _write_toml(entry: h5py.Group, name: str, model: Model) -> None:
     note = add_group(entry, name, "NXnote")
-    note["type"] = "application/toml"
-    note["data"] = model.to_toml()
+    add_value(note, "type", "application/toml")
+    add_value(note, "data", model.to_toml())
 
 
 def _write_fields(group: h5py.Group, fields: Mapping[str, Any]) -> None:
     for name, value in fields.items():
         if name in _AS_JSON:
-            group[name] = json.dumps(value)
+            add_value(group, name, json.dumps(value))
         elif isinstance(value, Mapping):
             _write_fields(add_group(group, name), value)
         elif value is not None:
-            group[name] = value
+            add_value(group, name, value)
 
 
-def _read(node: h5py.Group | h5py.Dataset) -> Any:
-    if isinstance(node, h5py.Group):
-        fields = {name: _read(child) for name, child in node.items()}
-        return fields | {name: json.loads(fields[name]) for name in _AS_JSON if name in fields}
-    return node.asstr()[()] if h5py.check_string_dtype(node.dtype) else node[()].item()
+@lru_cache(maxsize=32)
+def _parse(model: Any, toml: str) -> Any:
+    """Return a protocol or a rig. An archive's scans share a few, and parsing is slow."""
+    return model.from_toml(toml)
+
+
+def _read_choice(file: StoredFile, path: str, choices: tuple[str, ...]) -> Any:
+    if (text := file.text(path)) not in choices:
+        raise DamageError(f"/{path} is unreadable")
+    return text
+
+
+def _read_model(file: StoredFile, group: str, model: type[M]) -> M | None:
+    return model(**_read_fields(file, group, model)) if group in file else None
+
+
+def _read_fields(file: StoredFile, group: str, model: type[Model]) -> dict[str, Any]:
+    """Return those of a model's fields that a group holds. Other programs may have added more."""
+    return {
+        name: _read_fields(file, path, Patient) if name == "patient" else _read(file, path)
+        for name in model.model_fields
+        if (path := f"{group}/{name}") in file
+    }
+
+
+def _read(file: StoredFile, path: str) -> Any:
+    if path not in file:
+        return None
+    if file.tree[path].is_group:
+        return {name: _read(file, f"{path}/{name}") for name in file.members(path)}
+    value = file.read(path)
+    if value.dtype.kind not in "OS":
+        return value.tolist()
+    if value.ndim:
+        return [text_of(np.array(text)) for text in value]
+    return json.loads(text_of(value)) if path.endswith(_AS_JSON) else text_of(value)

@@ -1,21 +1,25 @@
 """Read and write the values of laid-out datasets directly, at their byte offsets in the file.
 
-HDF5 cannot promise that a file survives a kill while the library is changing it. Here the library
-is only asked where each dataset lies. The file's structure is never touched, so the file is valid
-at every instant, and any program may read it during a scan.
+HDF5 cannot promise that a file survives a kill while the library is changing it. Here the file's
+structure is never touched, so the file is valid at every instant, and any program may read it
+during a scan. The first write unseals the file's checksums, and `close` seals them again (see
+`checksums.py`).
 """
 
 import math
 import os
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
 
-import h5py
 import numpy as np
 from numpy.typing import NDArray
 from rotascan.acquisition.errors import ScanFileError
 from rotascan.acquisition.files import writing
+from rotascan.acquisition.scanfile import checksums
+from rotascan.acquisition.scanfile.hdf5_types import TEXT_POINTER, UnusualError
+from rotascan.acquisition.scanfile.reader import reading
 
 
 @dataclass(frozen=True)
@@ -45,15 +49,21 @@ class InPlaceFile:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._extents = _Extents(path)
+        with reading(path) as file:
+            for name, node in file.tree.walk():
+                with suppress(UnusualError):
+                    if node and not node.is_group and node.dtype is not TEXT_POINTER:
+                        self._extents[name] = _Extent(node.offset, node.shape, node.dtype)
+            self._changing = {
+                name: row
+                for row, name in enumerate(file.listed)
+                if f"{name}@{checksums.IN_PLACE}" in file.listed
+            }
+            for name in self._changing:  # so that `close` never vouches for damage
+                file.read(name)
+        self._unsealed = False
         with writing(path):
-            with h5py.File(path, locking=False) as file:
-                file.visititems(self._note)
             self._file = path.open("r+b", buffering=0)
-
-    def _note(self, name: str, node: Any) -> None:
-        plain = isinstance(node, h5py.Dataset) and not node.dtype.hasobject
-        if plain and (offset := node.id.get_offset()) is not None:
-            self._extents[name] = _Extent(offset, node.shape, node.dtype)
 
     def rows(self, name: str) -> int:
         """Return the length of a dataset's first axis, or 0 if there is no such dataset."""
@@ -68,6 +78,13 @@ class InPlaceFile:
 
     def write(self, name: str, value: Any, *index: int) -> None:
         """Fill a dataset, or a block of it, with a value. Text is cut to the dataset's width."""
+        if self._changing and not self._unsealed:
+            self._write(checksums.SEALED, checksums.NO)
+            self.sync()
+            self._unsealed = True
+        self._write(name, value, *index)
+
+    def _write(self, name: str, value: Any, *index: int) -> None:
         extent = self._extents[name]
         offset, shape = extent.locate(index)
         if isinstance(value, str):
@@ -89,5 +106,14 @@ class InPlaceFile:
             raise OSError("another file has taken its place")
 
     def close(self) -> None:
-        """Close the file."""
-        self._file.close()
+        """Seal the checksums and close the file. If the disk fails, it is valid unsealed too."""
+        with closing(self._file), suppress(OSError, ScanFileError):
+            if self._unsealed:
+                self._unsealed = False
+                values = self.read(checksums.VALUES)
+                for name, row in self._changing.items():
+                    values[row] = checksums.value_checksum(self.read(name))
+                self._write(checksums.VALUES, values)
+                self.sync()
+                self._write(checksums.SEALED, checksums.YES)
+                self.sync()

@@ -1,16 +1,15 @@
 """The datasets that a scan fills in, all laid out on disk before the first sweep."""
 
-import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import h5py
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
+from rotascan.acquisition.scanfile import checksums
 from rotascan.acquisition.scanfile.header import Header, add_group, write_header
-
-FORMAT_VERSION = 1
+from rotascan.acquisition.scanfile.stored import FORMAT_VERSION
 
 Status = Literal["incomplete", "aborted", "failed", "abandoned", "complete"]
 """`incomplete` is a scan that is running or was killed; `abandoned`, one whose breast moved."""
@@ -22,9 +21,8 @@ END_TIME = "entry/acquisition/end_time"
 LATENCY = "entry/acquisition/latency"
 CHECKED = "entry/quality/checked"
 VERDICT = "entry/quality/verdict"
-HEADER_CHECKSUM = "entry/acquisition/header_checksum"
+SWEEP_CHECKSUMS = "entry/acquisition/checksum"
 
-_CHECKSUMMED = ("acquisition/source", "acquisition/simulated", "protocol/data", "rig/data")
 _UNITS = {"time": "s", "triggered_at": "s", "finished_at": "s", "at": "s", "latency": "s"}
 
 
@@ -71,47 +69,13 @@ REPORTS = Table("entry/continuous/reports", {"turn": "i4", "at": "f8", "rx_posit
 """The RX positions that the controller reported during continuous motion."""
 
 
-def checksum(*arrays: NDArray[Any]) -> int:
-    """Return the CRC-32 of the arrays' bytes."""
-    crc = 0
-    for array in arrays:
-        crc = zlib.crc32(np.ascontiguousarray(array).data, crc)
-    return crc
-
-
-def fixed_checksum(file: h5py.File) -> int:
-    """Return the checksum of the axes and the reference field, which never change."""
-    names = "data/frequency", "data/tx_angle", "data/rx_angle", "reference/s21"
-    return checksum(*(file["entry"][name][()] for name in names if name in file["entry"]))
-
-
-def header_checksum(file: h5py.File) -> int:
-    """Return the checksum of the exam, the source, the protocol and the rig."""
-    entry, lines = file["entry"], []
-
-    def note(_: str, node: object) -> None:
-        if isinstance(node, h5py.Dataset):
-            value = node.asstr()[()] if h5py.check_string_dtype(node.dtype) else int(node[()])
-            lines.append(f"{node.name}={value}\n")
-
-    entry["exam"].visititems(note)
-    for name in _CHECKSUMMED:
-        note(name, entry.get(name))
-    return zlib.crc32("".join(sorted(lines)).encode())
-
-
-def store_header_checksum(file: h5py.File) -> None:
-    """Store the header's checksum, after writing or correcting it."""
-    file.require_dataset(HEADER_CHECKSUM, (), "u4")[()] = header_checksum(file)
-
-
 def lay_out(
     file: h5py.File,
     header: Header,
     frequency_hz: NDArray[np.float64],
     reference: NDArray[np.complex128] | None = None,
 ) -> None:
-    """Write the header and axes into an empty file, and allocate all that the scan fills in."""
+    """Write the header and axes into a file from `building`, and allocate all that a scan fills."""
     n_tx, n_rx, points = shape = header.protocol.shape
     file.attrs.update(default="entry", creator="rotascan", format_version=FORMAT_VERSION)
     entry = add_group(file, "entry", "NXentry")
@@ -133,8 +97,8 @@ def lay_out(
     _allocate(file, S21, shape, "c16").attrs["derived"] = int(header.motion == "continuous")
     if reference is not None:
         add_group(entry, "reference").create_dataset("s21", data=reference, dtype="c16")
-    entry["acquisition/fixed_checksum"] = np.uint32(fixed_checksum(file))
-    store_header_checksum(file)
+    fixed = (file[path][()] for path in checksums.FIXED_PATHS if path in file)
+    file[checksums.FIXED_CHECKSUM] = np.uint32(checksums.checksum(*fixed))
 
     _allocate(file, ACQUIRED, (n_tx, n_rx), "u1")
     for name, dtype in SWEEP_COLUMNS.items():
@@ -186,6 +150,7 @@ def _allocate(
     dataset = group.create_dataset(name, shape, dtype, dcpl=creation)
     if not shape:  # h5py drops the creation properties of a scalar
         dataset[()] = blank
+    dataset.attrs[checksums.IN_PLACE] = np.uint8(1)
     column = name.rpartition("/")[2]
     if units := "degree" if "position" in column else _UNITS.get(column):
         dataset.attrs["units"] = units

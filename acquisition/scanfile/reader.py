@@ -1,5 +1,8 @@
 """Read a scan file, even one that is being written."""
 
+import logging
+import stat
+import struct
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -8,16 +11,22 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, get_args
 
-import h5py
 import numpy as np
 from numpy.typing import NDArray
 from rotascan.acquisition.errors import ScanFileError
 from rotascan.acquisition.exam import Exam
 from rotascan.acquisition.quality.findings import Finding, Verdict
 from rotascan.acquisition.scanfile import layout
+from rotascan.acquisition.scanfile.checksums import checksum
+from rotascan.acquisition.scanfile.hdf5 import Hdf5File
+from rotascan.acquisition.scanfile.hdf5_types import DamageError
 from rotascan.acquisition.scanfile.header import Header, read_header
 from rotascan.acquisition.scanfile.layout import Status, Table
+from rotascan.acquisition.scanfile.stored import StoredFile
+from rotascan.protocols.errors import InputError
 from rotascan.protocols.protocol import Protocol
+
+_log = logging.getLogger("rotascan")
 
 
 @dataclass(frozen=True)
@@ -58,6 +67,8 @@ class Scan:
     """The planned RX angles in the patient frame, shaped (tx, rx)."""
     acquired: NDArray[np.bool_]
     """Which sweeps are stored, shaped (tx, rx)."""
+    damaged: bool = False
+    """Whether `verify` found damage, so that any value may be wrong. Only its result says so."""
 
     def __repr__(self) -> str:
         return f"<Scan {self.path}: {self.status}, {self.verdict}>"
@@ -100,6 +111,8 @@ class Scan:
     @property
     def doubt(self) -> str | None:
         """Why the scan is not sound, in words that follow "The scan is", or None if it is."""
+        if self.damaged:
+            return "damaged"
         if not self.complete:
             return "not complete"
         return "flagged for quality" if self.flagged else None
@@ -121,23 +134,27 @@ class Scan:
 
     @cached_property
     def s21(self) -> NDArray[np.complex128]:
-        """The complex S21, shaped (tx, rx, frequency), and NaN where no sweep is stored."""
-        return self._read_s21(())
+        """The complex S21, shaped (tx, rx, frequency), and NaN where no intact sweep is stored."""
+        return self._read_s21(slice(None))
 
     @cached_property
     def reference(self) -> NDArray[np.complex128] | None:
         """The field with no target, shaped as `s21`, if the file has one."""
         with reading(self.path) as file:
-            return file["entry/reference/s21"][()] if "entry/reference" in file else None
+            return file.read("entry/reference/s21") if "entry/reference" in file else None
 
     def read_pass(self, tx: int) -> NDArray[np.complex128]:
         """Return the S21 of one TX position, shaped (rx, frequency), without reading the rest."""
-        return self._read_s21((tx,))
+        tx = range(len(self.acquired))[tx]
+        return self._read_s21(slice(tx, tx + 1)).squeeze(0)
 
-    def _read_s21(self, index: tuple[int, ...]) -> NDArray[np.complex128]:
-        with reading(self.path) as file:
-            s21: NDArray[np.complex128] = file[layout.S21][index]
-        s21[~self.acquired[index]] = complex(np.nan, np.nan)
+    def _read_s21(self, passes: slice) -> NDArray[np.complex128]:
+        with reading(self.path, damage=[]) as file:
+            s21, intact = read_passes(file, passes)
+            acquired = self.acquired[passes] & (file.read(layout.ACQUIRED)[passes] != 0)
+        if damaged := np.count_nonzero(acquired & ~intact):
+            _log.warning("%s has damaged sweeps (%d). They are read as NaN.", self.path, damaged)
+        s21[~(acquired & intact)] = complex(np.nan, np.nan)
         return s21
 
 
@@ -145,64 +162,83 @@ def open_scan(source: Scan | str | Path) -> Scan:
     """Read a scan file, even one that is being written, and return it as a `Scan`.
 
     A `Scan` is returned as it is. No file is left open, so there is nothing to close. Raises
-    `ScanFileError` if the file is missing, unreadable, not a scan file or from a later rotascan.
-    Use `verify` to check the data against its checksums.
+    `ScanFileError` if the file is missing, not a scan file or from a later rotascan, or if a value
+    in it is damaged. The sweeps are not read yet: use `verify` to check those as well.
     """
     if isinstance(source, Scan):
         return source
-    path = Path(source).absolute()
-    with reading(path) as file:
-        status, verdict = (file[name].asstr()[()] for name in (layout.STATUS, layout.VERDICT))
-        ended = file[layout.END_TIME].asstr()[()]
-        acquired = file[layout.ACQUIRED][()] != 0
-        log = read_table(file, layout.LOG)
-        scan = Scan(
-            path=path,
-            header=read_header(file["entry"]),
-            status="incomplete" if status == "complete" and not acquired.all() else status,
-            verdict=verdict,
-            findings=findings_in(read_table(file, layout.FINDINGS)),
-            log=tuple(
-                LogEntry(datetime.fromtimestamp(time, UTC), kind.decode(), message.decode())
-                for time, kind, message in zip(*log.values(), strict=True)
-            ),
-            end_time=datetime.fromisoformat(ended) if ended else None,
-            frequency_hz=file["entry/data/frequency"][()],
-            tx_deg=file["entry/data/tx_angle"][()],
-            rx_deg=file["entry/data/rx_angle"][()],
-            acquired=acquired,
-        )
-        shape = (*acquired.shape, len(scan.frequency_hz))
-        if not file[layout.S21].shape == scan.protocol.shape == shape:
-            raise ValueError("its arrays do not fit its protocol")
-        if status not in get_args(Status) or verdict not in get_args(Verdict):
-            raise ValueError("its status is unreadable")
+    with reading(Path(source).absolute()) as file:
+        return read_scan(file)
+
+
+def read_scan(file: StoredFile) -> Scan:
+    """Read all of an open scan file but its sweeps."""
+    status: Any = file.text(layout.STATUS)
+    verdict: Any = file.text(layout.VERDICT)
+    ended = file.text(layout.END_TIME)
+    acquired = file.read(layout.ACQUIRED) != 0
+    log = read_table(file, layout.LOG)
+    scan = Scan(
+        path=file.path,
+        header=read_header(file),
+        status="incomplete" if status == "complete" and not acquired.all() else status,
+        verdict=verdict,
+        findings=findings_in(read_table(file, layout.FINDINGS)),
+        log=tuple(
+            LogEntry(datetime.fromtimestamp(time, UTC), kind.decode(), message.decode())
+            for time, kind, message in zip(*log.values(), strict=True)
+        ),
+        end_time=datetime.fromisoformat(ended) if ended else None,
+        frequency_hz=file.read("entry/data/frequency"),
+        tx_deg=file.read("entry/data/tx_angle"),
+        rx_deg=file.read("entry/data/rx_angle"),
+        acquired=acquired,
+    )
+    shape = (*acquired.shape, len(scan.frequency_hz))
+    if not file.tree[layout.S21].shape == scan.protocol.shape == shape:
+        raise DamageError("its arrays do not fit its protocol")
+    if status not in get_args(Status) or verdict not in get_args(Verdict):
+        raise DamageError("its status is unreadable")
     return scan
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[h5py.File]:
-    """Open a scan file. Whatever goes wrong in reading it becomes a `ScanFileError`."""
+def reading(path: Path, damage: list[str] | None = None) -> Iterator[StoredFile]:
+    """Open a scan file. Whatever goes wrong in reading it becomes a `ScanFileError`.
+
+    If a list is given as `damage`, values that fail their checksums are named in it instead.
+    """
     try:
-        path.open("rb").close()
+        if not stat.S_ISREG(path.stat().st_mode):  # opening a pipe would wait for ever
+            raise ScanFileError(f"Cannot read {path}: it is not a file.")
+        with path.open("rb", buffering=0) as raw:
+            yield StoredFile(path, Hdf5File(raw), damage)
     except OSError as error:
-        raise ScanFileError(f"Cannot read {path}: {error.strerror}.") from None
-    try:
-        with h5py.File(path, locking=False) as file:
-            if "format_version" not in file.attrs:
-                raise ScanFileError(f"{path} is not a rotascan scan file.")
-            if file.attrs["format_version"] > layout.FORMAT_VERSION:
-                raise ScanFileError(f"{path} is from a later rotascan.", "Upgrade to read it.")
-            yield file
-    except (OSError, LookupError, ValueError, TypeError, ArithmeticError, RuntimeError) as error:
-        raise ScanFileError(f"{path} is damaged, or is not a scan file: {error}") from error
+        raise ScanFileError(f"Cannot read {path}: {error.strerror or error}.") from error
+    except (ValueError, LookupError, TypeError, ArithmeticError, struct.error, InputError) as error:
+        # Only our own messages are passed on, since others may quote the patient's details.
+        ours = isinstance(error, DamageError)
+        cause = error if ours else "a value in it is unreadable"
+        raise ScanFileError(f"{path} is damaged, or is not a scan file: {cause}.") from None
 
 
-def read_table(file: h5py.File, table: Table) -> dict[str, NDArray[Any]]:
+def read_passes(
+    file: StoredFile, passes: slice
+) -> tuple[NDArray[np.complex128], NDArray[np.bool_]]:
+    """Return passes of the S21 array as stored, and which of their sweeps match their checksums."""
+    s21 = file.sweeps(layout.S21, passes)
+    found = np.array([[checksum(sweep) for sweep in sweeps] for sweeps in s21])
+    return s21, found == file.read(layout.SWEEP_CHECKSUMS)[passes]
+
+
+def read_table(file: StoredFile, table: Table) -> dict[str, NDArray[Any]]:
     """Return a table's rows in use, by column, leaving out `s21`."""
-    group = file[table.path]
-    count = int(group["count"][()])
-    return {name: group[name][:count] for name in table.columns if name != "s21"}
+    count = int(file.read(f"{table.path}/count"))
+    columns = {name: file.read(f"{table.path}/{name}") for name in table.columns if name != "s21"}
+    for name, values in columns.items():
+        if values.dtype != np.dtype(table.columns[name]) or not 0 <= count <= len(values):
+            raise DamageError(f"/{table.path} is unreadable")
+    return {name: values[:count] for name, values in columns.items()}
 
 
 def findings_in(rows: Mapping[str, NDArray[Any]]) -> tuple[Finding, ...]:

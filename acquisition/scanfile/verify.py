@@ -1,12 +1,12 @@
 """Check that a scan file is complete, and still holds the bytes that were stored."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 from rotascan.acquisition.scanfile import layout
-from rotascan.acquisition.scanfile.layout import checksum
-from rotascan.acquisition.scanfile.reader import Scan, open_scan, read_table, reading
+from rotascan.acquisition.scanfile.checksums import checksum
+from rotascan.acquisition.scanfile.reader import Scan, read_passes, read_scan, read_table, reading
 
 _MOST_NAMED = 20
 
@@ -47,27 +47,23 @@ class Verification:
 
 
 def verify(source: Scan | str | Path) -> Verification:
-    """Check a scan file's sweeps, axes and header against their stored checksums.
+    """Check a scan file's sweeps, and all else in it, against their stored checksums.
 
     Damage is reported in the result. A file that cannot be opened raises `ScanFileError`.
     """
-    scan = open_scan(source)
-    damaged, other = [], []
-    with reading(scan.path) as file:
-        if layout.fixed_checksum(file) != file["entry/acquisition/fixed_checksum"][()]:
-            other.append("the frequencies, the angles or the reference field are damaged")
-        if layout.header_checksum(file) != file[layout.HEADER_CHECKSUM][()]:
-            other.append("the exam, the source, the protocol or the rig was altered")
-        stored = file["entry/acquisition/checksum"][()]
+    path = source.path if isinstance(source, Scan) else Path(source).absolute()
+    damaged: list[tuple[int, int]] = []
+    other: list[str] = []
+    with reading(path, other) as file:
+        scan = read_scan(file)
+        for name in file.listed:
+            file.read(name)
         for tx, acquired in enumerate(scan.acquired):
-            sweeps = file[layout.S21][tx]
-            for rx in np.flatnonzero(acquired).tolist():
-                if checksum(sweeps[rx]) != stored[tx, rx]:
-                    damaged.append((tx, rx))
+            _, (intact,) = read_passes(file, slice(tx, tx + 1))
+            damaged += [(tx, rx) for rx in np.flatnonzero(acquired & ~intact).tolist()]
         for table in (layout.EXTRA, layout.TURNING):
             if table.path in file:
-                sweeps = file[table.path]["s21"]
                 for row, expected in enumerate(read_table(file, table)["checksum"]):
-                    if checksum(sweeps[row]) != expected:
+                    if checksum(file.sweeps(f"{table.path}/s21", slice(row, row + 1))) != expected:
                         other.append(f"row {row} of /{table.path} is damaged")
-    return Verification(scan, tuple(damaged), tuple(other))
+    return Verification(replace(scan, damaged=bool(damaged or other)), tuple(damaged), tuple(other))

@@ -20,15 +20,16 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal, cast
 
-import h5py
 import numpy as np
 from numpy.typing import NDArray
 from rotascan.acquisition.files import changed_file, new_file, sole_writer, writing
 from rotascan.acquisition.quality.findings import Finding, Verdict
 from rotascan.acquisition.scanfile import layout
+from rotascan.acquisition.scanfile.building import building, rebuilding
+from rotascan.acquisition.scanfile.checksums import checksum
 from rotascan.acquisition.scanfile.header import Header
 from rotascan.acquisition.scanfile.in_place import InPlaceFile
-from rotascan.acquisition.scanfile.layout import EXTRA, FINDINGS, LOG, Status, Table, checksum
+from rotascan.acquisition.scanfile.layout import EXTRA, FINDINGS, LOG, Status, Table
 from rotascan.acquisition.scanfile.reader import findings_in
 
 
@@ -68,7 +69,7 @@ def create(
     reference: NDArray[np.complex128] | None = None,
 ) -> None:
     """Make an empty scan file at its full size. The caller must hold `sole_writer(path)`."""
-    with new_file(path) as draft, h5py.File(draft, "w") as file:
+    with new_file(path) as draft, building(draft) as file:
         layout.lay_out(file, header, frequency_hz, reference)
 
 
@@ -87,7 +88,7 @@ def write_imported(
     `status` and `findings` carry over what is known against the data.
     """
     with sole_writer(path), new_file(path) as draft:
-        with h5py.File(draft, "w") as file:
+        with building(draft) as file:
             layout.lay_out(file, header, frequency_hz, reference)
             file[layout.S21][...] = s21
             file["entry/acquisition/checksum"][...] = [[checksum(s) for s in row] for row in s21]
@@ -259,7 +260,7 @@ class ScanWriter:
     def _grow(self, table: Table, rows: int) -> None:
         self._file.close()  # Windows cannot replace an open file
         try:
-            with changed_file(self.path) as copy, h5py.File(copy, "r+") as file:
+            with changed_file(self.path) as copy, rebuilding(self.path, copy) as file:
                 layout.resize(file, table, rows, file[layout.S21].shape[-1])
         finally:
             self._file = InPlaceFile(self.path)

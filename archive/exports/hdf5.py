@@ -7,8 +7,11 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 from rotascan.acquisition.scanfile import layout
+from rotascan.acquisition.scanfile.building import building
+from rotascan.acquisition.scanfile.header import add_value
 from rotascan.acquisition.scanfile.layout import EXTRA, FINDINGS, LOG, REPORTS, TURNING, Table
-from rotascan.acquisition.scanfile.reader import read_table
+from rotascan.acquisition.scanfile.reader import read_table, reading
+from rotascan.acquisition.scanfile.stored import StoredFile
 from rotascan.archive.exports.deidentify import ExportedScan, finding_text
 
 _COPIED = (
@@ -20,38 +23,40 @@ _COPIED = (
     "entry/acquisition/checksum",
 )
 _TIME = "entry/acquisition/time"
-_BLOCK = 64
+_BLOCK = 256
 
 
 def write_hdf5(exported: ExportedScan, path: Path) -> None:
     """Lay out a new scan file, and copy into it only the datasets that are named here."""
     scan = exported.scan
-    with h5py.File(scan.path, locking=False) as old, h5py.File(path, "w") as new:
+    with building(path) as new:
         layout.lay_out(new, exported.header, scan.frequency_hz, scan.reference)
         for tx in range(len(scan.tx_deg)):
             new[layout.S21][tx] = scan.read_pass(tx)
-        for name in _COPIED:
-            if name in new:
-                new[name][...] = old[name][()]
-        new[_TIME][...] = old[_TIME][()] + exported.shift.total_seconds()
+        with reading(scan.path) as old:
+            copied = {name: old.read(name) for name in (*_COPIED, _TIME) if name in new}
+        copied[_TIME] += exported.shift.total_seconds()
+        for name, values in copied.items():
+            new[name][...] = values
         new[layout.STATUS][()] = scan.status.encode()
         new[layout.VERDICT][()] = scan.verdict.encode()
         if scan.end_time:
             new[layout.END_TIME][()] = exported.when(scan.end_time).isoformat().encode()
         if exported.warnings:
-            new["entry/experiment_description"] = "; ".join(exported.warnings)
+            add_value(new, "entry/experiment_description", "; ".join(exported.warnings))
         for table in (LOG, FINDINGS, EXTRA, TURNING, REPORTS):
             if table.path in new:
-                _copy_table(exported, old, new, table)
+                _copy_table(exported, new, table)
 
 
-def _copy_table(exported: ExportedScan, old: h5py.File, new: h5py.File, table: Table) -> None:
-    rows = read_table(old, table)
+def _copy_table(exported: ExportedScan, new: h5py.File, table: Table) -> None:
+    with reading(exported.scan.path) as old:
+        rows = read_table(old, table)
+        if exported.header.deidentified:
+            _withhold(old, table, rows)
     count = len(next(iter(rows.values())))
     if "time" in rows:
         rows["time"] += exported.shift.total_seconds()
-    if exported.header.deidentified:
-        _withhold(old, table, rows)
     group = new[table.path]
     if count > len(group[next(iter(rows))]):
         layout.resize(new, table, count, len(exported.scan.frequency_hz))
@@ -60,11 +65,13 @@ def _copy_table(exported: ExportedScan, old: h5py.File, new: h5py.File, table: T
     if "s21" in table.columns:
         for start in range(0, count, _BLOCK):
             block = slice(start, min(start + _BLOCK, count))
-            group["s21"][block] = old[table.path]["s21"][block]
+            with reading(exported.scan.path) as old:
+                sweeps = old.sweeps(f"{table.path}/s21", block)
+            group["s21"][block] = sweeps
     group["count"][()] = count
 
 
-def _withhold(old: h5py.File, table: Table, rows: dict[str, NDArray[Any]]) -> None:
+def _withhold(old: StoredFile, table: Table, rows: dict[str, NDArray[Any]]) -> None:
     """Remove the free text and the computer's clock readings from a table's rows."""
     if "message" in rows:  # it may quote a path or an instrument
         texts = [finding_text(kind.decode()) if table is FINDINGS else "" for kind in rows["kind"]]

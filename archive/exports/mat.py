@@ -22,7 +22,7 @@ def write_mat(exported: ExportedScan, path: Path) -> None:
         raise InputError(f"A MAT file holds at most {MAX_VALUES:,} values.", "Export as hdf5.")
     with reading(scan.path) as file:
         time, tx, rx = (
-            np.where(scan.acquired, file["entry/acquisition"][name][()], np.nan)
+            np.where(scan.acquired, file.read(f"entry/acquisition/{name}"), np.nan)
             for name in ("time", "tx_position", "rx_position")
         )
     facts = {name: np.empty((0, 0)) if v is None else v for name, v in exported.facts().items()}

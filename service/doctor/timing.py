@@ -57,7 +57,7 @@ def prove_continuous(
         return _refused(instruments.rig, rig_file, error.problem, {})
 
     with reading(turning.path) as file:
-        latency_s = round(float(file[layout.LATENCY][()]), 5)
+        latency_s = round(float(file.read(layout.LATENCY)), 5)
     agreement_db = round(
         float(10 * np.log10(power(turning.s21 - stepped.s21) / power(stepped.s21))), 1
     )

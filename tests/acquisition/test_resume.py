@@ -1,9 +1,9 @@
 import h5py
 import numpy as np
 import pytest
-from rotascan.acquisition.scanfile.layout import store_header_checksum
 
 import rotascan
+from tests.stored_scans import edited
 
 
 @pytest.fixture
@@ -83,9 +83,8 @@ def test_resume_refuses_another_set_up_before_moving(interrupted, rig_up, option
 
 def test_simulated_sweeps_never_join_measured_ones(interrupted):
     _, scanner, before = interrupted()
-    with h5py.File(before.path, "r+") as file:
-        file["entry/acquisition/source"][()] = "measured"
-        store_header_checksum(file)
+    with edited(before.path) as file:
+        file["entry/acquisition/source"][()] = b"measured"
     with pytest.raises(rotascan.InputError, match="never mixed"):
         scanner.resume(before.path)
 
@@ -126,7 +125,7 @@ def test_a_repeat_that_is_stopped_leaves_the_scan_as_it_was(rig_up, exam, steer)
 def test_sweeps_unmarked_by_hand_are_measured_again(rig_up, tiny, exam):
     _, scanner = rig_up()
     path = scanner.scan(exam, tiny).path
-    with h5py.File(path, "r+") as file:
+    with edited(path) as file:
         file["entry/acquisition/acquired"][1, 20:] = 0
     assert scanner.resume(path).complete
 

@@ -118,14 +118,14 @@ def test_verify_names_the_damage(tmp_path, dataset, index, named):
 def test_verify_notices_an_altered_header(tmp_path, dataset):
     path = shutil.copy(SAMPLE, tmp_path)
     with h5py.File(path, "r+") as file:
-        file["entry"][dataset][()] = "right"
+        file["entry"][dataset][()] = "replayed" if "source" in dataset else "right"
     assert "was altered" in rotascan.verify(path).problems[0]
 
 
 def test_a_later_format_is_refused(tmp_path):
     path = shutil.copy(SAMPLE, tmp_path)
     with h5py.File(path, "r+") as file:
-        file.attrs["format_version"] = 2
+        file.attrs["format_version"] = 3
     with pytest.raises(rotascan.ScanFileError, match="later rotascan"):
         rotascan.open_scan(path)
 

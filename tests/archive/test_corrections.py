@@ -12,13 +12,14 @@ SIGNED = {"reason": "Adèle was booked for this slot", "operator": "Test Operato
 
 
 def contents(path):
-    """Every dataset and attribute but the exam, its checksum and the corrections."""
+    """Every dataset and attribute but the exam, the checksums and the corrections."""
     found = {}
 
     def note(name, node):
-        if not name.startswith(("entry/exam", "entry/corrections", "entry/acquisition/header_")):
+        changed = ("exam", "corrections", "acquisition/header_", "checksums")
+        if not name.removeprefix("entry/").startswith(changed):
             value = node[()] if isinstance(node, h5py.Dataset) else None
-            found[name] = getattr(value, "tobytes", lambda: value)(), repr(dict(node.attrs))
+            found[name] = getattr(value, "tobytes", lambda: value)(), repr(sorted(node.attrs.items()))
 
     with h5py.File(path) as file:
         note("", file)
@@ -61,7 +62,7 @@ def test_a_corrected_scan_can_still_be_measured_into(rig_up, tiny, exam):
 
 @pytest.mark.parametrize(
     ("owner", "step"),
-    [(h5py.Group, "copy"), (h5py.Group, "create_dataset"), (Path, "replace")],
+    [(h5py.File, "flush"), (h5py.Group, "create_dataset"), (Path, "replace")],
 )
 def test_a_crash_during_a_correction_loses_nothing(owner, step, monkeypatch):
     path = store()

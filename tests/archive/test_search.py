@@ -6,14 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import date
 
-import h5py
 import pytest
 from rotascan.acquisition.files import sole_writer
 from rotascan.archive import index, places
 from rotascan.archive.folders import site
 
 import rotascan
-from tests.stored_scans import ADA, BEA, store
+from tests.stored_scans import ADA, BEA, edited, store
 
 
 def found(*text, **conditions):
@@ -30,7 +29,7 @@ def test_scans_are_found_by_patient_date_side_status_and_quality(tmp_path):
     first = store(ADA, day="2024-01-10", study_id="Trial")
     second = store(ADA, day="2024-02-10", side="right", status="aborted")
     third = store(BEA, tmp_path / "outside.h5", day="2024-03-10")
-    with h5py.File(third, "r+") as file:
+    with edited(third) as file:
         file["entry/quality/verdict"][()] = b"flagged"
     assert rotascan.add_scans([tmp_path, first]) == [third]
 
@@ -87,7 +86,7 @@ def test_only_changed_files_are_read_again(monkeypatch, settled):
     found()
     read = []
     monkeypatch.setattr(index, "open_scan", lambda p: read.append(p) or rotascan.open_scan(p))
-    with h5py.File(changed, "r+") as file:
+    with edited(changed) as file:
         file["entry/acquisition/status"][()] = b"failed"
     os.utime(changed, (1e9, 1e9))
     deleted.unlink()

@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-import h5py
 import pytest
 import tomli_w
 from pynetdicom import AE, evt
@@ -20,6 +19,7 @@ from rotascan.imaging.methods import reconstruct
 
 import rotascan
 from tests.clinic.quadrants import CASES, PROTOCOL, phantom_of
+from tests.stored_scans import edited
 
 
 @cache
@@ -52,7 +52,7 @@ def stored(exam):
         header = replace(header, start_time=start_time or header.start_time)
         write_imported(path, header, PROTOCOL.sweep.frequency_hz, _s21())
         if status != "complete":
-            with h5py.File(path, "r+") as file:
+            with edited(path) as file:
                 file["entry/acquisition/acquired"][-1, -1] = 0
         writer = ScanWriter(path)
         if flagged:

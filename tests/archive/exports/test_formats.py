@@ -19,7 +19,7 @@ from rotascan.archive.exports import publish
 from rotascan.archive.exports.table import write_table
 
 import rotascan
-from tests.stored_scans import ADA, BEA, SMALL, damage, store, traces
+from tests.stored_scans import ADA, BEA, SMALL, damage, edited, store, traces
 
 FORMATS = RESEARCH_FORMATS
 
@@ -89,7 +89,7 @@ def test_a_reference_field_goes_with_every_format(tmp_path):
 @pytest.mark.parametrize("format", [*FORMATS, "csv"])
 def test_every_export_says_simulated_incomplete_and_flagged_when_it_is(format, tmp_path):
     doubtful = store(status="aborted", header={"source": "replayed"})
-    with h5py.File(doubtful, "r+") as file:
+    with edited(doubtful) as file:
         file["entry/quality/verdict"][()] = b"flagged"
     marks = ["SIMULATED: ", "INCOMPLETE: ", "FLAGGED for"]
     for source, expected in ((doubtful, marks), (store(), [])):
