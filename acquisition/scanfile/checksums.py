@@ -77,6 +77,8 @@ def text_of(value: NDArray[Any]) -> str:
 def stored_value(file: Hdf5File, path: str) -> NDArray[Any]:
     """Return a dataset, or an attribute if the path is of the form `object@attribute`."""
     name, _, attribute = path.partition("@")
+    if attribute and attribute not in file[name].attributes:
+        raise DamageError(f"/{path} is missing")
     return file[name].attribute(attribute) if attribute else file[name].read()
 
 

@@ -34,7 +34,8 @@ def decode_type(message: bytes) -> np.dtype[Any]:
     if kind == _FLOAT and struct.unpack_from("<HHBBBBI", message, 8) == _IEEE.get(size):
         return np.dtype(f"{order}f{size}")
     if kind == _TEXT and size:
-        return np.dtype(h5py.string_dtype("utf-8" if bits & 16 else "ascii", size))
+        text: np.dtype[Any] = h5py.string_dtype("utf-8" if bits & 16 else "ascii", size)
+        return text
     if kind == _VARIABLE and bits & 15 == 1:
         return TEXT_POINTER
     if kind == _ENUM and size == 1 and b"FALSE\0" in message:

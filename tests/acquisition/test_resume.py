@@ -134,8 +134,8 @@ def test_a_file_that_another_program_rewrote_is_refused(interrupted):
     _, scanner, before = interrupted()
     s21 = before.s21
     with h5py.File(before.path, "r+") as file:
-        del file["entry/data/s21"]
-        file.create_dataset("entry/data/s21", data=s21, compression="gzip")
+        attributes = dict(file.pop("entry/data/s21").attrs)
+        file.create_dataset("entry/data/s21", data=s21, compression="gzip").attrs.update(attributes)
     with pytest.raises(rotascan.RotascanError, match="another program rewrote"):
         scanner.resume(before.path)
 

@@ -19,7 +19,10 @@ def contents(path):
         changed = ("exam", "corrections", "acquisition/header_", "checksums")
         if not name.removeprefix("entry/").startswith(changed):
             value = node[()] if isinstance(node, h5py.Dataset) else None
-            found[name] = getattr(value, "tobytes", lambda: value)(), repr(sorted(node.attrs.items()))
+            found[name] = (
+                getattr(value, "tobytes", lambda: value)(),
+                repr(sorted(node.attrs.items())),
+            )
 
     with h5py.File(path) as file:
         note("", file)
