@@ -8,6 +8,7 @@ syncs the folder before it returns.
 import errno
 import os
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
@@ -15,6 +16,9 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from rotascan.acquisition.errors import BusyError, StorageError
 from rotascan.protocols.errors import InputError
+
+if sys.platform == "win32":
+    from rotascan.acquisition import windows
 
 MAX_NAME_BYTES = 240  # leaves room for the names of its draft and its lock
 
@@ -41,12 +45,12 @@ def writing(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def locked(lock_path: Path, busy: str) -> Iterator[None]:
+def locked(lock_path: Path, busy: str, mode: int = 0o600) -> Iterator[None]:
     """Hold a lock that the system releases if this process dies.
 
     If it is taken, raise a `BusyError` with the message `busy`.
     """
-    lock = FileLock(lock_path, blocking=False, thread_local=False)
+    lock = FileLock(lock_path, mode=mode, blocking=False, thread_local=False)
     with writing(lock_path.parent):
         try:
             lock.acquire()
@@ -125,7 +129,10 @@ def make_folder(folder: Path) -> None:
     if not folder.is_dir():
         if folder.parent != folder:
             make_folder(folder.parent)
-        folder.mkdir(mode=0o700, exist_ok=True)
+        if sys.platform == "win32":
+            windows.make_private_folder(folder)
+        else:
+            folder.mkdir(mode=0o700, exist_ok=True)
         sync_folder(folder.parent)
 
 

@@ -9,6 +9,7 @@ from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from typing import Generic, TypeVar
 
+from rotascan.acquisition.computer import guarding
 from rotascan.acquisition.control import Control, State
 from rotascan.acquisition.errors import unexpected
 from rotascan.acquisition.events import Emit, EventStream, Listener, StateChanged, Warned
@@ -122,14 +123,15 @@ class Job(Generic[T]):
         instruments = self._instruments
         try:
             was_homed = instruments.homed
-            try:
-                result = work(Steps(instruments, self._control), self._events.emit)
-            except RotascanError:
-                raise
-            except Exception as error:
-                raise unexpected(error) from error
-            finally:
-                self._end(was_homed)
+            with guarding(self.abort):
+                try:
+                    result = work(Steps(instruments, self._control), self._events.emit)
+                except RotascanError:
+                    raise
+                except Exception as error:
+                    raise unexpected(error) from error
+                finally:
+                    self._end(was_homed)
             if instruments.rf_warning and not instruments.rf_warning_given:
                 raise InstrumentError("The analyzer was lost as the work ended.")
         except BaseException as error:

@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import socket
+import threading
 import time
 from collections.abc import Callable
 
@@ -20,6 +21,9 @@ class SerialLink:
 
     def __init__(self, config: TurntableConfig, clock: Clock) -> None:
         self._clock = clock
+        # A halt comes from any thread, and on Windows pyserial's writes share one status block.
+        # A signal handler may re-enter the lock.
+        self._writing = threading.RLock()
         try:
             self._port = serial.serial_for_url(
                 config.port, config.baud, timeout=0, write_timeout=WRITE_LIMIT_S, exclusive=True
@@ -38,7 +42,8 @@ class SerialLink:
     def send(self, data: bytes) -> None:
         """Write the bytes. Raises `PositionLostError` if the connection is lost."""
         try:
-            self._port.write(data)
+            with self._writing:
+                self._port.write(data)
         except OSError as error:
             raise _unplugged() from error
 
@@ -53,7 +58,7 @@ class SerialLink:
 
     def close(self) -> None:
         """Close the port. Never raises."""
-        with contextlib.suppress(OSError):
+        with self._writing, contextlib.suppress(OSError):
             if self._socket:
                 # pyserial's own close sleeps for 0.3 s, and leaks a socket whose peer has gone.
                 self._port.is_open = False

@@ -27,6 +27,7 @@ import rotascan
 
 _SIMULATOR_OPTIONS = ("phantom", "right_phantom", "speed", "seed", "faults")
 _SCREEN_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+_STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGBREAK")
 _SIGNAL_POLL_MS = 200
 
 
@@ -120,8 +121,11 @@ def _simulator_options(arguments: argparse.Namespace) -> dict[str, Any]:
 
 
 def _shut_down_on_signals(window: Window) -> None:
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: window.flow.dispatcher.post(window.shut_down))
+    for number in signal.Signals:
+        # A hang-up that the user chose to ignore, as with nohup, stays ignored.
+        ignored = number.name == "SIGHUP" and signal.getsignal(number) == signal.SIG_IGN
+        if number.name in _STOP_SIGNALS and not ignored:
+            signal.signal(number, lambda *_: window.flow.dispatcher.post(window.shut_down))
     # Python handles signals only while Python code runs, so a timer wakes it from Qt's loop.
     poll = QTimer(window)
     poll.timeout.connect(lambda: None)

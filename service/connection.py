@@ -2,12 +2,12 @@
 
 import hashlib
 import os
-import tempfile
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
-from rotascan.acquisition.errors import StorageError
+from rotascan.acquisition.errors import BusyError, StorageError
 from rotascan.acquisition.files import locked
 from rotascan.acquisition.instruments import Instruments
 from rotascan.archive.folders import home
@@ -17,8 +17,10 @@ from rotascan.drivers.registry import make_analyzer, make_turntable
 from rotascan.protocols.rig import Rig
 from rotascan.simulators.clock import attach
 
-# The same for every program, whatever its TMPDIR.
-_LOCKS = Path("/tmp" if os.name == "posix" else tempfile.gettempdir())
+if sys.platform == "win32":
+    from rotascan.acquisition import windows
+
+_reserved_here: set[str] = set()
 
 
 @contextmanager
@@ -27,11 +29,10 @@ def hold(rig: Rig, record: Path | None = None) -> Iterator[Instruments]:
     with ExitStack() as stack:
         names, port = [rig.analyzer.address.upper()], rig.turntable.port
         if not rig.simulation:  # a simulator's pty name passes to the next one that starts
-            names.append(port if "://" in port else os.path.realpath(port))
+            names.append(_device(port))
         for name in names:
             digest = hashlib.sha256(name.encode()).hexdigest()[:16]
-            lock_path = _LOCKS / f"rotascan-{digest}.lock"
-            stack.enter_context(locked(lock_path, "The rig is in use by another program."))
+            stack.enter_context(_reserved(f"rotascan-{digest}"))
         clock: Clock = SystemClock()
         if rig.simulation:
             clock = stack.enter_context(closing(attach(rig.simulation.clock_port)))
@@ -43,3 +44,32 @@ def hold(rig: Rig, record: Path | None = None) -> Iterator[Instruments]:
             # `digest` is that of the last name: the turntable's port, or a simulator's address.
             lost_marker = home() / "unhomed" / digest
         yield Instruments(rig, analyzer, turntable, clock, lost_marker)
+
+
+def _device(port: str) -> str:
+    """Return the same name for every spelling of a port."""
+    if "://" in port:
+        return port
+    return port.upper().removeprefix("\\\\.\\") if os.name == "nt" else os.path.realpath(port)
+
+
+@contextmanager
+def _reserved(name: str) -> Iterator[None]:
+    """Hold a lock that is the same for every account, whatever its temporary folder."""
+    if name in _reserved_here:
+        raise BusyError(
+            "This program is already connected to the rig.",
+            "Use that connection, or first call its close(). In a notebook that has lost it, "
+            "restart the kernel.",
+        )
+    busy = "The rig is in use by another program."
+    if sys.platform == "win32":
+        lock = windows.reserved(name, busy)
+    else:  # any account may take over the file that a killed program left
+        lock = locked(Path(f"/tmp/{name}.lock"), busy, mode=0o666)
+    with lock:
+        _reserved_here.add(name)
+        try:
+            yield
+        finally:
+            _reserved_here.discard(name)

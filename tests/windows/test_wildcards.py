@@ -1,0 +1,30 @@
+import json
+import os
+import shutil
+
+import pytest
+
+import rotascan
+
+
+def test_text_and_file_names_are_taken_as_typed(cli, tiny, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "tiny.toml").write_text(tiny.to_toml())
+    (tmp_path / "scan1.h5").write_text("another file")
+    scan = "scan", "--simulate", "--speed", "max", "--protocol", "tiny.toml"
+    result = cli(*scan, "--notes", "*", "--operator", "%OS%", "-o", "scan[1].h5")
+    assert result.returncode == 0, result.stderr
+    exam = rotascan.open_scan("scan[1].h5").exam
+    assert (exam.notes, exam.operator) == ("*", "%OS%")
+    assert json.loads(cli("info", "scan[1].h5", "--json").stdout)["status"] == "complete"
+
+
+@pytest.mark.skipif(os.name != "nt", reason="elsewhere the shell expands wildcards")
+def test_a_list_of_scans_takes_wildcards(cli, rig_up, tiny, exam, tmp_path, monkeypatch):
+    _, scanner = rig_up()
+    (folder := tmp_path / "visit [1]").mkdir()
+    for name in ("a.h5", "b.h5"):
+        shutil.move(scanner.scan(exam, tiny).path, folder / name)
+    monkeypatch.setenv("ROTASCAN_HOME", str(tmp_path / "another site"))
+    assert "added: 2" in cli("archive", "add", folder / "*.h5").stdout
+    assert "*.hdf" in cli("archive", "add", folder / "*.hdf").stderr
