@@ -256,6 +256,7 @@ class _BackupRun:
                     "participant's: delete it, or move it out of the backup."
                 )
         if found and drop:
+            self._copy_trail()  # first, so that after a crash it says why these copies have gone
             for copy in found:
                 remove(copy)
             self._notes.append(f"Copies of erased participants' scans deleted: {len(found)}.")
@@ -307,8 +308,10 @@ class _BackupRun:
         except StorageError as error:  # a failing disk turns read-only, and needs its backup most
             self._notes.append(f"The audit trail could not record this backup. {error.problem}")
         self._copy_trail()
-        problems = tuple(self._problems)
-        return Backup(self._target.folder, copied, unchanged, problems, (*self._notes, *notes))
+        problems, notes = (
+            tuple(dict.fromkeys(m)) for m in (self._problems, [*self._notes, *notes])
+        )
+        return Backup(self._target.folder, copied, unchanged, problems, notes)
 
     def _saved(self) -> set[str]:
         return set(map(copies.scan_id, copies.within(self._target, ["scans"])))

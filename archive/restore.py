@@ -165,7 +165,7 @@ def _restore_scan(versions: list[Path], folder: Path) -> str | None:
                 return f"{copy} has decayed, and was not restored."
         except OSError as error:
             return f"Cannot read {copy}: {error.strerror}."
-    copy = max(versions, key=lambda path: precedence(open_scan(path)))
+    copy = max(versions, key=lambda p: precedence(open_scan(p))) if versions[1:] else versions[0]
     target = folder / copy.name
     if not target.exists():
         check_new(target, copy.stat().st_size)
