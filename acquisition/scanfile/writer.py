@@ -193,8 +193,9 @@ class ScanWriter:
         unflagged = "passed" if status == "complete" else "unchecked"
         with self._synced() as file:
             file.write(layout.END_TIME, ended)
-            file.write(layout.STATUS, status)
             file.write(layout.VERDICT, "flagged" if self.findings else unflagged)
+            file.sync()  # so that no power cut leaves a complete scan without its verdict
+            file.write(layout.STATUS, status)
 
     @property
     def status(self) -> Status:

@@ -12,7 +12,15 @@ from typing import NamedTuple
 from rotascan.acquisition.destinations import destination
 from rotascan.acquisition.errors import BusyError, ScanFileError
 from rotascan.acquisition.exam import Patient
-from rotascan.acquisition.files import check_new, expanded, new_file, writing
+from rotascan.acquisition.files import (
+    check_new,
+    expanded,
+    move,
+    new_file,
+    sync_file,
+    sync_folder,
+    writing,
+)
 from rotascan.acquisition.identity import words
 from rotascan.acquisition.scanfile.reader import open_scan
 from rotascan.acquisition.scanfile.verify import verify
@@ -190,14 +198,17 @@ def _new_folder(path: Path) -> Iterator[Path]:
         draft = Path(tempfile.mkdtemp(".draft", f".{path.name}.", path if waiting else path.parent))
         try:
             yield draft
+            for part in (*draft.rglob("*"), draft):
+                (sync_folder if part.is_dir() else sync_file)(part)
             if waiting:  # it may be someone's working folder, so it is filled and not replaced
                 times = draft.stat().st_atime, draft.stat().st_mtime
                 for file in list(draft.iterdir()):
                     file.rename(path / file.name)
                 draft.rmdir()
                 os.utime(path, times)
+                sync_folder(path)
             else:
                 check_new(path)
-                draft.rename(path)
+                move(draft, path)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
