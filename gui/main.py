@@ -1,6 +1,7 @@
 """`rotascan-gui`: opens the console."""
 
 import argparse
+import ctypes
 import logging
 import os
 import signal
@@ -11,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from PyQt6.QtCore import QSettings, QTimer
-from PyQt6.QtWidgets import QApplication
+from PyQt6.QtWidgets import QApplication, QMessageBox
 from rotascan.gui.look import theme
 from rotascan.gui.models.connection import RigConnection
 from rotascan.gui.models.dispatch import Dispatcher
@@ -36,12 +37,16 @@ def main() -> None:
     arguments = parse(sys.argv[1:])
     if sys.platform == "linux" and not any(map(os.environ.get, _SCREEN_VARIABLES)):
         sys.exit("Error: The console needs a screen, and there is none. `rotascan scan` does not.")
+    if sys.platform == "win32":  # or the task bar shows Python's icon
+        ctypes.windll.shell32.SetCurrentProcessExplicitAppUserModelID("rotascan.console")
+    application = QApplication(sys.argv[:1])
     try:
         log = RotatingFileHandler(rotascan.home() / "console.log", "a", 1_000_000, 1, "utf-8", True)
     except rotascan.RotascanError as error:
+        if sys.stderr is None:  # started from a shortcut
+            QMessageBox.critical(None, "rotascan", str(error))
         sys.exit(f"Error: {error}")
     logging.basicConfig(handlers=[log], format="%(asctime)s %(name)s %(message)s")
-    application = QApplication(sys.argv[:1])
     window = open_window(arguments)
     sys.excepthook = lambda kind, error, trace: report_fault(window, error)
     window.finished.connect(application.quit)

@@ -1,10 +1,10 @@
 """The main window: the sidebar, the banners and the page that the workflow is on."""
 
 from PyQt6.QtCore import QSettings, Qt, pyqtSignal
-from PyQt6.QtGui import QCloseEvent, QKeySequence, QShortcut
+from PyQt6.QtGui import QCloseEvent, QIcon, QKeySequence, QPixmap, QShortcut
 from PyQt6.QtWidgets import QFrame, QGridLayout, QWidget
 from rotascan.gui.look import theme
-from rotascan.gui.look.icons import icon
+from rotascan.gui.look.icons import application_icon
 from rotascan.gui.models.message import Message
 from rotascan.gui.models.workflow import Workflow
 from rotascan.gui.pages.page import Page
@@ -42,7 +42,7 @@ class Window(QFrame):
         self._shown: tuple[str, QWidget | None] = "", None
         # The title never names the patient, since task bars and screen shares show it.
         self.setWindowTitle("rotascan")
-        self.setWindowIcon(icon("brand", theme.colour("accent")))
+        self.setWindowIcon(QIcon(QPixmap.fromImage(application_icon())))
         self.setProperty("role", "window")
         self.sheets = SheetHost()
         self._make_pages()

@@ -1,8 +1,9 @@
 """Line icons on a 24-unit grid. Each tone has its own shape, so colour is never the only cue."""
 
 from PyQt6.QtCore import QRectF, Qt
-from PyQt6.QtGui import QColor, QIcon, QPainter, QPixmap
+from PyQt6.QtGui import QColor, QIcon, QImage, QPainter, QPixmap
 from PyQt6.QtSvg import QSvgRenderer
+from rotascan.gui.look.theme import DARK
 
 _RING = "M2.5 12a9.5 9.5 0 1 0 19 0a9.5 9.5 0 1 0-19 0"
 _PATHS = {
@@ -37,3 +38,16 @@ def icon(name: str, colour: QColor) -> QIcon:
     with QPainter(pixmap) as painter:
         paint_icon(painter, name, colour, QRectF(pixmap.rect()))
     return QIcon(pixmap)
+
+
+def application_icon() -> QImage:
+    """Return the brand mark on a tile, which shows on any desktop or task bar."""
+    image = QImage(256, 256, QImage.Format.Format_ARGB32)
+    image.fill(Qt.GlobalColor.transparent)
+    with QPainter(image) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(QColor(DARK.card))
+        painter.drawRoundedRect(QRectF(8, 8, 240, 240), 52, 52)
+        paint_icon(painter, "brand", QColor(DARK.accent), QRectF(32, 32, 192, 192))
+    return image

@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 import rotascan
 from rotascan import InputError, Scan
-from rotascan.cli import options
+from rotascan.cli import options, wildcards
 from rotascan.cli.output import print_json, print_table, say
 from rotascan.clinic import Send, WorklistEntry, cancel_send, clinic_settings, clinic_settings_path
 
@@ -58,7 +58,7 @@ def send(
     """Queue scans and try to send them. It fails if any is left in the queue."""
     if allow_flagged and not paths:
         raise InputError("Name the scans that --allow-flagged is meant for.")
-    scans = [rotascan.open_scan(path) for path in paths or ()]
+    scans = [rotascan.open_scan(path) for path in wildcards.expand(paths)]
     ids = [
         rotascan.queue_send(scan, operator=operator, allow_flagged=allow_flagged).scan_id
         for scan in scans

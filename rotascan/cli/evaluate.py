@@ -9,7 +9,7 @@ from typer import Argument, Option
 import rotascan
 from rotascan.acquisition.files import check_new
 from rotascan.acquisition.pictures import png_path
-from rotascan.cli import options
+from rotascan.cli import options, wildcards
 from rotascan.cli.counter import counting
 from rotascan.cli.output import print_json, print_table
 from rotascan.evaluation import Evaluation
@@ -52,7 +52,8 @@ def evaluate(
         check_new(png_path(output))
     with counting("Imaging") as advance:
         evaluation = rotascan.evaluate(
-            scans or [record.path for record in rotascan.search_scans(subject="patient")],
+            wildcards.expand(scans)
+            or [record.path for record in rotascan.search_scans(subject="patient")],
             findings,
             method=method,
             label_column=label_column,

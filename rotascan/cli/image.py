@@ -12,7 +12,7 @@ from rotascan.acquisition import images
 from rotascan.acquisition.destinations import is_folder
 from rotascan.acquisition.files import check_new, expanded
 from rotascan.acquisition.pictures import png_path
-from rotascan.cli import options
+from rotascan.cli import options, wildcards
 from rotascan.cli.counter import counting
 from rotascan.cli.output import print_fields, print_json, say
 from rotascan.imaging import ARTEFACT_REMOVALS, METHODS, Image
@@ -54,6 +54,7 @@ def image(
     as_json: options.Json = False,
 ) -> None:
     """Image scans, and say where each image peaks. The scan files are only read."""
+    scans = wildcards.expand(scans)
     check_choices(method, artefact_removal, reference is not None, conductivity)
     pictures = _picture_paths(scans, output)
     done: list[tuple[Path, Image, Path | None]] = []

@@ -76,7 +76,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app()
+        app(windows_expand_args=False)  # it would expand *, [1] and %NAME% in any text
     except RotascanError as error:
         say(f"Error: {error}")
         _leave(1, str(error))
