@@ -34,7 +34,8 @@ def _refusal(scan: Scan) -> RotascanError | None:
     """Return the reason why no sweep may ever be added to this file, if there is one."""
     if scan.header.deidentified:
         return InputError(f"{scan.path} is an export, so nothing can be measured into it.")
-    if scan.header.source == "imported" or scan.header.rig is None:
+    # Simulated data stays "simulated" when it is imported, but has no rig.
+    if scan.header.source == "imported" or (scan.simulated and not scan.header.rig):
         return InputError(f"{scan.path} was imported, so nothing can be measured into it.")
     if scan.needs_new_scan:
         return MovedError(f"The breast moved during {scan.path}.", "Scan it again.", path=scan.path)

@@ -43,6 +43,7 @@ class WireRecorder:
 
     def __init__(self, path: str | Path, rig: Rig, clock: Clock) -> None:
         try:
+            Path(path).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             # Unbuffered, so that a crash leaves everything up to its last moment.
             self._file = open(path, "xb", buffering=0, opener=_for_owner)  # noqa: SIM115
         except FileExistsError:

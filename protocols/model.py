@@ -107,7 +107,9 @@ class Model(_Base):
         try:
             fields = tomllib.loads(text)
         except (tomllib.TOMLDecodeError, RecursionError) as error:
-            raise InputError(f"not valid TOML: {error}") from None
+            pasted = "\N{NO-BREAK SPACE}" in text
+            remedy = "It holds a no-break space; type an ordinary one." if pasted else ""
+            raise InputError(f"not valid TOML: {error}", remedy) from None
         except ValueError:  # Python's limit on the digits of an integer
             raise InputError("not valid TOML: a number has thousands of digits") from None
         return cls(**fields)

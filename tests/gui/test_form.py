@@ -22,10 +22,11 @@ def test_an_invalid_form_says_what_is_wrong_beside_each_field(homed, scans):
 
     robot.fill_form(ADA | {"Date of birth": "03/04/1970"})
     robot.press("Continue to Position")
-    assert problems(robot) == {"birth_date": "Must be written YYYY-MM-DD."}
+    ambiguous = "Could have the day or the month first; write it YYYY-MM-DD."
+    assert problems(robot) == {"birth_date": ambiguous}
     assert robot.flow.screen == "patient"
 
-    robot.fill({"Date of birth": "1970-4-3"})
+    robot.fill({"Date of birth": "3 Apr 1970"})
     robot.press("Continue to Position")
     assert "1970-04-03" in robot.text()
     assert scans() == []
