@@ -2,11 +2,28 @@
 
 from dataclasses import dataclass
 
-from rotascan.drivers.errors import InstrumentError
+from rotascan.drivers.errors import InstrumentError, PositionLostError
 from rotascan.protocols.rig import Axis, Rig
 
 # Soft limits much wider than the cable allows would not catch a move damaged on its way.
 SPARE_TRAVEL_DEG = 10.0
+FAR_END_DEG = 330.0
+"""Further than this from its home switch, a flag on an arm may be at that switch again."""
+CLEAR_OF_FLAG_DEG = 0.5
+"""How far short of such a flag the travel should end."""
+
+
+class FarSwitchError(PositionLostError):
+    """An axis met its home switch at the far end of its travel."""
+
+    def __init__(self, problem: str, rig_fix: str) -> None:
+        self.rig_fix = rig_fix
+        """What to change so that it does not happen again."""
+        super().__init__(
+            problem,
+            f"{rig_fix} Home before disconnecting, which first turns the arm back off the flag. "
+            "Otherwise turn it back by hand.",
+        )
 
 
 @dataclass(frozen=True)
@@ -18,9 +35,16 @@ class Mismatch:
     actual: str
     fix: str
     """The line to send to the controller."""
+    in_file: bool = False
+    """Whether `fix` belongs in the controller's own configuration file instead."""
 
     def __str__(self) -> str:
-        return f"{self.setting} ({self.meaning}) is {self.actual}: send {self.fix}"
+        return f"{self.setting} ({self.meaning}) is {self.actual}: {self.advice}"
+
+    @property
+    def advice(self) -> str:
+        """Return the fix in words."""
+        return f"set {self.fix} in its configuration file" if self.in_file else f"send {self.fix}"
 
 
 class SettingsError(InstrumentError):
@@ -30,9 +54,15 @@ class SettingsError(InstrumentError):
         self.mismatches = mismatches
         super().__init__(
             "The turntable controller's settings disagree with the rig file.",
-            "Correct the file, or the controller from a serial terminal: "
-            f"{'; '.join(map(str, mismatches))}.",
+            f"Correct the file or the controller: {'; '.join(map(str, mismatches))}.{self.how}",
         )
+
+    @property
+    def how(self) -> str:
+        """Return a sentence that names the command which sends the fixes, if it can."""
+        if any(mismatch.in_file for mismatch in self.mismatches):
+            return ""
+        return " `rotascan rig settings --send` does that."
 
 
 def axes(rig: Rig) -> dict[str, Axis]:

@@ -13,6 +13,8 @@ class TurntableInfo:
     settings: Mapping[str, str | float]
     has_encoders: bool
     """Whether positions are measured. Otherwise they only count the steps commanded."""
+    senses_motor_power: bool = True
+    """Whether it would notice its motors being switched off, which lets the arms be turned."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,10 @@ class Turntable(Protocol):
         """Return whether the position can be trusted. Reading this does no I/O."""
 
     def connect(self) -> TurntableInfo:
-        """Open the port afresh and check the controller against the rig. Nothing moves."""
+        """Open the port afresh and check the controller against the rig. Nothing moves.
+
+        `homed` is true afterwards only if the controller proves that it has kept its position.
+        """
 
     def home(self) -> None:
         """Find the home switch of each axis, giving up after one full travel."""

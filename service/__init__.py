@@ -1,5 +1,6 @@
 """Setting a rig up and keeping it in working order: rig files, the doctor and the daily check."""
 
+from rotascan.service.controller_setup import jog, send_settings
 from rotascan.service.daily.comparison import DAILY_LIMIT_DB
 from rotascan.service.daily.history import Baseline, DailyResult, daily_history
 from rotascan.service.daily.status import DailyStatus, daily_status
@@ -12,6 +13,7 @@ from rotascan.service.rig_setup import (
     controller_settings,
     new_rig,
     serial_ports,
+    with_homing_flag,
 )
 
 __all__ = [
@@ -30,8 +32,11 @@ __all__ = [
     "default_rig",
     "default_rig_path",
     "diagnose",
+    "jog",
     "new_rig",
     "save_default_rig",
+    "send_settings",
     "serial_ports",
+    "with_homing_flag",
     "write_rig",
 ]

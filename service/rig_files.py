@@ -36,7 +36,10 @@ _COMMENTS = {
         "machine degrees = zero_deg + sense * patient angle, where 0 is the patient's left\n"
         "and 90 is toward her head. `rotascan doctor` measures both with a target."
     ),
-    "min_deg": "The travel that the cable allows, in machine degrees.",
+    "min_deg": (
+        "The travel that the cable allows, in machine degrees. If a flag on the arm works the\n"
+        "home switch, the travel must end before the flag comes round to it again."
+    ),
     "steps_per_deg": "Motor steps a turn * microsteps * gear ratio / 360.",
     "run_up_deg": "Every point is approached from this far below. It must exceed the backlash.",
     "continuous": "Written by `rotascan doctor --continuous`. It allows continuous motion.",

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from rotascan.drivers.grbl import settings as grbl
-from rotascan.drivers.travel import axes
+from rotascan.drivers.travel import CLEAR_OF_FLAG_DEG, axes
 from rotascan.drivers.zaber import stage as zaber
 from rotascan.drivers.zaber.codec import parse_address
 from rotascan.protocols.errors import InputError
@@ -12,7 +12,7 @@ from rotascan.protocols.rig import REFERENCE_RIG, Axis, Rig
 from serial.tools import list_ports
 
 _SOCKET_PORT = 5025
-_PULL_OFF_DEG = 2
+_WIDEST_FLAG_DEG = 20
 # The TX's and the RX's channel, and the steps a degree, that are usual with each controller.
 _FAMILIES = {"grbl": ("Y", "X", 40), "zaber": ("1 2", "1 1", 12800 / 3)}
 
@@ -30,7 +30,7 @@ class Setting:
     """A setting that the turntable's controller needs, and what it is for."""
 
     line: str
-    """What to send to the controller from a serial terminal."""
+    """What to send to the controller, or for FluidNC an item's path and value."""
     meaning: str
 
 
@@ -80,17 +80,32 @@ def with_turntable(rig: Rig, family: str) -> Rig:
     )
 
 
-def controller_settings(rig: Rig) -> list[Setting]:
+def with_homing_flag(rig: Rig, flag_deg: float) -> Rig:
+    """Return a GRBL rig whose travel stops short of a homing flag that comes round with the arm.
+
+    `flag_deg` is the angle through which the flag keeps the switch closed. The RX's zero moves to
+    where a ring of points fits best.
+    """
+    if rig.turntable.driver != "grbl" or not 0 < flag_deg <= _WIDEST_FLAG_DEG:
+        raise InputError(f"A homing flag is for GRBL, and up to {_WIDEST_FLAG_DEG} degrees wide.")
+    min_deg = flag_deg + CLEAR_OF_FLAG_DEG - 360
+    rx = rig.rx.replace(min_deg=min_deg, zero_deg=rig.rx.max_deg - rig.rx.run_up_deg)
+    return rig.replace(tx=rig.tx.replace(min_deg=min_deg), rx=rx)
+
+
+def controller_settings(rig: Rig, firmware: grbl.Firmware = "grbl") -> list[Setting]:
     """Return the settings that the rig's controller needs, in the order to send them.
 
-    The list is empty for a lab's own driver.
+    GRBL and grblHAL take the same lines. For FluidNC they are items of its configuration file. The
+    list is empty for a lab's own driver.
     """
     if rig.turntable.driver == "grbl":
-        return [
-            *(Setting(needed.line, needed.meaning) for needed in grbl.required_settings(rig)),
-            *_grbl_homing(rig),
-            *(Setting(f"$N{n}=", "no start-up line") for n in (0, 1)),
-        ]
+        wanted = grbl.required_settings(rig, firmware) + grbl.suggested_settings(rig, firmware)
+        settings = list({w.setting: Setting(w.line, w.meaning) for w in wanted}.values())
+        if firmware != "fluidnc":
+            settings.append(Setting("$X", "unlock, or GRBL refuses the next two"))
+            settings += [Setting(f"$N{n}=", "no start-up line") for n in (0, 1)]
+        return settings
     if rig.turntable.driver == "zaber":
         return [
             Setting(f"/{at.device} {at.axis} set {setting} {value}", f"{name} travel")
@@ -101,23 +116,12 @@ def controller_settings(rig: Rig) -> list[Setting]:
     return []
 
 
-def _grbl_homing(rig: Rig) -> list[Setting]:
-    """Return suggested homing settings, since GRBL's default rates are slow for a whole turn."""
-    speed_deg_per_s = min(rig.tx.speed_deg_per_s, rig.rx.speed_deg_per_s, 20)
-    pull_off_deg = max(-max(rig.tx.max_deg, rig.rx.max_deg), 1)
-    return [
-        Setting("$24=120", "suggested: homing's slow rate"),
-        Setting(f"$25={60 * speed_deg_per_s:g}", "suggested: homing's search rate"),
-        Setting(f"$27={min(pull_off_deg, _PULL_OFF_DEG):g}", "suggested: homing's pull-off"),
-    ]
-
-
 def _from_home(rig: Rig, axis: Axis) -> Axis:
     """Shift an axis's travel to suit its controller.
 
     A Zaber stage counts up from zero. GRBL counts down from its homing pull-off.
     """
-    shift = -axis.min_deg if rig.turntable.driver == "zaber" else -_PULL_OFF_DEG - axis.max_deg
+    shift = -axis.min_deg if rig.turntable.driver == "zaber" else -grbl.PULL_OFF_DEG - axis.max_deg
     return axis.replace(
         zero_deg=axis.zero_deg + shift, min_deg=axis.min_deg + shift, max_deg=axis.max_deg + shift
     )

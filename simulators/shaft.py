@@ -64,7 +64,8 @@ class Shaft:
 
     It moves smoothly, and comes to rest on a whole step.
 
-    The home switch is closed from `switch_deg` onward, in the direction `switch_side`.
+    The home switch is closed from `switch_deg` onward, in the direction `switch_side`, unless
+    `place_switch` has fitted a flag.
     """
 
     def __init__(
@@ -77,6 +78,7 @@ class Shaft:
         self.steps_per_deg = steps_per_deg
         self._side = switch_side
         self._switch_deg = switch_deg
+        self._flag_deg: float | None = None
         self._forced_switch: bool | None = None
         self._switch_changes: list[float] = []
         self._command = [Segment(0.0, 0.0)]
@@ -106,8 +108,10 @@ class Shaft:
         self._replan(now)
 
     def halt(self, now: float) -> None:
-        """Stop at once, with no deceleration."""
-        self.follow([Segment(now, self.count(now))], now)
+        """Stop at once, with no deceleration. A step that has just tripped the switch is kept."""
+        state = self.commanded(now)
+        nudge = math.copysign(0.01, state.speed) if state.speed else 0
+        self.follow([Segment(now, round(state.position + nudge))], now)
 
     def recount(self, steps: int, now: float) -> None:
         """Stop, and set the step count to `steps` without moving."""
@@ -123,11 +127,24 @@ class Shaft:
         if self._forced_switch is not None:
             return self._forced_switch
         # The margin absorbs rounding in the time of a crossing.
-        return (self._motor_deg(now) - self._trip_deg) * self._side * self.steps_per_deg > -0.005
+        margin_deg = 0.005 / self.steps_per_deg
+        depth_deg = (self._motor_deg(now) - self._trip_deg) * self._side + margin_deg
+        if self._flag_deg is None:
+            return depth_deg > 0
+        return depth_deg % 360 < self._flag_deg + 2 * margin_deg
 
     def next_switch_change(self, after: float) -> float:
         """Return when the home switch next opens or closes, or infinity."""
         return next((time_s for time_s in self._switch_changes if time_s > after), math.inf)
+
+    def place_switch(
+        self, edge_deg: float, side: Literal[1, -1], now: float, flag_deg: float | None = None
+    ) -> None:
+        """Mount the home switch anew. A flag closes it for only `flag_deg`, but in every turn."""
+        self._switch_deg, self._side = edge_deg, side
+        # Both of the flag's edges trip half a step outside it.
+        self._flag_deg = None if flag_deg is None else flag_deg + 1 / self.steps_per_deg
+        self._replan(now)
 
     # What can go wrong
 
@@ -197,9 +214,9 @@ class Shaft:
 
     @property
     def _trip_deg(self) -> float:
-        """Where the switch trips: just short of its edge, so the step onto the edge closes it."""
+        """Where the switch trips: half a step short of its edge, where the count changes."""
         edge = round(self._switch_deg * self.steps_per_deg)
-        return (edge - self._side * 0.01) / self.steps_per_deg
+        return (edge - self._side * 0.5) / self.steps_per_deg
 
     def _index(self, time_s: float) -> int:
         return max(0, bisect_right(self._pieces, time_s, key=_start_s) - 1)
@@ -218,8 +235,14 @@ class Shaft:
             future = [Segment(now, self._jammed_deg)]
         for segment in future:
             self._append(segment)
-        working = self._forced_switch is None
-        self._switch_changes = crossings(future, self._trip_deg) if working else []
+        edges = self._edges_deg() if self._forced_switch is None else []
+        self._switch_changes = sorted(t for edge in edges for t in crossings(future, edge))
+
+    def _edges_deg(self) -> list[float]:
+        if self._flag_deg is None:
+            return [self._trip_deg]
+        depths = (360 * turn + across for turn in range(-3, 3) for across in (0, self._flag_deg))
+        return [self._trip_deg + self._side * depth for depth in depths]
 
     def _to_motor(self, segment: Segment) -> Segment:
         # Divided, so that a whole number of steps gives the nearest float to the exact angle.

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 STATUS, HOLD, RESET = b"?", b"!", b"\x18"
+FULL_STATUS = b"\x87"
+"""Asks grblHAL for a report with the fields that it otherwise sends only when they change."""
 AXIS_LETTERS = "XYZABC"
 
 _ALARMS = {
@@ -24,6 +26,7 @@ _ERRORS = {
     8: "not idle",
     9: "locked by an alarm",
     11: "line too long",
+    15: "beyond the soft limits",
     20: "unsupported command or axis",
     22: "no feed rate",
 }
@@ -54,6 +57,9 @@ class Alarm:
         return f"{_ALARMS.get(self.code, 'it raised an alarm')} (ALARM:{self.code})"
 
 
+LIMIT_HIT = Alarm(1)
+
+
 @dataclass(frozen=True)
 class Banner:
     """The controller has just started."""
@@ -70,6 +76,8 @@ class Status:
     machine_deg: tuple[float, ...] | None
     """By axis. None if the controller is set to report work coordinates."""
     pins: str = ""
+    homed_mask: int = 0
+    """A bit for each axis that grblHAL says is homed, if the report has that field."""
 
 
 @dataclass(frozen=True)
@@ -113,8 +121,12 @@ def parse(line: str) -> Event:
     if match := _STATUS.fullmatch(line):
         position = tuple(map(float, match["position"].split(",")))
         pins = re.search(r"\|Pn:(\w*)", match["fields"])
+        homed = re.search(r"\|H:[01],(\d{1,3})", match["fields"])
         return Status(
-            match["state"], position if match["frame"] == "M" else None, pins[1] if pins else ""
+            match["state"],
+            position if match["frame"] == "M" else None,
+            pins[1] if pins else "",
+            int(homed[1]) if homed else 0,
         )
     if match := re.fullmatch(r"error:(\d{1,4})", line):
         return Refusal(int(match[1]))

@@ -8,14 +8,18 @@ report then shows them at rest on the target.
 
 import contextlib
 from collections.abc import Iterator
+from functools import partial
 
 from rotascan.drivers.clock import Clock
 from rotascan.drivers.errors import HaltedError, InstrumentError, PassingError, PositionLostError
 from rotascan.drivers.grbl import codec
-from rotascan.drivers.grbl.codec import Alarm, Ok, Refusal, Status
+from rotascan.drivers.grbl.codec import LIMIT_HIT, Alarm, Ok, Refusal, Status
+from rotascan.drivers.grbl.far_end import explain_limit, prepare_to_home
 from rotascan.drivers.grbl.handshake import Controller, handshake
 from rotascan.drivers.grbl.homing import Search, homing_failed
+from rotascan.drivers.grbl.jog import jog
 from rotascan.drivers.grbl.move import Move, Pair, could_reach, plan_move, same_place, within_reach
+from rotascan.drivers.grbl.proof import is_still_homed, mark_of
 from rotascan.drivers.grbl.session import REPLY_LIMIT_S, TRIES, Session, silent
 from rotascan.drivers.grbl.settings import axis_index
 from rotascan.drivers.link import OpenLink
@@ -46,9 +50,14 @@ class GrblTurntable(SerialTurntable[Session]):
         self._last: tuple[Status, Position] | None = None
         self._homing = False
         self._halted_search: Search | None = None
+        self._limit_move: Move | None = None
+        """The move that a limit alarm stopped, until homing has made use of it."""
 
     def connect(self) -> TurntableInfo:
-        """Open the port, and check the controller's settings against the rig."""
+        """Open the port, and check the controller's settings against the rig.
+
+        The axes count as homed if the controller proves that it has kept its position.
+        """
         self.close()
         session = Session(self._open_link(), self._clock)
         try:
@@ -56,8 +65,15 @@ class GrblTurntable(SerialTurntable[Session]):
         except BaseException:
             session.link.close()
             raise
-        self._session, self._controller, self._halted_search = session, controller, None
-        return TurntableInfo(controller.identity, controller.settings, has_encoders=False)
+        self._session, self._controller = session, controller
+        self._halted_search = self._limit_move = self._move = self._last = None
+        if is_still_homed(controller):
+            self._home_deg = controller.switches["TX"].home_deg, controller.switches["RX"].home_deg
+            with contextlib.suppress(HaltedError, InstrumentError):  # `homed` shows the outcome.
+                self._take_as_homed(session)
+        return TurntableInfo(
+            controller.identity, controller.settings, has_encoders=False, senses_motor_power=False
+        )
 
     def home(self) -> None:
         """Find the home position of both axes, giving up after one full travel."""
@@ -65,22 +81,19 @@ class GrblTurntable(SerialTurntable[Session]):
         self._halt.raise_if_requested()
         self._homed, self._home_deg = False, None
         self._come_to_rest(session)
-        self._check_inputs(session.status()[0], limit_switches="")
+        self._check_inputs(status := session.status()[0], limit_switches="")
         search, self._halted_search = self._halted_search, None
-        search = search or Search(session, self._clock, self._rig, controller, self._homing_cycle)
+        if search is None:
+            jog_axis = partial(jog, session, self._clock, self._halt, controller)
+            prepare_to_home(session, controller, status, self._limit_move, jog_axis)
+            search = Search(session, self._clock, controller, self._homing_cycle)
+        self._limit_move = None
         try:
             search.run()
         except HaltedError:
             self._halted_search = search
             raise
-        self._homed = True
-        try:
-            self._restore_modes(session)
-        except HaltedError:
-            raise  # The switches were found, and `stop` picks up from here.
-        except BaseException:
-            self._homed = False
-            raise
+        self._take_as_homed(session)
 
     def start_move(
         self, tx_deg: float, rx_deg: float, rx_speed_deg_per_s: float | None = None
@@ -170,7 +183,7 @@ class GrblTurntable(SerialTurntable[Session]):
             self._homed = True
             # The axes are at rest, so `stop` has succeeded. A lost position shows in `homed`.
             with contextlib.suppress(HaltedError, PositionLostError):
-                self._restore_modes(session)
+                self._restore(session)
 
     def _come_to_rest(self, session: Session) -> None:
         session.brake(braking_limit_s(self._rig))
@@ -198,17 +211,32 @@ class GrblTurntable(SerialTurntable[Session]):
                 session.reset()
         if not finished:
             self._halt.raise_if_requested()
-            if cause:
+            # A relative homes one axis at a time, so the search can say whose switch was not found.
+            if cause and (cause != Alarm(9) or self._controller.firmware == "grbl"):
                 raise silent() if isinstance(cause, Ok) else homing_failed(cause)
         return finished
 
-    def _restore_modes(self, session: Session) -> None:
-        """Confirm the position and restore the G-code modes, after homing or a reset."""
+    def _take_as_homed(self, session: Session) -> None:
+        self._homed = True
+        try:
+            self._restore(session)
+        except HaltedError:
+            raise  # The position is known, and `stop` picks up from here.
+        except BaseException:
+            self._homed = False
+            raise
+
+    def _restore(self, session: Session) -> None:
+        """Confirm the position, and restore the G-code modes and the mark of being homed."""
         with self._tracking():
-            self._report(session)
-            self._halt.raise_if_requested()
-            session.send(MODES)
-            self._await_accepted(session)
+            status, lines = self._report(session)[0], [MODES]
+            # A spare axis that is anywhere else is in use after all, and is left alone.
+            if (mark := mark_of(self._controller)) and 0 <= mark.share(status) < 1:
+                lines += [f"G53 G0 {mark.letter}{codec.fixed(mark.position)}", BARRIER]
+            for line in lines:
+                self._halt.raise_if_requested()
+                session.send(line)
+                self._await_accepted(session)
 
     def _await_accepted(self, session: Session) -> None:
         deadline = self._clock.now() + REPLY_LIMIT_S
@@ -276,6 +304,10 @@ class GrblTurntable(SerialTurntable[Session]):
             )
 
     def _raise_if_failed(self, session: Session) -> None:
+        if session.alarm_or_restart == LIMIT_HIT and self._homed and self._move:
+            self._homed, self._limit_move = False, self._move
+            if error := explain_limit(session, self._controller, self._move):
+                raise error
         if session.alarm_or_restart:
             alarm = isinstance(session.alarm_or_restart, Alarm)
             raise self._lost(str(session.alarm_or_restart) if alarm else "the controller restarted")

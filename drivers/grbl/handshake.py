@@ -1,13 +1,21 @@
 """Brings a GRBL controller to rest from any state, and checks it against the rig."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
 from rotascan.drivers.errors import InstrumentError, PassingError
-from rotascan.drivers.grbl.codec import Message, SettingLine
+from rotascan.drivers.grbl.codec import FULL_STATUS, STATUS, Message, SettingLine, Status
 from rotascan.drivers.grbl.session import TRIES, Session, silent
-from rotascan.drivers.grbl.settings import IDLE_DELAY_KEY, mismatches, seek_rate_key
+from rotascan.drivers.grbl.settings import (
+    Firmware,
+    item,
+    mismatches,
+    required_settings,
+    suggested_settings,
+)
+from rotascan.drivers.grbl.switch import FLUIDNC_ITEMS, Switch
 from rotascan.drivers.travel import SettingsError, axes, braking_limit_s
 from rotascan.protocols.rig import Rig
 
@@ -21,8 +29,12 @@ class Controller:
 
     identity: str
     settings: dict[str, str | float]
-    stock: bool
-    """GRBL itself, rather than grblHAL or FluidNC."""
+    firmware: Firmware
+    switches: dict[str, Switch]
+    """Those of "TX" and "RX", in that order."""
+    status: Status
+    disturbed: bool
+    """Whether it restarted or raised an alarm as it was connected."""
 
 
 def handshake(session: Session, rig: Rig) -> Controller:
@@ -31,40 +43,71 @@ def handshake(session: Session, rig: Rig) -> Controller:
     if not restarted:
         with suppress(PassingError):
             if session.status(tries=1)[0].state == "Idle":  # a reset would run its start-up lines
-                _checked_settings(session, rig, ["$N"], stock=False)
+                _checked(rig, "grblhal", lambda: _query(session, ["$N"]))
     # A board that did not restart may still be running an earlier program's move.
     if not restarted or session.status()[0].state == "Run":
         session.brake(braking_limit_s(rig))
         session.reset()
     try:
-        return _identify(session, rig)
+        return _examine(session, rig, restarted)
     except PassingError:
         session.brake(braking_limit_s(rig))
         raise
 
 
-def _identify(session: Session, rig: Rig) -> Controller:
+def identify(session: Session) -> tuple[str, Firmware]:
+    """Return how the controller describes itself, and which firmware that is."""
     build = [f"[{m.kind}:{m.text}]" for m in _build_information(session)]
     identity = " ".join([re.sub(r" \['\$'.*", "", session.banner), *build])
-    stock = not re.search("grblHAL|FluidNC", identity, re.IGNORECASE)
-    if stock and identity.startswith("Grbl 0"):
+    relatives: tuple[Firmware, ...] = ("fluidnc", "grblhal")
+    for firmware in relatives:
+        if firmware in identity.lower():
+            return identity, firmware
+    if identity.startswith("Grbl 0"):
         raise InstrumentError(f"The turntable runs {identity}.", "Update it to GRBL 1.1.")
-    settings = _checked_settings(session, rig, ["$$", "$N"], stock=stock)
+    return identity, "grbl"
+
+
+def read_settings(session: Session, rig: Rig, firmware: Firmware) -> dict[str, str | float]:
+    """Return the controller's settings and start-up lines."""
+    queries = ["$$", "$N"]
+    if firmware == "fluidnc":  # Its `$$` leaves most of them out.
+        wanted = required_settings(rig, firmware) + suggested_settings(rig, firmware)
+        queries += [each.setting for each in wanted if each.in_file]
+        queries += [item(axis, FLUIDNC_ITEMS["$26"][0]) for axis in axes(rig).values()]
+    settings = _query(session, queries)
     if all(name.startswith("$N") for name in settings):  # `$$` listed nothing
         raise silent()
-    if "fluidnc" in identity.lower():
-        # Its `$$` leaves these out. Without the homing rate, a search cannot be cut off in time.
-        keys = [IDLE_DELAY_KEY, *map(seek_rate_key, axes(rig).values())]
-        settings |= _checked_settings(session, rig, keys, stock=False)
+    return settings
+
+
+def _examine(session: Session, rig: Rig, restarted: bool) -> Controller:
+    identity, firmware = identify(session)
+    settings = _checked(rig, firmware, lambda: read_settings(session, rig, firmware))
+    status = session.status(request=FULL_STATUS if firmware == "grblhal" else STATUS)[0]
+    if firmware == "grbl":
+        _check_stock(rig, status)
+    switches = {name: Switch(axis, settings, firmware) for name, axis in axes(rig).items()}
+    disturbed = restarted or session.alarm_or_restart is not None
+    return Controller(identity, settings, firmware, switches, status, disturbed)
+
+
+def _check_stock(rig: Rig, status: Status) -> None:
     for name, axis in axes(rig).items():
-        if stock and axis.max_deg >= 0:
+        if axis.max_deg >= 0:
             raise InstrumentError(
                 f"GRBL's machine positions are all below zero, but the rig file lets the {name} "
                 f"axis go to {axis.max_deg:g}.",
                 f"Set {name.lower()}.max_deg to minus the homing pull-off ($27) or less, and "
                 "shift min_deg and zero_deg to match.",
             )
-    return Controller(identity, settings, stock)
+    for spare in set("XYZ").intersection(status.pins) - {rig.tx.channel, rig.rx.channel}:
+        raise InstrumentError(
+            f"The limit input of GRBL's unused {spare} axis reads as closed, so GRBL would lock "
+            "itself, and need homing, after every stop.",
+            f"With normally closed switches ($5=1), connect the {spare} limit pin to ground. "
+            "Otherwise disconnect it.",
+        )
 
 
 def _build_information(session: Session) -> list[Message]:
@@ -77,18 +120,18 @@ def _build_information(session: Session) -> list[Message]:
     return lines
 
 
-def _checked_settings(
-    session: Session, rig: Rig, queries: list[str], *, stock: bool
+def _checked(
+    rig: Rig, firmware: Firmware, read: Callable[[], dict[str, str | float]]
 ) -> dict[str, str | float]:
     # A line damaged on the wire looks like a wrong setting, but not the same one every time.
     for _ in range(TRIES):
-        settings = _read_settings(session, queries)
-        if not (wrong := mismatches(rig, settings, stock=stock)):
+        settings = read()
+        if not (wrong := mismatches(rig, settings, firmware)):
             return settings
     raise SettingsError(wrong)
 
 
-def _read_settings(session: Session, queries: list[str]) -> dict[str, str | float]:
+def _query(session: Session, queries: list[str]) -> dict[str, str | float]:
     listed = [line for query in queries for line in session.query(query) or []]
     return {
         s.name: float(s.value) if re.fullmatch(r"-?\d{1,12}(\.\d+)?", s.value) else s.value

@@ -109,12 +109,12 @@ class Session:
                     return listed if isinstance(event, Ok) else None
         raise silent()
 
-    def status(self, tries: int = TRIES) -> tuple[Status, float]:
+    def status(self, tries: int = TRIES, request: bytes = codec.STATUS) -> tuple[Status, float]:
         """Return a fresh status report, and the time at which it was asked for."""
         for _ in range(tries):
             self.catch_up()
             asked_at = self._clock.now()
-            self.link.send(codec.STATUS)
+            self.link.send(request)
             while event := self.next_event(asked_at + REPLY_LIMIT_S):
                 if isinstance(event, Status):
                     return event, asked_at
@@ -140,10 +140,11 @@ class Session:
 
     def reset(self) -> None:
         """Reset the controller, dropping its queue. The position survives only at rest."""
-        self.reset_at = self._clock.now()
         self.catch_up()
-        for _ in range(TRIES):
+        for tried in range(TRIES):
             self.link.send(codec.RESET)
+            if not tried:
+                self.reset_at = self._clock.now()
             if self.await_banner(RESET_LIMIT_S):
                 return
         raise InstrumentError(

@@ -17,7 +17,7 @@ from rotascan.drivers.turntable import Position, TurntableInfo
 from rotascan.drivers.zaber import codec
 from rotascan.drivers.zaber.codec import Reply
 from rotascan.drivers.zaber.flags import flag_error
-from rotascan.drivers.zaber.homing import Search
+from rotascan.drivers.zaber.homing import LIMIT_S, Search, turn_back_command
 from rotascan.drivers.zaber.session import Session, integer, silent
 from rotascan.drivers.zaber.stage import Stage, identify, mismatches, read_settings, set_motion
 from rotascan.protocols.rig import Rig
@@ -86,6 +86,8 @@ class ZaberTurntable(SerialTurntable[Session]):
         self._come_to_rest(session)
         self._set_rx_speed(session, self._rig.rx.speed_deg_per_s)
         self._ask_both(session, "warnings clear")
+        if self._halted_search is None:
+            self._turn_back(session)
         search, self._halted_search = self._halted_search, None
         search = search or Search(session, self._clock, self._stages)
         try:
@@ -183,6 +185,27 @@ class ZaberTurntable(SerialTurntable[Session]):
             was_homed, self._homed = self._homed, False
             errors = [flag_error("", reply.flag) for reply in self._come_to_rest(session)]
             self._homed = was_homed and not any(isinstance(e, PositionLostError) for e in errors)
+
+    def _turn_back(self, session: Session) -> None:
+        """Bring each stage that still knows its position to where homing cannot lose a turn."""
+        if commands := [(s, c) for s in self._stages if (c := turn_back_command(session, s))]:
+            try:
+                for (stage, command), reply in zip(
+                    commands, self._start(session, commands), strict=True
+                ):
+                    stage.require_accepted(command, reply)
+                give_up_at = self._clock.now() + LIMIT_S
+                while any(reply.busy for reply in self._ask_both(session, "")):
+                    session.pause(SLOW_POLL_S, self._halt.is_requested)
+                    self._halt.raise_if_requested()
+                    if self._clock.now() > give_up_at:
+                        raise silent()
+                self._halt.raise_if_requested()
+                for stage, _ in commands:
+                    stage.require_no_flag(*session.ask((stage.address, "")))
+            except BaseException:
+                self._brake(session)
+                raise
 
     def _start(self, session: Session, commands: Sequence[tuple[Stage, str]]) -> list[Reply]:
         """Send commands that start motion. They are never retried, lest that follow a halt."""

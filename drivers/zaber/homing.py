@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 
 from rotascan.drivers.clock import Clock
 from rotascan.drivers.errors import InstrumentError
+from rotascan.drivers.travel import FAR_END_DEG
 from rotascan.drivers.zaber.codec import Reply
-from rotascan.drivers.zaber.session import Session
+from rotascan.drivers.zaber.session import Session, integer
 from rotascan.drivers.zaber.stage import Stage
 
 MARGIN_DEG = 5.0
@@ -71,6 +72,21 @@ class Search:
             stage: abs(stage.degrees(after) - stage.degrees(before))
             for stage, before, after in zip(self._left_deg, earlier, self._counts, strict=False)
         }
+
+
+def turn_back_command(session: Session, stage: Stage) -> str | None:
+    """Return the move that must come before homing, if the stage is almost a turn from home.
+
+    A rotary stage passes its sensor in every turn, and homes to the first pass that it meets. From
+    beyond a whole turn that is the wrong one, and the cable stays wound up.
+    """
+    [count] = session.ask((stage.address, stage.position_query))
+    preset = session.get(stage.address, "limit.home.preset")
+    if preset is None or count.flag in ("WR", "WH"):
+        return None
+    safe = integer(preset) + stage.microsteps(FAR_END_DEG)
+    reachable = safe >= stage.microsteps(stage.axis.min_deg)
+    return f"move abs {safe}" if reachable and integer(count.data) > safe else None
 
 
 def _travel_deg(stage: Stage) -> float:

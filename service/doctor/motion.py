@@ -6,6 +6,7 @@ from functools import partial
 from rotascan.acquisition.instruments import Instruments
 from rotascan.acquisition.plan import Pose
 from rotascan.acquisition.steps import Steps
+from rotascan.drivers.travel import FarSwitchError
 from rotascan.protocols.protocol import Sweep
 from rotascan.service.doctor import analyzer, mechanics, orientation
 from rotascan.service.doctor.checklist import Checklist
@@ -70,7 +71,12 @@ class MotionChecks:
 
     def _run_direct(self, name: str, check: Callable[[Probe], Result], *needs: str) -> None:
         def work(steps: Steps) -> Result:
-            return check(Probe(self._direct, self._sweep, steps))
+            try:
+                return check(Probe(self._direct, self._sweep, steps))
+            except FarSwitchError as error:
+                # Only this connection knows which end the arm is at, so it must not be left there.
+                steps.run(self._direct.home)
+                return Result(error.problem, error.rig_fix)
 
         self._checklist.run(name, work, *needs, on=self._direct)
 

@@ -81,7 +81,7 @@ def failure(error: RotascanError) -> Result:
     if isinstance(error, SettingsError):
         return Result(
             " ".join(f"{m.setting} ({m.meaning}) is {m.actual}." for m in error.mismatches),
-            "If the rig file is right, send these to the controller from a serial terminal: "
-            + ", ".join(mismatch.fix for mismatch in error.mismatches),
+            "If the rig file is right, correct the controller: "
+            f"{', '.join(mismatch.advice for mismatch in error.mismatches)}.{error.how}",
         )
     return Result(error.problem, error.remedy or "Put that right, and run the doctor again.")

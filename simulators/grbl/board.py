@@ -89,7 +89,7 @@ class Board:
     uart: Uart
 
     def __post_init__(self) -> None:
-        self.planner = Planner(self.shafts)
+        self.planner = Planner(self.shafts, self.firmware.prepared_s)
         self.memory = Memory()
         self.faults = FirmwareFaults()
         self.state: State = "Alarm"
@@ -98,6 +98,9 @@ class Board:
         self.frozen_until = -math.inf
         """The program stands still while an interrupt waits out the idle delay."""
         self.report_interval_s = 0.0
+        self.homed: set[int] = set()
+        """The axes that have been homed and have not lost their position since."""
+        self.reported_homed: str | None = None
 
     def send(self, *lines: str) -> Task:
         """Send lines to the host, blocking while the transmit buffer is full."""
@@ -117,8 +120,20 @@ class Board:
         self.memory.modal = replace(self.memory.modal, position=self.position())
 
     def closed_switches(self) -> list[int]:
-        """Return the indexes of the axes whose limit switch is closed."""
-        return [index for index in self.wired if self.shafts[index].switch_closed(self.now)]
+        """Return the indexes of the axes whose limit input reads as closed.
+
+        `$5` is taken to suit the switches that are wired. It inverts a bare input too.
+        """
+        inverted = int(self.eeprom[settings.LIMIT_INVERT])
+        return [
+            index
+            for index, shaft in enumerate(self.shafts)
+            if (
+                shaft.switch_closed(self.now)
+                if index in self.wired
+                else inverted >> (index if self.firmware.hal else 0) & 1
+            )
+        ]
 
     def on_byte(self, byte: int) -> None:
         """Act on a real-time command at once, or buffer any other byte if there is room."""
@@ -129,12 +144,12 @@ class Board:
             self.on_reset()
         elif byte in _REQUESTS:
             memory.requests.add(_REQUESTS[byte])
-        elif self.firmware.extra_requests and byte == 0x19:
+        elif self.firmware.hal and byte == 0x19:
             memory.requests.add(Request.CANCEL)
             memory.buffer.clear()
-        elif self.firmware.extra_requests and byte == 0x87:
+        elif self.firmware.hal and byte == 0x87:
             memory.requests.add(Request.STATUS)
-            memory.reports_to_offset = 0
+            memory.reports_to_offset, self.reported_homed = 0, None
         elif byte == 0x85 and self.state == "Jog":
             memory.requests.add(Request.CANCEL)
         elif byte == 0x90:
@@ -163,8 +178,10 @@ class Board:
         memory.requests.add(Request.RESET)
         if self.state == "Home":
             memory.alarm = memory.alarm or Alarm.HOMING_RESET
+            self.homed.clear()
         elif self.state in ("Run", "Jog") or memory.braking:
             memory.alarm = Alarm.RESET_WHILE_MOVING
+            self.homed.clear()
             self.wait_idle_delay()
         self.planner.clear(self.now)
 
@@ -185,5 +202,5 @@ class Board:
         """Block the main program for the step idle delay ($1), as the firmware does."""
         # An alarm releases the motors even at 255, which then counts as milliseconds.
         delay_ms = self.eeprom[settings.IDLE_DELAY]
-        if delay_ms != settings.ALWAYS_ON or self.memory.alarm:
+        if delay_ms != settings.ALWAYS_ON or (self.memory.alarm and not self.firmware.hal):
             self.frozen_until = self.now + delay_ms / 1000

@@ -25,7 +25,7 @@ class GrblController(Controller):
     def __init__(self, rig: Rig, seed: int = 0, firmware: str = "grbl") -> None:
         if firmware not in FIRMWARES:
             raise InputError(f"No firmware is named {firmware!r}.", f"Try {', '.join(FIRMWARES)}.")
-        eeprom = settings.commission(rig)
+        eeprom = settings.commission(rig, FIRMWARES[firmware].hal)
         eeprom.values |= FIRMWARES[firmware].extra_settings
         places = starting_angles(rig, seed)
         tx = Shaft(rig.tx.steps_per_deg, places["tx"])
@@ -43,6 +43,11 @@ class GrblController(Controller):
         # The board was switched on before any host connected, so its banner is lost.
         self.advance(0.0)
         self.uart.drop_output(0.0)
+
+    @property
+    def eeprom(self) -> settings.Eeprom:
+        """The board's stored settings."""
+        return self._board.eeprom
 
     def opened(self, now: float) -> None:
         """Handle a host opening the port, which reboots most boards."""
@@ -73,6 +78,7 @@ class GrblController(Controller):
         self.uart.drop_output(self.now)
         board.memory, board.state, board.booting = Memory(), "Alarm", True
         board.frozen_until, board.report_interval_s = -math.inf, 0.0
+        board.homed, board.reported_homed = set(), None
         self._program = power_up(board, bootloader_s)
         self._busy_until = next(self._program)
 
@@ -87,8 +93,10 @@ class GrblController(Controller):
     def _step(self, previous: float) -> None:
         board = self._board
         now = board.now = self.now
-        if any(shaft.next_switch_change(previous) <= now for shaft in self.shafts.values()):
-            board.on_switch_change()
+        for index in board.wired:
+            changed = board.shafts[index].next_switch_change(previous) <= now
+            if changed and board.eeprom.guards(settings.HARD_LIMITS, index):
+                board.on_switch_change()
         if board.planner.finished(now):
             board.on_steps_stopped()
             if self._creep_deg and board.state != "Home":

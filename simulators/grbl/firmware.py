@@ -1,4 +1,4 @@
-"""How GRBL's relatives differ. Only "grbl" is checked against recordings of the real thing."""
+"""How GRBL's relatives differ. "grbl" and "grblhal" are checked against recordings."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -15,19 +15,24 @@ class Firmware:
     boots_locked: bool = True
     buffer_bytes: int = 128
     crlf_is_one_line: bool = False
-    spare_axes: int = 0
-    """Further axes that appear in reports, and never move."""
+    hal: bool = False
+    """It has grblHAL's homing, limits, alarms, reports and settings.
+
+    docs/simulated-turntables.md lists how those differ.
+    """
+    search_travels: float = 1.5
+    """How far homing looks for a switch."""
+    alarm_silence_s: float = 0.5
+    prepared_s: float = 0.045
+    """Steps are prepared this far ahead, and no hold or override can take them back."""
     extra_settings: Mapping[int, float] = field(default_factory=dict)
     configured_by_file: bool = False
-    """`$$` shows only a few read-only views of the configuration."""
+    """It has FluidNC's configuration, of which `$$` shows only a few read-only views."""
     errors_stick: bool = False
     """G-code keeps getting the last error until an empty line or a `$` command."""
     logs_errors: bool = False
-    homes_single_axes: bool = False
     reports_unasked: bool = False
     """`$RI=ms` is understood."""
-    extra_requests: bool = False
-    """0x19 stops, and 0x87 asks for a full report."""
 
 
 FIRMWARES = {
@@ -36,21 +41,21 @@ FIRMWARES = {
     "grblhal": Firmware(
         banner="GrblHAL 1.1f ['$' or '$HELP' for help]",
         identity=(
-            "[VER:1.1f.20260801:{build}]",
-            "[OPT:VNMSL,35,1024,4,0]",
-            "[AXS:4:XYZA]",
-            "[NEWOPT:ENUMS,RT+,HOME,SED]",
+            "[VER:1.1f.20260817:{build}]",
+            "[OPT:VNMHL+,100,1024,3,0]",
+            "[AXS:3:XYZ]",
+            "[NEWOPT:ENUMS,RT+,HOME,TC,SED]",
             "[FIRMWARE:grblHAL]",
         ),
         resets_on_open=False,
         boots_locked=False,
         buffer_bytes=1024,
         crlf_is_one_line=True,
-        spare_axes=1,
-        extra_settings={14: 0, 15: 0, 37: 0, 39: 1, 43: 1, 44: 1, 45: 2, 46: 0, 62: 0, 63: 3},
+        hal=True,
+        alarm_silence_s=0.1,
+        prepared_s=0.088,
+        extra_settings={10: 511, 14: 0, 22: 3, 39: 1, 43: 1, 44: 4, 45: 3, 46: 0, 62: 0, 63: 3},
         errors_stick=True,
-        homes_single_axes=True,
-        extra_requests=True,
     ),
     "fluidnc": Firmware(
         banner="Grbl 3.9 [FluidNC v3.9.9 (noradio) '$' for help]",
@@ -64,8 +69,8 @@ FIRMWARES = {
         buffer_bytes=256,
         crlf_is_one_line=True,
         configured_by_file=True,
+        search_travels=1.1,
         logs_errors=True,
-        homes_single_axes=True,
         reports_unasked=True,
     ),
 }

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 
-from rotascan.simulators.grbl import settings
+from rotascan.simulators.grbl import reports, settings
 from rotascan.simulators.grbl.board import Board, Request, Task
 from rotascan.simulators.grbl.codes import Alarm
 from rotascan.simulators.grbl.planner import nearest_step
 from rotascan.simulators.grbl.realtime import checkpoint
 
-SEARCH_TRAVELS = 1.5
 LOCATE_PULL_OFFS = 5
 PREPARE_S = 0.001
 
@@ -16,11 +15,17 @@ PREPARE_S = 0.001
 def home(board: Board, axes: Sequence[int]) -> Task:
     """Home these axes, one after the other."""
     board.state = "Home"
+    if board.firmware.hal:
+        yield from board.send(reports.status(board))
+    board.homed -= set(axes)
     while board.faults.endless_homing:
         yield from _give_up_if_asked(board)
         yield None
     for index in axes:
         yield from _home_axis(board, index)
+        board.homed.add(index)
+    if board.firmware.hal:
+        yield from board.send("[MSG:]")
     # A `?` sent at any time during the cycle gets its one late answer here.
     yield from checkpoint(board)
     board.forget_target()
@@ -33,9 +38,11 @@ def _home_axis(board: Board, index: int) -> Task:
     toward = -1 if int(eeprom[settings.HOMING_DIRECTION]) >> index & 1 else 1
     travel, pull_off = eeprom[settings.TRAVEL + index], eeprom[settings.PULL_OFF]
     seek, locate = eeprom[settings.SEEK_RATE], eeprom[settings.LOCATE_RATE]
-    for distance, rate in ((SEARCH_TRAVELS * travel, seek), (LOCATE_PULL_OFFS * pull_off, locate)):
+    back_off = locate if board.firmware.configured_by_file else seek
+    search = board.firmware.search_travels * travel
+    for distance, rate in ((search, seek), (LOCATE_PULL_OFFS * pull_off, locate)):
         yield from _stroke(board, index, toward * distance, rate, to_switch=True)
-        yield from _stroke(board, index, -toward * pull_off, seek, to_switch=False)
+        yield from _stroke(board, index, -toward * pull_off, back_off, to_switch=False)
     position = -pull_off if toward > 0 else pull_off - travel
     board.shafts[index].recount(nearest_step(position * eeprom[settings.STEPS + index]), board.now)
 

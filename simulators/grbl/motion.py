@@ -67,9 +67,14 @@ def _queue(board: Board, target: Vector, feed: float | None) -> Task:
 
 
 def _beyond_travel(board: Board, target: Vector) -> bool:
-    travels = board.eeprom.per_axis(settings.TRAVEL)
-    inside = all(-travel <= x <= 0 for x, travel in zip(target, travels, strict=True))
-    return bool(board.eeprom[settings.SOFT_LIMITS]) and not inside
+    eeprom, hal = board.eeprom, board.firmware.hal
+    # grblHAL guards only the axes that it has homed, and keeps them clear of the switches.
+    clear = eeprom[settings.PULL_OFF] if hal and eeprom[settings.HARD_LIMITS] else 0
+    return any(
+        eeprom.guards(settings.SOFT_LIMITS, index) and not clear - travel <= target[index] <= -clear
+        for index, travel in enumerate(eeprom.per_axis(settings.TRAVEL))
+        if index in board.homed or not hal
+    )
 
 
 def _trip_soft_limit(board: Board) -> Task:

@@ -11,8 +11,6 @@ from rotascan.simulators.trajectory import Segment, brake, ramp, state_at
 BLOCKS = 15
 START_S = 0.003
 """From the order to start until the first steps are ready."""
-PREPARED_S = 0.045
-"""Steps are prepared this far ahead, and no hold or override can take them back."""
 FIRST_PREPARED_S = 0.09
 """From rest the prepared steps are slow ones, so they reach further."""
 MIN_SPEED = 1 / 60
@@ -47,13 +45,13 @@ def _limit(limits: Vector, direction: Vector) -> float:
 class Planner:
     """Turns the queued moves into a trajectory for each shaft."""
 
-    def __init__(self, shafts: Sequence[Shaft]) -> None:
+    def __init__(self, shafts: Sequence[Shaft], prepared_s: float) -> None:
         self.lines: list[Line] = []
         self.feed_percent = 100
         self.rapid_percent = 100
         self.stop_s = math.inf
         """When the steps will stop. It is infinite while they are not running."""
-        self._shafts = shafts
+        self._shafts, self._prepared_s = shafts, prepared_s
         self._path: list[tuple[Segment, Line]] = []
         self._start_s = 0.0
         self._held: tuple[Line, float] | None = None
@@ -110,7 +108,7 @@ class Planner:
         """Plan again for the present queue and overrides, after the steps already prepared."""
         if not self.running:
             return
-        cut = min(max(now + PREPARED_S, self._start_s), self.stop_s)
+        cut = min(max(now + self._prepared_s, self._start_s), self.stop_s)
         segment, line = next(leg for leg in reversed(self._path) if leg[0].start_s <= cut)
         if line in self.lines:
             self._path = [(p, on) for p, on in self._path if p.start_s < cut and on in self.lines]
@@ -136,7 +134,7 @@ class Planner:
         """Return the speed that status reports show: that of the last step prepared."""
         if not self.running:
             return 0.0
-        ahead = max(now + PREPARED_S, self._start_s + FIRST_PREPARED_S)
+        ahead = max(now + self._prepared_s, self._start_s + FIRST_PREPARED_S)
         return abs(state_at([segment for segment, _ in self._path], ahead).speed)
 
     def first_speed(self) -> float:

@@ -44,7 +44,7 @@ def _restart(board: Board) -> Task:
     board.wait_idle_delay()
     yield board.now
     yield from board.send("", board.firmware.banner)
-    if eeprom[settings.HARD_LIMITS] and board.closed_switches():
+    if eeprom[settings.HARD_LIMITS] and board.closed_switches() and not board.firmware.hal:
         board.state, locked = "Alarm", True
         yield from board.send("[MSG:Check Limits]")
     if locked:
@@ -102,8 +102,9 @@ def _answer(board: Board, line: str) -> Task:
             board.memory.last_error = refusal.error
         yield from board.send(f"error:{refusal.error}")
     except Aborted:
-        # The firmware answers `ok` to a command that a reset cut short, as if it had finished.
-        yield from board.send("ok")
+        if not board.firmware.hal:
+            # GRBL answers `ok` to a command that a reset cut short, as if it had finished.
+            yield from board.send("ok")
         raise
     else:
         board.memory.last_error = 0

@@ -4,7 +4,6 @@ from rotascan.simulators.grbl import reports
 from rotascan.simulators.grbl.board import Board, Request, Task
 from rotascan.simulators.grbl.codes import Aborted, Alarm
 
-ALARM_SILENCE_S = 0.5
 FORMAT_S = 0.001
 RESUME_S = 0.015
 """The step that a hold left half done is finished slowly."""
@@ -48,12 +47,16 @@ def _announce(board: Board, alarm: Alarm) -> Task:
     memory = board.memory
     board.state = "Alarm"
     yield from board.send(f"ALARM:{alarm}")
-    yield board.now + ALARM_SILENCE_S
+    yield board.now + board.firmware.alarm_silence_s
     if alarm in (Alarm.HARD_LIMIT, Alarm.SOFT_LIMIT):
         yield from board.send("[MSG:Reset to continue]")
         memory.requests.discard(Request.RESET)
         while Request.RESET not in memory.requests:
-            yield None
+            if board.firmware.hal and Request.STATUS in memory.requests:
+                memory.requests.discard(Request.STATUS)
+                yield from board.send(reports.status(board))
+            else:
+                yield None
     memory.alarm = None
 
 

@@ -1,6 +1,6 @@
 """The text of status reports and of the `$` queries."""
 
-from rotascan.simulators.grbl import settings
+from rotascan.simulators.grbl import configuration, settings
 from rotascan.simulators.grbl.board import Board
 from rotascan.simulators.grbl.gcode import MM_PER_INCH
 from rotascan.simulators.grbl.planner import BLOCKS
@@ -26,31 +26,45 @@ def status(board: Board) -> str:
         fields.append(f"Bf:{BLOCKS - len(planner.lines)},{free_bytes}")
     stuck_homing = board.state == "Home" and planner.lines
     speed = planner.first_speed() if stuck_homing else planner.prepared_speed(board.now)
-    fields.append(f"FS:{_rate(board, speed * 60)},0")
+    # grblHAL has a bit of `$10` for each of the fields that GRBL always sends.
+    shown = mask if board.firmware.hal else -1
+    if shown & 8:
+        fields.append(f"FS:{_rate(board, speed * 60)},0")
     pins = [AXES[index] for index in board.closed_switches()]
-    if pins := pins + [pin for pin in "RH" if pin in board.faults.pins]:
+    pins += [pin for pin in "RH" if pin in board.faults.pins]
+    if pins and shown & 16:
         fields.append(f"Pn:{''.join(pins)}")
 
     busy = board.state in ("Home", "Run", "Hold", "Jog", "Door")
     if not memory.reports_to_offset:
         memory.reports_to_offset = 30 if busy else 10
         memory.reports_to_overrides = memory.reports_to_overrides or 1
-        fields.append(f"WCO:{_vector(board, offset)}")
+        if shown & 32:
+            fields.append(f"WCO:{_vector(board, offset)}")
     if not memory.reports_to_overrides:
         memory.reports_to_overrides = 20 if busy else 10
-        fields.append(f"Ov:{planner.feed_percent},{planner.rapid_percent},100")
+        if shown & 64:
+            fields.append(f"Ov:{planner.feed_percent},{planner.rapid_percent},100")
     memory.reports_to_offset -= 1
     memory.reports_to_overrides -= 1
+    if board.firmware.hal and (homed := _homed(board)) != board.reported_homed:
+        board.reported_homed = homed
+        fields.append(homed)
     return f"<{'|'.join(fields)}>"
+
+
+def _homed(board: Board) -> str:
+    """Return grblHAL's field for whether `$H`'s axes are all homed, and which ones are."""
+    eeprom, mask = board.eeprom, sum(1 << index for index in board.homed)
+    whole = not any(int(eeprom[cycle]) & ~mask for cycle in settings.HOMING_CYCLES)
+    return f"H:{whole:d},{mask}" if int(eeprom[settings.HOMING]) & 2 else f"H:{whole:d}"
 
 
 def setting_lines(board: Board) -> list[str]:
     """Return the reply to `$$`."""
-    numbers = sorted(board.eeprom.values)
     if board.firmware.configured_by_file:
-        shown = {settings.REPORT_MASK, settings.INCHES, *range(20, 24)}
-        numbers = [n for n in numbers if n in shown or n >= 100]
-    return [board.eeprom.line(number) for number in numbers]
+        return configuration.numbered_views(board)
+    return [board.eeprom.line(number) for number in sorted(board.eeprom.values)]
 
 
 def modes(board: Board) -> str:
@@ -84,7 +98,7 @@ def _length(board: Board, value: float) -> str:
 
 
 def _vector(board: Board, vector: Vector) -> str:
-    return ",".join(_length(board, value) for value in vector + (0.0,) * board.firmware.spare_axes)
+    return ",".join(_length(board, value) for value in vector)
 
 
 def _rate(board: Board, value: float) -> str:

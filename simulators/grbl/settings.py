@@ -12,6 +12,7 @@ ORIGIN: Vector = (0.0, 0.0, 0.0)
 
 STEP_PULSE, IDLE_DELAY, REPORT_MASK, JUNCTION, INCHES = 0, 1, 10, 11, 13
 SOFT_LIMITS, HARD_LIMITS, HOMING, HOMING_DIRECTION = 20, 21, 22, 23
+LIMIT_INVERT, HOMING_CYCLES = 5, (44, 45, 46)  # the cycles are grblHAL's
 LOCATE_RATE, SEEK_RATE, DEBOUNCE, PULL_OFF = 24, 25, 26, 27
 STEPS, RATE, ACCELERATION, TRAVEL = 100, 110, 120, 130  # plus the axis's index
 
@@ -38,9 +39,17 @@ class Eeprom:
     build: str = ""
     blank: bool = False
     """Never written, so the next boot fails to read it."""
+    has_masks: bool = False
+    """Settings that GRBL takes as on or off, or as one byte, are bit masks, as on grblHAL."""
+    exempt: set[tuple[int, int]] = field(default_factory=set)
+    """Pairs of a limits setting and an axis that it does not apply to, as FluidNC allows."""
 
     def __getitem__(self, number: int) -> float:
         return self.values[number]
+
+    def guards(self, limits: int, index: int) -> bool:
+        """Return whether `SOFT_LIMITS` or `HARD_LIMITS` are on for an axis."""
+        return bool(self[limits]) and (limits, index) not in self.exempt
 
     def per_axis(self, first: int) -> Vector:
         """Return a setting for X, Y and Z, given its number for X."""
@@ -53,7 +62,9 @@ class Eeprom:
             raise Refused(Error.NEGATIVE_VALUE)
         if number not in self.values:
             raise Refused(Error.INVALID_STATEMENT)
-        if number in _SWITCHES:
+        if self.has_masks and number in (LIMIT_INVERT, REPORT_MASK, HOMING):
+            value = int(value)
+        elif number in _SWITCHES:
             value = int(value >= 1)
         elif number < STEPS and number not in _DECIMALS:
             value = int(value) if number in (DEBOUNCE, 30, 31) else int(value) % 256
@@ -78,14 +89,14 @@ def axis_index(axis: Axis) -> int:
     return AXES.index(axis.channel)
 
 
-def commission(rig: Rig) -> Eeprom:
+def commission(rig: Rig, hal: bool) -> Eeprom:
     """Return the settings that a technician would store for this rig, with a unit a degree."""
     nearest = max(rig.tx.max_deg, rig.rx.max_deg)
     if nearest >= 0:
         raise InputError(
             f"GRBL's travel lies below its home switch at 0, so max_deg cannot be {nearest:g}."
         )
-    eeprom = Eeprom(build="SIMULATED")
+    eeprom = Eeprom(build="SIMULATED", has_masks=hal)
     eeprom.values |= {IDLE_DELAY: ALWAYS_ON, SOFT_LIMITS: 1, HARD_LIMITS: 1, HOMING: 1}
     # One pull-off serves both axes, and must leave each inside its travel.
     pull_off = -min(rig.tx.max_deg, rig.rx.max_deg)
@@ -95,5 +106,5 @@ def commission(rig: Rig) -> Eeprom:
         eeprom.values[STEPS + index] = axis.steps_per_deg
         eeprom.values[RATE + index] = axis.speed_deg_per_s * 60
         eeprom.values[ACCELERATION + index] = axis.acceleration_deg_per_s2
-        eeprom.values[TRAVEL + index] = -axis.min_deg
+        eeprom.values[TRAVEL + index] = -axis.min_deg + hal * pull_off
     return eeprom

@@ -1,8 +1,9 @@
 """The `$` commands."""
 
 import re
+from collections.abc import Sequence
 
-from rotascan.simulators.grbl import reports, settings
+from rotascan.simulators.grbl import configuration, reports, settings
 from rotascan.simulators.grbl.board import Board, Request, Task
 from rotascan.simulators.grbl.codes import Error, Refused
 from rotascan.simulators.grbl.gcode import NUMBER
@@ -10,8 +11,6 @@ from rotascan.simulators.grbl.homing import home
 from rotascan.simulators.grbl.motion import run_gcode, run_jog
 from rotascan.simulators.grbl.realtime import drain
 from rotascan.simulators.grbl.settings import AXES, DEFAULTS, ORIGIN
-
-_SEEK_RATE = re.compile("AXES([XYZ])HOMINGSEEK_MM_PER_MIN")  # the slashes have been dropped
 
 
 def run_command(board: Board, command: str) -> Task:
@@ -75,11 +74,8 @@ def _run_at_rest(board: Board, command: str) -> Task:
     elif firmware.reports_unasked and (match := re.fullmatch(r"RI=([0-9]+)", command)):
         milliseconds = int(match[1])
         board.report_interval_s = max(milliseconds, 50) / 1000 if milliseconds else 0.0
-    elif firmware.configured_by_file and (match := _SEEK_RATE.fullmatch(command)):
-        rate = eeprom[settings.SEEK_RATE]
-        yield from board.send(f"$/axes/{match[1].lower()}/homing/seek_mm_per_min={rate:.3f}")
-    elif firmware.configured_by_file and command == "STEPPINGIDLE_MS":
-        yield from board.send(f"$/stepping/idle_ms={eeprom[settings.IDLE_DELAY]:.0f}")
+    elif firmware.configured_by_file and (line := configuration.item_line(board, command)):
+        yield from board.send(line)
     elif firmware.configured_by_file and command in ("MD", "ME"):
         pass  # motors off and on, which a balanced arm does not notice
     else:
@@ -90,16 +86,24 @@ def _run_at_rest(board: Board, command: str) -> Task:
 def _home(board: Board, letters: str) -> Task:
     _require(bool(board.eeprom[settings.HOMING]), Error.HOMING_OFF)
     if not letters:
-        order = [AXES.index("Z"), *board.wired] if board.faults.z_first else board.wired
-        yield from home(board, order)
+        yield from home(board, _homing_order(board))
         yield from run_startup_lines(board)
-    elif board.firmware.homes_single_axes:
+    elif board.firmware.hal or board.firmware.configured_by_file:
+        single_axes = not board.firmware.hal or int(board.eeprom[settings.HOMING]) & 2
+        _require(bool(single_axes), Error.HOMING_OFF)
         _require(letters in AXES)
         yield from home(board, [AXES.index(letters)])
     else:
         # The firmware sets its state before it looks at the letter, and never sets it back.
         board.state = "Home"
         raise Refused(Error.INVALID_STATEMENT)
+
+
+def _homing_order(board: Board) -> Sequence[int]:
+    if board.firmware.hal:
+        masks = (int(board.eeprom[cycle]) for cycle in settings.HOMING_CYCLES)
+        return [index for mask in masks for index in range(len(AXES)) if mask >> index & 1]
+    return [AXES.index("Z"), *board.wired] if board.faults.z_first else board.wired
 
 
 def _toggle_check_mode(board: Board) -> Task:

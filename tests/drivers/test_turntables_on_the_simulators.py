@@ -2,7 +2,6 @@ import contextlib
 import random
 import sys
 import threading
-from dataclasses import replace
 
 import pytest
 from rotascan.drivers.errors import HaltedError, InstrumentError, PassingError, PositionLostError
@@ -44,13 +43,13 @@ SET_UP_MISTAKES = [
     ("grbl", "inches", SettingsError, r"send \$13=0"),
     ("grbl", "wrong-steps", SettingsError, r"send \$100=40"),
     ("grbl", "soft-limits-off", SettingsError, r"send \$20=1"),
-    ("grbl", "homing-off", SettingsError, r"send \$22=1"),
+    ("grbl", "homing-off", SettingsError, r"send \$22=3"),
     ("grbl", "idle-delay", SettingsError, r"send \$1=255"),
-    ("grbl", "work-position", SettingsError, r"send \$10=1"),
+    ("grbl", "work-position", SettingsError, r"send \$10=17"),
     ("grbl", "startup-line", SettingsError, r"send \$N0="),
-    ("grbl", "blank-eeprom", SettingsError, r"send \$130=365"),
+    ("grbl", "blank-eeprom", SettingsError, r"send \$130=367"),
     ("grbl", "z-first-homing", InstrumentError, "Z axis first"),
-    ("grbl", "stuck-switch", InstrumentError, "stayed closed"),
+    ("grbl", "stuck-switch", InstrumentError, "on its home switch.*wiring"),
     ("grbl", "endless-homing", InstrumentError, "did not find"),
     ("zaber", "wrong-steps", InstrumentError, r"rx\.steps_per_deg"),
     ("zaber", "soft-limits-off", SettingsError, "set limit.max"),
@@ -138,7 +137,8 @@ def test_a_controller_too_busy_to_list_its_settings_is_stopped_and_refused(serve
     with pytest.raises(InstrumentError, match=r"settings cannot be checked.*\$N0="):
         served.turntable.connect()
     served.clock.sleep(1)
-    assert served.bench.angles_deg == pytest.approx(before, abs=1)
+    # No hold takes back the 88 ms of steps that grblHAL has prepared, which come to 2 degrees.
+    assert served.bench.angles_deg == pytest.approx(before, abs=2.5)
 
 
 @both
@@ -220,15 +220,6 @@ def test_halts_never_make_a_sound_switch_seem_dead(serve, controller, seed):
     go(served, served.rig.tx.min_deg, served.rig.rx.min_deg)
     home_with_halts(served, [chance.uniform(0.1, 15) for _ in range(3)])
     assert_arrives(served, -100, -100)
-
-
-def test_a_relative_that_will_not_home_one_axis_homes_both(serve, monkeypatch):
-    monkeypatch.setitem(
-        FIRMWARES, "grblhal", replace(FIRMWARES["grblhal"], homes_single_axes=False)
-    )
-    served = serve(firmware="grblhal")
-    home(served)
-    assert served.turntable.homed
 
 
 @pytest.mark.parametrize(

@@ -36,7 +36,8 @@ def test_init_writes_a_commented_file_once_and_prints_the_settings_it_needs(cli,
     assert (run.returncode, rig.name, rig.turntable.port) == (0, "room-2", "COM7")
     assert "# The travel that the cable allows" in text
     sent = {name: float(value) for name, value in re.findall(r"(\$\d+)=(\S+)", run.stdout)}
-    assert mismatches(rig, sent, stock=True) == []
+    assert mismatches(rig, sent, "grbl") == mismatches(rig, sent, "grblhal") == []
+    assert mismatches(rig, sent | {"$23": 3.0}, "grbl") == []
 
     again = cli("rig", "init", path, "--json")
     assert "never overwritten" in json.loads(again.stdout)["error"]

@@ -27,7 +27,7 @@ def homed(family):
         host = Host(grbl.GrblController(REFERENCE_RIG, firmware=family))
     host.open()
     host.listen()
-    host.ask("/home\n" if family == "zaber" else "$H\n")
+    host.ask({"zaber": "/home\n", "grblhal": "$HX\n$HY\n"}.get(family, "$H\n"))
     return host
 
 

@@ -15,8 +15,8 @@ places = st.tuples(*[st.integers(-14_600, -80).map(lambda steps: steps / 40)] * 
 
 def test_the_lines_that_commission_the_reference_rig():
     assert " ".join(required.line for required in required_settings(RIG)) == (
-        "$1=255 $10=1 $13=0 $22=1 $20=1 $21=1 $101=40 $111=1800 $121=60 $131=365 "
-        "$100=40 $110=3600 $120=240 $130=365"
+        "$1=255 $10=17 $13=0 $22=3 $20=1 $21=1 $101=40 $111=1800 $121=60 $131=367 "
+        "$100=40 $110=3600 $120=240 $130=367"
     )
 
 
@@ -24,29 +24,29 @@ def test_the_lines_that_commission_the_reference_rig():
     ("setting", "value", "fix"),
     [
         ("$13", 1.0, "$13=0"),
-        ("$10", 2.0, "$10=1"),
+        ("$10", 2.0, "$10=17"),
         ("$1", 25.0, "$1=255"),
         ("$100", 40.1, "$100=40"),
         ("$111", 1700.0, "$111=1800"),
         ("$120", 500.0, "$120=240"),
-        ("$130", 360.0, "$130=365"),
-        ("$131", 720.0, "$131=365"),
+        ("$130", 360.0, "$130=367"),
+        ("$131", 720.0, "$131=367"),
         ("$N0", "G0X-10", "$N0="),
     ],
 )
 def test_a_wrong_setting_comes_with_its_fix(setting, value, fix):
-    [wrong] = mismatches(RIG, RIGHT | {setting: value}, stock=True)
+    [wrong] = mismatches(RIG, RIGHT | {setting: value}, "grbl")
     assert (wrong.setting, wrong.fix) == (setting, fix)
 
 
 def test_extra_report_fields_and_spare_speed_are_no_mismatch():
-    assert not mismatches(RIG, RIGHT | {"$10": 511.0, "$110": 9000.0, "$N0": ""}, stock=True)
+    assert not mismatches(RIG, RIGHT | {"$10": 511.0, "$110": 9000.0, "$N0": ""}, "grbl")
 
 
-def test_only_the_relatives_may_leave_a_setting_out():
+def test_only_grblhal_may_leave_a_setting_out():
     listed = {name: value for name, value in RIGHT.items() if name != "$1"}
-    assert [wrong.setting for wrong in mismatches(RIG, listed, stock=True)] == ["$1"]
-    assert not mismatches(RIG, listed, stock=False)
+    assert [wrong.setting for wrong in mismatches(RIG, listed, "grbl")] == ["$1"]
+    assert not mismatches(RIG, listed, "grblhal")
 
 
 def test_a_channel_that_is_no_axis_letter_is_refused():

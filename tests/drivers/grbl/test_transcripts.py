@@ -48,6 +48,7 @@ def about_to_home():
         ("$I\n", *said(3, 1.12, 1.124)),
         ("$$\n", listing, OK),
         ("$N\n", *said(1, 1.232, 1.233)),
+        locked,
     )
     turntable = GrblTurntable(REFERENCE_RIG, wire, wire.open)
     assert turntable.connect().identity == "Grbl 1.1h [VER:1.1h.20190830:]"

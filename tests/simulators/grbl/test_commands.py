@@ -153,20 +153,20 @@ def test_relatives_take_crlf_as_one_line_and_home_single_axes(connect, firmware)
     host = connect(firmware=firmware)
     host.take()
     tx_deg = host.shaft("tx")
-    assert host.ask("$HX\r\n") == ["ok"]
+    assert host.ask("$HX\r\n").count("ok") == 1
     assert (host.shaft("rx"), host.shaft("tx")) == (-2, tx_deg)
 
 
-def test_grblhal_starts_unlocked_with_a_fourth_axis_and_repeats_an_error(connect):
+def test_grblhal_starts_unlocked_and_repeats_an_error(connect):
     host = connect(firmware="grblhal")
-    assert host.reply("\x87").startswith("<Idle|MPos:0.000,0.000,0.000,0.000|")
+    assert host.reply("\x87").startswith("<Idle|MPos:0.000,0.000,0.000|")
     assert host.ask("G99\nG90\n\nG90\n") == ["error:20", "error:20", "ok", "ok"]
     assert host.ask("\x18")[-1].startswith("GrblHAL 1.1f")
 
 
 def test_grblhal_stops_on_0x19_with_its_position_kept(connect):
     host = connect(firmware="grblhal")
-    host.ask("$H\n")
+    host.ask("$HX\n$HY\n")
     host.ask("G0 X-300\n", 1)
     assert host.ask("\x19") == []
     assert -70 < host.shaft("rx") < -55
