@@ -18,16 +18,20 @@ from rotascan.drivers.turntable import Position, Turntable, TurntableInfo
 from rotascan.protocols.protocol import Sweep
 from rotascan.protocols.rig import Rig
 
+KEPT_POSITION_S = 2 * 3600
+"""For how long after a rig was last used its position is believed, if its controller would not
+notice the motors being switched off and an arm being turned."""
+
 
 class Instruments:
     """Moves the antennas and takes sweeps, through the two drivers.
 
-    The turntable stays connected, since reopening it loses its position. The analyzer is held
+    The turntable stays connected, since reopening it may lose its position. The analyzer is held
     only from `arm` to `release`, and RF can be on only then.
 
     `lost_marker` is a file that exists from `distrust_position` until the next homing. It carries
     the doubt over to later connections and programs, because a controller with encoders still
-    claims to be homed after a stall.
+    claims to be homed after a stall. A file beside it is dated when the homed rig was last used.
     """
 
     turntable_info: TurntableInfo
@@ -90,6 +94,8 @@ class Instruments:
     def connect_turntable(self) -> None:
         """Connect to the turntable, and note what it says of itself."""
         self.turntable_info = self.turntable.connect()
+        if not (self.turntable_info.senses_motor_power or self._used_lately()):
+            self._lost = True
 
     def home(self) -> None:
         """Home both axes, after which their position is trusted again."""
@@ -99,6 +105,7 @@ class Instruments:
         if self._lost_marker:
             with suppress(OSError):  # a marker that stays costs only another homing
                 self._lost_marker.unlink()
+        self._note_use()
 
     def distrust_position(self) -> None:
         """Count the rig as not homed until it is homed again, whatever its controller says."""
@@ -112,6 +119,7 @@ class Instruments:
         """Set the analyzer up, RF off. Until the next call, every sweep has this set-up."""
         self.analyzer_record, self.setup = self._configure(sweep)
         self._sweep = sweep
+        self._note_use()
 
     def transmit(self) -> None:
         """Turn RF on, first taking the analyzer again if it was released."""
@@ -208,6 +216,19 @@ class Instruments:
         """Call `release` and ignore its errors, which would hide the failure being reported."""
         with suppress(Exception):
             self.release()
+
+    def _note_use(self) -> None:
+        if self._lost_marker and self.homed:
+            with suppress(OSError):  # without it, the next connection only has to home again
+                self._lost_marker.parent.mkdir(exist_ok=True)
+                self._lost_marker.with_suffix(".used").touch()
+
+    def _used_lately(self) -> bool:
+        with suppress(OSError):
+            if self._lost_marker:
+                used_at = self._lost_marker.with_suffix(".used").stat().st_mtime
+                return abs(time.time() - used_at) < KEPT_POSITION_S
+        return False
 
     def _configure(self, sweep: Sweep) -> tuple[InstrumentRecord, AnalyzerSetup]:
         self._armed = self._rf_on = False

@@ -150,7 +150,7 @@ def _check_turntable(checklist: Checklist) -> None:
 
 
 def _check_motion(checklist: Checklist, protocol: Protocol, options: _Options) -> None:
-    checks = motion.MotionChecks(checklist, protocol.sweep)
+    checks, first = motion.MotionChecks(checklist, protocol.sweep), len(checklist.checks)
     if checklist.ready(motion.HOMING, CONTROLLER):
         if options.allow_motion or (options.ask and options.ask(_CONSENT)):
             checks.check_homing()
@@ -160,6 +160,8 @@ def _check_motion(checklist: Checklist, protocol: Protocol, options: _Options) -
     checks.check_axes()
     _check_orientation(checklist, checks, options)
     _check_continuous(checklist, options)
+    if any(check.outcome == "fail" for check in checklist.checks[first:]):
+        checklist.instruments.distrust_position()  # An arm may have lost steps.
 
 
 def _check_orientation(
