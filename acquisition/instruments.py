@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from rotascan.acquisition.clearance import least_lead_deg
+from rotascan.acquisition.files import make_folder, sync_folder
 from rotascan.acquisition.plan import Pose, approach, route
 from rotascan.acquisition.scanfile.header import InstrumentRecord
 from rotascan.acquisition.scanfile.writer import MeasuredSweep
@@ -112,8 +113,9 @@ class Instruments:
         self._lost = True
         if self._lost_marker:
             with suppress(OSError):  # a full disk must not hide the fault that led here
-                self._lost_marker.parent.mkdir(exist_ok=True)
+                make_folder(self._lost_marker.parent)
                 self._lost_marker.touch()
+                sync_folder(self._lost_marker.parent)
 
     def arm(self, sweep: Sweep) -> None:
         """Set the analyzer up, RF off. Until the next call, every sweep has this set-up."""
@@ -220,7 +222,7 @@ class Instruments:
     def _note_use(self) -> None:
         if self._lost_marker and self.homed:
             with suppress(OSError):  # without it, the next connection only has to home again
-                self._lost_marker.parent.mkdir(exist_ok=True)
+                make_folder(self._lost_marker.parent)
                 self._lost_marker.with_suffix(".used").touch()
 
     def _used_lately(self) -> bool:

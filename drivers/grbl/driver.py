@@ -13,7 +13,7 @@ from functools import partial
 from rotascan.drivers.clock import Clock
 from rotascan.drivers.errors import HaltedError, InstrumentError, PassingError, PositionLostError
 from rotascan.drivers.grbl import codec
-from rotascan.drivers.grbl.codec import LIMIT_HIT, Alarm, Ok, Refusal, Status
+from rotascan.drivers.grbl.codec import LIMIT_HIT, Alarm, Banner, Ok, Refusal, Status
 from rotascan.drivers.grbl.far_end import explain_limit, prepare_to_home
 from rotascan.drivers.grbl.handshake import Controller, handshake
 from rotascan.drivers.grbl.homing import Search, homing_failed
@@ -205,7 +205,7 @@ class GrblTurntable(SerialTurntable[Session]):
         finally:
             with self._halt.lock:
                 started, self._homing = self._homing, False
-            cause = session.alarm_or_restart or session.fault
+            cause: Alarm | Banner | Refusal | Ok | None = session.alarm_or_restart or session.fault
             if started and (self._halt.requested or not finished):
                 finished = False
                 session.reset()
