@@ -9,8 +9,6 @@ resonance shows at the same frequency in the neighbouring sweeps.
 The numbers were chosen on the simulator, and tried on published measurements.
 """
 
-from collections.abc import Iterable
-
 import numpy as np
 from numpy.typing import NDArray
 from rotascan.acquisition.quality.view import TINY, power
@@ -21,22 +19,26 @@ Mask = NDArray[np.bool_]
 DIFFERENCES = 4
 STANDS_OUT = 7  # times the largest difference around it
 ALONG, ACROSS = 8, 2  # how many differences, and how many lines of them, count on each side
-FEWEST_AROUND = 6  # differences; with fewer to compare it with, a value is not judged
+FEWEST_AROUND = 6  # differences in its own line; with fewer, a value is not judged along it
 HARMLESS = 0.005  # of the rms of its line: a value that is out by less is let pass
+TOWERS, TOWERS_OVER = 10, 12  # times every other value of a pass that has at least this many
+COARSE_STEP_HZ = 150e6
+TURN_STEPS = 100  # about this many steps of a line show how the phase turns
 DISTINCT = 0.95  # with a smaller share of distinct numbers, a trace is rounded and may hold zeros
 
 
 def wild_values(s21: Complex) -> Mask:
     """Return which values are wild in a trace, an (rx, frequency) pass or a whole scan.
 
-    In a lone trace, a resonance narrower than the frequency step counts as wild. Values near a NaN
+    In a lone trace, a resonance narrower than the frequency step counts as wild. With steps over
+    `COARSE_STEP_HZ`, so may the steep fall at the low end in a breast's shadow. Values near a NaN
     are not judged.
     """
     if s21.ndim > 2:
         return np.array([wild_values(part) for part in s21])
     ring = np.atleast_2d(s21).astype(np.complex128, order="C")
     with np.errstate(all="ignore"):  # the values may be of any size
-        wild = _blanks(ring) | _spikes(ring) | _spikes(ring.T).T
+        wild = blank_values(ring) | _spikes(ring) | _spikes(ring.T).T | _towering(ring)
     return wild.reshape(s21.shape)
 
 
@@ -51,8 +53,9 @@ def gross_values(s21: Complex) -> Mask:
     return np.asarray(wild & ((sizes > largest) | (sizes == 0)))
 
 
-def _blanks(ring: Complex) -> Mask:
+def blank_values(s21: Complex) -> Mask:
     """Return the values in a run of exact zeros, which a trace with any noise cannot hold."""
+    ring = np.atleast_2d(s21).astype(np.complex128, order="C", copy=False)
     numbers = ring.view(np.float64)
     zero = numbers == 0
     blank = np.zeros(ring.shape, bool)
@@ -60,38 +63,53 @@ def _blanks(ring: Complex) -> Mask:
         rest = numbers[row, ~zero[row]]
         if len(np.unique(rest)) > DISTINCT * max(len(rest), FEWEST_AROUND):
             blank[row] = zero[row, ::2] | zero[row, 1::2]
-    return blank
+    return blank.reshape(s21.shape)
+
+
+def _towering(ring: Complex) -> Mask:
+    """Return a value far above all others of a pass, which may be too small for differences."""
+    if len(ring) < 2 or ring.size < TOWERS_OVER:
+        return np.zeros(ring.shape, bool)
+    sizes = np.abs(ring)
+    return np.asarray(sizes > TOWERS * np.partition(sizes, -2, axis=None)[-2])
 
 
 def _spikes(lines: Complex) -> Mask:
     """Return the values that stand out from the smooth course of their row."""
-    rows, length = lines.shape
     spikes = np.zeros(lines.shape, bool)
-    if length <= DIFFERENCES:
+    if lines.shape[1] <= DIFFERENCES + FEWEST_AROUND:
         return spikes
     # The cables' delay turns the phase by the same angle at every step, however long they are.
-    steps = lines[:, 1:] * lines[:, :-1].conj()
+    stride = 1 + lines.shape[1] // TURN_STEPS
+    steps = lines[:, 1::stride] * lines[:, :-1:stride].conj()
     turn = np.exp(1j * np.angle(np.nansum(steps / (np.abs(steps) + TINY), axis=1, keepdims=True)))
     rough = lines
     for _ in range(DIFFERENCES):
         rough = rough[:, 1:] - turn * rough[:, :-1]
-    harmless = HARMLESS * np.sqrt(power(lines, axis=1))[:, None]
-    if not (np.abs(rough) > harmless).any():
-        return spikes
+    sizes = np.abs(rough)
 
-    # Value i enters differences i - DIFFERENCES to i. One more is left out on each side, because
-    # damage may straddle two values.
-    sizes = np.pad(np.abs(rough), ((0, 0), (0, DIFFERENCES)))
-    own = _largest(sizes, range(-DIFFERENCES, 1))
-    beside = [*range(-DIFFERENCES - 1 - ALONG, -DIFFERENCES - 1), *range(2, 2 + ALONG)]
-    across = [shift for shift in range(-ACROSS, ACROSS + 1) if 0 < abs(shift) < rows]
-    around = np.maximum(_largest(sizes, beside), _largest(own.T, across).T)
-    for row, at in np.argwhere(own > np.maximum(STANDS_OUT * around, harmless)):
-        compared = sum(0 <= at + shift < rough.shape[1] for shift in beside)
-        compared += DIFFERENCES * sum(0 <= row + shift < rows for shift in across)
-        if compared >= FEWEST_AROUND:
-            spikes[row, _culprit(rough[row], turn[row, 0], at)] = True
+    # Four of the differences around each one rule out nearly all, at little cost.
+    suspect = sizes > HARMLESS * np.sqrt(power(lines, axis=1))[:, None]
+    lowered = sizes / STANDS_OUT
+    for apart in (DIFFERENCES + 2, ALONG + 1):
+        suspect[:, apart:] &= lowered[:, apart:] > sizes[:, :-apart]
+        suspect[:, :-apart] &= lowered[:, :-apart] > sizes[:, apart:]
+    for row, difference in np.argwhere(suspect):
+        at = _culprit(rough[row], turn[row, 0], difference + DIFFERENCES // 2)
+        if at == _culprit(rough[row], turn[row, 0], at):  # else a neighbour's spike reaches here
+            spikes[row, at] = _stands_out(sizes, row, at)
     return spikes
+
+
+def _stands_out(sizes: Real, row: int, at: int) -> bool:
+    """Return whether the differences that a value enters are far above those around them."""
+    own = slice(max(at - DIFFERENCES, 0), at + 1)
+    # One more is left out on each side, because damage may straddle two values.
+    before = sizes[row, : max(at - DIFFERENCES - 1, 0)][-ALONG:]
+    along = np.concatenate([before, sizes[row, at + 2 :][:ALONG]])
+    across = sizes[:row, own][-ACROSS:], sizes[row + 1 :, own][:ACROSS]
+    around = np.concatenate([along, *across], axis=None)
+    return len(along) >= FEWEST_AROUND and bool(sizes[row, own].max() > STANDS_OUT * around.max())
 
 
 def _culprit(rough: Complex, turn: complex, near: int) -> int:
@@ -105,13 +123,3 @@ def _culprit(rough: Complex, turn: complex, near: int) -> int:
 
     last = len(rough) + DIFFERENCES - 1
     return max(range(max(near - DIFFERENCES, 0), min(near + DIFFERENCES, last) + 1), key=explained)
-
-
-def _largest(sizes: Real, shifts: Iterable[int]) -> Real:
-    """Return the largest of the sizes that lie these many places further along each row."""
-    largest, length = np.zeros_like(sizes), sizes.shape[1]
-    for shift in shifts:
-        if (overlap := length - abs(shift)) > 0:
-            into = largest[:, max(-shift, 0) :][:, :overlap]
-            np.maximum(into, sizes[:, max(shift, 0) :][:, :overlap], out=into)
-    return largest

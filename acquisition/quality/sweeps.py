@@ -9,7 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 from rotascan.acquisition.quality import noise
 from rotascan.acquisition.quality.findings import Finding
-from rotascan.acquisition.quality.outliers import gross_values, wild_values
+from rotascan.acquisition.quality.outliers import (
+    COARSE_STEP_HZ,
+    blank_values,
+    gross_values,
+    wild_values,
+)
 from rotascan.acquisition.quality.view import TINY, spread, wavenumbers, wrap_deg
 from rotascan.imaging.measurement import Complex, Real
 from rotascan.protocols.protocol import Protocol
@@ -53,6 +58,8 @@ class SweepWatch:
         radius_mm = max(min(protocol.tx.radius_mm, protocol.rx.radius_mm), TURNED_MM)
         self._stall_deg = 2 * math.degrees(math.acos(1 - TURNED_MM / radius_mm))
         self._trace: Complex | None = None
+        coarse = sweep.stop_hz - sweep.start_hz > COARSE_STEP_HZ * sweep.points
+        self._find_wild = blank_values if coarse else wild_values
         self._wild_before = np.full(sweep.points, complex(np.nan))
         self._passes: tuple[int, ...] = ()
         self.restart()
@@ -71,15 +78,15 @@ class SweepWatch:
             self._passes = (*self._passes[-1:], tx)
         rx_deg = float(self._rx_deg[tx, rx])
         where = f"in pass {tx + 1}, with RX at {rx_deg:g} degrees"
+        if self._ceiling < np.abs(s21).max() < np.inf:
+            message = f"The analyzer's receiver is overloaded {where}. Lower the power or gain."
+            return Finding("overload", message, (tx,))
         if self._is_damaged(s21):
             message = (
                 f"The analyzer's trace held a wild value {where}. "
                 "Check its connection to this computer, and look for a radio transmitter nearby."
             )
             return Finding("wild-value", message, (tx,))
-        if self._ceiling < np.abs(s21).max() < np.inf:
-            message = f"The analyzer's receiver is overloaded {where}. Lower the power or gain."
-            return Finding("overload", message, (tx,))
         if self._is_silent(s21, _apart_deg(rx_deg, self._tx_deg[tx])):
             message = f"No signal reaches the analyzer {where}. Check both cables and the power."
             return Finding("no-signal", message, (tx,))
@@ -109,7 +116,7 @@ class SweepWatch:
         A resonance or a spur returns at the same frequency, though never with the very same number.
         A gross value must also return at much the same size.
         """
-        wild, before = wild_values(s21), self._wild_before
+        wild, before = self._find_wild(s21), self._wild_before
         self._wild_before = np.where(wild, s21, np.nan)
         if not wild.any():
             return False

@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,6 +9,7 @@ from rotascan.acquisition.quality.outliers import gross_values, wild_values
 from rotascan.simulators.field import Field
 
 import rotascan
+from benchmarks.quality_scans import random_breast
 
 
 def ring(phantom, points, stop_hz=4e9, delay_s=12e-9, noise=5e-6, seed=0):
@@ -59,6 +62,13 @@ def test_coarse_steps_long_cables_and_noise_are_not_wild(options):
     s21 = ring(rotascan.load_phantom("lesion"), **options)
     assert not wild_values(s21).any()
     assert not any(wild_values(trace).any() for trace in s21)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_thinning_of_a_sound_pass_makes_a_value_wild(seed):
+    s21 = ring(random_breast(np.random.default_rng(seed))[1], 31, stop_hz=9e9)
+    for rx_step, column_step in itertools.product((1, 2, 3, 4, 6, 12), (1, 2, 3, 4, 8, 40)):
+        assert not wild_values(s21[::rx_step, ::column_step]).any()
 
 
 def test_a_deep_null_is_not_wild():
