@@ -90,8 +90,6 @@ class Job(Generic[T]):
                     self.abort()
         self._events.catch_up()
         if stopped_by:
-            if warning := self._instruments.rf_warning:  # a program may exit without a word
-                _log.warning(warning)
             stop = (
                 KeyboardInterrupt() if stopped_by == signal.SIGINT else SystemExit(128 + stopped_by)
             )
@@ -140,19 +138,22 @@ class Job(Generic[T]):
             instruments.rf_warning_given = True
             self._outcome.set_exception(error)
         else:
-            if instruments.rf_warning:
-                _log.warning(instruments.rf_warning)
             self._outcome.set_result(result)
         self._signals.put(_FINISHED)
 
     def _end(self, was_homed: bool) -> None:
         instruments = self._instruments
+        aborted = self.state == "aborting"
         self._control.signal("finish")
         instruments.make_safe()
         if was_homed and not instruments.homed:
             instruments.distrust_position()
-        if instruments.rf_warning and not instruments.rf_warning_given:
-            self._events.emit(Warned(instruments.rf_warning))
+        if warning := instruments.rf_warning:
+            # The job's error may never be shown after an abort, and there may be none.
+            if aborted or instruments.rf_warning_given:
+                _log.warning(warning)
+            if not instruments.rf_warning_given:
+                self._events.emit(Warned(warning))
         self._events.emit(StateChanged("finished"))
         self._events.close()
 
