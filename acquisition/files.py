@@ -3,24 +3,35 @@
 A file appears whole or not at all, and is private to its owner. Syncing a file makes its content
 last, but not its name: that takes a sync of its folder. So each function here that changes a name
 syncs the folder before it returns.
+
+On Windows a file that any program has open cannot be renamed or deleted, and a virus scanner opens
+every new one for a moment. So these functions wait for such a file to be closed.
 """
 
 import errno
+import mmap
 import os
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from io import FileIO
 from pathlib import Path
+from typing import TypeVar
 
 from filelock import FileLock, Timeout
 from rotascan.acquisition.errors import BusyError, StorageError
 from rotascan.protocols.errors import InputError
+from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
 
 if sys.platform == "win32":
     from rotascan.acquisition import windows
 
 MAX_NAME_BYTES = 240  # leaves room for the names of its draft and its lock
+HELD_LIMIT_S = 15.0
+"""How long to wait on Windows for another program to close a file."""
+
+T = TypeVar("T")
 
 
 def expanded(path: str | Path) -> Path:
@@ -37,6 +48,11 @@ def writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
+        if os.name == "nt" and isinstance(error, PermissionError) and os.path.isfile(path):  # noqa: PTH113
+            raise StorageError(
+                f"Cannot change {path}: it is open in another program, or is read-only.",
+                "Close whatever shows it, and try again.",
+            ) from error
         cause = os.strerror(error.errno) if error.errno else str(error)
         raise StorageError(
             f"Cannot write {path}: {cause}.",
@@ -96,7 +112,7 @@ def check_new(path: Path, size_bytes: int = 0) -> None:
 def new_file(path: Path) -> Iterator[Path]:
     """Yield a draft to fill. It takes the name `path`, which must be free, once it is whole."""
     check_new(path)
-    with _draft(path) as draft:
+    with drafting(path, move) as draft:
         yield draft
         check_new(path)
 
@@ -104,24 +120,58 @@ def new_file(path: Path) -> Iterator[Path]:
 @contextmanager
 def changed_file(path: Path) -> Iterator[Path]:
     """Yield a copy to change. It replaces `path` in one step, so a crash loses nothing."""
-    with _draft(path) as draft:
+    with drafting(path, move) as draft:
         shutil.copyfile(path, draft)
         yield draft
 
 
 @contextmanager
-def _draft(path: Path) -> Iterator[Path]:
+def drafting(path: Path, put_in_place: Callable[[Path, Path], None]) -> Iterator[Path]:
+    """Yield an empty draft to fill, sync it, and call `put_in_place(draft, path)`."""
     # One fixed name, so that the next writer clears away what a killed one left.
     draft = path.with_name(f".{path.name}.draft")
     with writing(path):
-        draft.unlink(missing_ok=True)
+        once_free(lambda: draft.unlink(missing_ok=True))
         draft.touch(mode=0o600, exist_ok=False)
         try:
-            yield draft
-            sync_file(draft)
-            move(draft, path)
+            with open_in_place(draft):  # so that no virus scanner can bar writing meanwhile
+                yield draft
+                sync_file(draft)
+            put_in_place(draft, path)
         finally:
-            draft.unlink(missing_ok=True)
+            with suppress(PermissionError):
+                once_free(lambda: draft.unlink(missing_ok=True))
+
+
+def once_free(action: Callable[[], T], limit_s: float | None = None) -> T:
+    """Call `action`, and again while Windows refuses it, up to `limit_s` or `HELD_LIMIT_S`."""
+    return Retrying(
+        retry=retry_if_exception_type(PermissionError if os.name == "nt" else ()),
+        stop=stop_after_delay(limit_s or HELD_LIMIT_S),
+        wait=wait_fixed(0.05),
+        reraise=True,
+    )(action)
+
+
+def open_in_place(path: Path) -> FileIO:
+    """Open a file unbuffered, to read it and to change it with `write_at`."""
+    return once_free(lambda: path.open("r+b", buffering=0))
+
+
+def write_at(file: FileIO, offset: int, data: bytes) -> None:
+    """Overwrite bytes of a file, even if a reader has locked it."""
+    try:
+        file.seek(offset)
+        written = 0
+        while written < len(data):
+            written += file.write(data[written:])
+    except PermissionError:
+        # On Windows a reader's lock, such as h5py takes, bars all writes but those through a
+        # mapping. A mapping is not the rule, since a disk error in one ends the process.
+        lead = offset % mmap.ALLOCATIONGRANULARITY
+        with mmap.mmap(file.fileno(), lead + len(data), offset=offset - lead) as view:
+            view[lead:] = data
+            view.flush()
 
 
 def make_folder(folder: Path) -> None:
@@ -139,7 +189,7 @@ def make_folder(folder: Path) -> None:
 def move(source: Path, target: Path) -> None:
     """Rename a file or folder within one disk, replacing any file at `target`."""
     make_folder(target.parent)
-    source.replace(target)
+    once_free(lambda: source.replace(target))
     sync_folder(target.parent)
     if source.parent != target.parent:
         sync_folder(source.parent)
@@ -148,9 +198,9 @@ def move(source: Path, target: Path) -> None:
 def remove(path: Path) -> None:
     """Delete a file, a link or a whole folder, if it is there."""
     if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
+        once_free(lambda: shutil.rmtree(path))
     else:
-        path.unlink(missing_ok=True)
+        once_free(lambda: path.unlink(missing_ok=True))
     # Even if it had gone already, since whoever deleted it may not have synced.
     with suppress(FileNotFoundError):
         sync_folder(path.parent)
@@ -158,7 +208,7 @@ def remove(path: Path) -> None:
 
 def sync_file(path: Path) -> None:
     """Wait until a file's content is on the disk."""
-    with path.open("r+b") as file:
+    with open_in_place(path) as file:
         os.fsync(file.fileno())
 
 

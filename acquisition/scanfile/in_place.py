@@ -16,7 +16,7 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import NDArray
 from rotascan.acquisition.errors import ScanFileError
-from rotascan.acquisition.files import writing
+from rotascan.acquisition.files import open_in_place, write_at, writing
 from rotascan.acquisition.scanfile import checksums
 from rotascan.acquisition.scanfile.hdf5_types import TEXT_POINTER, UnusualError
 from rotascan.acquisition.scanfile.reader import reading
@@ -64,7 +64,7 @@ class InPlaceFile:
                 file.read(name)
         self._unsealed = False
         with writing(path):
-            self._file = path.open("r+b", buffering=0)
+            self._file = open_in_place(path)
 
     def rows(self, name: str) -> int:
         """Return the length of a dataset's first axis, or 0 if there is no such dataset."""
@@ -92,10 +92,7 @@ class InPlaceFile:
             value = value.encode()[: extent.dtype.itemsize].decode(errors="ignore").encode()
         block = np.empty(shape, extent.dtype)
         block[...] = value
-        data = block.tobytes()
-        self._file.seek(offset)
-        while data:
-            data = data[self._file.write(data) :]
+        write_at(self._file, offset, block.tobytes())
 
     def sync(self) -> None:
         """Wait until all that was written is on the disk."""
