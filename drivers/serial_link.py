@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 
 import serial
+from rotascan.drivers.auto_reset import keep_dtr_on, opens_with_dtr_off
 from rotascan.drivers.clock import Clock
 from rotascan.drivers.errors import InstrumentError, PositionLostError
 from rotascan.drivers.link import await_input, readable
@@ -24,10 +25,19 @@ class SerialLink:
         # A halt comes from any thread, and on Windows pyserial's writes share one status block.
         # A signal handler may re-enter the lock.
         self._writing = threading.RLock()
+        may_restart = config.driver == "grbl"
         try:
             self._port = serial.serial_for_url(
-                config.port, config.baud, timeout=0, write_timeout=WRITE_LIMIT_S, exclusive=True
+                config.port,
+                config.baud,
+                timeout=0,
+                write_timeout=WRITE_LIMIT_S,
+                exclusive=True,
+                do_not_open=True,
             )
+            if may_restart and opens_with_dtr_off(config.port):
+                self._port.dtr = self._port.rts = False  # RTS alone would hold an ESP32 in reset.
+            self._port.open()
         except (OSError, ValueError) as error:
             raise _cannot_open(config.port, error) from error
         self._socket: socket.socket | None = getattr(self._port, "_socket", None)
@@ -38,6 +48,8 @@ class SerialLink:
             self._descriptor: int | None = self._port.fileno()
         except OSError:
             self._descriptor = None  # A Windows COM port has none.
+        if may_restart and self._descriptor is not None:
+            keep_dtr_on(self._descriptor)
 
     def send(self, data: bytes) -> None:
         """Write the bytes. Raises `PositionLostError` if the connection is lost."""

@@ -61,7 +61,7 @@ def follow_scan(scanner: Scanner, start: Start, as_json: bool) -> None:
 
 def _offer(scanner: Scanner, stored: Scan, failure: BaseException | None) -> Start | None:
     """Ask whether to mend the scan while the patient is still on the table, and return how."""
-    # Leaving would lose a GRBL rig's position, and homing needs her off the table.
+    # Leaving may lose a GRBL rig's position, and homing needs her off the table.
     if isinstance(failure, KeyboardInterrupt | SystemExit) or not scanner.homed:
         return None
     step, again = remedy(stored, failure), stored.doubtful_passes

@@ -41,6 +41,9 @@ def simulate(
     ] = None,
     analyzer: Annotated[str, Option(metavar="s2vna|pna|e5080|znb|zna")] = "s2vna",
     turntable: Annotated[str | None, Option(metavar="grbl|zaber")] = None,
+    firmware: Annotated[
+        str | None, Option(metavar="grbl|grbl-usb|grblhal|fluidnc", help="For a GRBL turntable.")
+    ] = None,
     vna_port: Annotated[int, Option(min=0, max=65535, help="Default: any free port.")] = 0,
     socket: Annotated[
         bool, Option("--socket", help="Serve the turntable on socket://, as on Windows.")
@@ -66,6 +69,7 @@ def simulate(
         rig=rig or rotascan.REFERENCE_RIG,
         analyzer=analyzer.lower(),
         turntable=turntable and turntable.lower(),
+        firmware=firmware and firmware.lower(),
         vna_port=vna_port,
         calibrated=calibrated,
         breathing_mm=breathing_mm,
