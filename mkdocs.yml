@@ -23,7 +23,7 @@ plugins:
             show_source: false
 nav:
   - index.md
-  - Everyone: [getting-started.md, quality.md, faults.md, scan-time.md]
+  - Everyone: [getting-started.md, windows.md, quality.md, faults.md, scan-time.md]
   - Clinicians: [console.md, daily-check.md, clinic.md]
   - Researchers:
       - python.md
