@@ -4,7 +4,8 @@
     python -m benchmarks.quality drivers --phantoms 12 [--motion continuous]
     python -m benchmarks.quality cost
 
-Every scan has 0.2 mm of breathing each way, and every phantom is different.
+Every scan has 0.2 mm of breathing each way, and every phantom is different. The phantoms are
+anatomical breasts between realistic antennas, unless --cylinders is given.
 """
 
 import argparse
@@ -18,7 +19,15 @@ from rotascan.acquisition.quality.checker import Checker
 from rotascan.protocols.protocol import load_protocol
 
 import rotascan
-from benchmarks.quality_scans import BREATHING_MM, NO_MISHAP, Mishap, Scanner, polar, random_breast
+from benchmarks.quality_scans import (
+    BREATHING_MM,
+    NO_MISHAP,
+    Mishap,
+    Scanner,
+    polar,
+    random_breast,
+    random_cylinder,
+)
 
 FIRST_SEED = 1000  # the checks' constants were chosen on seeds below this
 SMALL_SHIFTS_MM = (0.4, 0.6, 0.8)
@@ -47,10 +56,10 @@ def mishaps(random, number, protocol):
     ]
 
 
-def direct(protocol, number):
+def direct(protocol, number, draw):
     """The checks read 32 frequencies, so the field is worked out at no more than that."""
     random = np.random.default_rng(FIRST_SEED + number)
-    cup_mm, phantom = random_breast(random)
+    cup_mm, phantom = draw(random)
     thinned = protocol.replace(sweep=protocol.sweep.replace(points=32))
     scanner = Scanner(thinned, phantom, cup_mm, number, sweep_s=protocol.sweep.duration_s)
     for name, mishap in mishaps(random, number, protocol):
@@ -59,9 +68,9 @@ def direct(protocol, number):
             yield "clean, with a second look", []
 
 
-def through_drivers(protocol, number, motion):
+def through_drivers(protocol, number, draw, motion):
     random = np.random.default_rng(FIRST_SEED + number)
-    cup_mm, phantom = random_breast(random)
+    cup_mm, phantom = draw(random)
     at = int(random.integers(10, 0.8 * protocol.shape[0] * protocol.shape[1]))
     stall = ("stall-tx", "stall-rx")[number % 2]
     cases = {"clean": [], "1 mm shift": [f"patient-shift@{at}:1"], stall: [f"{stall}@{at}"]}
@@ -129,14 +138,20 @@ def main():
     parser.add_argument("--phantoms", type=int, default=200)
     parser.add_argument("--protocol", default="mammowave")
     parser.add_argument("--motion", default="stepped", help="for `drivers`")
+    parser.add_argument("--cylinders", action="store_true", help="between ideal antennas")
     options = parser.parse_args()
     protocol, numbers = load_protocol(options.protocol), range(options.phantoms)
+    draw = random_cylinder if options.cylinders else random_breast
     if options.what == "cost":
         cost(protocol)
     elif options.what == "direct":
-        report(outcome for n in numbers for outcome in direct(protocol, n))
+        report(outcome for n in numbers for outcome in direct(protocol, n, draw))
     else:
-        report(outcome for n in numbers for outcome in through_drivers(protocol, n, options.motion))
+        report(
+            outcome
+            for n in numbers
+            for outcome in through_drivers(protocol, n, draw, options.motion)
+        )
 
 
 if __name__ == "__main__":

@@ -1,13 +1,13 @@
-"""Scans without instruments: the exact field, fed straight to the quality checks."""
+"""Scans without instruments: the simulated field, fed straight to the quality checks."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from rotascan.acquisition.plan import make_plan, reference_points
 from rotascan.acquisition.quality.checker import Checker
-from rotascan.protocols.phantom import Inclusion, Phantom, Skin
+from rotascan.protocols.phantom import CUPS_MM, Breast, Inclusion, Lesion, Phantom, Skin
 from rotascan.protocols.rig import REFERENCE_RIG
-from rotascan.simulators.field import Field
+from rotascan.simulators.field import make_field
 
 BREATHING_MM = 0.2  # each way
 
@@ -29,7 +29,21 @@ NO_MISHAP = Mishap()
 
 
 def random_breast(random):
-    """A cup, and a breast that need not fill it or sit in its middle, with or without skin."""
+    """A cup, and an anatomical breast between realistic antennas, a little off the axis."""
+    cup_mm = int(random.choice(CUPS_MM))
+    centre = polar(random.uniform(0, 0.7 if cup_mm == 134 else 3), random.uniform(0, 360))
+    return cup_mm, Breast(
+        seed=int(random.integers(2**32)),
+        density=random.uniform(0, 0.5),
+        cup_mm=cup_mm,
+        lesion=Lesion() if random.random() < 0.5 else None,
+        x_mm=centre.real,
+        y_mm=centre.imag,
+    )
+
+
+def random_cylinder(random):
+    """A cup, and a cylinder that need not fill it or sit in its middle, with or without skin."""
     cup_mm = int(random.choice([95, 110, 134]))
     centre = polar(random.uniform(0, 2 if cup_mm == 134 else 4), random.uniform(0, 360))
     radius_mm = min(cup_mm / 2 - random.uniform(0, 4), 68 - abs(centre))
@@ -73,7 +87,7 @@ class Scanner:
         self.random = random = np.random.default_rng(seed)
         sweep = protocol.sweep
         hz = sweep.frequency_hz
-        self.field = Field(phantom, hz)
+        self.field = make_field(phantom, hz)
         gain_db = random.uniform(-20, -5) - 0.4e-9 * hz + np.sin(hz / random.uniform(1e8, 5e8))
         self.gain = 10 ** (gain_db / 20) * np.exp(-2j * np.pi * hz * random.uniform(5e-9, 30e-9))
         self.gain *= hz**2 / (hz**2 + 0.5e9**2)
@@ -145,8 +159,9 @@ class Scanner:
         moved = mishap.moved_mm + self.breath_mm * np.sin(2 * np.pi * times / self.breath_s)
         protocol = self.plan.protocol
         field = self.field.at(
-            polar(protocol.tx.radius_mm, self._pose.tx_deg + mishap.tx_slip_deg) - moved,
-            polar(protocol.rx.radius_mm, self._pose.rx_deg + mishap.rx_slip_deg) - moved,
+            polar(protocol.tx.radius_mm, self._pose.tx_deg + mishap.tx_slip_deg),
+            polar(protocol.rx.radius_mm, self._pose.rx_deg + mishap.rx_slip_deg),
+            moved,
         )
         noise = self.random.standard_normal(2 * len(field)).view(complex) * self.noise
         return field * self.gain * mishap.gain + noise

@@ -6,13 +6,11 @@ from typing import get_args
 import numpy as np
 from rotascan.acquisition.exam import Exam, Patient, Side
 from rotascan.acquisition.files import expanded, new_file
-from rotascan.acquisition.scanfile.header import Header
-from rotascan.acquisition.scanfile.writer import write_imported
 from rotascan.archive.exports.table import write_table
 from rotascan.archive.folders import site
 from rotascan.archive.index import ProgressCallback
 from rotascan.protocols.errors import InputError
-from rotascan.protocols.phantom import Phantom
+from rotascan.protocols.phantom import Breast
 from rotascan.protocols.protocol import Protocol, load_protocol
 
 MAX_SCANS = 40_000
@@ -31,7 +29,7 @@ def make_cohort(
     Returns the table's path. Half of the patients have a lesion, in one breast. The scans stay out
     of the archive.
     """
-    from rotascan.evaluation.phantoms import breasts, measure
+    from rotascan.evaluation.phantoms import breasts, write_scan
 
     folder, total = expanded(folder), 2 * patients * repeats
     if min(patients, repeats) < 1 or total > MAX_SCANS or seed < 0:
@@ -49,13 +47,12 @@ def make_cohort(
         patient, pair = Patient(id=f"SIM{seed}-{number:04}"), breasts(random, affected)
         sides = random.permutation(get_args(Side)).tolist()
         for side, breast, positive in zip(sides, pair, (affected, False), strict=True):
-            cup_mm = round(2 * breast.radius_mm)
+            cup_mm = round(breast.cup_mm)
             exam = Exam(patient=patient, side=side, cup_mm=cup_mm, operator="Simulator")
             for repeat in range(1, repeats + 1):
-                data = measure(_repositioned(breast, random), protocol, int(random.integers(2**32)))
-                header = Header(exam=exam, protocol=protocol, source="simulated")
                 path = folder / f"simulated-{number:04}-{side}-{repeat}.h5"
-                write_imported(path, header, data.frequency_hz, data.s21)
+                placed = _repositioned(breast, random)
+                write_scan(path, placed, protocol, int(random.integers(2**32)), exam)
                 if progress:
                     progress(len(rows) * repeats + repeat, total)
             finding = "lesion" if positive else "healthy"
@@ -77,6 +74,6 @@ def _protocol() -> Protocol:
     )
 
 
-def _repositioned(phantom: Phantom, random: np.random.Generator) -> Phantom:
+def _repositioned(phantom: Breast, random: np.random.Generator) -> Breast:
     x_mm, y_mm = random.uniform(-0.7, 0.7, 2)
     return phantom.replace(x_mm=x_mm, y_mm=y_mm)

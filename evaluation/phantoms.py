@@ -12,11 +12,9 @@ from rotascan.protocols.phantom import (
     CUPS_MM,
     AnyPhantom,
     Breast,
-    Inclusion,
     Lesion,
     Phantom,
     Rod,
-    Skin,
     nearest_cup_mm,
 )
 from rotascan.protocols.protocol import Protocol
@@ -25,7 +23,6 @@ from rotascan.simulators.field import make_field
 NOISE_DB = -60
 """Against the scan's own mean power at each frequency."""
 MAX_DENSITY = 0.4
-_GLANDS = 4
 
 
 def random_breast(seed: int) -> Breast:
@@ -35,55 +32,11 @@ def random_breast(seed: int) -> Breast:
     return Breast(seed=seed, density=density, cup_mm=cup_mm, lesion=Lesion())
 
 
-def breasts(random: np.random.Generator, lesion: bool) -> tuple[Phantom, Phantom]:
-    """Return one patient's two breasts, alike in size, skin and density.
-
-    Any lesion is in the first. The glands of a dense breast scatter as much as a small lesion does,
-    so the classes overlap.
-    """
-    fat = Phantom(
-        radius_mm=random.choice(CUPS_MM) / 2,
-        permittivity=random.uniform(4, 11),
-        conductivity_s_per_m=random.uniform(0.1, 0.5),
-        skin=Skin(
-            thickness_mm=random.uniform(1, 2.5),
-            permittivity=random.uniform(30, 42),
-            conductivity_s_per_m=random.uniform(1, 4),
-        ),
-    )
-    density, pair = random.uniform(0.05, 1), []
-    for affected in (lesion, False):
-        breast = fat
-        if affected:
-            material = random.uniform(40, 60), random.uniform(1, 4)
-            breast = _with_inclusion(breast, random, random.uniform(2, 7), *material)
-        for share in density * random.uniform(0.2, 1, _GLANDS):
-            material = fat.permittivity + 20 * share, fat.conductivity_s_per_m + share
-            breast = _with_inclusion(breast, random, random.uniform(2, 6), *material)
-        pair.append(breast)
-    return pair[0], pair[1]
-
-
-def _with_inclusion(
-    phantom: Phantom, random: np.random.Generator, radius_mm: float, eps: float, sigma: float
-) -> Phantom:
-    """Add an inclusion at a random free place, clear of the skin."""
-    reach_mm = phantom.radius_mm - radius_mm - 5
-    while True:
-        place = reach_mm * np.sqrt(random.random()) * np.exp(2j * np.pi * random.random())
-        if all(
-            abs(place - complex(other.x_mm, other.y_mm)) > radius_mm + other.radius_mm + 2
-            for other in phantom.inclusions
-        ):
-            break
-    new = Inclusion(
-        x_mm=place.real,
-        y_mm=place.imag,
-        radius_mm=radius_mm,
-        permittivity=eps,
-        conductivity_s_per_m=sigma,
-    )
-    return phantom.replace(inclusions=(*phantom.inclusions, new))
+def breasts(random: np.random.Generator, lesion: bool) -> tuple[Breast, Breast]:
+    """Return one patient's two breasts, alike in size and density. Any lesion is in the first."""
+    first, other_seed = random_breast(int(random.integers(2**32))), int(random.integers(2**32))
+    second = first.replace(seed=other_seed, lesion=None)
+    return first if lesion else first.replace(lesion=None), second
 
 
 def measure(

@@ -5,11 +5,11 @@ import math
 import re
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 from rotascan.protocols.errors import InputError
 from rotascan.protocols.model import Model, bundled_names, read_bundled_or_file
 
@@ -24,6 +24,7 @@ LABELS = ("air", "fat", "gland", "skin", "tumour", "cup")
 NO_ECHO_DB = -200
 MAX_MAP_PIXELS = 900
 """Along one side."""
+_LOWER = BeforeValidator(lambda value: str(value).lower())
 
 
 class Antennas(Model):
@@ -84,6 +85,7 @@ class Skin(Material):
 class Phantom(_Placed, Material):
     """The simplest simulated breast: a lossy cylinder, with an optional skin and inclusions."""
 
+    kind: Annotated[Literal["cylinder"], _LOWER] = Field(default="cylinder", exclude=True)
     radius_mm: float = Field(gt=0, le=200)
     skin: Skin | None = None
     inclusions: tuple[Inclusion, ...] = Field(default=(), max_length=MAX_INCLUSIONS)
@@ -131,7 +133,7 @@ class Breast(_Placed):
     `replace(lesion=None)` gives its healthy twin, which is otherwise the same.
     """
 
-    kind: Literal["breast"] = "breast"
+    kind: Annotated[Literal["breast"], _LOWER] = "breast"
     seed: int = Field(default=0, ge=0, lt=2**63)
     density: float = Field(default=0.2, ge=0, le=0.6)
     """The part of the area inside the skin that is gland."""
@@ -161,7 +163,7 @@ class TissueMap(_Placed):
     nearest her head, and the middle of the grid is the phantom's centre.
     """
 
-    kind: Literal["map"] = "map"
+    kind: Annotated[Literal["map"], _LOWER] = "map"
     pixel_mm: float = Field(ge=0.05, le=10)
     labels: str = Field(repr=False)
     """One line of digits for each row. Commas, semicolons or spaces may stand between them."""
@@ -213,13 +215,40 @@ def _map_radius_mm(phantom: TissueMap) -> float:
 class Rod(_Placed):
     """A metal cylinder with no cup, from whose scan the antennas are learned."""
 
-    kind: Literal["rod"] = "rod"
+    kind: Annotated[Literal["rod"], _LOWER] = "rod"
     radius_mm: float = Field(default=40, gt=0, le=200)
     antennas: Antennas = Antennas()
 
 
 AnyPhantom = Phantom | Breast | TissueMap | Rod
 """A phantom of any kind."""
+_KINDS: dict[str, type[AnyPhantom]] = {
+    "cylinder": Phantom,
+    "breast": Breast,
+    "map": TissueMap,
+    "rod": Rod,
+}
+
+
+class _Kind(Model):
+    """The one key of a phantom file that says which model reads the rest."""
+
+    kind: Annotated[Literal["cylinder", "breast", "map", "rod"], _LOWER] = "cylinder"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _alone(cls, data: dict[str, Any]) -> dict[str, Any]:
+        return {key: value for key, value in data.items() if key.lower() == "kind"}
+
+
+def _of_its_kind(given: Any) -> Any:
+    if not isinstance(given, dict):
+        return given
+    return _KINDS[_Kind.model_validate(given).kind].model_validate(given)
+
+
+PhantomTable = Annotated[AnyPhantom, BeforeValidator(_of_its_kind)]
+"""A phantom of any kind, as a table inside another file."""
 
 
 def nearest_cup_mm(phantom: AnyPhantom) -> int:
@@ -227,16 +256,20 @@ def nearest_cup_mm(phantom: AnyPhantom) -> int:
     return min(CUPS_MM, key=lambda cup_mm: abs(cup_mm - 2 * phantom.radius_mm))
 
 
-def load_phantom(source: Phantom | str | Path, cup_mm: float = 110) -> Phantom:
+def load_phantom(source: AnyPhantom | str | Path, cup_mm: float = 110) -> AnyPhantom:
     """Return a phantom from a TOML file, or a bundled one by name.
 
-    A bundled phantom takes the diameter `cup_mm`. A `Phantom` is returned as it is.
+    A bundled breast or cylinder takes the diameter `cup_mm`. A phantom is returned as it is.
     """
-    if isinstance(source, Phantom):
+    if isinstance(source, AnyPhantom):
         return source
-    phantom = read_bundled_or_file(Phantom, source, "phantom")
+    model = _KINDS[read_bundled_or_file(_Kind, source, "phantom").kind]
+    phantom: AnyPhantom = read_bundled_or_file(model, source, "phantom")
     if isinstance(source, str) and source.lower() in bundled_names("phantom"):
         if cup_mm not in CUPS_MM:
             raise InputError(f"The cup must be one of {', '.join(map(str, CUPS_MM))} mm.")
-        return phantom.replace(radius_mm=cup_mm / 2)
+        if isinstance(phantom, Breast):
+            return phantom.replace(cup_mm=cup_mm)
+        if isinstance(phantom, Phantom):
+            return phantom.replace(radius_mm=cup_mm / 2)
     return phantom

@@ -10,7 +10,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, StringConstraints, field_validator, model_validator
 from rotascan.protocols.model import Model, read_toml
-from rotascan.protocols.phantom import Phantom
+from rotascan.protocols.phantom import PhantomTable
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True, min_length=1)]
 Address = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
@@ -102,7 +102,7 @@ class Simulation(Model):
     """The loopback port on which the simulator shares its time."""
     replay: str | None = None
     """The scan file whose data it serves, if any."""
-    phantom: Phantom | None = None
+    phantom: PhantomTable | None = None
     analyzer: str = "s2vna"
     calibrated: bool = False
 

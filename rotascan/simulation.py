@@ -12,7 +12,7 @@ from rotascan.acquisition.plan import check_sweep
 from rotascan.acquisition.scanfile.reader import Scan
 from rotascan.acquisition.scanfile.verify import verify
 from rotascan.protocols.errors import InputError
-from rotascan.protocols.phantom import Phantom, load_phantom
+from rotascan.protocols.phantom import AnyPhantom, load_phantom
 from rotascan.protocols.protocol import Protocol, load_protocol
 from rotascan.protocols.rig import REFERENCE_RIG, Rig, load_rig
 from rotascan.service.rig_setup import with_turntable
@@ -30,11 +30,11 @@ class Simulator(Bench):
     """
 
     def __init__(
-        self, scene: Phantom | Replay, rig: Rig, replayed: Path | None, **options: Any
+        self, scene: AnyPhantom | Replay, rig: Rig, replayed: Path | None, **options: Any
     ) -> None:
         super().__init__(scene, rig, **options)
         self._described = {
-            "phantom": scene if isinstance(scene, Phantom) else None,
+            "phantom": scene if isinstance(scene, AnyPhantom) else None,
             "replay": replayed and str(replayed),
             "analyzer": options["analyzer"],
             "calibrated": options.get("calibrated", False),
@@ -55,10 +55,10 @@ class Simulator(Bench):
         assert rig.simulation is not None
         return rig.replace(simulation=rig.simulation.replace(**self._described))
 
-    def set_scene(self, scene: Phantom | Replay) -> None:
+    def set_scene(self, scene: AnyPhantom | Replay) -> None:
         """Put another phantom in the cup. Later scans store it, on any connection."""
         super().set_scene(scene)
-        self._described["phantom"] = scene if isinstance(scene, Phantom) else None
+        self._described["phantom"] = scene if isinstance(scene, AnyPhantom) else None
 
 
 def with_present_phantom(rig: Rig) -> Rig:
@@ -70,7 +70,7 @@ def with_present_phantom(rig: Rig) -> Rig:
 
 
 def simulate(
-    phantom: Phantom | str | Path | None = None,
+    phantom: AnyPhantom | str | Path | None = None,
     *,
     cup_mm: int = 110,
     replay: Scan | str | Path | None = None,

@@ -8,7 +8,7 @@ from typing import Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from rotascan.protocols.errors import InputError
-from rotascan.protocols.phantom import Phantom
+from rotascan.protocols.phantom import AnyPhantom
 from rotascan.protocols.protocol import Sweep
 from rotascan.protocols.rig import REFERENCE_RIG, Rig, Simulation
 from rotascan.simulators.apparatus import Apparatus
@@ -207,5 +207,5 @@ class Bench:
         return with_size(fault, kind_of(fault, self._rig.turntable.driver))
 
     def _prepare(self, scene: Scene) -> None:
-        if self._expected and isinstance(scene, Phantom):
+        if self._expected and isinstance(scene, AnyPhantom):
             solve(scene, self._rig, self._expected.frequency_hz)

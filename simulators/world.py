@@ -9,20 +9,25 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from rotascan.protocols.errors import InputError
-from rotascan.protocols.phantom import Phantom
+from rotascan.protocols.phantom import AnyPhantom
 from rotascan.protocols.rig import Axis, Rig
 from rotascan.simulators.controller import Controller
 from rotascan.simulators.fault import Fault, FaultKind
 from rotascan.simulators.replay import Replay
 from rotascan.simulators.solver import BackgroundSolver, solve
 
-Scene = Phantom | Replay
+Scene = AnyPhantom | Replay
+Parameter = Literal["S11", "S21", "S12", "S22"]
+"""The TX is on port 1, and the RX on port 2."""
 Real = NDArray[np.float64]
 Complex = NDArray[np.complex128]
 
 BREATH_S = 4.0
 TWITCH_SWEEPS = 3
 SATURATION_DBM = 10.0
+CUT_OFF_GHZ = 0.5
+MISMATCH = {"S11": 0.15, "S22": 0.25}
+"""What each antenna reflects by itself, well above its cut-off."""
 SETTLED_S = 0.2
 """Frequencies left unchanged this long are taken to be the ones that will be swept."""
 
@@ -44,14 +49,12 @@ FAULTS = (
 
 def check_scene(scene: Scene, rig: Rig) -> None:
     """Raise `InputError` if the phantom reaches an antenna's ring."""
-    if isinstance(scene, Phantom) and _clearance_mm(scene, rig) <= 0:
+    if isinstance(scene, AnyPhantom) and _clearance_mm(scene, rig) <= 0:
         raise InputError("The phantom reaches an antenna's ring.", "Make it smaller, or centre it.")
 
 
-def _clearance_mm(phantom: Phantom, rig: Rig) -> float:
-    is_air = phantom.permittivity == 1 and not phantom.conductivity_s_per_m
-    solid = not is_air or phantom.skin or phantom.inclusions
-    reach_mm = abs(complex(phantom.x_mm, phantom.y_mm)) + phantom.radius_mm if solid else 0
+def _clearance_mm(phantom: AnyPhantom, rig: Rig) -> float:
+    reach_mm = 0 if phantom.is_empty else abs(phantom.centre_mm) + phantom.radius_mm
     return min(rig.tx.radius_mm, rig.rx.radius_mm) - reach_mm
 
 
@@ -108,7 +111,7 @@ class World:
 
     def widen(self, band_hz: tuple[float, float]) -> tuple[float, float]:
         """Return the band, widened to hold every frequency of a replayed scan."""
-        if isinstance(self.scene, Phantom):
+        if isinstance(self.scene, AnyPhantom):
             return band_hz
         stored = self.scene.frequency_hz
         return min(band_hz[0], float(stored[0])), max(band_hz[1], float(stored[-1]))
@@ -142,32 +145,47 @@ class World:
         return sense * angle + self._faults.get(f"offset-{name}", 0.0)
 
     def truth(
-        self, tx_deg: float, rx_deg: float, frequency_hz: ArrayLike, shifted: bool = False
+        self,
+        tx_deg: float,
+        rx_deg: float,
+        frequency_hz: ArrayLike,
+        shifted: bool = False,
+        parameter: Parameter = "S21",
     ) -> Complex:
-        """Return S21 with no noise and no fault."""
+        """Return an S-parameter with no noise and no fault."""
         hz = np.atleast_1d(np.asarray(frequency_hz, dtype=np.float64))
         moved_mm = self._shift_mm if shifted else 0j
-        return self._signal(self.scene, np.array([tx_deg]), np.array([rx_deg]), hz, moved_mm)
+        return self._signal(
+            self.scene, np.array([tx_deg]), np.array([rx_deg]), hz, moved_mm, parameter
+        )
 
     def observe(
-        self, hz: Real, times: Real, if_bandwidth_hz: float, power_dbm: float | None
+        self,
+        hz: Real,
+        times: Real,
+        if_bandwidth_hz: float,
+        power_dbm: float | None,
+        parameter: Parameter = "S21",
     ) -> Callable[[], Complex]:
-        """Record the conditions at each point's time, and return a function that computes S21.
+        """Record the conditions at each point's time, and return a function that computes the data.
 
-        A `power_dbm` of None means that the source is off.
+        A `power_dbm` of None means that the source is off. Only S21 counts as a sweep of a twitch,
+        so observe a sweep's other parameters before it.
         """
         self._observations += 1
         noise_seed = [self._seed, 2, self._observations]
         scene, faults = self.scene, dict(self._faults)
         tx_deg, rx_deg = self.angle_deg("tx", times), self.angle_deg("rx", times)
         moved_mm = self._movement_mm(times)
+        if parameter == "S21":
+            del self._twitch_mm[-1:]
         drifted_min = np.maximum(times - self._drift_since, 0) / 60
 
         def values() -> Complex:
             random = np.random.default_rng(noise_seed)
             s21 = np.zeros(len(hz), np.complex128)
             if power_dbm is not None and "no-signal" not in faults:
-                s21 = self._signal(scene, tx_deg, rx_deg, hz, moved_mm)
+                s21 = self._signal(scene, tx_deg, rx_deg, hz, moved_mm, parameter)
                 s21 = _impaired(s21, hz, faults, drifted_min, power_dbm, random)
             if isinstance(scene, Replay):
                 return s21
@@ -179,30 +197,59 @@ class World:
         return values
 
     def _movement_mm(self, times: Real) -> Complex | complex:
-        moved = self._shift_mm + (self._twitch_mm.pop() if self._twitch_mm else 0)
+        moved = self._shift_mm + (self._twitch_mm[-1] if self._twitch_mm else 0)
         swing_mm = self._faults.get("breathing", self._breathing_mm)
         if not swing_mm:
             return moved
         return np.asarray(moved + 1j * swing_mm * np.sin(2 * np.pi * times / BREATH_S))
 
     def _signal(
-        self, scene: Scene, tx_deg: Real, rx_deg: Real, hz: Real, moved_mm: Complex | complex
+        self,
+        scene: Scene,
+        tx_deg: Real,
+        rx_deg: Real,
+        hz: Real,
+        moved_mm: Complex | complex,
+        parameter: Parameter,
     ) -> Complex:
+        """Return an S-parameter. S12 equals S21, since everything is reciprocal."""
         if isinstance(scene, Replay):
+            if parameter in MISMATCH:
+                return self._mismatch(hz, parameter)
             middle = len(tx_deg) // 2
             return scene.at(tx_deg[middle], rx_deg[middle], hz)
         room_mm = 0.99 * _clearance_mm(scene, self._rig)  # the breast cannot pass through RX
         moved = moved_mm * room_mm / np.maximum(np.abs(moved_mm), room_mm)
-        tx_mm = self._rig.tx.radius_mm * np.exp(1j * np.radians(tx_deg)) - moved
-        rx_mm = self._rig.rx.radius_mm * np.exp(1j * np.radians(rx_deg)) - moved
-        return solve(scene, self._rig, hz).at(tx_mm, rx_mm) * self._path_gain(hz)
+        tx_mm = self._rig.tx.radius_mm * np.exp(1j * np.radians(tx_deg))
+        rx_mm = self._rig.rx.radius_mm * np.exp(1j * np.radians(rx_deg))
+        field = solve(scene, self._rig, hz)
+        if parameter not in MISMATCH:
+            return field.at(tx_mm, rx_mm, moved) * self._path_gain(hz)
+        antenna, place_mm = ("tx", tx_mm) if parameter == "S11" else ("rx", rx_mm)
+        echo = field.echo(antenna, place_mm, moved)
+        return self._mismatch(hz, parameter) + echo * self._path_gain(hz)
 
     def _path_gain(self, hz: Real) -> Complex:
-        """Return the gain of antennas and cables: low cut-off, rising loss, ripple and delay."""
+        """Return the gain of antennas and cables: low cut-off, ripple, rising loss and delay.
+
+        The two ports are alike, so it also holds for the way out and back through one of them.
+        """
         ghz = hz / 1e9
-        gain_db = self._gain_db - 0.4 * ghz + 0.8 * np.sin(2 * np.pi * ghz / 1.7)
-        gain = 10 ** (gain_db / 20) * ghz**2 / (ghz**2 + 0.25)
-        return np.asarray(gain * np.exp(-2j * np.pi * hz * self._cable_delay_s))
+        gain_db = self._gain_db + 0.8 * np.sin(2 * np.pi * ghz / 1.7)
+        return np.asarray(10 ** (gain_db / 20) * _radiated(hz) * self._cables(hz))
+
+    def _mismatch(self, hz: Real, parameter: Parameter) -> Complex:
+        """Return an antenna's reflection in free space, which is total below its cut-off."""
+        return np.asarray((1 - (1 - MISMATCH[parameter]) * _radiated(hz)) * self._cables(hz))
+
+    def _cables(self, hz: Real) -> Complex:
+        loss_db = 0.4 * hz / 1e9
+        return np.asarray(10 ** (-loss_db / 20) * np.exp(-2j * np.pi * hz * self._cable_delay_s))
+
+
+def _radiated(hz: Real) -> Real:
+    """Return the antennas' high-pass response."""
+    return hz**2 / (hz**2 + (CUT_OFF_GHZ * 1e9) ** 2)
 
 
 def _impaired(

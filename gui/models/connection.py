@@ -13,10 +13,10 @@ from rotascan.gui.models.dispatch import Dispatcher, Failed
 from rotascan.gui.models.message import Message, explain, failure
 from rotascan.gui.models.protocol_choices import ProtocolChoices, protocol_choices
 from rotascan.gui.models.simulation import Simulation
-from rotascan.protocols import DEFAULT_PROTOCOL
+from rotascan.protocols import DEFAULT_PROTOCOL, AnyPhantom
 
 import rotascan
-from rotascan import AbortedError, Job, Phantom, Scanner, Simulator
+from rotascan import AbortedError, Job, Scanner, Simulator
 
 T = TypeVar("T")
 
@@ -168,7 +168,7 @@ class RigConnection:
                 job.abort()
         return job.wait()
 
-    def place_phantom(self, phantom: Phantom) -> None:
+    def place_phantom(self, phantom: AnyPhantom) -> None:
         """Put a phantom in the simulator's cup. Call it on a worker thread."""
         assert self.simulator is not None
         self.simulator.set_scene(phantom)

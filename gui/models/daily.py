@@ -49,8 +49,9 @@ class DailyCheck:
             if isinstance(connection.source, Simulation):
                 baseline = scanner.daily_status().baseline
                 filled = baseline and baseline.subject == "phantom"
-                phantom = connection.source.phantom if filled else "empty"
-                connection.place_phantom(rotascan.load_phantom(phantom))
+                phantom = rotascan.load_phantom(connection.source.phantom)
+                empty = rotascan.load_phantom("empty").replace(antennas=phantom.antennas)
+                connection.place_phantom(phantom if filled else empty)
             job = scanner.start_daily_check(
                 set_baseline=set_baseline, operator=operator, listeners=[self._listen]
             )

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rotascan.gui.models.scan_request import ScanRequest
+from rotascan.protocols import AnyPhantom
 
 import rotascan
-from rotascan import Phantom, Protocol, Simulator
+from rotascan import Protocol, Simulator
 
 PRACTICE_FAULTS = {
     "patient-twitch": "The patient twitches",
@@ -33,7 +34,7 @@ class Simulation:
             self.phantom, speed=self.speed, seed=self.seed, faults=self.faults, protocol=protocol
         )
 
-    def phantom_for(self, request: ScanRequest) -> Phantom:
+    def phantom_for(self, request: ScanRequest) -> AnyPhantom:
         """Return the side's phantom, sized to the cup, or the one that a resumed scan began on."""
         rig = request.resuming.header.rig if request.resuming else None
         if rig and rig.simulation and rig.simulation.phantom:

@@ -62,7 +62,8 @@ PhantomName = Annotated[
     Option(
         "--phantom",
         metavar="NAME|FILE",
-        help="Simulator: lesion (the default), healthy, empty, or a TOML file.",
+        help="Simulator: a TOML file; a cylinder: lesion (the default), healthy or empty; "
+        "a breast: fatty, glandular or dense, each also with -lesion; or chamber or rod.",
     ),
 ]
 Replay = Annotated[

@@ -19,7 +19,8 @@ from rotascan.cli.clash import AllowClash, check_identity
 from rotascan.cli.clinic import FromWorklist, scheduled
 from rotascan.cli.output import minutes, say
 from rotascan.cli.rigs import RigChoice, home
-from rotascan.protocols import CUPS_MM, DEFAULT_PROTOCOL
+from rotascan.protocols import DEFAULT_PROTOCOL
+from rotascan.protocols.phantom import AnyPhantom, nearest_cup_mm
 
 app = typer.Typer()
 
@@ -140,9 +141,8 @@ def _given(**fields: Any) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}
 
 
-def _phantom_exam(given: dict[str, Any], phantom: rotascan.Phantom | Text) -> Exam:
+def _phantom_exam(given: dict[str, Any], phantom: AnyPhantom | Text) -> Exam:
     """Return the exam for a scan of the simulator's phantom, in the cup that it fills."""
     model = rotascan.load_phantom(phantom or "lesion", given.get("cup_mm", 110))
-    cup_mm = min(CUPS_MM, key=lambda cup_mm: abs(cup_mm - 2 * model.radius_mm))
-    empty = model.permittivity == 1 and not (model.inclusions or model.skin)
-    return Exam(subject="empty" if empty else "phantom", **{"cup_mm": cup_mm, **given})
+    subject: Subject = "empty" if model.is_empty else "phantom"
+    return Exam(subject=subject, **{"cup_mm": nearest_cup_mm(model), **given})

@@ -126,7 +126,7 @@ class DailyCheck:
     def _usual_subject(self) -> Subject:
         simulation = self._instruments.rig.simulation
         if not self._reference and simulation and (phantom := simulation.phantom):
-            return "empty" if phantom.permittivity == 1 and not phantom.inclusions else "phantom"
+            return "empty" if phantom.is_empty else "phantom"
         return self._baseline.subject if self._baseline else "empty"
 
 

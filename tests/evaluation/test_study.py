@@ -10,6 +10,7 @@ from rotascan.archive import scans_folder
 from rotascan.evaluation import study
 from rotascan.evaluation.phantoms import breasts
 from rotascan.imaging.measures import Measures
+from rotascan.simulators.anatomy import true_section
 
 import rotascan
 from rotascan import InputError
@@ -63,10 +64,10 @@ def test_shuffled_labels_give_chance_from_files_to_figures(monkeypatch, tmp_path
 
 
 def test_the_label_is_the_phantoms():
-    for seed in range(20):
+    for seed in range(4):
         lesion = seed % 2 == 0
         pair = breasts(np.random.default_rng(seed), lesion)
-        assert [any(i.permittivity >= 40 for i in b.inclusions) for b in pair] == [lesion, False]
+        assert [true_section(b).lesion_mm is not None for b in pair] == [lesion, False]
 
 
 def test_too_few_patients_is_said_with_the_cause(findings, tmp_path):

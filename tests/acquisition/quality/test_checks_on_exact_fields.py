@@ -9,7 +9,7 @@ from rotascan.protocols.phantom import load_phantom
 from rotascan.protocols.protocol import load_protocol
 from rotascan.simulators.field import Field
 
-from benchmarks.quality_scans import Mishap, Scanner, polar, random_breast
+from benchmarks.quality_scans import Mishap, Scanner, polar, random_cylinder
 
 MAMMOWAVE = load_protocol("mammowave")
 RING = 80
@@ -34,7 +34,7 @@ def kinds(findings):
 
 @pytest.mark.parametrize("seed", range(8))
 def test_breathing_passes_and_a_shift_is_measured(seed):
-    cup_mm, phantom = random_breast(np.random.default_rng(seed))
+    cup_mm, phantom = random_cylinder(np.random.default_rng(seed))
     patient = Scanner(protocol(), phantom, cup_mm, seed, sweep_s=0.208)
     assert patient.scan() == []
     (finding,) = patient.scan(Mishap(RING, moved_mm=polar(1.2, 45 * seed)))
