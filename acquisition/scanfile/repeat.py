@@ -43,8 +43,7 @@ class RepeatWriter(ScanWriter):
 
     def store(self, tx: int, rx: int, measurement: MeasuredSweep) -> None:
         """Store a sweep of a superseded pass among the extra sweeps."""
-        row = {"kind": "repeat", "tx": tx, "rx": rx, "s21": measurement.s21}
-        self.append(EXTRA, [row | measurement.columns()])
+        self.set_aside("repeat", tx, rx, measurement)
         self._new[tx][rx] = measurement
         self.acquired[tx, rx] = True
 

@@ -8,8 +8,7 @@ steps leaves data that readers ignore. A table that runs out of rows is enlarged
 file, which then replaces the original in one step.
 
 No sweep is ever destroyed. Before a pass (the sweeps of one TX position) is measured again,
-`supersede` copies it to the table of extra sweeps. If a repeat on a complete scan fails,
-`roll_back` copies the originals from there into the S21 array again.
+`supersede` copies it to the table of extra sweeps. `repeat.py` does that to a complete scan.
 """
 
 import time
@@ -50,16 +49,6 @@ class MeasuredSweep:
             "rx_position": self.rx_deg,
             "checksum": checksum(self.s21),
         }
-
-
-@dataclass(frozen=True, eq=False)
-class Savepoint:
-    """The state of a complete scan before passes are repeated, for `ScanWriter.roll_back`."""
-
-    extra_sweeps: int
-    """The number of rows in the table of extra sweeps."""
-    open_findings: NDArray[np.uint8]
-    """The `open` column of the table of findings."""
 
 
 def create(
@@ -122,9 +111,13 @@ class ScanWriter:
         self.acquired[tx, rx] = True
 
     def set_aside(
-        self, kind: Literal["check", "rejected"], tx: int, rx: int, measurement: MeasuredSweep
+        self,
+        kind: Literal["check", "rejected", "repeat"],
+        tx: int,
+        rx: int,
+        measurement: MeasuredSweep,
     ) -> None:
-        """Store a check sweep or a rejected one in the table of extra sweeps."""
+        """Store a sweep that is not, or not yet, in the S21 array among the extra sweeps."""
         row = {"kind": kind, "tx": tx, "rx": rx, "s21": measurement.s21}
         self.append(EXTRA, [row | measurement.columns()])
 
@@ -145,29 +138,6 @@ class ScanWriter:
                 file.write(f"{FINDINGS.path}/open", 0, row)
             file.write(layout.VERDICT, "flagged" if self.findings else "unchecked")
         self.acquired[tx] = False
-
-    def savepoint(self) -> Savepoint:
-        """Return the present state, for `roll_back`."""
-        return Savepoint(self.count(EXTRA), self.rows(FINDINGS)["open"])
-
-    def roll_back(self, savepoint: Savepoint) -> None:
-        """Restore the passes and findings of a scan that was complete at `savepoint`."""
-        rows = self.rows(EXTRA)
-        originals: dict[tuple[int, int], int] = {}
-        for row in range(savepoint.extra_sweeps, len(rows["tx"])):
-            if rows["kind"][row] == b"superseded":
-                originals.setdefault((int(rows["tx"][row]), int(rows["rx"][row])), row)
-        for tx in sorted({tx for tx, _ in originals}):
-            self.supersede(tx)
-            for rx in range(self.acquired.shape[1]):
-                row = originals[tx, rx]
-                facts = (rows[name][row] for name in ("time", "tx_position", "rx_position"))
-                self.store(tx, rx, MeasuredSweep(self._file.read(f"{EXTRA.path}/s21", row), *facts))
-            self.mark_checked(tx)
-        was_open = np.zeros(self.count(FINDINGS))
-        was_open[: len(savepoint.open_findings)] = savepoint.open_findings
-        self.fill_in(FINDINGS, 0, open=was_open)
-        self.set_status("complete")
 
     def add_finding(self, finding: Finding) -> None:
         """Store a quality finding, and flag the scan."""
