@@ -4,6 +4,7 @@ from functools import partial
 
 from rotascan.gui.models.connection import RigConnection
 from rotascan.gui.models.dispatch import Dispatcher, LatestTask
+from rotascan.gui.models.message import Message
 from rotascan.gui.models.simulation import Simulation
 from rotascan.service import DailyResult, DailyStatus
 
@@ -70,6 +71,13 @@ class DailyCheck:
     def _listen(self, event: Event) -> None:
         if isinstance(event, events.SweepStored):
             self._dispatcher.post(partial(self._advance, event.progress))
+        elif isinstance(event, events.Warned):
+            self._dispatcher.post(partial(self._warn, event.message))
+
+    def _warn(self, message: str) -> None:
+        self._connection.alarm = Message("danger", "Check the scanner", message)
+        self._connection.add_to_log(message)
+        self._dispatcher.notify()
 
     def _advance(self, progress: events.Progress) -> None:
         self.fraction_done = progress.acquired / progress.total
