@@ -1,12 +1,12 @@
 """Recognise a returning patient, and an ID that does not fit her name or birth date."""
 
 import logging
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rotascan.acquisition.exam import Patient
 from rotascan.acquisition.identity import id_key, name_key
+from rotascan.acquisition.scanfile.header import stored_patient
 from rotascan.archive import index
 from rotascan.archive.folders import PATIENT_WAITING_S, Site, site
 from rotascan.protocols.errors import InputError, RotascanError
@@ -45,29 +45,30 @@ def find_patient(patient_id: str) -> Patient | None:
     """Return a patient's name and birth date as last recorded, or None if her ID is new."""
     key = id_key(patient_id).encode(errors="replace").decode()
     sql = f"SELECT {_IDENTITY} FROM scans WHERE id_key = ? ORDER BY started DESC"
-    return _latest(index.query(site(), sql, [key]))
+    return _latest(index.query(site(PATIENT_WAITING_S), sql, [key], about=(key, None)))
 
 
 def find_clash(patient: Patient) -> Clash | None:
     """Return how a patient's details disagree with the archive, or None if they do not.
 
-    Call it before a scan. If the index is busy or broken, it logs a warning and returns None, so
-    that the scan is not held up.
+    Call it before a scan. If the index is missing, busy or broken, the files themselves are
+    searched. Only if they cannot be listed does it log a warning and return None, so that the scan
+    is not held up.
     """
     try:
-        return compare_with_archive(site(PATIENT_WAITING_S), patient, PATIENT_WAITING_S)
+        return compare_with_archive(site(PATIENT_WAITING_S), patient)
     except RotascanError as error:
         _log.warning("The patient could not be compared with the archive. %s", error)
         return None
 
 
-def compare_with_archive(site: Site, patient: Patient, budget_s: float = math.inf) -> Clash | None:
-    """Return the clash as `find_clash` does, but raise if the index cannot be used."""
-    key, born = id_key(patient.id), patient.birth_date
+def compare_with_archive(site: Site, patient: Patient) -> Clash | None:
+    """Return the clash as `find_clash` does, but raise if the scans cannot be listed."""
+    key, born = id_key(patient.id), patient.birth_date and patient.birth_date.isoformat()
     name = patient.name and name_key(patient.name)
     sql = f"""SELECT id_key, {_IDENTITY} FROM scans
         WHERE id_key = ? OR (name_key = ? AND birth_date = ?) ORDER BY started DESC"""
-    rows = index.query(site, sql, [key, name, born and born.isoformat()], budget_s)
+    rows = index.query(site, sql, [key, name, born], about=(key, born))
     if known := _latest([row[1:] for row in rows if row[0] == key]):
         fields = patient.differences(known)
         return Clash(known, fields) if fields else None
@@ -80,4 +81,4 @@ def _latest(rows: Sequence[Sequence[str | None]]) -> Patient | None:
     if not rows:
         return None
     known_id, name, born = (next(filter(None, column), None) for column in zip(*rows, strict=True))
-    return Patient(id=known_id, name=name, birth_date=born)
+    return stored_patient(id=known_id, name=name, birth_date=born)

@@ -162,7 +162,7 @@ def _records(
     functions: index.Functions | None = None,
 ) -> list[ScanRecord]:
     sql = f"{_SELECT} WHERE {where} ORDER BY started DESC, path LIMIT ?"
-    rows = index.query(site(), sql, [*values, -1 if limit is None else limit], functions=functions)
+    rows = index.query(site(), sql, [*values, -1 if limit is None else limit], functions)
     return [
         ScanRecord(
             path,

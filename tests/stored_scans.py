@@ -49,7 +49,11 @@ def edited(path):
     with h5py.File(path, "r+") as file:
         yield file
     with reading(Path(path), damage=[]) as stored:
-        values = [checksums.value_checksum(stored.read(name)) for name in stored.listed]
+        listed, read = stored.listed, stored.read
+        values = [
+            checksums.value_checksum(checksums.in_use(name, read(name), listed, read))
+            for name in listed
+        ]
     with h5py.File(path, "r+") as file:
         file[checksums.VALUES][...] = values
 

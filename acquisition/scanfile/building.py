@@ -5,13 +5,14 @@ The library only ever sees the new file. Whatever is written to it gets a checks
 
 import math
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 import h5py
 import numpy as np
 from rotascan.acquisition.scanfile import checksums, isolated
 from rotascan.acquisition.scanfile.checksums import stored_value
+from rotascan.acquisition.scanfile.full_disk import new_hdf5
 from rotascan.acquisition.scanfile.hdf5 import Hdf5File, Node
 from rotascan.acquisition.scanfile.hdf5_types import TEXT_POINTER, UnusualError
 from rotascan.acquisition.scanfile.header import add_group, add_value
@@ -53,11 +54,12 @@ def rebuilding(
             isolated.copy_objects(source, path, unusual)
 
 
-def _new(path: Path, version: int) -> h5py.File:
+def _new(path: Path, version: int) -> AbstractContextManager[h5py.File]:
     # HDF5 1.8's structures carry checksums, which protect other programs that read the file.
     # Those of 1.10 would also mark a file as open, and older tools cannot read them.
     libver = ("v108" if version > 1 else "earliest", "v108")
-    return h5py.File(path, "w", libver=libver, locking=False)
+    # Aligned, a status, a time or a count lies within one sector, so a power cut cannot tear it.
+    return new_hdf5(path, libver=libver, alignment_threshold=1, alignment_interval=32)
 
 
 def _copy(
@@ -125,18 +127,18 @@ def _finish(file: h5py.File, path: Path, version: int, foreign: Collection[str] 
     """Name the dimensions and store the checksums, of all but the `foreign` paths."""
     with _flushed(file, path) as tree:
         header = {p: tree[p].read() for p in checksums.HEADER_PATHS if p in tree}
-        stored = file.require_dataset(checksums.HEADER_CHECKSUM, (), "u4")
-        stored[()] = checksums.header_checksum(header)
+        crc32 = file.require_dataset(checksums.HEADER_CHECKSUM, (), "u4")
+        crc32[()] = checksums.header_checksum(header)
         if version == 1:
             return
         _name_dimensions(file, tree, foreign)
     table = add_group(file, checksums.GROUP)
     with _flushed(file, path) as tree:
-        values = {
-            p: checksums.value_checksum(stored_value(tree, p))
-            for p in _value_paths(tree)
-            if p not in foreign
-        }
+        stored = {p: stored_value(tree, p) for p in _value_paths(tree) if p not in foreign}
+    values = {
+        p: checksums.value_checksum(checksums.in_use(p, value, stored, stored.__getitem__))
+        for p, value in stored.items()
+    }
     paths = add_value(table, "path", "\n".join([*values, checksums.PATHS]))
     listing = checksums.value_checksum(np.asarray(paths[()]))
     crc32 = add_value(table, "crc32", np.array([*values.values(), listing], "u4"))

@@ -10,6 +10,7 @@ sets the mark again. While it is clear, readers check only the values that never
 """
 
 import zlib
+from collections.abc import Callable, Container
 from typing import Any
 
 import numpy as np
@@ -55,6 +56,16 @@ def value_checksum(value: NDArray[Any]) -> int:
     if value.dtype.hasobject:
         return zlib.crc32("\0".join(value.flat).encode(errors="surrogateescape"), described)
     return zlib.crc32(np.ascontiguousarray(value).data, described)
+
+
+def in_use(
+    path: str, value: NDArray[Any], listed: Container[str], read: Callable[[str], NDArray[Any]]
+) -> NDArray[Any]:
+    """Return the part of a value that its checksum covers: all but a table's spare rows."""
+    count = f"{path.rpartition('/')[0]}/count"
+    if value.ndim and count in listed and f"{path}@{IN_PLACE}" in listed:
+        return value[: int(read(count))]
+    return value
 
 
 def header_checksum(values: dict[str, NDArray[Any]]) -> int:

@@ -67,7 +67,7 @@ class Hdf5File:
 
     def __contains__(self, path: str) -> bool:
         parent, _, name = path.rpartition("/")
-        return not path or (parent in self and name in self[parent].links)
+        return path in self._nodes or (parent in self and name in self[parent].links)
 
     def walk(self) -> Iterator[tuple[str, "Node | None"]]:
         """Yield each object, parents first. A soft link or a group's second name gives None."""
@@ -90,7 +90,7 @@ class Hdf5File:
     def array(self, address: int, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
         """Return the array that is stored at an address."""
         size = math.prod(shape) * dtype.itemsize
-        self._seek(address if size else 0, size)
+        self._seek(address, size)
         data = bytearray(size)
         rest = memoryview(data)
         while rest:
@@ -166,12 +166,12 @@ class Node:
         dtype, shape, data = self.attributes[name]
         return self._file.values(bytearray(data), decode_shape(shape), decode_type(dtype))
 
-    @property
+    @cached_property
     def shape(self) -> tuple[int, ...]:
         """A dataset's shape."""
         return decode_shape(self._message(_SHAPE))
 
-    @property
+    @cached_property
     def dtype(self) -> np.dtype[Any]:
         """The type of a dataset's stored bytes."""
         return decode_type(self._message(_TYPE))
@@ -194,7 +194,7 @@ class Node:
             raise DamageError("a dataset does not fit its storage")
         if size and address + size > self._file.size:
             raise DamageError("it points beyond its own end")
-        return int(address)
+        return int(address) if size else 0
 
     def read(self, rows: slice | None = None) -> NDArray[Any]:
         """Return a contiguous dataset, or consecutive rows of it."""
@@ -298,14 +298,16 @@ def _heap_objects(file: Hdf5File, address: int, ids: list[bytes]) -> Iterator[by
     header = file.block(address, 142, b"FRHP")
     width, first_size, bits, root, rows = struct.unpack_from("<HQ8xH2xQH", header, 110)
     offset_bytes = (bits + 7) // 8
+    blocks: dict[int, bytes] = {}
     for heap_id in ids:
         if heap_id[0]:
             raise UnusualError("a link or an attribute is too large")
-        block, offset = root, _number(heap_id, 1, offset_bytes)
-        if rows:
-            row = (offset // (width * first_size)).bit_length()
-            size = first_size << max(row - 1, 0)
-            column, offset = divmod(offset - (width * size if row else 0), size)
-            entry = root + 13 + offset_bytes + 8 * (row * width + column)
-            block = _number(file.block(entry, 8), 0)
-        yield file.block(block + offset, _number(heap_id, 1 + offset_bytes, 2))
+        offset = _number(heap_id, 1, offset_bytes)
+        row = (offset // (width * first_size)).bit_length()
+        size = first_size << max(row - 1, 0)
+        column, offset = divmod(offset - (width * size if row else 0), size)
+        if (number := row * width + column) not in blocks:
+            entry = root + 13 + offset_bytes + 8 * number
+            block = _number(file.block(entry, 8), 0) if rows else root
+            blocks[number] = file.block(block, size, b"FHDB")
+        yield blocks[number][offset : offset + _number(heap_id, 1 + offset_bytes, 2)]

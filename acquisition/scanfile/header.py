@@ -1,6 +1,7 @@
 """What is known of a scan before its first sweep, and its place in the file."""
 
 import json
+import re
 import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -14,6 +15,7 @@ import numpy as np
 from pydantic import Field
 from rotascan.acquisition.exam import Exam, Patient
 from rotascan.acquisition.scanfile.checksums import text_of
+from rotascan.acquisition.scanfile.hdf5 import Hdf5File
 from rotascan.acquisition.scanfile.hdf5_types import DamageError
 from rotascan.acquisition.scanfile.stored import StoredFile
 from rotascan.protocols.model import Model
@@ -165,7 +167,7 @@ def read_header(file: StoredFile) -> Header:
         has_encoders=angle_source == "encoder",
         daily_check=_read_model(file, f"{acquisition}/daily_check", DailyCheckRecord),
         replaces=_read(file, f"{acquisition}/replaces"),
-        scan_id=file.text("entry/entry_identifier"),
+        scan_id=read_scan_id(file),
         start_time=datetime.fromisoformat(file.text("entry/start_time")),
         software_version=file.text("entry/program_name@version"),
         deidentified=bool(_read(file, f"{acquisition}/deidentified")),
@@ -179,6 +181,21 @@ def read_exam(file: StoredFile) -> Exam:
     if patient := fields.pop("patient", None):
         fields["patient"] = stored_patient(**patient)
     return Exam(**fields)
+
+
+def read_scan_id(file: StoredFile) -> str:
+    """Read a scan file's ID. Format 1 has no checksum for it, but it must be a UUID."""
+    scan_id = file.text("entry/entry_identifier")
+    if file.version == 1 and not re.fullmatch(r"[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}", scan_id):
+        file.report("the scan's ID was altered")
+    return scan_id
+
+
+def peek_at_patient(tree: Hdf5File) -> tuple[str | None, str | None]:
+    """Return the patient's ID and birth date quickly and unchecked, only to search by."""
+    paths = "entry/exam/patient/id", "entry/exam/patient/birth_date"
+    patient_id, born = (text_of(tree[path].read()) if path in tree else None for path in paths)
+    return patient_id, born
 
 
 def stored_patient(birth_date: str | None = None, **fields: Any) -> Patient:

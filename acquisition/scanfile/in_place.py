@@ -53,8 +53,8 @@ class InPlaceFile:
             for name, node in file.tree.walk():
                 with suppress(UnusualError):
                     if node and not node.is_group and node.dtype is not TEXT_POINTER:
-                        offset = node.offset if all(node.shape) else 0  # an empty one has none
-                        self._extents[name] = _Extent(offset, node.shape, node.dtype)
+                        self._extents[name] = _Extent(node.offset, node.shape, node.dtype)
+            self._listed = file.listed
             self._changing = {
                 name: row
                 for row, name in enumerate(file.listed)
@@ -110,7 +110,8 @@ class InPlaceFile:
                 self._unsealed = False
                 values = self.read(checksums.VALUES)
                 for name, row in self._changing.items():
-                    values[row] = checksums.value_checksum(self.read(name))
+                    covered = checksums.in_use(name, self.read(name), self._listed, self.read)
+                    values[row] = checksums.value_checksum(covered)
                 self._write(checksums.VALUES, values)
                 self.sync()
                 self._write(checksums.SEALED, checksums.YES)

@@ -208,11 +208,18 @@ def reading(path: Path, damage: list[str] | None = None) -> Iterator[StoredFile]
 
     If a list is given as `damage`, values that fail their checksums are named in it instead.
     """
+    with opened(path) as tree:
+        yield StoredFile(path, tree, damage)
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[Hdf5File]:
+    """Open a scan file as `reading` does, but as bare HDF5 objects that nothing has checked."""
     try:
         if not stat.S_ISREG(path.stat().st_mode):  # opening a pipe would wait for ever
             raise ScanFileError(f"Cannot read {path}: it is not a file.")
         with path.open("rb", buffering=0) as raw:
-            yield StoredFile(path, Hdf5File(raw), damage)
+            yield Hdf5File(raw)
     except OSError as error:
         raise ScanFileError(f"Cannot read {path}: {error.strerror or error}.") from error
     except (ValueError, LookupError, TypeError, ArithmeticError, struct.error, InputError) as error:

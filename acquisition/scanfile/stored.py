@@ -61,7 +61,8 @@ class StoredFile:
         """Return a dataset, or an attribute if the path is of the form `object@attribute`."""
         value = self._load(path)
         if path in self.listed:
-            if value_checksum(value) != self.listed[path] and not self._is_changing(path):
+            covered = checksums.in_use(path, value, self.listed, self._load)
+            if value_checksum(covered) != self.listed[path] and not self._is_changing(path):
                 self.report(f"/{path} was altered")
         elif self.version == 1 and path in checksums.HEADER_PATHS and not self._header_intact:
             self.report("the exam, the source, the protocol or the rig was altered")

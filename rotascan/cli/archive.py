@@ -52,8 +52,10 @@ def table(
 ) -> None:
     """Write a de-identified CSV table of the scans."""
     records = search.run()
-    readable = [record for record in records if record.status != "unreadable"]
-    left_out = [str(record.path) for record in records if record.status == "unreadable"]
+    # A disk can damage a file without changing its times, so the index may not know yet.
+    opens = {record.path: _opens(record.path) for record in records}
+    readable = [path for path in opens if opens[path]]
+    left_out = [str(path) for path in opens if not opens[path]]
     for name in left_out:
         say(f"Warning: {name} cannot be read, and is left out.")
     with counting("Reading") as advance:
@@ -66,6 +68,14 @@ def table(
     else:
         kind = "IDENTIFIED" if keep_identity else "de-identified"
         typer.echo(f"Wrote {path}: {kind}, rows: {len(readable)}.")
+
+
+def _opens(path: Path) -> bool:
+    try:
+        rotascan.open_scan(path)
+    except rotascan.ScanFileError:
+        return False
+    return True
 
 
 @app.command()

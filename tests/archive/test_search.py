@@ -3,16 +3,17 @@ import shutil
 import sqlite3
 import stat
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, nullcontext
 from datetime import date
 
 import pytest
 from rotascan.acquisition.files import sole_writer
+from rotascan.acquisition.scanfile.reader import reading
 from rotascan.archive import index, places
 from rotascan.archive.folders import site
 
 import rotascan
-from tests.stored_scans import ADA, BEA, edited, store
+from tests.stored_scans import ADA, BEA, edited, identity, store, traces
 
 
 def found(*text, **conditions):
@@ -85,7 +86,7 @@ def test_only_changed_files_are_read_again(monkeypatch, settled):
     kept, changed, deleted = store(), store(), store()
     found()
     read = []
-    monkeypatch.setattr(index, "open_scan", lambda p: read.append(p) or rotascan.open_scan(p))
+    monkeypatch.setattr(index, "reading", lambda p: read.append(p) or reading(p))
     with edited(changed) as file:
         file["entry/acquisition/status"][()] = b"failed"
     os.utime(changed, (1e9, 1e9))
@@ -169,8 +170,30 @@ def test_an_id_that_does_not_fit_the_name_or_birth_date_is_a_clash(changes, fiel
     assert not clash or clash.known == ADA
 
 
-def test_a_long_rebuild_does_not_keep_a_patient_waiting(monkeypatch, caplog):
-    store(), store()
+@pytest.mark.parametrize("index_is", ["missing", "busy"])
+def test_a_clash_is_found_without_reading_other_patients_scans(index_is, monkeypatch):
+    hers, _, read = store(), store(BEA), []
     monkeypatch.setattr("rotascan.archive.patients.PATIENT_WAITING_S", 0)
-    assert rotascan.find_clash(ADA.replace(name=BEA.name)) is None
-    assert "could not be compared" in caplog.text
+    monkeypatch.setattr(index, "reading", lambda path: read.append(path) or reading(path))
+    with site().lock(site().index) if index_is == "busy" else nullcontext():
+        assert rotascan.find_clash(ADA.replace(name=BEA.name)).fields == ("name",)
+        assert rotascan.find_clash(ADA.replace(id="TEST-0010")).fields == ("ID",)
+        assert rotascan.find_patient(ADA.id.lower()) == ADA
+    assert set(read) == {hers}
+    assert len(rotascan.search_scans()) == 2
+
+
+def test_a_look_up_follows_a_change_that_the_index_has_not_seen():
+    path = store()
+    rotascan.search_scans()
+    path.unlink()
+    store(BEA, path)
+    assert (rotascan.find_patient(ADA.id), rotascan.find_patient(BEA.id)) == (None, BEA)
+
+
+def test_a_look_up_leaves_nothing_of_an_erased_patient_in_the_index():
+    _, hers = store(), store(BEA)
+    rotascan.find_patient(ADA.id)
+    hers.unlink()
+    index.purge(site())
+    assert not traces(identity(BEA), site().index)
