@@ -175,7 +175,8 @@ def _fetch(transact: _Transact, sql: str, *values: Any) -> list[Any]:
 def _read(path: bytes, fingerprint: int) -> dict[str, Any]:
     # What was known of an unreadable file stays, so that it is found under its patient. With no
     # fingerprint, it is tried again next time.
-    row = {"path": path, "status": "unreadable", "quality": None, "resumable": False, "stamp": None}
+    row: dict[str, Any] = {"path": path, "stamp": None}
+    row |= {"status": "unreadable", "quality": None, "resumable": False}
     file = Path(os.fsdecode(path))
     stamp = fingerprint if places.is_fingerprint_reliable(file) else None
     with suppress(ScanFileError), reading(file) as stored:

@@ -64,7 +64,7 @@ def find_clash(patient: Patient) -> Clash | None:
 
 def compare_with_archive(site: Site, patient: Patient) -> Clash | None:
     """Return the clash as `find_clash` does, but raise if the scans cannot be listed."""
-    key, born = id_key(patient.id), patient.birth_date and patient.birth_date.isoformat()
+    key, born = id_key(patient.id), patient.birth_date.isoformat() if patient.birth_date else None
     name = patient.name and name_key(patient.name)
     sql = f"""SELECT id_key, {_IDENTITY} FROM scans
         WHERE id_key = ? OR (name_key = ? AND birth_date = ?) ORDER BY started DESC"""
