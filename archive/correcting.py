@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from rotascan.acquisition.exam import Exam, Name, Notes
-from rotascan.acquisition.files import changed_file, sole_writer
+from rotascan.acquisition.files import sole_writer
 from rotascan.acquisition.identity import id_key
 from rotascan.acquisition.scanfile.corrections import Correction, corrections, write_corrected
 from rotascan.acquisition.scanfile.reader import Scan, open_scan
+from rotascan.acquisition.scanfile.replacing import changed_scan
 from rotascan.archive import audit, places
 from rotascan.archive.folders import Site
 from rotascan.archive.patients import ClashError, compare_with_archive
@@ -72,7 +73,7 @@ def correct_exam(
                 raise ClashError(clash, "Correct that too, or allow the clash.")
             details["old_pseudonym"] = load_pseudonyms(site).patient(old["patient_id"])
         places.remember(site, {path: scan.header.scan_id})
-        with changed_file(path) as draft:
+        with changed_scan(path) as draft:
             write_corrected(path, draft, exam, [*corrections(scan), *made])
             # Before the file is replaced, so that no correction goes unrecorded.
             scan_ids = [scan.header.scan_id]

@@ -31,7 +31,7 @@ from rotascan.acquisition.scanfile.hdf5_types import (
     decode_type,
 )
 
-_SIGNATURE = b"\x89HDF\r\n\x1a\n"
+SIGNATURE = b"\x89HDF\r\n\x1a\n"
 _NOWHERE = 2**64 - 1
 _SHAPE, _LINK_INFO, _TYPE, _LINK, _LAYOUT, _ATTRIBUTE = 1, 2, 3, 6, 8, 12
 _CONTINUATION, _SYMBOL_TABLE, _ATTRIBUTE_INFO = 16, 17, 21
@@ -44,14 +44,26 @@ def _number(data: bytes, start: int, size: int = 8) -> int:
     return int.from_bytes(data[start : start + size], "little")
 
 
+def beginnings(size: int) -> list[int]:
+    """Return the offsets at which an HDF5 file may begin, within `size` bytes."""
+    return [0, *(2**power for power in range(9, (size - 1).bit_length()))]
+
+
 class Hdf5File:
     """The objects in an open, unbuffered HDF5 file, by their paths from the root."""
 
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
-        self.size = os.fstat(file.fileno()).st_size
         self._heaps: dict[int, dict[int, bytes]] = {}
-        block = self.block(0, 96, _SIGNATURE)
+        for base in beginnings(os.fstat(file.fileno()).st_size):
+            file.seek(base)
+            if (block := file.read(96)).startswith(SIGNATURE) and len(block) == 96:
+                break
+        else:
+            raise DamageError("its structure is broken at byte 0")
+        self.base = base
+        """The offset from which all addresses count: 0, unless `replacing.py` has appended."""
+        self.size = os.fstat(file.fileno()).st_size - base
         end, root = {0: (40, 64), 1: (44, 68)}.get(block[8], (28, 36))
         if _number(block, end) > self.size:
             raise DamageError("its end is missing")
@@ -111,7 +123,7 @@ class Hdf5File:
     def _seek(self, address: int, size: int) -> None:
         if not 0 <= size <= self.size - address:
             raise DamageError("it points beyond its own end")
-        self._file.seek(address)
+        self._file.seek(self.base + address)
 
     def _text(self, length: int, heap: int, number: int) -> str:
         if not length:
@@ -183,7 +195,7 @@ class Node:
 
     @property
     def offset(self) -> int:
-        """Where in the file a contiguous dataset's bytes begin."""
+        """The address at which a contiguous dataset's bytes begin."""
         layout = self._message(_LAYOUT)
         if layout[0] < 3 or layout[1] != _CONTIGUOUS:
             raise UnusualError("a dataset is not stored in one piece")

@@ -53,7 +53,8 @@ class InPlaceFile:
             for name, node in file.tree.walk():
                 with suppress(UnusualError):
                     if node and not node.is_group and node.dtype is not TEXT_POINTER:
-                        self._extents[name] = _Extent(node.offset, node.shape, node.dtype)
+                        offset = file.tree.base + node.offset
+                        self._extents[name] = _Extent(offset, node.shape, node.dtype)
             self._listed = file.listed
             self._changing = {
                 name: row

@@ -12,10 +12,10 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from rotascan.acquisition.files import changed_file
 from rotascan.acquisition.quality.findings import Finding
 from rotascan.acquisition.scanfile.in_place import InPlaceFile
 from rotascan.acquisition.scanfile.layout import EXTRA, FINDINGS, Status, Table
+from rotascan.acquisition.scanfile.replacing import changed_scan
 from rotascan.acquisition.scanfile.writer import MeasuredSweep, ScanWriter
 
 
@@ -81,9 +81,9 @@ class RepeatWriter(ScanWriter):
         # Enlarging a table in the copy would take a copy of the copy.
         self._make_room(EXTRA, sum(map(len, self._new.values())))
         self._make_room(FINDINGS, sum(len(finding.passes) or 1 for finding in self._new_findings))
-        self._file.close()  # Windows cannot replace an open file
+        self._file.close()  # Windows cannot rename over an open file
         try:
-            with changed_file(self.path) as copy, closing(ScanWriter(copy)) as writer:
+            with changed_scan(self.path) as copy, closing(ScanWriter(copy)) as writer:
                 self._put_in_place(writer)
         finally:
             self._file = InPlaceFile(self.path)

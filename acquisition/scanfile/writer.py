@@ -21,7 +21,7 @@ from typing import Any, Literal, cast
 
 import numpy as np
 from numpy.typing import NDArray
-from rotascan.acquisition.files import changed_file, new_file, sole_writer, writing
+from rotascan.acquisition.files import new_file, sole_writer, writing
 from rotascan.acquisition.quality.findings import Finding, Verdict
 from rotascan.acquisition.scanfile import layout
 from rotascan.acquisition.scanfile.building import building, rebuilding
@@ -30,6 +30,7 @@ from rotascan.acquisition.scanfile.header import Header
 from rotascan.acquisition.scanfile.in_place import InPlaceFile
 from rotascan.acquisition.scanfile.layout import EXTRA, FINDINGS, LOG, Status, Table
 from rotascan.acquisition.scanfile.reader import findings_in
+from rotascan.acquisition.scanfile.replacing import changed_scan
 
 
 @dataclass(frozen=True, eq=False)
@@ -229,9 +230,9 @@ class ScanWriter:
                     file.write(f"{table.path}/{name}", value, index)
 
     def _grow(self, table: Table, rows: int) -> None:
-        self._file.close()  # Windows cannot replace an open file
+        self._file.close()  # Windows cannot rename over an open file
         try:
-            with changed_file(self.path) as copy, rebuilding(self.path, copy) as file:
+            with changed_scan(self.path) as copy, rebuilding(self.path, copy) as file:
                 layout.resize(file, table, rows, file[layout.S21].shape[-1])
         finally:
             self._file = InPlaceFile(self.path)
