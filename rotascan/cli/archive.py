@@ -9,7 +9,7 @@ from typer import Argument, Option
 import rotascan
 from rotascan.archive import ScanRecord
 from rotascan.archive.pseudonyms import PSEUDONYM, pseudonyms
-from rotascan.cli import filters, options, upkeep
+from rotascan.cli import filters, options, upkeep, wildcards
 from rotascan.cli.counter import counting
 from rotascan.cli.output import print_json, print_table, say
 
@@ -84,7 +84,8 @@ def add(
     operator: options.Operator = None,
 ) -> None:
     """Take in scan files that lie elsewhere."""
-    typer.echo(f"Scans added: {len(rotascan.add_scans(paths, operator=operator))}.")
+    added = rotascan.add_scans(wildcards.expand(paths), operator=operator)
+    typer.echo(f"Scans added: {len(added)}.")
 
 
 @app.command()

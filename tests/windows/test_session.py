@@ -4,6 +4,7 @@ import os
 
 import pytest
 import wakepy
+from rotascan.acquisition.instruments import Instruments
 
 import rotascan
 
@@ -49,18 +50,21 @@ def test_closing_the_terminal_or_logging_off_stops_the_rig_first(background, tmp
     assert rotascan.open_scan(path).status == "aborted"
 
 
-def test_the_computer_stays_awake_during_a_job_and_no_longer(rig_up, after_sweep, tiny, exam):
-    _, scanner = rig_up()
+def test_the_computer_stays_awake_during_a_job_and_no_longer(rig_up, monkeypatch):
     during = []
-    after_sweep(5, lambda: during.extend((m.name, m.active) for m in wakepy.global_modes()))
-    scanner.scan(exam, tiny)
-    assert during == [("keep.presenting", True)]
+    if os.name == "nt":  # the real call, which is harmless there
+        monkeypatch.delenv("WAKEPY_FAKE_SUCCESS")
+    monkeypatch.setattr(Instruments, "home", lambda self: during.extend(wakepy.global_modes()))
+    rig_up()[1].home()
+    assert [(mode.name, mode.result.success) for mode in during] == [("keep.presenting", True)]
     assert wakepy.modecount() == 0
 
 
-def test_a_desktop_that_cannot_be_kept_awake_stops_no_scan(rig_up, tiny, exam, monkeypatch):
+def test_a_desktop_that_cannot_be_kept_awake_stops_no_job(rig_up, monkeypatch):
     monkeypatch.setenv("WAKEPY_FORCE_FAILURE", "1")
-    assert rig_up()[1].scan(exam, tiny).complete
+    _, scanner = rig_up()
+    scanner.home()
+    assert scanner.homed
 
 
 @windows

@@ -1,10 +1,13 @@
 import json
 import os
-import shutil
 
+import numpy as np
 import pytest
+from rotascan.acquisition.scanfile.header import Header
+from rotascan.acquisition.scanfile.writer import write_imported
 
 import rotascan
+from rotascan.cli.wildcards import expand
 
 
 def test_text_and_file_names_are_taken_as_typed(cli, tiny, tmp_path, monkeypatch):
@@ -20,11 +23,11 @@ def test_text_and_file_names_are_taken_as_typed(cli, tiny, tmp_path, monkeypatch
 
 
 @pytest.mark.skipif(os.name != "nt", reason="elsewhere the shell expands wildcards")
-def test_a_list_of_scans_takes_wildcards(cli, rig_up, tiny, exam, tmp_path, monkeypatch):
-    _, scanner = rig_up()
+def test_a_list_of_scans_takes_wildcards(cli, tiny, exam, tmp_path):
     (folder := tmp_path / "visit [1]").mkdir()
     for name in ("a.h5", "b.h5"):
-        shutil.move(scanner.scan(exam, tiny).path, folder / name)
-    monkeypatch.setenv("ROTASCAN_HOME", str(tmp_path / "another site"))
+        header = Header(exam=exam, protocol=tiny, source="measured")
+        write_imported(folder / name, header, tiny.sweep.frequency_hz, np.ones(tiny.shape, complex))
     assert "added: 2" in cli("archive", "add", folder / "*.h5").stdout
-    assert "*.hdf" in cli("archive", "add", folder / "*.hdf").stderr
+    with pytest.raises(rotascan.InputError, match="No file matches"):
+        expand([folder / "*.hdf"])
