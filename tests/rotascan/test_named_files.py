@@ -93,9 +93,10 @@ sys.dont_write_bytecode = True  # the limit would leave it cut short
 from rotascan.clinic import EXPORT_FORMATS, export_as
 scan, out, source = sys.argv[1:]
 image, exam = rotascan.image(scan, "huygens"), rotascan.Exam(subject="phantom")
-writers = [lambda f=f: export_as(scan, f, f"{out}/{f}") for f in EXPORT_FORMATS if f != "hdf5"]
+writers = [lambda f=f: export_as(scan, f, f"{out}/{f}") for f in EXPORT_FORMATS]
 writers.append(lambda: rotascan.save_image(image, out))
 writers.append(lambda: rotascan.export_table([scan] * 3, out))
+writers.append(lambda: rotascan.import_touchstone(source, out, f"{source}/protocol.toml", exam))
 resource.setrlimit(resource.RLIMIT_FSIZE, (700, 700))
 for write in writers:
     try:
@@ -112,7 +113,7 @@ def test_every_writer_names_a_full_disk_and_leaves_nothing(scan, tmp_path):
     command = [sys.executable, "-c", FULL_DISK, scan, out, source]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     assert (result.returncode, result.stderr) == (0, "")
-    assert [line.split(": ")[-1] for line in result.stdout.splitlines()] == ["File too large."] * 6
+    assert [line.split(": ")[-1] for line in result.stdout.splitlines()] == ["File too large."] * 8
     assert not list(out.iterdir())
 
 
