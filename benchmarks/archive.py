@@ -4,6 +4,7 @@
 
 A search is timed whole, with its look at every file for changes. It opens none that is unchanged,
 so only the first 200 files are real scans; the rest are empty, with rows made up for the index.
+For the look-up with a lost index, the rest become hard links to those 200.
 """
 
 import argparse
@@ -123,6 +124,15 @@ def run(count):
     print(f"One audit entry: {wall:.1f} ms ({processor:.1f} processor)")
     check, wall, processor = timed(rotascan.verify_audit, 1)
     print(f"Verifying {check.entries:,} entries: {wall:.0f} ms ({processor:.0f} processor)")
+
+    for number in range(REAL_FILES, count):
+        path = scans_folder() / f"scan-{number:06d}.h5"
+        path.unlink()
+        path.hardlink_to(path.with_name(f"scan-{number % REAL_FILES:06d}.h5"))
+    site().index.unlink()
+    for when in ("with the index lost", "and the next"):
+        _, wall, processor = timed(lambda: rotascan.find_clash(patient(9999)), 1)
+        print(f"Looking for a clash {when}: {wall:.0f} ms ({processor:.0f} processor)")
     return slowest
 
 

@@ -103,8 +103,7 @@ def trial(path, truth, s21, rewrite):
 def campaign(sample, folder, flips, seed, every_sector=1):
     """After each trial, yield the counts so far: of outcomes by kind, and of wrong values."""
     scan, path = rotascan.open_scan(sample), folder / "damaged.h5"
-    with reading(sample) as file:
-        excused = UNCHECKED_IN_FORMAT_1 if file.version == 1 else set()
+    excused = UNCHECKED_IN_FORMAT_1 if scan.format_version == 1 else set()
     truth, outcomes, wrong = shown(scan), Counter(), Counter()
     for number, (kind, place, data) in enumerate(damaged_copies(sample, flips, seed, every_sector)):
         path.write_bytes(data)

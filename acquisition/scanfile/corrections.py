@@ -5,8 +5,10 @@ from dataclasses import dataclass, fields
 from datetime import datetime
 from pathlib import Path
 
+import numpy as np
 from rotascan.acquisition.exam import Exam, Patient
 from rotascan.acquisition.scanfile.building import rebuilding
+from rotascan.acquisition.scanfile.checksums import text_of
 from rotascan.acquisition.scanfile.header import add_group, add_value, write_exam
 from rotascan.acquisition.scanfile.reader import Scan, reading
 from rotascan.acquisition.scanfile.stored import StoredFile
@@ -48,10 +50,7 @@ def read_corrections(file: StoredFile) -> tuple[Correction, ...]:
     """Return the corrections in an open scan file, oldest first."""
     if GROUP not in file:
         return ()
-    columns = (
-        [text if isinstance(text, str) else text.decode() for text in file.read(f"{GROUP}/{name}")]
-        for name in _COLUMNS
-    )
+    columns = ([text_of(np.array(v)) for v in file.read(f"{GROUP}/{name}")] for name in _COLUMNS)
     rows = zip(*columns, strict=True)
     return tuple(Correction(datetime.fromisoformat(time), *rest) for time, *rest in rows)
 

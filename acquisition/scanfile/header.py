@@ -184,9 +184,9 @@ def read_exam(file: StoredFile) -> Exam:
 
 
 def read_scan_id(file: StoredFile) -> str:
-    """Read a scan file's ID. Format 1 has no checksum for it, but it must be a UUID."""
+    """Read a scan file's ID. In format 1, which has no checksum for it, a bad digit shows."""
     scan_id = file.text("entry/entry_identifier")
-    if file.version == 1 and not re.fullmatch(r"[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}", scan_id):
+    if file.version == 1 and len(scan_id) == 36 and len(re.findall(r"[^\da-f-]", scan_id)) == 1:
         file.report("the scan's ID was altered")
     return scan_id
 

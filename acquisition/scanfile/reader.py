@@ -28,6 +28,18 @@ from rotascan.protocols.protocol import Protocol
 
 _log = logging.getLogger("rotascan")
 
+_FROM_NONSENSE = (
+    ValueError,
+    LookupError,
+    TypeError,
+    ArithmeticError,
+    MemoryError,
+    RecursionError,
+    struct.error,
+    InputError,
+)
+"""What decoding and validating can raise when they are given arbitrary bytes."""
+
 
 @dataclass(frozen=True)
 class LogEntry:
@@ -67,6 +79,8 @@ class Scan:
     """The planned RX angles in the patient frame, shaped (tx, rx)."""
     acquired: NDArray[np.bool_]
     """Which sweeps are stored, shaped (tx, rx)."""
+    format_version: int
+    """The version of the file's format."""
     damaged: bool = False
     """Whether `verify` found damage, so that any value may be wrong. Only its result says so."""
 
@@ -193,6 +207,7 @@ def read_scan(file: StoredFile) -> Scan:
         tx_deg=file.read("entry/data/tx_angle"),
         rx_deg=file.read("entry/data/rx_angle"),
         acquired=acquired,
+        format_version=file.version,
     )
     shape = (*acquired.shape, len(scan.frequency_hz))
     if not file.tree[layout.S21].shape == scan.protocol.shape == shape:
@@ -222,7 +237,7 @@ def opened(path: Path) -> Iterator[Hdf5File]:
             yield Hdf5File(raw)
     except OSError as error:
         raise ScanFileError(f"Cannot read {path}: {error.strerror or error}.") from error
-    except (ValueError, LookupError, TypeError, ArithmeticError, struct.error, InputError) as error:
+    except _FROM_NONSENSE as error:
         # Only our own messages are passed on, since others may quote the patient's details.
         ours = isinstance(error, DamageError)
         cause = error if ours else "a value in it is unreadable"

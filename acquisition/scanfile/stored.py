@@ -1,5 +1,6 @@
 """The values in a scan file, each checked against its checksum as it is read."""
 
+import math
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,9 @@ from rotascan.acquisition.scanfile.hdf5 import Hdf5File
 from rotascan.acquisition.scanfile.hdf5_types import DamageError
 
 FORMAT_VERSION = 2
+
+# A compressed array may declare any size. It is read if it is within either of these limits.
+_UNPACKED_BYTES, _UNPACKED_TIMES_FILE = 2**28, 20
 
 
 class StoredFile:
@@ -92,6 +96,9 @@ class StoredFile:
         if "@" in path or not self.tree[path].chunked:
             return checksums.stored_value(self.tree, path)
         if path not in self._unpacked:
+            size = math.prod(self.tree[path].shape) * self.tree[path].dtype.itemsize
+            if size > max(_UNPACKED_BYTES, _UNPACKED_TIMES_FILE * self.tree.size):
+                raise DamageError(f"/{path} is far larger than the file")
             self._unpacked[path] = isolated.read_dataset(self.path, path)
         return self._unpacked[path]
 

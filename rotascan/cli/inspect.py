@@ -84,6 +84,8 @@ def verify(path: options.ScanFile, as_json: options.Json = False) -> None:
     elif result.ok:
         sweeps = f"{scan.acquired.size} {scan.header.source} sweeps"
         typer.echo(f"{path}: complete and intact, {sweeps}. Quality: {scan.verdict}.")
+        if scan.format_version == 1:
+            typer.echo("Format 1 has no checksum for times, reported angles, instruments or log.")
     if not result.ok:
         say(f"Error: {path}: {'; '.join(result.problems)}.")
         raise typer.Exit(1)
