@@ -117,6 +117,12 @@ class Instruments:
                 self._lost_marker.touch()
                 sync_folder(self._lost_marker.parent)
 
+    def expire_position(self) -> None:
+        """Have the next connection home a rig whose controller only counts steps."""
+        if self._lost_marker:
+            with suppress(OSError):
+                self._lost_marker.with_suffix(".used").unlink()
+
     def arm(self, sweep: Sweep) -> None:
         """Set the analyzer up, RF off. Until the next call, every sweep has this set-up."""
         self.analyzer_record, self.setup = self._configure(sweep)

@@ -82,6 +82,8 @@ class DailyCheck:
             **found,
         )
         self._history.add(result)
+        if not result.passed:  # An arm may have lost steps, which homing would put right.
+            self._instruments.expire_position()
         return result
 
     def _measure(self, steps: Steps, emit: Emit) -> dict[str, Any]:

@@ -87,6 +87,15 @@ def test_an_arm_that_was_turned_between_the_processes_is_caught_by_the_revisit(r
     assert not is_homed(simulator)
 
 
+def test_after_a_failed_daily_check_the_next_connection_homes_again(rig_up):
+    simulator, scanner = rig_up("empty", firmware="grbl-usb")
+    scanner.daily_check(set_baseline=True)
+    simulator.controller.shafts["rx"].slip(-2, simulator.now)
+    assert not scanner.daily_check().passed
+    scanner.close()
+    assert not is_homed(simulator)
+
+
 @pytest.mark.parametrize(("turntable", "firmware"), [("grbl", "grbl-usb"), ("zaber", None)])
 def test_hours_later_only_a_controller_that_senses_its_motors_is_believed(
     rig_up, data_folder, turntable, firmware
