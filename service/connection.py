@@ -58,7 +58,7 @@ def _reserved(name: str) -> Iterator[None]:
     """Hold a lock that is the same for every account, whatever its temporary folder."""
     if name in _reserved_here:
         raise BusyError(
-            "This program is already connected to the rig.",
+            "The rig is already in use by this program.",
             "Use that connection, or first call its close(). In a notebook that has lost it, "
             "restart the kernel.",
         )

@@ -47,7 +47,7 @@ def test_the_lock_holds_whatever_the_folders_and_ends_with_its_program(backgroun
 def test_connecting_twice_in_one_program_says_so(rig_up):
     simulator, scanner = rig_up()
     for _ in range(2):
-        with pytest.raises(rotascan.BusyError, match=r"This program is already connected.*close"):
+        with pytest.raises(rotascan.BusyError, match=r"in use by this program.*close"):
             rotascan.connect(simulator.rig)
     scanner.close()
     rotascan.connect(simulator.rig).close()
