@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+from rotascan.acquisition.antennas_file import load_antennas
 from rotascan.acquisition.errors import ScanFileError
 from rotascan.acquisition.quality.outliers import gross_values, wild_values
 from rotascan.acquisition.resume import remedy
@@ -12,6 +13,8 @@ from rotascan.imaging import methods
 from rotascan.imaging.image import Image
 from rotascan.imaging.measurement import Measurement
 from rotascan.imaging.measures import measure
+from rotascan.imaging.tomography.antennas import AntennaModel
+from rotascan.imaging.tomography.maps import Progress
 from rotascan.protocols.errors import InputError
 
 MAX_VALUES = 32_000_000  # 25 times the MammoWave protocol
@@ -30,6 +33,8 @@ def image(
     artefact_removal: str | None = None,
     reference: Scan | str | Path | None = None,
     conductivity_s_per_m: float | None = None,
+    antennas: AntennaModel | str | Path | None = None,
+    progress: Progress | None = None,
     allow_flagged: bool = False,
 ) -> Image:
     """Image a scan. Whatever is left out is chosen to suit it, and the file is only read.
@@ -39,25 +44,43 @@ def image(
     breast. `conductivity_s_per_m` is the weighting of `huygens`. An incomplete or flagged scan, or
     a reference that was measured otherwise, raises `UnsoundScanError`, unless `allow_flagged` is
     set: the image then carries `warnings`. So it does if a sweep with a wild value was left out.
+
+    `method` may also be `tomography`, which is chosen whenever `antennas` are given. It takes some
+    seconds, and calls `progress` with the share that is done, from 0 to 1. To cancel it, raise any
+    exception from `progress`.
     """
-    _, removal = methods.check_choices(
-        method, artefact_removal, reference is not None, conductivity_s_per_m
+    method, removal = methods.check_choices(
+        method, artefact_removal, reference is not None, conductivity_s_per_m, antennas is not None
     )
+    antennas = None if antennas is None else load_antennas(antennas)
     scan = open_scan(scan)
-    doubts = _doubts(scan, "scan", allow_flagged)
-    data, other, source, stamps = _measurement(scan), None, None, scan.stamps
-    if reference is not None:
+    doubts = doubts_of(scan, "scan", allow_flagged)
+    data, other, source, stamps = measurement_of(scan), None, None, scan.stamps
+    if antennas and antennas.simulated:
+        stamps = tuple(dict.fromkeys(("SIMULATED", *stamps)))
+    if method == "tomography" and (antennas or data.cup_mm is not None):
+        if removal:
+            raise InputError("Tomography takes a reference only in air, and without antennas.")
+    elif reference is not None:
         reference = open_scan(reference)
-        doubts += _doubts(reference, "reference scan", allow_flagged)
+        doubts += doubts_of(reference, "reference scan", allow_flagged)
         doubts += _mismatches(scan, reference, allow_flagged)
-        other, source = _measurement(reference), reference.header.scan_id
+        other, source = measurement_of(reference), reference.header.scan_id
         stamps = tuple(dict.fromkeys(stamps + reference.stamps))
     elif removal in (None, "reference") and scan.reference is not None:
         other, source = data.with_s21(scan.reference), "stored in the scan"
 
-    data = _screened(data, "scan", doubts)
-    other = other and _screened(other, "reference", doubts)
-    result = methods.reconstruct(data, method, artefact_removal, other, conductivity_s_per_m)
+    data = screened(data, "scan", doubts)
+    other = other and screened(other, "reference", doubts)
+    result = methods.reconstruct(
+        data,
+        method,
+        artefact_removal,
+        other,
+        conductivity_s_per_m,
+        antennas=antennas,
+        progress=progress,
+    )
     return Image(
         intensity=result.intensity,
         measures=measure(result.intensity),
@@ -70,7 +93,8 @@ def image(
     )
 
 
-def _measurement(scan: Scan) -> Measurement:
+def measurement_of(scan: Scan) -> Measurement:
+    """Return a scan's S21 and geometry."""
     protocol = scan.protocol
     return Measurement(
         s21=scan.s21,
@@ -83,7 +107,7 @@ def _measurement(scan: Scan) -> Measurement:
     )
 
 
-def _screened(data: Measurement, what: str, warnings: list[str]) -> Measurement:
+def screened(data: Measurement, what: str, warnings: list[str]) -> Measurement:
     """Return the data without the sweeps that hold a wild value, and add a warning of any."""
     s21 = np.where(np.abs(data.s21) > _HUGE, _HUGE, data.s21)
     wild = wild_values(s21)
@@ -134,7 +158,7 @@ def _mismatches(scan: Scan, reference: Scan, allowed: bool) -> list[str]:
     return mismatches
 
 
-def _doubts(scan: Scan, what: str, allowed: bool) -> list[str]:
+def doubts_of(scan: Scan, what: str, allowed: bool) -> list[str]:
     """Return the reasons why an image of this scan could mislead, or raise if not `allowed`."""
     if scan.acquired.size * len(scan.frequency_hz) > MAX_VALUES:
         raise InputError(f"{scan.path} holds more than the {MAX_VALUES:,} values imaging can take.")

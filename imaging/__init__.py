@@ -11,19 +11,25 @@ from rotascan.imaging.location import Location
 from rotascan.imaging.measurement import Measurement
 from rotascan.imaging.measures import Measures, Score
 from rotascan.imaging.methods import ARTEFACT_REMOVALS, METHODS, Reconstruction, reconstruct
+from rotascan.imaging.tomography.antennas import AntennaModel
+from rotascan.imaging.tomography.learning import fit_antennas
+from rotascan.imaging.tomography.maps import Maps
 
 __all__ = [
     "ARTEFACT_REMOVALS",
     "COLOUR_MAP",
     "METHODS",
+    "AntennaModel",
     "Image",
     "Intensity",
     "Location",
+    "Maps",
     "Measurement",
     "Measures",
     "Reconstruction",
     "Score",
     "display_range",
     "draw_image",
+    "fit_antennas",
     "reconstruct",
 ]

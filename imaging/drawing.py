@@ -36,7 +36,11 @@ def draw_image(
     )
     axes.add_patch(Circle((0, 0), image.radius_mm, fill=False, color="0.4", linewidth=3))
     bar = axes.figure.colorbar(shown, cax=axes.inset_axes((1.03, 0, 0.04, 1)))
-    bar.set_label("Relative intensity")
+    bar.set_label(
+        f"Relative permittivity at {image.maps.frequency_hz / 1e9:g} GHz"
+        if image.maps
+        else "Relative intensity"
+    )
     if outline and image.region.any():
         axes.contour(image.x_mm, image.y_mm, image.region, [0.5], colors="white", linewidths=1)
     if not image.quiet:
@@ -52,6 +56,8 @@ def draw_image(
 
 def _title(image: Image) -> str:
     subject = f"{image.side.capitalize()} breast: " if image.side else ""
+    if image.maps:
+        return f"{subject}{image.method}, misfit {image.maps.misfit_db:.0f} dB"
     removal = image.parameters["artefact_removal"]
     loss = image.parameters.get("conductivity_s_per_m")
     return f"{subject}{image.method}, {removal} subtracted" + (f", {loss:g} S/m" if loss else "")
@@ -59,6 +65,8 @@ def _title(image: Image) -> str:
 
 def _caption(image: Image) -> str:
     peak = "No peak stands out on this scale" if image.quiet else f"Peak: {image.location}"
+    if image.maps:
+        peak = textwrap.fill(image.maps.reading.why_quiet or peak, 60)
     return f"{peak}\nResearch image. Not a diagnosis."
 
 

@@ -10,6 +10,7 @@ from rotascan.imaging.grid import Intensity
 from rotascan.imaging.location import Location, locate
 from rotascan.imaging.measures import Measures, Score, score
 from rotascan.imaging.pcnn import segment
+from rotascan.imaging.tomography.maps import Maps
 
 COLOUR_MAP = "viridis"
 """The name of the colour map of every picture, on screen and in exports."""
@@ -46,8 +47,13 @@ class Image:
         return set(self.stamps) <= {"SIMULATED"}
 
     @property
+    def maps(self) -> Maps | None:
+        """For `tomography`: the conductivity, the outline and the misfit too. Otherwise None."""
+        return self.intensity if isinstance(self.intensity, Maps) else None
+
+    @property
     def values(self) -> NDArray[np.float64]:
-        """The (y, x) intensity, both axes ascending. It is NaN outside the cup."""
+        """The (y, x) intensity or permittivity, both axes ascending. It is NaN outside the cup."""
         return self.intensity.values
 
     @property
@@ -67,12 +73,12 @@ class Image:
 
     @property
     def peak_x_mm(self) -> float:
-        """The x of the brightest pixel."""
+        """The x of the brightest pixel, or for `tomography` of the most tumour-like place."""
         return self.intensity.peak_mm.real
 
     @property
     def peak_y_mm(self) -> float:
-        """The y of the brightest pixel."""
+        """The y of the brightest pixel, or for `tomography` of the most tumour-like place."""
         return self.intensity.peak_mm.imag
 
     @property
@@ -83,6 +89,8 @@ class Image:
     @property
     def quiet(self) -> bool:
         """Whether the peak is too faint to see on the colour scale. It is then not marked."""
+        if self.maps:
+            return self.maps.reading.why_quiet is not None
         return self.measures.maximum < QUIET_SHARE * self.full_scale
 
     @cached_property
@@ -117,4 +125,6 @@ def display_range(*images: Image) -> tuple[float, float]:
 
     Stretching each image to its own maximum would turn a healthy image's noise into a hot spot.
     """
+    if maps := [one.maps for one in images if one.maps]:
+        return 0.0, max(one.top_of_scale for one in maps)
     return 0.0, max(max(one.measures.maximum, one.full_scale) for one in images)

@@ -14,6 +14,8 @@ from rotascan.imaging.grid import Intensity
 from rotascan.imaging.huygens import huygens
 from rotascan.imaging.measurement import Measurement, wavenumber
 from rotascan.imaging.tissue import Breast, calibrate, fit_breast, split_gain, usable_band
+from rotascan.imaging.tomography.antennas import AntennaModel
+from rotascan.imaging.tomography.maps import Maps, Progress, invert
 from rotascan.protocols.errors import InputError
 
 PAPER_CONDUCTIVITY_S_PER_M = 0.01
@@ -38,6 +40,8 @@ class Inputs:
     conductivity_s_per_m: float | None
     breast: Breast | None
     """The cylinder fitted to the scan, if there is a cup and the method uses it."""
+    antennas: AntennaModel | None = None
+    progress: Progress | None = None
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,8 @@ class Reconstruction:
     @property
     def warnings(self) -> tuple[str, ...]:
         """Reasons not to rely on the image, as sentences."""
+        if isinstance(self.intensity, Maps):
+            return self.intensity.warnings
         if self.breast is None or self.breast.misfit < POOR_MISFIT:
             return ()
         share = f"{1 - self.breast.misfit:.0%}"
@@ -73,6 +79,8 @@ class Method:
     """Whether the function wants `Inputs.breast`. Fitting it takes time."""
     takes_conductivity: bool = False
     removes_by_model: bool = False
+    is_radar: bool = True
+    """Whether it images the echoes that an artefact removal leaves. If not, it takes antennas."""
 
 
 def reconstruct(
@@ -82,13 +90,16 @@ def reconstruct(
     reference: Measurement | None = None,
     conductivity_s_per_m: float | None = None,
     breast: Breast | None = None,
+    *,
+    antennas: AntennaModel | None = None,
+    progress: Progress | None = None,
 ) -> Reconstruction:
     """Image a measurement. The choices are those of `rotascan.image`.
 
     Pass the `breast` of an earlier reconstruction of the same scan to save fitting it again.
     """
     method, removal = check_choices(
-        method, artefact_removal, reference is not None, conductivity_s_per_m
+        method, artefact_removal, reference is not None, conductivity_s_per_m, bool(antennas)
     )
     if reference is not None:
         artefacts.check_reference(data, reference)
@@ -104,14 +115,24 @@ def reconstruct(
     chosen = REGISTRY[method]
     breast = breast if chosen.uses_breast else None
     inputs = Inputs(
-        data, removal or chosen.default_removal, reference, conductivity_s_per_m, breast
+        data,
+        removal or chosen.default_removal,
+        reference,
+        conductivity_s_per_m,
+        breast,
+        antennas,
+        progress,
     )
     intensity, parameters = chosen.function(inputs)
     return Reconstruction(intensity, method, parameters, breast)
 
 
 def check_choices(
-    method: str | None, removal: str | None, has_reference: bool, conductivity_s_per_m: float | None
+    method: str | None,
+    removal: str | None,
+    has_reference: bool,
+    conductivity_s_per_m: float | None,
+    has_antennas: bool = False,
 ) -> tuple[str | None, str | None]:
     """Return the method and the artefact removal in lower case, or None where still open.
 
@@ -129,6 +150,10 @@ def check_choices(
         method = _method_for("A conductivity", lambda one: one.takes_conductivity, method)
     if removal == "model":
         method = _method_for("Artefact removal by model", lambda one: one.removes_by_model, method)
+    if has_antennas:
+        method = _method_for("A file of antennas", lambda one: not one.is_radar, method)
+    if method and not REGISTRY[method].is_radar and removal not in (None, "reference"):
+        raise InputError(f"The method {method} explains the whole scan, and removes no artefact.")
     return method, "reference" if has_reference else removal
 
 
@@ -231,12 +256,24 @@ def _beamformed(
     return intensity, {"artefact_removal": inputs.removal, "permittivity": round(permittivity, 3)}
 
 
+def _tomography(inputs: Inputs) -> tuple[Intensity, dict[str, Any]]:
+    # Only objects in air need an empty scan, and only to stand in for the antennas.
+    empty = inputs.reference if inputs.data.cup_mm is None and not inputs.antennas else None
+    maps = invert(inputs.data, inputs.antennas, empty, inputs.progress)
+    return maps, {
+        "artefact_removal": "reference" if empty else "none",
+        "antennas": "learnt" if inputs.antennas else "line sources",
+        **maps.summary(),
+    }
+
+
 REGISTRY = {
     "focused": Method(_focused, full_scale=0.25, removes_by_model=True),
     "huygens": Method(_huygens, full_scale=2e-4, uses_breast=False, takes_conductivity=True),
     "das": Method(partial(_beamformed, das), full_scale=1e-4, default_removal="average"),
     "dmas": Method(partial(_beamformed, dmas), full_scale=3e-5, default_removal="average"),
+    "tomography": Method(_tomography, full_scale=70, uses_breast=False, is_radar=False),
 }
 """Every imaging method, by its name in lower case. To add one, write its function and list it."""
-METHODS = tuple(REGISTRY)
-"""The names of the imaging methods."""
+METHODS = tuple(name for name, method in REGISTRY.items() if method.is_radar)
+"""The names of the radar methods, which take about a second. The other method is `tomography`."""

@@ -13,6 +13,8 @@ if not Path(__file__).with_name("protocols").is_dir():
     __path__.append(str(Path(__file__).parents[1]))
 
 from rotascan.acquisition import events
+from rotascan.acquisition.antennas import learn_antennas
+from rotascan.acquisition.antennas_file import load_antennas, save_antennas
 from rotascan.acquisition.errors import (
     AbortedError,
     BusyError,
@@ -172,6 +174,8 @@ __all__ = [
     "import_fresnel",
     "import_touchstone",
     "interrupted_scans",
+    "learn_antennas",
+    "load_antennas",
     "load_phantom",
     "load_protocol",
     "load_rig",
@@ -186,6 +190,7 @@ __all__ = [
     "queue_send",
     "rebuild_index",
     "restore_backup",
+    "save_antennas",
     "save_image",
     "save_roc",
     "search_scans",

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from rotascan import InputError, RotascanError, save_image
+from rotascan import InputError, RotascanError, load_antennas, save_image
 from rotascan.acquisition import images
 from rotascan.acquisition.destinations import is_folder
 from rotascan.acquisition.files import check_new, expanded
@@ -15,8 +15,8 @@ from rotascan.acquisition.pictures import png_path
 from rotascan.cli import options, wildcards
 from rotascan.cli.counter import counting
 from rotascan.cli.output import print_fields, print_json, say
-from rotascan.imaging import ARTEFACT_REMOVALS, METHODS, Image
-from rotascan.imaging.methods import check_choices
+from rotascan.imaging import ARTEFACT_REMOVALS, Image, Maps
+from rotascan.imaging.methods import REGISTRY, check_choices
 
 app = typer.Typer()
 
@@ -26,7 +26,7 @@ def image(
     scans: Annotated[list[Path], Argument(metavar="SCAN.h5...", show_default=False)],
     method: Annotated[
         str | None,
-        Option(metavar="|".join(METHODS), help="Default: the one that suits the scan."),
+        Option(metavar="|".join(REGISTRY), help="Default: the one that suits the scan."),
     ] = None,
     artefact_removal: Annotated[
         str | None,
@@ -38,6 +38,10 @@ def image(
     ] = None,
     conductivity: Annotated[
         float | None, Option(metavar="S/M", help="The weighting of huygens (default 0.01).")
+    ] = None,
+    antennas: Annotated[
+        Path | None,
+        Option(metavar="ANTENNAS.h5", help="From `rotascan antennas`, for tomography."),
     ] = None,
     output: Annotated[
         str | None,
@@ -55,7 +59,10 @@ def image(
 ) -> None:
     """Image scans, and say where each image peaks. The scan files are only read."""
     scans = wildcards.expand(scans)
-    check_choices(method, artefact_removal, reference is not None, conductivity)
+    check_choices(
+        method, artefact_removal, reference is not None, conductivity, antennas is not None
+    )
+    learnt = None if antennas is None else load_antennas(antennas)
     pictures = _picture_paths(scans, output)
     done: list[tuple[Path, Image, Path | None]] = []
     failed: list[dict[str, str]] = []
@@ -68,6 +75,7 @@ def image(
                     artefact_removal=artefact_removal,
                     reference=reference,
                     conductivity_s_per_m=conductivity,
+                    antennas=learnt,
                     allow_flagged=allow_flagged,
                 )
                 if picture:
@@ -123,12 +131,29 @@ def _describe(scan: Path, result: Image, picture: Path | None, spaced: bool) -> 
             "File": f"{scan} (SIMULATED)" if result.simulated else scan,
             **{f"Warning {n}": warning for n, warning in enumerate(result.warnings, 1)},
             "Side": result.side,
-            "Method": f"{result.method}, {result.parameters['artefact_removal']} subtracted",
-            "Peak": f"none stands out; the maximum is at {peak}" if result.quiet else peak,
-            "Maximum": f"{result.measures.maximum:.3g}",
-            "Max/Avg": f"{result.measures.max_over_mean:.2f}",
+            **(_map_fields(result.maps, peak) if result.maps else _radar_fields(result, peak)),
             "Picture": picture,
         }
     )
     if spaced:
         typer.echo()
+
+
+def _radar_fields(result: Image, peak: str) -> dict[str, str]:
+    return {
+        "Method": f"{result.method}, {result.parameters['artefact_removal']} subtracted",
+        "Peak": f"none stands out; the maximum is at {peak}" if result.quiet else peak,
+        "Maximum": f"{result.measures.maximum:.3g}",
+        "Max/Avg": f"{result.measures.max_over_mean:.2f}",
+    }
+
+
+def _map_fields(maps: Maps, peak: str) -> dict[str, str | None]:
+    figures = maps.reading.figures
+    return {
+        "Method": "tomography",
+        "Peak": maps.reading.why_quiet or peak,
+        "Permittivity": f"up to {figures['peak_permittivity']:.1f}",
+        "Dense tissue": f"{figures['dense_share']:.0%}" if "dense_share" in figures else None,
+        "Misfit": f"{maps.misfit_db:.0f} dB",
+    }

@@ -11,6 +11,7 @@ import typer
 
 from rotascan import RotascanError
 from rotascan.cli import (
+    antennas,
     archive,
     audit,
     clinic,
@@ -41,6 +42,7 @@ for commands in (
     simulate,
     inspect,
     image,
+    antennas,
     imports,
     daily,
     rig,

@@ -1,0 +1,113 @@
+"""Score imaging methods on anatomical breasts and their healthy twins, for docs/tomography.md.
+
+    python -m benchmarks.tomography FOLDER [--methods tomography focused ...] [--breasts 60]
+
+The scans and each result are kept in FOLDER, so a run can be stopped and started again, and every
+method is scored on the same files. A method gets nothing from the simulator but those files.
+"""
+
+import argparse
+import json
+import time
+from pathlib import Path
+
+import numpy as np
+from rotascan.evaluation.phantoms import random_breast, write_scan
+from rotascan.imaging.methods import REGISTRY
+from rotascan.protocols.phantom import Antennas, Rod, load_phantom
+from rotascan.simulators.anatomy import true_section
+
+import rotascan
+
+FIRST_SEED = 1000  # the method was developed on seeds below 100
+MARGIN_MM = 2
+RIGS = (
+    Antennas(),
+    Antennas(horn_mm=160, rx_directivity=0.9, rx_scatter=0.4, echo_db=-25),
+    Antennas(horn_mm=50, rx_directivity=0.4, rx_scatter=0.1, rx_offset_mm=10),
+)
+
+
+def make_scans(folder: Path, seeds: range) -> None:
+    """Write the scans that are missing: each rig's empty chamber and rod, and the breasts."""
+    protocol = rotascan.load_protocol("mammowave")
+    protocol = protocol.replace(sweep=protocol.sweep.replace(stop_hz=5e9, points=81))
+    phantoms = {}
+    for rig, antennas in enumerate(RIGS):
+        phantoms[f"empty-{rig}"] = load_phantom("empty").replace(antennas=antennas)
+        phantoms[f"rod-{rig}"] = Rod(antennas=antennas)
+    for seed in seeds:
+        breast = random_breast(seed).replace(antennas=RIGS[seed % len(RIGS)])
+        phantoms |= {f"lesion-{seed}": breast, f"healthy-{seed}": breast.replace(lesion=None)}
+    # Each scan has a seed of its own for its gain and its noise.
+    for number, (name, phantom) in enumerate(phantoms.items()):
+        if not (path := folder / f"{name}.h5").exists():
+            write_scan(path, phantom, protocol, seeds.start + number)
+
+
+def result(folder: Path, method: str, kind: str, seed: int) -> dict:
+    """Return what a method says of one scan, imaging it unless that has been done."""
+    kept = folder / method / f"{kind}-{seed}.json"
+    if not kept.exists():
+        rig, options = seed % len(RIGS), {}
+        if method == "tomography":
+            options["antennas"] = path = folder / f"antennas-{rig}.h5"
+            if not path.exists():
+                scans = (folder / f"{name}-{rig}.h5" for name in ("empty", "rod"))
+                rotascan.save_antennas(rotascan.learn_antennas(*scans, rod_mm=80), path)
+        start = time.process_time()
+        image = rotascan.image(folder / f"{kind}-{seed}.h5", method, **options)
+        summary = image.summary() | {"cpu_s": time.process_time() - start}
+        kept.parent.mkdir(exist_ok=True)
+        np.save(kept.with_suffix(".npy"), image.values.astype(np.float32))
+        kept.write_text(json.dumps(summary))
+    return json.loads(kept.read_text())
+
+
+def report(folder: Path, method: str, seeds: range) -> None:
+    """Print one method's row of the table, and for tomography how good the maps are."""
+    pairs = [[result(folder, method, kind, s) for kind in ("lesion", "healthy")] for s in seeds]
+    lesions, twins = zip(*pairs, strict=True)
+    truths = [true_section(random_breast(seed)) for seed in seeds]
+    peaks_mm = np.array([complex(one["peak_x_mm"], one["peak_y_mm"]) for one in lesions])
+    errors_mm = np.abs(peaks_mm - [truth.lesion_mm for truth in truths])
+    hit = errors_mm <= [truth.lesion_radius_mm + MARGIN_MM for truth in truths]
+    marked, twin_marked = (
+        np.array([not one["quiet"] and not one["warnings"] for one in group])
+        for group in (lesions, twins)
+    )
+    cpu_s = [one["cpu_s"] for one in lesions + twins]
+    counts = [hit, hit & marked, ~hit & marked, twin_marked]
+    cells = [*(str(one.sum()) for one in counts), f"{np.median(errors_mm):.1f} mm"]
+    print(f"| `{method}` | {' | '.join(cells)} | {np.median(cpu_s):.1f} s, {max(cpu_s):.1f} s |")
+    if method == "tomography":
+        found = [one["parameters"] for one in lesions + twins]
+        shares = [one["dense_share"] for one in found[len(seeds) :]]
+        off = np.abs(np.subtract(shares, [truth.gland_share for truth in truths]))
+        misfits_db = np.percentile([one["misfit_db"] for one in found], [0, 50, 100])
+        print(
+            f"\nDense share of the twins, off by: median {np.median(off):.3f}, most {max(off):.3f}"
+        )
+        print(f"Misfit in dB, best, median and worst: {misfits_db}")
+        print(f"With warnings: {sum(bool(one['warnings']) for one in lesions + twins)}\n")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--methods", nargs="*", choices=REGISTRY, default=list(REGISTRY))
+    parser.add_argument("--breasts", type=int, default=60)
+    parser.add_argument("--first-seed", type=int, default=FIRST_SEED)
+    arguments = parser.parse_args()
+    seeds = range(arguments.first_seed, arguments.first_seed + arguments.breasts)
+    make_scans(arguments.folder, seeds)
+    print(
+        f"| Of {len(seeds)} | Peak on the lesion | and marked | Wrong place marked | Twins marked "
+        "| Median error | CPU: median, most |\n|---|---|---|---|---|---|---|"
+    )
+    for method in arguments.methods:
+        report(arguments.folder, method, seeds)
+
+
+if __name__ == "__main__":
+    main()
