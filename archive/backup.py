@@ -26,8 +26,6 @@ from rotascan.archive.search import ScanRecord, search_scans
 
 Outcome = Literal["copied", "unchanged", "damaged", "changing"]
 
-_UNKNOWN = "unreadable"
-
 
 @dataclass(frozen=True)
 class Backup:
@@ -168,7 +166,7 @@ class _BackupRun:
         known_fingerprint, name = self._fingerprints.get(key, (None, ""))
         known = copies.NAME.fullmatch(name)
         # An unreadable file is named after the scan that was there, so that erasure finds the copy.
-        scan_id = record.scan_id or (known["scan_id"] if known else _UNKNOWN)
+        scan_id = record.scan_id or (known["scan_id"] if known else copies.UNKNOWN)
         if fingerprint != known_fingerprint or not known:
             name = f"{scan_id}_{copies.digest(source)}.h5"
         copy = self._target.scans / name

@@ -15,6 +15,8 @@ from rotascan.archive.folders import Site
 
 FOLDERS = ("scans", "earlier", "damaged")
 """A backup's folders for current, replaced and damaged copies."""
+UNKNOWN = "unreadable"
+"""What a copy's name has in place of a scan ID that could not be read."""
 NAME = re.compile(r"(?P<scan_id>[0-9a-z-]+)_(?P<digest>[0-9a-f]{24})\.h5")
 
 

@@ -78,6 +78,9 @@ def _restore(
     counts = {
         "Scans of erased participants, which were not restored": len(versions.keys() & erased),
         "Scans that were here already, and are kept": len(versions.keys() & present),
+        f"Unreadable files, which stay in {backup.folder / 'damaged'}": sum(
+            copies.scan_id(copy) == copies.UNKNOWN for copy in copies.within(backup, ["damaged"])
+        ),
     }
     notes = [f"{what}: {count}." for what, count in counts.items() if count]
     problems: list[str] = []
@@ -146,7 +149,7 @@ def _lacking(
     """Describe the scans of which the backup has no sound copy, or only an outdated one."""
     saved = _versions(backup).keys()
     damaged = {copies.scan_id(copy): copy for copy in copies.within(backup, ["damaged"])}
-    for scan_id in sorted({*held.kept, *damaged} - {*skipped, *held.given_up}):
+    for scan_id in sorted({*held.kept, *damaged} - {*skipped, *held.given_up, copies.UNKNOWN}):
         scan = held.describe(scan_id)
         if scan_id in saved:
             if scan_id in as_of and held.changed_after(scan_id, as_of[scan_id]):
