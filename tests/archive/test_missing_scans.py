@@ -2,6 +2,8 @@
 
 import errno
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -183,3 +185,20 @@ def test_the_trail_says_how_an_erasure_ended(folder, restored, monkeypatch):
     assert restored().scans == 1
     erase()
     assert [entry.action for entry in rotascan.audit_entries()[-2:]] == ["erasing", "erase"]
+
+
+def test_a_read_only_data_folder_is_listed_and_backed_up(folder, data_folder, restored, program):
+    scanned()
+    rotascan.search_scans()
+    path = scanned(BEA)  # which the index lacks
+    unshare = [program("unshare"), "--map-root-user", "--mount"]
+    if subprocess.run([*unshare, "true"], check=False).returncode:
+        pytest.skip("needs a mount namespace")
+    script = """set -e; mount --bind -o ro "$1" "$1"; test ! -w "$1"
+        "$0" -m rotascan archive list --json; "$0" -m rotascan archive backup "$2" """
+    command = [*unshare, "sh", "-c", script, sys.executable, data_folder, folder]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert (done.returncode, str(path) in done.stdout) == (0, True), done.stderr
+    assert "could not record this backup" in done.stderr
+    result = restored()
+    assert (result.ok, result.scans, rotascan.verify_audit().ok) == (True, 2, True)
