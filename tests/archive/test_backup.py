@@ -12,12 +12,6 @@ from tests.stored_scans import ADA, BEA, damage, identity, store, traces
 SIGNED = {"reason": "typing", "operator": "Test Operator"}
 
 
-@pytest.fixture
-def folder(tmp_path):
-    (tmp_path / "backup").mkdir()
-    return tmp_path / "backup"
-
-
 def shelf(folder, name="scans"):
     return sorted(path.read_bytes() for path in (folder / name).glob("*.h5"))
 

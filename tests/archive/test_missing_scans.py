@@ -17,12 +17,6 @@ SIGNED = {"operator": "Test Operator"}
 
 
 @pytest.fixture
-def folder(tmp_path):
-    (tmp_path / "backup").mkdir()
-    return tmp_path / "backup"
-
-
-@pytest.fixture
 def restored(folder, tmp_path, monkeypatch):
     """restored() restores the backup at a new computer."""
 

@@ -14,12 +14,6 @@ SIGNED = {"operator": "Test Operator"}
 
 
 @pytest.fixture
-def folder(tmp_path):
-    (tmp_path / "backup").mkdir()
-    return tmp_path / "backup"
-
-
-@pytest.fixture
 def move(tmp_path, monkeypatch):
     """move() goes on at a new computer, and gives its data folder."""
 
