@@ -28,21 +28,22 @@ RIGS = (
 )
 
 
-def make_scans(folder: Path, seeds: range) -> None:
-    """Write the scans that are missing: each rig's empty chamber and rod, and the breasts."""
-    protocol = rotascan.load_protocol("mammowave")
-    protocol = protocol.replace(sweep=protocol.sweep.replace(stop_hz=5e9, points=81))
-    phantoms = {}
-    for rig, antennas in enumerate(RIGS):
-        phantoms[f"empty-{rig}"] = load_phantom("empty").replace(antennas=antennas)
-        phantoms[f"rod-{rig}"] = Rod(antennas=antennas)
-    for seed in seeds:
-        breast = random_breast(seed).replace(antennas=RIGS[seed % len(RIGS)])
-        phantoms |= {f"lesion-{seed}": breast, f"healthy-{seed}": breast.replace(lesion=None)}
-    # Each scan has a seed of its own for its gain and its noise.
-    for number, (name, phantom) in enumerate(phantoms.items()):
-        if not (path := folder / f"{name}.h5").exists():
-            write_scan(path, phantom, protocol, seeds.start + number)
+def scan_file(folder: Path, kind: str, number: int) -> Path:
+    """Return a rig's "empty" or "rod" scan, or a seed's "lesion" or "healthy" one."""
+    path, antennas = folder / f"{kind}-{number}.h5", RIGS[number % len(RIGS)]
+    if not path.exists():
+        breast = random_breast(number)
+        phantom, seed = {
+            # Each scan has a seed of its own for its gain and its noise.
+            "empty": (load_phantom("empty"), FIRST_SEED + 2 * number),
+            "rod": (Rod(), FIRST_SEED + 2 * number + 1),
+            "lesion": (breast, 2 * number),
+            "healthy": (breast.replace(lesion=None), 2 * number + 1),
+        }[kind]
+        protocol = rotascan.load_protocol("mammowave")
+        protocol = protocol.replace(sweep=protocol.sweep.replace(stop_hz=5e9, points=81))
+        write_scan(path, phantom.replace(antennas=antennas), protocol, seed)
+    return path
 
 
 def result(folder: Path, method: str, kind: str, seed: int) -> dict:
@@ -53,10 +54,10 @@ def result(folder: Path, method: str, kind: str, seed: int) -> dict:
         if method == "tomography":
             options["antennas"] = path = folder / f"antennas-{rig}.h5"
             if not path.exists():
-                scans = (folder / f"{name}-{rig}.h5" for name in ("empty", "rod"))
+                scans = (scan_file(folder, name, rig) for name in ("empty", "rod"))
                 rotascan.save_antennas(rotascan.learn_antennas(*scans, rod_mm=80), path)
-        start = time.process_time()
-        image = rotascan.image(folder / f"{kind}-{seed}.h5", method, **options)
+        scan, start = scan_file(folder, kind, seed), time.process_time()
+        image = rotascan.image(scan, method, **options)
         summary = image.summary() | {"cpu_s": time.process_time() - start}
         kept.parent.mkdir(exist_ok=True)
         np.save(kept.with_suffix(".npy"), image.values.astype(np.float32))
@@ -100,7 +101,6 @@ def main() -> None:
     parser.add_argument("--first-seed", type=int, default=FIRST_SEED)
     arguments = parser.parse_args()
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.breasts)
-    make_scans(arguments.folder, seeds)
     print(
         f"| Of {len(seeds)} | Peak on the lesion | and marked | Wrong place marked | Twins marked "
         "| Median error | CPU: median, most |\n|---|---|---|---|---|---|---|"

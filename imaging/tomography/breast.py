@@ -49,7 +49,16 @@ _ORDERS = (np.arange(2 * OUTLINE_ORDER + 1) + 1) // 2
 OUTLINE_SPREADS_MM = 3.0 / (1 + _ORDERS)
 SKIN_SPREADS = 0.3 / (1 + _ORDERS[: 2 * SKIN_ORDER + 1])
 """Of the harmonics of the logarithm of the skin's thickness."""
-STARTS = ((0.01, 0.8), (0.08, 0.7), (0.2, 0.7), (0.5, 0.4), (0.45, 0.7), (0.75, 0.6))
+STARTS = (
+    (0.01, 0.8),
+    (0.08, 0.7),
+    (0.2, 0.7),
+    (0.5, 0.4),
+    (0.6, 0.52),
+    (0.45, 0.7),
+    (0.75, 0.6),
+    (0.85, 0.7),
+)
 """The first guesses: a dense middle of this value, out to this share of the cup's radius."""
 _SPLITS = np.cumsum([len(MATERIAL_SPREADS), len(OUTLINE_SPREADS_MM)])
 NUMBERS = int(_SPLITS[-1]) + len(SKIN_SPREADS)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from rotascan.imaging.tomography.antennas import BAND_HZ, AntennaModel
 from rotascan.imaging.tomography.observations import Observation, observe
 from rotascan.imaging.tomography.reading import Reading, read_air, read_breast
 from rotascan.imaging.tomography.search import search
-from rotascan.imaging.tomography.subject import Stage
+from rotascan.imaging.tomography.subject import Stage, Subject
 from rotascan.protocols.errors import InputError
 
 Progress = Callable[[float], None]
@@ -28,8 +28,10 @@ MOST_PASSES = 20
 TISSUE_SCALE = 70.0
 OUTLINE_POINTS = 72
 LARGEST_CUP_MM = 160
+EMPTY_CUP = 0.05
+"""A breast changes more than half of the scan's power, and a cup less than this share."""
 FEWEST_DIRECTIONS, FEWEST_RX, FEWEST_FREQUENCIES, LOWEST_TOP_HZ = 4, 24, 3, 2.9e9
-POOR_MISFIT_DB = {"breast": -24.0, "air": -10.0}
+POOR_MISFIT_DB = {"breast": -27.0, "air": -10.0}
 """Above this, the model does not hold. docs/tomography.md has the misfits that these come from."""
 
 
@@ -92,12 +94,10 @@ def invert(
         raise InputError(f"Tomography takes cups of up to {LARGEST_CUP_MM} mm.")
     if antennas:
         antennas.check_suits(data)
-    subject = (
-        air.ObjectsInAir(data.radius_mm) if data.cup_mm is None else breast.BreastInCup(data.cup_mm)
-    )
     passes = data.passes[:: -(-len(data.passes) // MOST_PASSES)]
     data = data.of_passes(passes)
     empty = empty.of_passes(passes) if empty and data.cup_mm is None else None
+    subject = _subject(data, antennas)
     usable = _usable(data, antennas, empty, subject.stages)
     used: list[float] = []
 
@@ -121,6 +121,9 @@ def invert(
         reading = read_breast(subject, fit.estimate, FREQUENCY_HZ)
     else:
         outline_mm, reading = np.zeros(0, np.complex128), read_air(fit.estimate)
+    doubts = _doubts(data, descent.observations, misfit_db, antennas is not None)
+    if doubts:
+        reading = replace(reading, why_quiet="No place is marked: the map is unsure.", warnings=())
     progress(1.0)
     return Maps(
         fill_disc(permittivity.real, data.radius_mm).values,
@@ -131,8 +134,18 @@ def invert(
         outline_mm=outline_mm,
         reading=reading,
         misfit_db=misfit_db,
-        warnings=_doubts(data, descent.observations, misfit_db, antennas is not None),
+        warnings=doubts + reading.warnings,
     )
+
+
+def _subject(data: Measurement, antennas: AntennaModel | None) -> Subject:
+    """Return a breast, unless there is no cup or nothing is in it."""
+    if data.cup_mm is not None:
+        in_cup = breast.BreastInCup(data.cup_mm)
+        lowest = _usable(data, antennas, None, in_cup.stages)[0]
+        if observe(data, lowest, in_cup.rim_mm, antennas, None).scattered > EMPTY_CUP:
+            return in_cup
+    return air.ObjectsInAir(data.radius_mm)
 
 
 def _usable(

@@ -9,6 +9,8 @@ from rotascan.imaging.tomography.antennas import AntennaModel, air_wavenumber, o
 
 SPARE_ORDERS = 7
 """Harmonics are kept up to this many past the wavenumber times the radius of the disc."""
+FAINTEST = 3e-3
+"""A subject that changes less than this share of the scan's power is as good as absent."""
 WEAKEST_PATTERN = 0.01
 """On a part of the ring, mixtures of harmonics that the RX sees less well than this are dropped."""
 
@@ -104,7 +106,7 @@ def observe(
     unexplained = _left_over(s21, direct)
     # Outside the patterns there is only the direct wave, or what the model cannot hold.
     outside = (one - (patterns @ (project @ one[..., None]))[..., 0] for one in (s21, direct))
-    unit = max(unexplained, 1e-6 * power)
+    unit = max(unexplained, FAINTEST * power)
     return Observation(
         frequency_hz=hz,
         measured=measured / np.sqrt(unit),
