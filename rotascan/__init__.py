@@ -34,7 +34,7 @@ from rotascan.acquisition.request import plan
 from rotascan.acquisition.scan_jobs import ScanJob
 from rotascan.acquisition.scanfile.corrections import corrections
 from rotascan.acquisition.scanfile.reader import Scan, open_scan
-from rotascan.acquisition.scanfile.verify import Verification, verify
+from rotascan.acquisition.scanfile.verify import Verification
 from rotascan.acquisition.summary import summarize
 from rotascan.archive import (
     ClashError,
@@ -57,6 +57,7 @@ from rotascan.archive import (
     search_scans,
     verify_audit,
 )
+from rotascan.archive.verifying import verify
 from rotascan.clinic import (
     PeerError,
     correct,

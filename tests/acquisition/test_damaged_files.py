@@ -1,5 +1,6 @@
 """A damaged scan file harms only itself, and a sound one is never called damaged."""
 
+import json
 import shutil
 from contextlib import closing
 from datetime import date
@@ -10,6 +11,7 @@ import numpy as np
 import pytest
 from rotascan.acquisition.scanfile.hdf5 import Hdf5File
 from rotascan.acquisition.scanfile.writer import ScanWriter
+from rotascan.archive.folders import site
 
 import rotascan
 from benchmarks import damage
@@ -59,6 +61,22 @@ def test_a_scan_that_is_damaged_elsewhere_is_still_found_under_its_patient():
     assert np.isfinite(checked.scan.s21).all()
 
 
+@pytest.mark.parametrize(("part", "named"), [(0, "its ID"), (1, "its ID"), (2, "its start time")])
+def test_the_audit_trail_vouches_for_the_id_and_start_time_of_format_1(tmp_path, part, named):
+    path = Path(shutil.copy(damage.SAMPLES[0], tmp_path))
+    header = rotascan.open_scan(path).header
+    scan_id, began = header.scan_id, header.start_time.isoformat()
+    entry = {"number": 1, "time": began, "action": "scan", "scans": [scan_id]}
+    site().make_folders()
+    site().trail.write_text(json.dumps(entry | {"operator": "Test", "account": "test"}) + "\n")
+    assert rotascan.verify(path).ok
+    old = (scan_id[:8], scan_id[-12:], began[:4])[part]
+    new = old[:-1] + ("1" if old[-1] == "0" else "0")
+    path.write_bytes(path.read_bytes().replace(old.encode(), new.encode()))
+    (problem,) = rotascan.verify(path).problems
+    assert problem.startswith(named)
+
+
 def test_a_damaged_sweep_is_read_as_nan(sample, caplog):
     with h5py.File(sample, "r+") as file:
         file["entry/data/s21"][1, 5, 3] += 1
@@ -72,6 +90,15 @@ def test_a_huge_declared_shape_is_refused(sample):
     sample.write_bytes(sample.read_bytes().replace(shape.tobytes(), (shape << 20).tobytes()))
     with pytest.raises(rotascan.ScanFileError, match="is damaged"):
         rotascan.verify(sample)
+
+
+@pytest.mark.parametrize("chunks", [None, (1000,)])
+def test_a_huge_array_with_no_storage_is_refused(sample, chunks):
+    with h5py.File(sample, "r+") as file:
+        del file["entry/data/frequency"]
+        file.create_dataset("entry/data/frequency", (10**9,), "f8", chunks=chunks)
+    with pytest.raises(rotascan.ScanFileError, match=r"no storage|far larger"):
+        rotascan.open_scan(sample)
 
 
 def test_a_scan_runs_and_opens_while_h5py_holds_it(tmp_path, rig_up, tiny, exam):
