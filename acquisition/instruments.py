@@ -268,14 +268,17 @@ class Instruments:
 
 
 def difference(before: InstrumentRecord, now: InstrumentRecord) -> str | None:
-    """Describe the first difference between two records of an instrument, if there is one."""
+    """Describe the first difference between two records of an instrument, if there is one.
+
+    A later release may record more about it. What the earlier record lacks is no difference.
+    """
     if before.identity != now.identity:
         return f"it was {before.identity!r} and is now {now.identity!r}"
     for what, old, new in (
         ("calibration", before.calibration, now.calibration),
         ("setting", before.settings, now.settings),
     ):
-        for name in sorted(old.keys() | new.keys()):
+        for name in sorted(old or new):
             if old.get(name) != new.get(name):
                 return f"the {what} {name} was {old.get(name)!r} and is now {new.get(name)!r}"
     return None

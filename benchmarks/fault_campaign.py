@@ -328,6 +328,8 @@ def _tolerated_db(phantom):
 
 
 def _judge_safety(sim, result, in_force):
+    if (dbm := sim._analyzer.highest_dbm) > PROTOCOL.sweep.power_dbm:
+        result.violations.append(f"too much power: {dbm:g} dBm")
     if sim.rf_on and not in_force & UNREACHABLE:
         result.violations.append("RF left on")
     with closing(attach(sim.rig.simulation.clock_port)) as clock:

@@ -8,6 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from rotascan.protocols.protocol import Sweep
 
+UNCHECKED = "unchecked"
+"""The recorded value of a setting or a detail of the calibration that the analyzer did not give."""
+
 
 @dataclass(frozen=True)
 class AnalyzerInfo:

@@ -100,6 +100,13 @@ def _read_rig(path: Path) -> Rig:
         raise InputError(f"Cannot read the recording {path}: {error.strerror}.") from None
     except ValueError:
         pass
+    else:
+        if header.format.rpartition(" ")[0] == FORMAT.rpartition(" ")[0]:
+            raise InputError(
+                f"{path} was recorded by another release of rotascan, whose drivers send other "
+                "commands.",
+                "Play it with the release that made it, or record the problem again.",
+            )
     raise InputError(f"{path} is not a rotascan wire recording.")
 
 

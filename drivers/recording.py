@@ -26,7 +26,8 @@ from rotascan.protocols.errors import InputError
 from rotascan.protocols.protocol import Sweep
 from rotascan.protocols.rig import Rig
 
-FORMAT = "rotascan wire recording 1"
+FORMAT = "rotascan wire recording 2"
+"""Playback compares bytes, so the number goes up in a release whose drivers send other ones."""
 _TIMES = ("at", "triggered_at", "finished_at")
 # A halt's bytes fall anywhere among those of the thread that it interrupts, so they are marked.
 _halting = ContextVar("halting", default=False)

@@ -1,7 +1,9 @@
 """The analyzer's VISA resource, through pyvisa."""
 
 import contextlib
+import logging
 import socket
+import sys
 from collections.abc import Callable
 from functools import partial
 from typing import cast
@@ -101,6 +103,10 @@ def _open(config: AnalyzerConfig) -> MessageBasedResource:
             "Correct analyzer.visa_library in the rig file, or remove it to use the built-in "
             f"one. ({error})",
         ) from error
+    if hislip := sys.modules.get("pyvisa_py.protocols.hislip"):
+        # It prints a remark as it connects, which would land in a command's JSON. Redirecting
+        # stdout would take other threads' output too.
+        vars(hislip)["print"] = logging.getLogger(__name__).debug
     try:
         resource = manager.open_resource(config.address, open_timeout=OPEN_LIMIT_MS)
     except Exception as error:  # pyvisa-py reports a failed connection as a bare Exception.
@@ -109,6 +115,13 @@ def _open(config: AnalyzerConfig) -> MessageBasedResource:
                 f"{config.address!r} is not a VISA address.",
                 "Correct analyzer.address in the rig file; it looks like "
                 "TCPIP0::127.0.0.1::5025::SOCKET.",
+            ) from error
+        if "please install" in str(error).lower():
+            raise InstrumentError(
+                f"The built-in VISA library needs another package to open {config.address}.",
+                "For USB, install PyUSB (pip install pyusb) and the system's libusb. Or install "
+                'the maker\'s VISA, and set analyzer.visa_library = "@ivi" in the rig file. '
+                f"({str(error).splitlines()[0]})",
             ) from error
         raise _unreachable(config.address, error) from error
     return cast(MessageBasedResource, resource)
@@ -123,8 +136,13 @@ def _socket_under(resource: MessageBasedResource) -> socket.socket | None:
 
 
 def _unreachable(address: str, cause: object) -> PassingError:
+    advice = (
+        "its socket server is enabled (in S2VNA: System > Misc Setup), and that analyzer.address "
+        "in the rig file has the right host and port"
+        if address.upper().startswith("TCPIP")
+        else "its cable is in, that this account may use the device, and that analyzer.address in "
+        "the rig file is right"
+    )
     return PassingError(
-        f"Cannot reach the analyzer at {address}.",
-        "Check that it is on, that its socket server is enabled (in S2VNA: System > Misc Setup), "
-        f"and that analyzer.address in the rig file has the right host and port. ({cause})",
+        f"Cannot reach the analyzer at {address}.", f"Check that it is on, that {advice}. ({cause})"
     )

@@ -25,7 +25,7 @@ OLDEST_AGE = 90
 
 _TURNTABLES = re.compile(r"grblhal|fluidnc|grbl|zaber", re.IGNORECASE)
 _ANALYZER = re.compile(r"([\w &.-]{1,30}),\s*([\w .-]{1,30}),[^,]*,[^,]*", re.ASCII)
-_SETTING_WORDS = {"S21", "linear", "on", "off"}
+_SETTING_WORDS = {"S21", "linear", "on", "off", "unchecked"}
 _NUMBER = re.compile(r"-?\d{1,6}(\.\d+)?")
 
 

@@ -129,6 +129,12 @@ def parse_catalogue(text: str) -> dict[str, str]:
     return dict(zip(fields[::2], map(str.upper, fields[1::2]), strict=False))
 
 
+def parse_numbering(text: str, fields: int = 1) -> list[int]:
+    """Return the numbers in a list of channels or traces, which has so many fields for each."""
+    listed = text.strip("'\"").split(",")[::fields]
+    return [int(item) for item in listed if re.fullmatch(r"\s*\+?\d{1,9}\s*", item, re.ASCII)]
+
+
 def parse_array(reply: Reply, count: int) -> NDArray[np.float64]:
     """Return exactly `count` finite numbers, from text or from little-endian doubles."""
     if isinstance(reply, Block):

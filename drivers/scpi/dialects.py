@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from rotascan.drivers.errors import InstrumentError
 
@@ -11,7 +11,8 @@ from rotascan.drivers.errors import InstrumentError
 class NamedTraces:
     """The commands of a family whose traces have names. Each takes the name for `{}`."""
 
-    catalogue: str
+    catalogues: tuple[str, ...]
+    """Queries for the list of traces. The first that is answered is used."""
     define: str
     select: str = "CALC1:PAR:SEL '{}'"
     selected: str = "CALC1:PAR:SEL?"
@@ -19,8 +20,30 @@ class NamedTraces:
 
 
 @dataclass(frozen=True)
+class NumberedTraces:
+    """The commands of a family whose traces are numbered across all channels, with `{}` for it."""
+
+    catalogue: str = "SYST:MEAS:CAT? 1"
+    catalogue_of_all_channels: str = "SYST:MEAS:CAT?"
+    parameter: str = "CALC1:MEAS{}:PAR?"
+    define: str = 'CALC1:MEAS{}:DEF "S21"'
+    delete: str = "CALC1:MEAS{}:DEL"
+
+
+@dataclass(frozen=True)
+class Channels:
+    """The commands of a family whose channels sweep independently of each other."""
+
+    catalogue: str
+    hold: tuple[str, str]
+    """The header, with `{}` for a channel's number, and the value that stops it sweeping."""
+    fields: int = 1
+    """How many fields the catalogue has for each channel. The first is its number."""
+
+
+@dataclass(frozen=True)
 class Dialect:
-    """The SCPI commands of one analyzer family."""
+    """The SCPI commands of one analyzer family. `{trace}` stands for the S21 trace's number."""
 
     name: str
     maker: str
@@ -33,8 +56,10 @@ class Dialect:
     """Commands that leave the channel waiting for our trigger."""
     prepared: Mapping[str, tuple[str, str]]
     """The queries that prove it, each with the start of the right answer."""
-    speed_up: tuple[str, ...]
-    """Commands that only save time, so a model may refuse them."""
+    optional: tuple[str, ...]
+    """Commands that only affect timing, so a model may refuse them."""
+    power: Mapping[str, tuple[str, str]]
+    """The headers and values under which nothing transmits more than the channel's power."""
     hand_back: tuple[str, ...]
 
     trigger: str
@@ -43,26 +68,44 @@ class Dialect:
     binary: str
 
     processing: Mapping[str, str]
-    """Optional queries for whatever would alter the data if it were on."""
+    """Optional queries for whatever would alter the data or the power if it were on."""
     calibration: Mapping[str, str]
     """Optional queries that describe the calibration."""
 
-    traces: NamedTraces | None = None
+    reverse_power: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    """More of `power`, needed only if the calibration makes port 2 transmit."""
+    traces: NamedTraces | NumberedTraces | None = None
+    channels: Channels | None = None
     binary_on_socket: bool = True
     ready: str | None = None
     sweep_time: str | None = None
     sweep_time_is_total: bool = False
     """Whether that time covers both directions of a two-port sweep."""
 
+    def for_trace(self, number: int) -> "Dialect":
+        """Return the dialect with the S21 trace's number filled in."""
+        return replace(
+            self,
+            data=self.data.format(trace=number),
+            frequencies=self.frequencies.format(trace=number),
+            processing={name: q.format(trace=number) for name, q in self.processing.items()},
+            calibration={name: q.format(trace=number) for name, q in self.calibration.items()},
+        )
+
+
+def _power_calibration(query: str) -> dict[str, str]:
+    """Return the queries for a source power calibration, which changes the power unseen."""
+    return {f"port {port} power calibration": query.format(port) for port in (1, 2)}
+
 
 S2VNA = Dialect(
     name="Copper Mountain S2VNA",
     # Other brands sell the same analyzers, so the model decides. TR and R models do not run S2VNA.
     maker=r"(?!Keysight|Agilent|Rohde).*",
-    model=r"(C[124]\d{3}|S[57]\d{3,4}|SC5\d{3}|M5\d{3}|A2\d{3}|(Planar[ -]?)?[38]\d4/1)\b.*",
+    model=r"((C[124]|SC[57]|M5|A2)\d{3}|S[57]\d{3,4}|(Planar[ -]?)?[38]\d4/1)[A-Z]?\b.*",
     limits=("SERV:SWE:FREQ:MIN?", "SERV:SWE:FREQ:MAX?", "SERV:SWE:POIN?"),
     prepare=(
-        "DISP:SPL 1",
+        "DISP:SPL 1",  # Only the channels on show are swept.
         "DISP:WIND1:ACT",
         "CALC1:PAR:COUN 1",
         "CALC1:PAR1:DEF S21",
@@ -71,12 +114,15 @@ S2VNA = Dialect(
         "INIT1:CONT ON",
     ),
     prepared={
+        "layout of channels": ("DISP:SPL?", "1"),
         "measured parameter": ("CALC1:PAR1:DEF?", "S21"),
         "number of traces": ("CALC1:PAR:COUN?", "1"),
         "trigger source": ("TRIG:SOUR?", "BUS"),
         "continuous triggering": ("INIT1:CONT?", "ON"),
     },
-    speed_up=("TRIG:SCOP ACT", "DISP:ENAB 0"),
+    optional=("TRIG:SCOP ACT", "DISP:ENAB 0"),
+    power={"power slope": ("SOUR1:POW:SLOP:STAT", "OFF")},
+    reverse_power={"port power coupling": ("SOUR1:POW:PORT:COUP", "ON")},
     hand_back=("TRIG:SOUR INT", "DISP:ENAB 1"),
     trigger="TRIG:SING",
     data="CALC1:TRAC1:DATA:SDAT?",
@@ -93,6 +139,7 @@ S2VNA = Dialect(
         "port extension": "SENS1:CORR:EXT:STAT?",
         "electrical delay": "CALC1:CORR:EDEL:TIME?",
         "phase offset": "CALC1:CORR:OFFS:PHAS?",
+        **_power_calibration("SOUR1:POW:PORT{}:CORR?"),
     },
     calibration={
         "type": "SENS1:CORR:TYPE1?",
@@ -103,63 +150,114 @@ S2VNA = Dialect(
     ready="SYST:READy?",
 )
 
-_TRACE_PROCESSING = {
-    "trace math": "CALC1:MATH:FUNC?",
-    "time domain transform": "CALC1:TRAN:TIME:STAT?",
-    "time gating": "CALC1:FILT:TIME:STAT?",
-}
+
+def _trace_processing(trace: str) -> dict[str, str]:
+    """Return the queries that Keysight and R&S share, given how they address the trace."""
+    return {
+        "trace math": f"{trace}:MATH:FUNC?",
+        "time domain transform": f"{trace}:TRAN:TIME:STAT?",
+        "time gating": f"{trace}:FILT:TIME:STAT?",
+        **_power_calibration("SOUR1:POW{}:CORR?"),
+    }
+
+
+def _keysight_processing(trace: str) -> dict[str, str]:
+    return {
+        **_trace_processing(trace),
+        "trace hold": f"{trace}:HOLD:TYPE?",
+        "fixture simulation": "CALC1:FSIM:STAT?",
+        "frequency offset": "SENS1:FOM:STAT?",
+        "port extension": "SENS1:CORR:EXT:STAT?",
+        "electrical delay": f"{trace}:CORR:EDEL:TIME?",
+        "phase offset": f"{trace}:OFFS:PHAS?",
+    }
+
 
 PNA = Dialect(
-    name="Keysight PNA and E5080",
+    name="Keysight PNA",
     maker=r"(Keysight|Agilent).*",
-    model=r"(N52\d\d|E836\d|E5080)[A-Z]*",
+    model=r"(N52\d\d|E836\d)[A-Z]*",
     limits=("SENS1:FREQ:STAR? MIN", "SENS1:FREQ:STOP? MAX", "SENS1:SWE:POIN? MAX"),
     prepare=("TRIG:SOUR IMM", "SENS1:SWE:MODE HOLD"),
     prepared={
         "trigger source": ("TRIG:SOUR?", "IMM"),
         "sweep mode": ("SENS1:SWE:MODE?", "HOLD"),
     },
-    speed_up=("DISP:ENAB 0",),
+    optional=("DISP:ENAB 0",),
+    power={
+        "power slope": ("SOUR1:POW:SLOP:STAT", "OFF"),
+        "port power coupling": ("SOUR1:POW:COUP", "ON"),
+        "port 2 source mode": ("SOUR1:POW2:MODE", "AUTO"),
+    },
     hand_back=("SENS1:SWE:MODE CONT", "DISP:ENAB 1"),
     trigger="SENS1:SWE:MODE SING",
     data="CALC1:DATA? SDATA",
     frequencies="SENS1:X?",
     binary="FORM:DATA REAL,64",
-    processing={
-        **_TRACE_PROCESSING,
-        "fixture simulation": "CALC1:FSIM:STAT?",
-        "port extension": "SENS1:CORR:EXT:STAT?",
-        "electrical delay": "CALC1:CORR:EDEL:TIME?",
-    },
+    processing=_keysight_processing("CALC1"),
     calibration={"type": "CALC1:CORR:TYPE?", "set": "SENS1:CORR:CSET:ACT? NAME"},
-    traces=NamedTraces(catalogue="CALC1:PAR:CAT:EXT?", define="CALC1:PAR:EXT '{}',S21"),
+    traces=NamedTraces(
+        # Without DEF a trace's title replaces its name. Old firmware may not know the word.
+        catalogues=("CALC1:PAR:CAT:EXT? DEF", "CALC1:PAR:CAT:EXT?"),
+        define="CALC1:PAR:EXT '{}',S21",
+    ),
+    channels=Channels("SYST:CHAN:CAT?", hold=("SENS{}:SWE:MODE", "HOLD")),
     sweep_time="SENS1:SWE:TIME?",
 )
 
+# Keysight does not list the PNA's commands for a selected trace for this model.
+E5080 = replace(
+    PNA,
+    name="Keysight E5080",
+    model=r"E5080[A-Z]*",
+    data="CALC1:MEAS{trace}:DATA:SDATA?",
+    frequencies="CALC1:MEAS{trace}:X?",
+    processing=_keysight_processing("CALC1:MEAS{trace}"),
+    calibration={**PNA.calibration, "type": "CALC1:MEAS{trace}:CORR:TYPE?"},
+    traces=NumberedTraces(),
+)
+
 ZNB = Dialect(
-    name="Rohde & Schwarz ZNB and ZNA",
+    name="Rohde & Schwarz ZNB, ZNBT and ZNA",
     maker=r"Rohde.*",
-    model=r"ZN[AB]\d.*",
+    model=r"ZN(A|BT?)\d.*",
     limits=("SYST:FREQ? MIN", "SYST:FREQ? MAX", "SENS1:SWE:POIN? MAX"),
     prepare=("TRIG:SOUR IMM", "INIT1:CONT OFF"),
     prepared={
         "trigger source": ("TRIG:SOUR?", "IMM"),
         "continuous triggering": ("INIT1:CONT?", "OFF"),
     },
-    speed_up=("SENS1:SWE:COUN 1", "SYST:DISP:UPD OFF"),
+    optional=(
+        "SENS1:SWE:COUN 1",
+        "INIT1:SCOP SING",
+        "SENS1:COUP NONE",  # Forward and then back, where "chopped" alternates at each point.
+        "SYST:DISP:UPD OFF",
+    ),
+    power={
+        "port 1 power slope": ("SOUR1:POW1:SLOP", "0"),
+        "port 2 power slope": ("SOUR1:POW2:SLOP", "0"),
+        "port 1 power offset": ("SOUR1:POW1:OFFS", "0,CPAD"),
+        "port 2 power offset": ("SOUR1:POW2:OFFS", "0,CPAD"),
+        "port 2 permanent source": ("SOUR1:POW2:PERM", "OFF"),
+    },
     hand_back=("INIT1:CONT ON", "SYST:DISP:UPD ON"),
     trigger="INIT1:IMM",
     data="CALC1:DATA? SDAT",
     frequencies="CALC1:DATA:STIM?",
     binary="FORM:DATA REAL,64",  # A bare REAL means 32 bits here.
-    processing=_TRACE_PROCESSING,
-    calibration={"date": "SENS1:CORR:DATE?"},
-    traces=NamedTraces(catalogue="CALC1:PAR:CAT?", define="CALC1:PAR:SDEF '{}','S21'"),
+    processing={
+        **_trace_processing("CALC1"),
+        "trace hold": "CALC1:PHOL?",
+        "port extension": "SENS1:CORR:OFFS:STAT?",
+    },
+    calibration={"type": "SENS1:CORR:DATA:PAR? TYPE", "date": "SENS1:CORR:DATE?"},
+    traces=NamedTraces(catalogues=("CALC1:PAR:CAT?",), define="CALC1:PAR:SDEF '{}','S21'"),
+    channels=Channels("CONF:CHAN:CAT?", hold=("INIT{}:CONT", "OFF"), fields=2),
     sweep_time="SENS1:SWE:TIME?",
     sweep_time_is_total=True,
 )
 
-DIALECTS = (S2VNA, PNA, ZNB)
+DIALECTS = (S2VNA, PNA, E5080, ZNB)
 
 
 def dialect_of(identity: str) -> Dialect:

@@ -29,6 +29,7 @@ SHORTEST_POINT = 0.6
 class _Armed:
     sweep: Sweep
     sweep_s: float
+    data_query: str
     watch: WatchedSettings
 
 
@@ -71,31 +72,36 @@ class ScpiAnalyzer:
             )
         self.set_rf(False)
         with self._exchange() as (session, dialect):
-            channel = setup.set_channel(session, dialect)
+            power = setup.limit_power(session, dialect)
+            dialect, channel = setup.set_channel(session, dialect)
             stimulus = setup.set_stimulus(session, sweep)
             processing = setup.check_processing(session, dialect)
             correction = setup.read_calibration(session, dialect)
-            calibration = {reading.name: reading.answer.strip("'\"") for reading in correction}
-            calibration["correction"] = parse_word(calibration["correction"]).lower()
+            calibration = setup.describe_calibration(dialect, correction)
+            if setup.sweeps_both_ways(calibration):
+                power += setup.enforce(session, dialect.reverse_power)
             sweep_s, forward_s = setup.sweep_times(session, dialect, sweep, calibration)
-        transfer, frequency_hz = self._choose_transfer(sweep)
-        with self._exchange() as (session, dialect):
-            by_driver = [*channel, *stimulus.values()]
+        transfer, frequency_hz = self._choose_transfer(sweep, dialect)
+        with self._exchange() as (session, _):
+            by_driver = [*channel, *power, *stimulus.values()]
             if dialect.ready and (ready := session.try_ask(dialect.ready)):
                 by_driver.append(Reading("hardware readiness", dialect.ready, ready))
             if transfer == "binary" and (order := session.try_ask("FORM:BORD?")):
                 by_driver.append(Reading("byte order", "FORM:BORD?", order))
             watch = WatchedSettings(session, by_driver, [*processing, *correction])
-        self._armed = _Armed(sweep, sweep_s, watch)
+        self._armed = _Armed(sweep, sweep_s, dialect.data, watch)
         settings: dict[str, str | float] = {"parameter": "S21", "sweep_type": "linear"}
         settings |= {field: parse_number(reading.answer) for field, reading in stimulus.items()}
-        settings |= {"averaging": "off"} | {r.name.replace(" ", "_"): "off" for r in processing}
+        settings |= {"averaging": "off", "power_slope": "off"}
+        settings |= setup.describe_processing(dialect, processing)
         return AnalyzerSetup(frequency_hz, settings, calibration, sweep_s, forward_s, transfer)
 
     def set_rf(self, on: bool) -> None:
-        """Switch the RF output on or off, and read it back."""
+        """Switch the RF output on or off, and read it back. It stays off if a setting changed."""
         word = "ON" if on else "OFF"
         with self._exchange() as (session, _):
+            if on and self._armed:
+                self._armed.watch.check_unchanged(session)
             session.write(f"OUTP {word}")
             if parse_word(session.ask("OUTP?")) != word:
                 raise PassingError(
@@ -135,8 +141,8 @@ class ScpiAnalyzer:
         if not self._swept:
             raise PassingError("The analyzer holds no finished sweep to read.", "Sweep again.")
         self._swept = False
-        with self._exchange() as (session, dialect):
-            reply = session.request(dialect.data, _transfer_limit_s(armed.sweep))
+        with self._exchange() as (session, _):
+            reply = session.request(armed.data_query, _transfer_limit_s(armed.sweep))
             # Checked before parsing, so that a trace of another length is blamed on its cause.
             self._check(session, armed.watch)
             return parse_trace(reply, armed.sweep.points)
@@ -166,21 +172,21 @@ class ScpiAnalyzer:
                 "Leave its controls alone, and look at its screen for an overload warning.",
             )
 
-    def _choose_transfer(self, sweep: Sweep) -> tuple[str, NDArray[np.float64]]:
+    def _choose_transfer(self, sweep: Sweep, dialect: Dialect) -> tuple[str, NDArray[np.float64]]:
         """Return the format in which traces will travel, and the sweep's frequencies.
 
         Binary is chosen if the frequencies come out right in it, which proves the width of the
         numbers and their byte order.
         """
         limit_s = _transfer_limit_s(sweep)
-        with self._exchange() as (session, dialect):
+        with self._exchange() as (session, _):
             supported = dialect.binary_on_socket or not is_raw_socket(self._config.address)
             if supported and not self._config.force_ascii:
                 setup.attempt(session, "FORM:BORD SWAP", dialect.binary)
                 with contextlib.suppress(InstrumentError):
                     if isinstance(reply := session.request(dialect.frequencies, limit_s), Block):
                         return "binary", setup.checked_frequencies(reply, sweep)
-        with self._exchange() as (session, dialect):
+        with self._exchange() as (session, _):
             # An earlier client may have left binary on.
             setup.attempt(session, "FORM:DATA ASC")
             reply = session.request(dialect.frequencies, limit_s)

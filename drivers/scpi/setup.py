@@ -7,15 +7,17 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 from numpy.typing import NDArray
+from rotascan.drivers.analyzer import UNCHECKED
 from rotascan.drivers.errors import InstrumentError
 from rotascan.drivers.scpi.codec import (
     Reply,
     parse_array,
     parse_catalogue,
     parse_number,
+    parse_numbering,
     parse_word,
 )
-from rotascan.drivers.scpi.dialects import Dialect, NamedTraces
+from rotascan.drivers.scpi.dialects import Dialect, NamedTraces, NumberedTraces
 from rotascan.drivers.scpi.session import Session
 from rotascan.drivers.scpi.watch import Reading
 from rotascan.protocols.protocol import Sweep
@@ -31,7 +33,8 @@ STIMULUS = {
     "power_dbm": ("SOUR1:POW", "power", " dBm", 1e-3),
 }
 _PLAIN_SWEEP = {"sweep type": ("SENS1:SWE:TYPE?", "LIN"), "averaging": ("SENS1:AVER?", "OFF")}
-_ONE_DIRECTION = re.compile(r"NONE|RESP|SOLT1|1PATH|1 ?P", re.IGNORECASE)
+# The calibrations that need no sweep from port 2 for S21. The names in brackets are R&S's.
+_ONE_DIRECTION = re.compile(r"NONE|RESP|SOLT1|1 ?P|^(REFL|RSH|FOP|FR?TR|RTR|OPTP)", re.IGNORECASE)
 
 
 def command(session: Session, *commands: str) -> None:
@@ -52,42 +55,100 @@ def attempt(session: Session, *commands: str) -> None:
     session.errors()
 
 
-def set_channel(session: Session, dialect: Dialect) -> list[Reading]:
-    """Set up one linear, unaveraged S21 trace that sweeps only on the driver's trigger."""
-    readings = _keep_one_trace(session, dialect.traces) if dialect.traces else []
+def set_channel(session: Session, dialect: Dialect) -> tuple[Dialect, list[Reading]]:
+    """Set up one linear, unaveraged S21 trace that sweeps only on the driver's trigger.
+
+    Returns the dialect with that trace's number filled in, and the settings as they read back.
+    """
+    readings: list[Reading] = []
+    if isinstance(dialect.traces, NamedTraces):
+        readings = _keep_one_named_trace(session, dialect.traces)
+    elif dialect.traces:
+        number, readings = _keep_one_numbered_trace(session, dialect.traces)
+        dialect = dialect.for_trace(number)
     command(session, *dialect.prepare, "SENS1:SWE:TYPE LIN", "SENS1:AVER OFF")
-    attempt(session, *dialect.speed_up)
+    attempt(session, *dialect.optional)
     for name, (query, wanted) in {**dialect.prepared, **_PLAIN_SWEEP}.items():
-        answer = session.ask(query)
-        if not parse_word(answer).startswith(parse_word(wanted)):
-            raise InstrumentError(
-                f"The analyzer's {name} stays at {answer[:40]!r} and should be {wanted}.",
-                "Set it by hand, or restart the analyzer's program.",
-            )
-        readings.append(Reading(name, query, answer))
+        readings.append(_confirmed(session, name, query, wanted))
+    return dialect, readings
+
+
+def limit_power(session: Session, dialect: Dialect) -> list[Reading]:
+    """Clear whatever could transmit more than channel 1's power, and return it as it reads back."""
+    readings = enforce(session, dialect.power)
+    if channels := dialect.channels:
+        listed = session.ask(channels.catalogue)
+        header, held = channels.hold
+        others = (number for number in parse_numbering(listed, channels.fields) if number != 1)
+        holds = {f"sweeping of channel {n}": (header.format(n), held) for n in others}
+        readings.append(Reading("list of channels", channels.catalogue, listed))
+        readings += enforce(session, holds)
     return readings
 
 
-def _keep_one_trace(session: Session, traces: NamedTraces) -> list[Reading]:
-    catalogue = parse_catalogue(session.ask(traces.catalogue))
+def enforce(session: Session, settings: Mapping[str, tuple[str, str]]) -> list[Reading]:
+    """Set each header to its value, and return the settings as they read back."""
+    command(session, *(f"{header} {value}" for header, value in settings.values()))
+    return [
+        _confirmed(session, name, f"{header}?", value) for name, (header, value) in settings.items()
+    ]
+
+
+def _confirmed(session: Session, name: str, query: str, wanted: str) -> Reading:
+    answer = session.ask(query)
+    fields = zip(answer.split(","), wanted.split(","), strict=False)
+    if not all(parse_word(got.strip()).startswith(parse_word(want)) for got, want in fields):
+        raise InstrumentError(
+            f"The analyzer's {name} stays at {answer[:40]!r} and should be {wanted}.",
+            "Set it by hand, or restart the analyzer's program.",
+        )
+    return Reading(name, query, answer)
+
+
+def _keep_one_named_trace(session: Session, traces: NamedTraces) -> list[Reading]:
+    *preferred, plain = traces.catalogues
+    query = next((query for query in preferred if session.try_ask(query)), plain)
+    catalogue = parse_catalogue(session.ask(query))
     name = next((name for name, parameter in catalogue.items() if parameter == "S21"), None)
     if name is None:
         name = next(new for n in itertools.count(1) if (new := f"rotascan{n}") not in catalogue)
         command(session, traces.define.format(name))
     # Other traces can double the sweep time. They are deleted only once the S21 trace exists,
-    # because deleting a channel's last trace deletes the channel and its calibration.
+    # because deleting a channel's last trace deletes the channel and its calibration. A PNA
+    # deletes nothing unless a trace is selected.
     others = (traces.delete.format(other) for other in catalogue if other != name)
-    command(session, *others, traces.select.format(name))
-    listed, selected = session.ask(traces.catalogue), session.ask(traces.selected)
+    command(session, traces.select.format(name), *others)
+    listed, selected = session.ask(query), session.ask(traces.selected)
     if parse_catalogue(listed) != {name: "S21"} or parse_word(selected) != name.upper():
-        raise InstrumentError(
-            f"The analyzer's channel 1 should hold one S21 trace, and holds {listed[:100]}.",
-            "Delete the other traces by hand.",
-        )
+        raise _wrong_traces(listed)
     return [
-        Reading("list of traces", traces.catalogue, listed),
+        Reading("list of traces", query, listed),
         Reading("selected trace", traces.selected, selected),
     ]
+
+
+def _keep_one_numbered_trace(session: Session, traces: NumberedTraces) -> tuple[int, list[Reading]]:
+    numbers = parse_numbering(session.ask(traces.catalogue))
+    s21 = (n for n in numbers if parse_word(session.ask(traces.parameter.format(n))) == "S21")
+    if (number := next(s21, None)) is None:
+        taken = parse_numbering(session.ask(traces.catalogue_of_all_channels))
+        number = next(n for n in itertools.count(1) if n not in taken)
+        command(session, traces.define.format(number))
+    command(session, *(traces.delete.format(other) for other in numbers if other != number))
+    listed = session.ask(traces.catalogue)
+    if parse_numbering(listed) != [number]:
+        raise _wrong_traces(listed)
+    return number, [
+        Reading("list of traces", traces.catalogue, listed),
+        _confirmed(session, "measured parameter", traces.parameter.format(number), "S21"),
+    ]
+
+
+def _wrong_traces(listed: str) -> InstrumentError:
+    return InstrumentError(
+        f"The analyzer's channel 1 should hold one S21 trace, and holds {listed[:100]}.",
+        "Delete the other traces by hand.",
+    )
 
 
 def set_stimulus(session: Session, sweep: Sweep) -> dict[str, Reading]:
@@ -124,7 +185,8 @@ def check_processing(session: Session, dialect: Dialect) -> list[Reading]:
     readings = list(_try_each(session, dialect.processing))
     if active := [r.name for r in readings if parse_word(r.answer)[:4] not in ("OFF", "NORM")]:
         raise InstrumentError(
-            f"The analyzer has {' and '.join(active)} switched on, which would alter the data.",
+            f"The analyzer has {' and '.join(active)} switched on, which would alter the "
+            "measurement.",
             "Switch that off on the analyzer.",
         )
     return readings
@@ -138,6 +200,28 @@ def read_calibration(session: Session, dialect: Dialect) -> list[Reading]:
     return [correction, *_try_each(session, dialect.calibration)]
 
 
+def describe_processing(dialect: Dialect, readings: list[Reading]) -> dict[str, str]:
+    """Return what `check_processing` found, as it is recorded with a scan."""
+    answered = {reading.name for reading in readings}
+    return {
+        name.replace(" ", "_"): "off" if name in answered else UNCHECKED
+        for name in dialect.processing
+    }
+
+
+def describe_calibration(dialect: Dialect, readings: list[Reading]) -> dict[str, str]:
+    """Return what `read_calibration` found, as it is recorded with a scan."""
+    answers = {reading.name: reading.answer.strip("'\"") for reading in readings}
+    state = parse_word(answers.pop("correction")).lower()
+    described = dialect.calibration if state != "off" else ()
+    return {"correction": state} | {name: answers.get(name, UNCHECKED) for name in described}
+
+
+def sweeps_both_ways(calibration: Mapping[str, str]) -> bool:
+    """Return whether the calibration makes port 2 transmit. One of unknown type is taken to."""
+    return calibration["correction"] != "off" and not _ONE_DIRECTION.search(calibration["type"])
+
+
 def _try_each(session: Session, queries: Mapping[str, str]) -> Iterator[Reading]:
     for name, query in queries.items():
         if (answer := session.try_ask(query)) is not None:
@@ -148,10 +232,7 @@ def sweep_times(
     session: Session, dialect: Dialect, sweep: Sweep, calibration: Mapping[str, str]
 ) -> tuple[float, float]:
     """Return the expected time of the whole sweep, and of its forward part."""
-    one_way = calibration["correction"] == "off" or _ONE_DIRECTION.search(
-        calibration.get("type", "")
-    )
-    directions = 1 if one_way else 2
+    directions = 2 if sweeps_both_ways(calibration) else 1
     forward_s = sweep.duration_s
     if dialect.sweep_time:
         forward_s = parse_number(session.ask(dialect.sweep_time))

@@ -8,6 +8,7 @@ from rotascan.acquisition.quality import noise
 from rotascan.acquisition.quality.sweeps import COMPRESSION_DBM
 from rotascan.acquisition.quality.view import power
 from rotascan.acquisition.steps import Steps
+from rotascan.drivers.analyzer import UNCHECKED
 from rotascan.imaging.measurement import Complex, Real
 from rotascan.protocols.protocol import Sweep
 from rotascan.service.daily.check import daily_protocol
@@ -33,6 +34,7 @@ def check_settings(checklist: Checklist, sweep: Sweep) -> None:
     checklist.run(SETTINGS, partial(_settings, instruments, sweep), CONNECTION, LIMITS)
     if checklist.ready("calibration", SETTINGS):
         checklist.add(_calibration(instruments).named("calibration"))
+        _list_unchecked(checklist)
 
 
 def check_sweeps(checklist: Checklist, sweep: Sweep) -> None:
@@ -94,6 +96,17 @@ def _calibration(instruments: Instruments) -> Result:
         )
     cost = " It doubles the time of every sweep." if setup.sweep_s > 1.5 * setup.forward_s else ""
     return Result(f"Correction is on.{cost}", values=state)
+
+
+def _list_unchecked(checklist: Checklist) -> None:
+    setup = checklist.instruments.setup
+    found = {**setup.settings, **{f"calibration {k}": v for k, v in setup.calibration.items()}}
+    if names := [name.replace("_", " ") for name, value in found.items() if value == UNCHECKED]:
+        checklist.skip(
+            "unanswered queries",
+            f"The analyzer did not answer, so these could not be checked: {', '.join(names)}.",
+            "See on the analyzer that such processing is off. A model without it gives no answer.",
+        )
 
 
 def _transfer(instruments: Instruments, sweep: Sweep, steps: Steps) -> Result:

@@ -45,6 +45,8 @@ class Analyzer:
         self.now = 0.0
         self.sweeps = 0
         """How many triggered sweeps have ended."""
+        self.highest_dbm = -math.inf
+        """The most power that has been transmitted during any triggered sweep."""
         self.errors: deque[int] = deque()
         self.event_status = 0
         self.ready_at = 0.0
@@ -96,6 +98,12 @@ class Analyzer:
         """Load the calibration that the scanner was set up with, if it had one."""
         date = self._true_calibration
         self.settings.calibration_date, self.settings.correction = date, bool(date)
+
+    def normalise(self) -> None:
+        """Set the scanner up with a thru normalisation as its calibration."""
+        self._true_calibration = CALIBRATION_DATE
+        self.change(thru_only=True)
+        self.restore_calibration()
 
     def clear_average(self) -> None:
         """Restart averaging."""
@@ -200,8 +208,10 @@ class Analyzer:
         if self.use_fault("stuck-sweep") or settings.point_trigger:
             end = math.inf
         early = self.use_fault("early-opc")
-        self._sweep = _Sweep(start, settings.forward_s * stretch, end, awaited and not early)
+        forward_s = settings.sweep_s if settings.driving_mode == "ALL" else settings.forward_s
+        self._sweep = _Sweep(start, forward_s * stretch, end, awaited and not early)
         if settings.rf_on:
+            self.highest_dbm = max(self.highest_dbm, settings.highest_dbm)
             self.world.ready(settings.frequency_hz)
 
     # Data

@@ -12,6 +12,7 @@ from rotascan.simulators.scpi.handlers import (
     choice,
     clamped,
     count,
+    numbered,
     quantity,
     reading,
     setting,
@@ -126,6 +127,29 @@ def _correction(call: Call) -> bool:
     return on
 
 
+def math_function(choices: str) -> Handler:
+    """Return the handler of MATH:FUNC, whose query a fault may leave unanswered."""
+
+    def query(call: Call) -> str:
+        if "math-unanswered" in call.analyzer.faults:
+            raise ScpiError(syntax.UNDEFINED_HEADER)
+        return call.trace.math
+
+    return Handler(choice("trace.math", choices).write, query)
+
+
+def _set_slope(call: Call) -> None:
+    slope = clamped(call, (-2, 2), {})
+    call.analyzer.change(slope_1=slope, slope_2=slope)
+
+
+POWER_CALIBRATION = numbered(switch("power_calibration_1"), switch("power_calibration_2"))
+CHANNEL_SLOPE: dict[str, Handler] = {
+    "SOURce#:POWer[:LEVel]:SLOPe[:DATA]": Handler(
+        _set_slope, reading(lambda analyzer: analyzer.settings.slope_1).query
+    ),
+    "SOURce#:POWer[:LEVel]:SLOPe:STATe": switch("slope_on"),
+}
 DELAY = quantity("trace.delay_s", lambda _: (-10, 10), SECONDS)
 PHASE = quantity("trace.phase_deg", lambda _: (-360, 360), {"DEG": 1.0})
 FREQUENCIES = Handler(query=lambda call: replies.frequencies(call.analyzer))

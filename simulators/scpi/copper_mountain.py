@@ -3,7 +3,7 @@
 from rotascan.simulators.scpi import common, processing, replies, syntax
 from rotascan.simulators.scpi.analyzer import Analyzer
 from rotascan.simulators.scpi.dialect import Call, Dialect, Handler
-from rotascan.simulators.scpi.handlers import action, choice, clamped, fixed, reading, switch
+from rotascan.simulators.scpi.handlers import action, choice, clamped, reading, switch
 from rotascan.simulators.scpi.state import Trace
 
 _BITS = {"ASC": 0, "REAL": 64, "REAL32": 32}
@@ -51,7 +51,14 @@ def _calibration_info(analyzer: Analyzer) -> str:
 
 
 def _calibration_type(analyzer: Analyzer) -> str:
-    return "SOLT2,1,2" if analyzer.settings.correction else "NONE"
+    if not analyzer.settings.correction:
+        return "NONE"
+    return "RESPT,2,1" if analyzer.settings.thru_only else "SOLT2,1,2"
+
+
+def _close_other_channels(call: Call) -> None:
+    syntax.keyword(call.only, ("1",))
+    call.analyzer.settings.second_channel, call.analyzer.settings.second_sweeping = 0, False
 
 
 _PER_TRACE = {
@@ -59,7 +66,7 @@ _PER_TRACE = {
     "DATA:FDATa": Handler(query=_formatted_data),
     "DATA:XAXis": common.FREQUENCIES,
     **common.TRACE_SETTINGS,
-    "MATH:FUNCtion": choice("trace.math", "OFF NORMal DIVide MULTiply SUBTract ADD"),
+    "MATH:FUNCtion": common.math_function("OFF NORMal DIVide MULTiply SUBTract ADD"),
     "CONVersion[:STATe]": switch("trace.conversion"),
     "HOLD:TYPE": choice("trace.hold", "OFF MAXimum MINimum"),
     "CORRection:EDELay:TIME": common.DELAY,
@@ -70,6 +77,9 @@ _PER_TRACE = {
 
 _COMMANDS: dict[str, Handler] = {
     **common.COMMON,
+    **common.CHANNEL_SLOPE,
+    "SOURce#:POWer:PORT:COUPle": switch("coupled"),
+    "SOURce#:POWer:PORT@:CORRection[:STATe]": common.POWER_CALIBRATION,
     "TRIGger[:SEQuence]:SINGle": action(lambda analyzer: analyzer.trigger(awaited=True)),
     "TRIGger[:SEQuence][:IMMediate]": action(lambda analyzer: analyzer.trigger(awaited=False)),
     "*TRG": action(lambda analyzer: analyzer.trigger(awaited=False)),
@@ -99,7 +109,9 @@ _COMMANDS: dict[str, Handler] = {
     "SYSTem:TEMPerature:SENSor@": reading(lambda _: 34.25),
     "SYSTem:CYCLe:TIME:MEASurement": reading(lambda analyzer: analyzer.settings.sweep_s),
     "DISPlay:ENABle": switch("display", stops=False),
-    "DISPlay:SPLit": fixed("1"),
+    "DISPlay:SPLit": Handler(
+        _close_other_channels, lambda call: "2" if call.analyzer.settings.second_channel else "1"
+    ),
     "DISPlay:WINDow#:ACTivate": action(lambda _: None),
     "SERVice:SWEep:FREQuency:MINimum": reading(lambda analyzer: analyzer.band_hz[0]),
     "SERVice:SWEep:FREQuency:MAXimum": reading(lambda analyzer: analyzer.band_hz[1]),

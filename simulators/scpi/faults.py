@@ -5,6 +5,7 @@ import math
 import numpy as np
 from rotascan.simulators.fault import Fault, FaultKind
 from rotascan.simulators.scpi.analyzer import Analyzer
+from rotascan.simulators.scpi.state import Trace
 
 
 def _set_up(name: str, description: str, size: float | None = None, unit: str = "") -> FaultKind:
@@ -32,6 +33,12 @@ FAULTS = (
     _set_up("slow-start", "The server is up before its hardware", 8, "s"),
     _set_up("time-gating", "Time gating is on"),
     _set_up("averaging-on", "Averaging is on"),
+    _set_up("power-slope", "The power rises with frequency", 2, "dB/GHz"),
+    _set_up("port-2-power", "Port 2 has a higher power of its own", 10, "dB"),
+    _set_up("second-channel", "Another channel is sweeping, at a power of its own", 10, "dBm"),
+    _set_up("titled-traces", "Other traces are open, and every trace has a title"),
+    _set_up("thru-normalisation", "The calibration is a thru normalisation"),
+    _set_up("math-unanswered", "The query for trace math gets no reply"),
     _set_up("binary-left-on", "An earlier client left 32-bit binary transfer on"),
     _set_up("stale-errors", "An earlier client left errors in the queue"),
     _set_up("narrow-band", "The analyzer's band ends early", 6, "GHz"),
@@ -63,6 +70,21 @@ def inject(analyzer: Analyzer, fault: Fault) -> None:
                 trace.gating = True
         case "averaging-on":
             analyzer.change(averaging=True)
+        case "power-slope":
+            analyzer.change(slope_on=True, slope_1=size, slope_2=size)
+        case "port-2-power":
+            analyzer.change(coupled=False, offset_2=size)
+        case "second-channel":
+            settings.second_channel = max(settings.traces, default=0) + 1
+            settings.second_sweeping, settings.second_dbm = True, size
+        case "titled-traces":
+            for parameter in ("S22", "S12"):
+                number = max([settings.second_channel, *settings.traces]) + 1
+                settings.traces[number] = Trace(f"Trc{number}", parameter)
+            for number, trace in settings.traces.items():
+                trace.title = f"Antenna {number}"
+        case "thru-normalisation":
+            analyzer.normalise()
         case "binary-left-on":
             settings.bits, settings.byte_order = 32, "SWAP"
         case "stale-errors":

@@ -89,6 +89,28 @@ def count(name: str, most: int) -> Handler:
     return quantity(name, lambda _: (1, most), {}, round)
 
 
+def numbered(*handlers: Handler) -> Handler:
+    """Return a handler that passes a call on to the one for its port or channel, from 1."""
+
+    def addressed(call: Call) -> Handler:
+        number = 1 if call.trace_number is None else call.trace_number
+        if not 1 <= number <= len(handlers):
+            raise ScpiError(-114)
+        return handlers[number - 1]
+
+    def write(call: Call) -> object:
+        handle = addressed(call).write
+        assert handle
+        return handle(call)
+
+    def query(call: Call) -> str | bytes:
+        handle = addressed(call).query
+        assert handle
+        return handle(call)
+
+    return Handler(write, query)
+
+
 def fixed(*values: str) -> Handler:
     """Return a handler for a setting with only one simulated value, in these spellings.
 

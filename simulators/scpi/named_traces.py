@@ -31,7 +31,8 @@ def add_trace(call: Call, name: str, parameter: str) -> int:
     traces = call.analyzer.settings.traces
     if len(traces) >= MAX_TRACES or any(trace.name == name for trace in traces.values()):
         raise ScpiError(-221)
-    number = next(number for number in itertools.count(1) if number not in traces)
+    taken = {*traces, call.analyzer.settings.second_channel}
+    number = next(number for number in itertools.count(1) if number not in taken)
     call.analyzer.change(traces={**traces, number: Trace(name, parameter, stale=True)})
     return number
 
@@ -77,9 +78,10 @@ def _data(call: Call) -> bytes:
     return common.complex_data(call) if kind == "SDAT" else formatted_data(call)
 
 
-def _catalogue(call: Call) -> str:
+def catalogue(call: Call, titles: bool = False) -> str:
+    """Return each trace's name and S-parameter. With `titles`, a title replaces the name."""
     traces = call.analyzer.settings.traces.values()
-    text = ",".join(f"{trace.name},{trace.parameter}" for trace in traces)
+    text = ",".join(f"{(titles and t.title) or t.name},{t.parameter}" for t in traces)
     return replies.quoted(call.analyzer, text or "NO CATALOG")
 
 
@@ -92,31 +94,48 @@ def _selected(call: Call) -> str:
     return replies.quoted(call.analyzer, trace.name if trace else "")
 
 
-def _delete(call: Call) -> None:
-    gone, settings = number_of(call), call.analyzer.settings
+def delete(call: Call, gone: int) -> None:
+    """Delete the trace of that number. If it was selected, none is now."""
+    settings = call.analyzer.settings
     traces = {number: trace for number, trace in settings.traces.items() if number != gone}
     call.analyzer.change(
         traces=traces, selected=0 if settings.selected == gone else settings.selected
     )
 
 
-CATALOGUE = Handler(query=_catalogue)
+def second_channel(sweeping: str, held: str) -> Handler:
+    """Return the handler that starts and holds channel 2, given the word for each state."""
+
+    def settings(call: Call) -> Settings:
+        if not call.analyzer.settings.second_channel:
+            raise ScpiError(-114)
+        return call.analyzer.settings
+
+    def write(call: Call) -> None:
+        word = syntax.keyword(call.only, ("CONTinuous", "ON", "1", "HOLD", "OFF", "0"))
+        settings(call).second_sweeping = word in ("CONT", "ON", "1")
+
+    return Handler(write, lambda call: sweeping if settings(call).second_sweeping else held)
+
+
 SELECTED = Handler(_select, _selected)
 DELETE_ALL = action(lambda analyzer: analyzer.change(traces={}, selected=0))
 
 PER_TRACE: dict[str, Handler] = {
     **common.TRACE_SETTINGS,
-    "MATH:FUNCtion": choice("trace.math", "NORMal DIVide MULTiply SUBTract ADD"),
+    "MATH:FUNCtion": common.math_function("NORMal DIVide MULTiply SUBTract ADD"),
+}
+
+SELECTED_TRACE: dict[str, Handler] = {
+    "CALCulate#:DATA": Handler(query=_data),
+    "CALCulate#:PARameter:SELect": SELECTED,
+    **{f"CALCulate#:{tail}": handler for tail, handler in PER_TRACE.items()},
 }
 
 NAMED_TRACES: dict[str, Handler] = {
     **common.COMMON,
-    "CALCulate#:DATA": Handler(query=_data),
-    "CALCulate#:PARameter:CATalog": CATALOGUE,
-    "CALCulate#:PARameter:SELect": SELECTED,
-    "CALCulate#:PARameter:DELete[:NAME]": Handler(_delete),
+    "SOURce#:POWer@:CORRection[:STATe]": common.POWER_CALIBRATION,
     "CALCulate#:PARameter:DELete:ALL": DELETE_ALL,
-    **{f"CALCulate#:{tail}": handler for tail, handler in PER_TRACE.items()},
     "TRIGger#[:SEQuence]:SOURce": choice("source", "IMMediate EXTernal MANual"),
     "*RST": action(lambda analyzer: analyzer.preset(continuous=True)),
     "SYSTem:ERRor:COUNt": reading(lambda analyzer: len(analyzer.errors)),

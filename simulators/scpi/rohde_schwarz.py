@@ -4,7 +4,16 @@ from dataclasses import replace
 
 from rotascan.simulators.scpi import common, named_traces, replies, syntax
 from rotascan.simulators.scpi.dialect import Call, Dialect, Handler
-from rotascan.simulators.scpi.handlers import action, choice, count, fixed, reading, switch
+from rotascan.simulators.scpi.handlers import (
+    action,
+    choice,
+    count,
+    fixed,
+    numbered,
+    reading,
+    setting,
+    switch,
+)
 from rotascan.simulators.scpi.state import Trace
 
 
@@ -37,8 +46,57 @@ def _set_math(call: Call) -> None:
     call.trace.math = "DIV" if syntax.boolean(call.only) else "NORM"
 
 
+def _slope(port: int) -> Handler:
+    """Return the handler of a port's power slope, which has no switch of its own."""
+
+    def write(call: Call) -> None:
+        slope = syntax.number(call.only, (-40, 40), {})
+        call.analyzer.change(slope_on=True, **{f"slope_{port}": slope})
+
+    return Handler(write, reading(lambda a: getattr(a.settings, f"slope_{port}")).query)
+
+
+def _offset(port: int) -> Handler:
+    """Return the handler of a port's power: added to the channel's (CPAD), or in its place."""
+
+    def write(call: Call) -> None:
+        offset = syntax.number(call.parameter(), (-300, 300), {})
+        if syntax.keyword(call.parameter(1), ("ONLY", "CPADd")) == "ONLY":
+            offset -= call.analyzer.settings.power_dbm
+        call.analyzer.change(coupled=False, **{f"offset_{port}": offset})
+
+    return Handler(write, lambda c: f"{getattr(c.analyzer.settings, f'offset_{port}'):g},CPAD")
+
+
+def _permanent(port: int) -> Handler:
+    mode = setting(f"mode_{port}", lambda call: "ON" if syntax.boolean(call.only) else "AUTO")
+    return Handler(mode.write, reading(lambda a: getattr(a.settings, f"mode_{port}") == "ON").query)
+
+
+def _calibration_type(call: Call) -> str:
+    syntax.keyword(call.only, ("TYPE",))
+    return "FRTR" if call.analyzer.settings.thru_only else "TOSM"
+
+
+def _run_all(call: Call) -> None:
+    on = syntax.boolean(call.only)
+    second = on and bool(call.analyzer.settings.second_channel)
+    call.analyzer.change(continuous=on, second_sweeping=second)
+
+
 _COMMANDS: dict[str, Handler] = {
+    "INITiate@:CONTinuous": numbered(switch("continuous"), named_traces.second_channel("1", "0")),
     **named_traces.NAMED_TRACES,
+    **named_traces.SELECTED_TRACE,
+    "SOURce#:POWer@[:LEVel][:IMMediate]:SLOPe": numbered(_slope(1), _slope(2)),
+    "SOURce#:POWer@[:LEVel][:IMMediate]:OFFSet": numbered(_offset(1), _offset(2)),
+    "SOURce#:POWer@:PERManent[:STATe]": numbered(_permanent(1), _permanent(2)),
+    "[SENSe#]:COUPle": choice("driving_mode", "ALL AUTO NONE"),
+    "[SENSe#]:CORRection:DATA:PARameter#": Handler(query=_calibration_type),
+    "CALCulate#:PARameter:CATalog": Handler(query=named_traces.catalogue),
+    "CALCulate#:PARameter:DELete": Handler(
+        lambda call: named_traces.delete(call, named_traces.number_of(call))
+    ),
     "CALCulate#:PARameter:SDEFine": Handler(_define),
     "CALCulate#:PARameter:MEASure": Handler(_measure, _measured),
     "CALCulate#:PARameter:DELete:CALL": named_traces.DELETE_ALL,
@@ -55,7 +113,7 @@ _COMMANDS: dict[str, Handler] = {
     "[SENSe#]:CORRection:SSTate": reading(lambda a: "'CAI'" if a.settings.correction else "''"),
     "[SENSe#]:CORRection:OFFSet#[:STATe]": switch("port_extension"),
     "[SENSe#]:CORRection:EDELay#[:TIME]": common.DELAY,
-    "INITiate:CONTinuous:ALL": switch("continuous"),
+    "INITiate:CONTinuous:ALL": Handler(_run_all, switch("continuous").query),
     "INITiate#[:IMMediate]:SCOPe": choice("scope", "ALL SINGle"),
     "*TRG": action(lambda analyzer: analyzer.trigger(awaited=False)),
     "FORMat[:DATA]": named_traces.sized_format(32, {0: "ASC,0", 32: "REAL,32", 64: "REAL,64"}),
@@ -65,7 +123,9 @@ _COMMANDS: dict[str, Handler] = {
     "DISPlay[:WINDow#]:TRACe@:FEED|EFEed": Handler(named_traces.number_of),
     "INSTrument:NSELect": fixed("1"),
     "INSTrument:PORT:COUNt": reading(lambda _: 2),
-    "CONFigure:CHANnel#:CATalog": reading(lambda _: "'1,Ch1'"),
+    "CONFigure:CHANnel#:CATalog": reading(
+        lambda analyzer: "'1,Ch1,2,Ch2'" if analyzer.settings.second_channel else "'1,Ch1'"
+    ),
     "MMEMory:STORe:STATe": Handler(common.save_state),
     "MMEMory:LOAD:STATe": Handler(common.recall_state),
 }

@@ -17,6 +17,7 @@ class Trace:
     parameter: str
     stale: bool = False
     """Defined since the last sweep, so it holds zeros."""
+    title: str = ""
     display_format: str = "MLOG"
     gating: bool = False
     time_domain: bool = False
@@ -65,6 +66,23 @@ class Settings:
     points: int = 201
     if_bandwidth_hz: float = 10e3
     power_dbm: float = 0.0
+    slope_on: bool = False
+    slope_1: float = 0.0
+    slope_2: float = 0.0
+    """Each port's power slope, in dB/GHz."""
+    coupled: bool = True
+    offset_1: float = 0.0
+    offset_2: float = 0.0
+    """How far each port's power lies above `power_dbm` while the ports are not coupled, in dB."""
+    mode_1: str = "AUTO"
+    mode_2: str = "AUTO"
+    """ON if the port transmits even when no trace needs it to."""
+    power_calibration_1: bool = False
+    power_calibration_2: bool = False
+    second_channel: int = 0
+    """The number of the one trace on channel 2, or 0 if there is no such channel."""
+    second_sweeping: bool = False
+    second_dbm: float = 0.0
     sweep_type: str = "LIN"
     least_sweep_s: float = 0.0
     rf_on: bool = True
@@ -79,6 +97,10 @@ class Settings:
     calibration_date: str = ""
     """Empty while no calibration is loaded."""
     correction: bool = False
+    thru_only: bool = False
+    """Whether the calibration is a thru normalisation, and not a full two-port one."""
+    driving_mode: str = "NONE"
+    """ALL if the two directions alternate point by point ("chopped")."""
     fixture: bool = False
     port_extension: bool = False
     frequency_offset: bool = False
@@ -102,10 +124,29 @@ class Settings:
         return max(self.points * (1.2 / self.if_bandwidth_hz + 10e-6), self.least_sweep_s)
 
     @property
+    def both_ways(self) -> bool:
+        """Whether the calibration or a trace needs port 2 to transmit as well."""
+        two_port = self.correction and not self.thru_only
+        return two_port or any(t.parameter[2] == "2" for t in self.traces.values())
+
+    @property
     def sweep_s(self) -> float:
         """The time of a whole sweep, which doubles if port 2 has to transmit as well."""
-        reverse = self.correction or any(t.parameter[2] == "2" for t in self.traces.values())
-        return self.forward_s * (2 if reverse else 1)
+        return self.forward_s * (2 if self.both_ways else 1)
+
+    @property
+    def highest_dbm(self) -> float:
+        """The most power that any port or channel transmits during a sweep."""
+        ports = [(self.slope_1, self.offset_1)]
+        if self.both_ways or self.mode_2 == "ON":
+            ports.append((self.slope_2, self.offset_2))
+        levels = [
+            self.power_dbm
+            + (max(slope, 0) * self.stop_hz / 1e9 if self.slope_on else 0)
+            + (0 if self.coupled else offset)
+            for slope, offset in ports
+        ]
+        return max([*levels, self.second_dbm] if self.second_sweeping else levels)
 
     @property
     def free_running(self) -> bool:

@@ -92,7 +92,8 @@ def header_pattern(spelling: str) -> re.Pattern[str]:
     """Compile a header as manuals print it, such as "[SENSe#]:FREQuency:STARt".
 
     Brackets mark optional nodes and `|` another name for a node. `#` is a suffix that must be
-    1, since one channel and one window are simulated, and `@` is the number of a trace.
+    1, since only one channel and window can measure, and `@` is the number of a trace,
+    a port or a channel.
     """
     pattern = ""
     for optional, names, suffix in re.findall(r"(\[?):?([*\w|]+)([#@]?)\]?", spelling):

@@ -51,7 +51,8 @@ def test_a_driver_that_now_behaves_otherwise_is_caught(tmp_path, old, new, words
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
-        ("wire recording 1", "shopping list", "not a rotascan wire recording"),
+        ("wire recording 2", "shopping list", "not a rotascan wire recording"),
+        ("wire recording 2", "wire recording 1", "recorded by another release"),
         ('{"at"', "{at", "Line 2 .* damaged"),
         ('["home"]', '["__init__"]', "damaged"),
         ('["home"]', '["home", 1]', "damaged"),

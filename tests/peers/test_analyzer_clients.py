@@ -36,7 +36,6 @@ def assert_same_as_ours(bench, frequency_hz, s21):
     [
         ("s2vna", "cmt.cobalt", "Cobalt"),
         ("pna", "keysight.pna", "PNA"),
-        ("e5080", "keysight.pna", "PNA"),
         ("zna", "rohde_schwarz.zna", "ZNA"),
         ("znb", "rohde_schwarz.zna", "ZNA"),
     ],

@@ -23,6 +23,11 @@ def test_the_judge_convicts_a_scan_that_is_wrong_and_passes(monkeypatch):
     assert [v.partition(":")[0] for v in result.violations] == ["silently wrong"]
 
 
+def test_the_judge_convicts_a_scan_at_more_power_than_its_file_says(monkeypatch):
+    monkeypatch.setattr("rotascan.drivers.scpi.setup.limit_power", lambda *_: [])
+    assert run(Trial(0, faults=("power-slope",))).violations == ["too much power: 5 dBm"]
+
+
 def test_the_judge_is_lenient_only_to_the_sweeps_that_a_fault_touched(monkeypatch):
     store = ScanWriter.store
 

@@ -222,7 +222,7 @@ ROHDE = "CALC:PAR:SDEF 'a','S21';:INIT:CONT OFF", "INIT:IMM", b"1\n", "<f4"
 
 @pytest.mark.parametrize(
     ("dialect", "arm", "trigger", "done", "bare_real"),
-    [("pna", *KEYSIGHT), ("e5080", *KEYSIGHT), ("znb", *ROHDE), ("zna", *ROHDE)],
+    [("pna", *KEYSIGHT), ("znb", *ROHDE), ("zna", *ROHDE)],
 )
 def test_the_other_dialects_sweep_in_their_own_words(dialect, arm, trigger, done, bare_real):
     wire = Wire(dialect)
@@ -234,6 +234,29 @@ def test_the_other_dialects_sweep_in_their_own_words(dialect, arm, trigger, done
     np.testing.assert_allclose(values, wire.truth().view(float), atol=1e-4)
     wire.send("TRIG:SING")
     assert wire.errors() == [-113]
+
+
+@pytest.mark.parametrize("line", ["SENS1:X?", "CALC1:DATA? SDATA", "CALC1:PAR:SEL 'CH1_S11_1'"])
+def test_the_e5080_takes_only_what_keysight_lists_for_it(line):
+    wire = Wire("e5080")
+    assert (wire.send(line), wire.errors()) == (b"", [-113])
+
+
+def test_a_pna_lists_titles_for_names_and_deletes_only_while_a_trace_is_selected():
+    wire = Wire("pna")
+    wire.inject("titled-traces")
+    assert wire.send("CALC:PAR:CAT:EXT?").startswith(b'"Antenna 1,S11,')
+    assert wire.send("CALC:PAR:CAT:EXT? DEF").startswith(b'"CH1_S11_1,S11,')
+    wire.send("CALC:PAR:DEL 'CH1_S11_1';DEL 'Trc2'")
+    assert wire.errors() == [-221]
+
+
+@pytest.mark.parametrize(("fault", "dbm"), [("power-slope:1", HZ[-1] / 1e9), ("port-2-power", 10)])
+def test_more_power_is_transmitted_than_reads_back(fault, dbm):
+    wire = Wire(calibrated=True)
+    wire.inject(fault)
+    assert wire.send(f"{ARM};:TRIG:SING;:SOUR:POW?") == b"0\n"
+    assert wire.analyzer.highest_dbm == pytest.approx(dbm)
 
 
 @pytest.mark.parametrize(

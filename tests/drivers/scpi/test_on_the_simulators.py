@@ -10,7 +10,7 @@ from rotascan.simulators.fault import Fault
 
 from tests.drivers.rigs import SWEEP
 
-FAMILIES = ("s2vna", "pna", "znb")
+FAMILIES = ("s2vna", "pna", "znb", "e5080")
 # What the driver must get over, and words of the message that says what happened.
 PASSING = {
     "late-reply": "did not answer",
@@ -25,6 +25,7 @@ PASSING = {
 HARMLESS = (
     "slow-sweep",
     "averaging-on",
+    "titled-traces",
     "binary-left-on",
     "stale-errors",
     "no-block-terminator",
@@ -98,7 +99,7 @@ def test_a_set_up_mistake_is_named(serve, fault):
 
 @pytest.mark.parametrize("seed", range(12))
 def test_a_setting_changed_in_mid_scan_voids_the_sweep_and_is_set_again(serve, seed):
-    served = serve(analyzer=FAMILIES[seed % 3])
+    served = serve(analyzer=FAMILIES[seed % 4])
     first = arm(served)
     served.bench.inject(Fault("settings-changed", seed=seed))
     with pytest.raises(PassingError, match=r"during the scan|finished after"):
@@ -153,6 +154,22 @@ def test_a_two_port_calibration_is_kept_and_doubles_the_time(serve, analyzer):
     assert setup.forward_s == pytest.approx(SWEEP.duration_s, rel=0.01)
     assert setup.sweep_s == pytest.approx(timing.finished_at - timing.triggered_at, rel=0.01)
     assert setup.sweep_s == 2 * setup.forward_s
+
+
+@pytest.mark.parametrize("analyzer", FAMILIES)
+def test_a_thru_normalisation_sweeps_forward_only(serve, analyzer):
+    served = serve(analyzer=analyzer, faults=["thru-normalisation"])
+    setup = arm(served)
+    assert setup.calibration["correction"] == "on"
+    assert setup.forward_s == setup.sweep_s == pytest.approx(SWEEP.duration_s, rel=0.01)
+    assert_measures_the_truth(served)
+
+
+@pytest.mark.parametrize("analyzer", FAMILIES)
+def test_a_query_that_gets_no_answer_is_recorded_as_unchecked(serve, analyzer):
+    settings = arm(serve(analyzer=analyzer, faults=["math-unanswered"])).settings
+    assert [name for name, value in settings.items() if value == "unchecked"] == ["trace_math"]
+    assert settings["time_gating"] == "off"
 
 
 @pytest.mark.parametrize(
@@ -220,3 +237,22 @@ def test_a_mistake_in_the_rig_file_is_named(serve, change, words):
     rig = served.rig.replace(analyzer=served.rig.analyzer.replace(**change))
     with pytest.raises(InstrumentError, match=words):
         make_analyzer(rig, served.clock).connect()
+
+
+@pytest.mark.parametrize(
+    ("cause", "words", "passing"),
+    [
+        ("Please install PyUSB to use this resource type.\nNo module", "pip install pyusb", False),
+        ("No device found.", "its cable is in", True),
+    ],
+)
+def test_a_usb_address_gets_advice_about_usb(monkeypatch, cause, words, passing):
+    def refuse(*_, **__):
+        raise ValueError(cause)
+
+    monkeypatch.setattr("pyvisa.ResourceManager.open_resource", refuse)
+    config = REFERENCE_RIG.analyzer.replace(address="USB0::0x2A8D::0x5C18::MY1::INSTR")
+    with pytest.raises(InstrumentError, match=words) as caught:
+        VisaLink(config, None)
+    assert isinstance(caught.value, PassingError) == passing
+    assert "socket" not in str(caught.value)

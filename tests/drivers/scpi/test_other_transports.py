@@ -14,6 +14,7 @@ from tests.drivers.rigs import SWEEP
 
 HEADER = struct.Struct("!2sBBIQ")
 INITIALIZE_RESPONSE, DATA, DATA_END, SIZE_RESPONSE, ASYNC_RESPONSE = 1, 6, 7, 16, 18
+PREFER_OVERLAP = 1  # pyvisa-py prints a remark if a server asks for this.
 
 
 def take(connection):
@@ -21,8 +22,8 @@ def take(connection):
     return parameter, connection.recv(length, socket.MSG_WAITALL) if length else b""
 
 
-def give(connection, kind, parameter=0, payload=b""):
-    connection.sendall(HEADER.pack(b"HS", kind, 0, parameter, len(payload)) + payload)
+def give(connection, kind, parameter=0, payload=b"", control=0):
+    connection.sendall(HEADER.pack(b"HS", kind, control, parameter, len(payload)) + payload)
 
 
 def relay(listener, port):
@@ -31,7 +32,7 @@ def relay(listener, port):
         for connection in (client, analyzer):
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         take(client)
-        give(client, INITIALIZE_RESPONSE, 0x0100_0001)
+        give(client, INITIALIZE_RESPONSE, 0x0100_0001, control=PREFER_OVERLAP)
         with listener.accept()[0] as side, suppress(struct.error):
             take(side)
             give(side, ASYNC_RESPONSE)
@@ -69,10 +70,11 @@ def check_a_sweep(served, rig):
     return setup
 
 
-def test_s2vna_goes_binary_over_hislip(serve):
+def test_s2vna_goes_binary_over_hislip_and_nothing_is_printed(serve, capsys):
     served = serve(speed=1)
     with over_hislip(served.rig) as rig:
         assert check_a_sweep(served, rig).transfer == "binary"
+    assert capsys.readouterr().out == ""
 
 
 def test_a_visa_library_that_shows_no_socket_is_read_through_visa(serve, monkeypatch):

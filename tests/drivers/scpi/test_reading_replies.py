@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from rotascan.drivers.errors import InstrumentError, PassingError
 from rotascan.drivers.scpi import codec
 from rotascan.drivers.scpi.codec import Block, ReplyReader
-from rotascan.drivers.scpi.dialects import PNA, S2VNA, ZNB, dialect_of
+from rotascan.drivers.scpi.dialects import E5080, PNA, S2VNA, ZNB, dialect_of
 
 from tests.drivers.wire import pieces
 
@@ -103,7 +103,10 @@ def test_any_other_code_is_an_error_and_data_is_not_an_empty_queue():
         ("CMT, A2202-Fx, 26018474, 26.3.1/1", S2VNA),
         ("Planar, S50180, 1, 26.2.2", S2VNA),
         ("Agilent Technologies,N5242A,MY1,A.09", PNA),
-        ("Keysight Technologies,E5080B,MY1,A.15", PNA),
+        ("Keysight Technologies,E5080B,MY1,A.15", E5080),
+        ("CMT, S5180B, 1, 26.2.2", S2VNA),
+        ("CMT, SC7540, 1, 26.2.2", S2VNA),
+        ("Rohde-Schwarz,ZNBT8-16Port,1318700624,3.45", ZNB),
         ("Rohde-Schwarz,ZNB20-2Port,1311601062,3.45", ZNB),
         ("Rohde&Schwarz,ZNA26-4Port,1332450024,2.90", ZNB),
     ],
