@@ -37,6 +37,7 @@ nav:
       - instruments.md
       - own-driver.md
       - simulators.md
+      - phantoms.md
       - simulated-turntables.md
       - architecture.md
   - API reference:

@@ -4,12 +4,15 @@ What changes the data most is the echo from the skin. So the model is the cylind
 `imaging.cylinder`, made opaque, and seen through an unknown gain at each frequency. It only sets
 the scale: whether anything has changed is always judged from measured differences.
 
+A directive RX hears the skin's echo better than the wave from behind it. It is modelled as hearing
+the field's slope along the radius as well as the field, where the plain model fits poorly.
+
 Numbers that no comment derives were chosen on the simulator.
 """
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -39,6 +42,13 @@ CONVERGED = 0.02  # a stage ends when a step changes the cost or the unknowns by
 # The cup is empty if the direct wave leaves less than this part of the signal's power, plus this
 # part of the noise's. To tell, the points must span this angle, with less than this much noise.
 EMPTY_SIGNAL, EMPTY_NOISE, EMPTY_SPAN_DEG, EMPTY_MAX_NOISE = 0.002, 0.2, 60, 0.1
+# A directive RX cancels at most REAR_CANCELS of a wave from behind, and nears that once the
+# wavenumber times its length is above 1.
+REAR_CANCELS, RX_LENGTH_MM = 0.85, 15.0
+# It is tried if an RX with no pattern leaves more than this part of the signal, and is kept unless
+# it leaves this many times more. In doubt it is the safer guess: the other one makes every change
+# two or three times too large if the RX is directive.
+TRY_DIRECTIVE, DIRECTIVE_LEAVES = 0.2, 1.3
 FEWEST_POINTS = 3  # of the ring, to say anything about its shape
 
 
@@ -50,14 +60,17 @@ class Surface:
     centre_mm: complex
     index: complex
     skin_mm: float
+    directive: bool = False
+    """Whether the RX hears less from behind."""
 
     def field(self, view: View, moved_mm: Complex) -> Complex:
         """Return the (move, rx, frequency) field with the breast moved by each of `moved_mm`."""
-        paths = _paths(view, self.centre_mm + moved_mm, self.radius_mm)
+        sensed = _sensed(view, self.directive)
+        paths = _paths(sensed, self.centre_mm + moved_mm, self.radius_mm)
         key = view.k.tobytes(), round(abs(view.rx_mm[0]), 6)
         if key not in self._reflected:
             self._reflected[key] = _reflections(view, [self], paths.shape[-1])
-        return _fields(view, paths, self._reflected[key])
+        return _heard(view, _fields(sensed, paths, self._reflected[key]), self.directive)
 
     @cached_property
     def _reflected(self) -> dict[tuple[bytes, float], Complex]:
@@ -86,9 +99,21 @@ def fit_surface(
     lit = lit_rows(view)
     view = view.rows(lit[spread(len(lit), FIT_POINTS)])
     view = view.columns(spread(len(view.k), FIT_FREQUENCIES))
+    plain, misfit = _fit(view, cup_mm, skin_mm, directive=False)
+    if misfit < TRY_DIRECTIVE or not view.is_wide:
+        return plain
+    directive, left = _fit(view, cup_mm, skin_mm, directive=True)
+    return directive if left < DIRECTIVE_LEAVES * misfit else plain
+
+
+def _fit(
+    view: View, cup_mm: float | None, skin_mm: tuple[float, float], directive: bool
+) -> tuple[Surface, float]:
+    """Return the best surface with one kind of RX, and the part of the signal that it leaves."""
     ring_mm = min(abs(view.tx_mm), abs(view.rx_mm[0]))
     radius_mm = min((cup_mm or TYPICAL_CUP_MM) / 2 - CUP_GAP_MM, START_RADIUS * ring_mm)
     typical = np.array([radius_mm, *TYPICAL, skin_mm[0]])
+    spreads = np.array([*SPREAD, skin_mm[1]])
 
     def surface(values: Real) -> Surface:
         radius, x, y, log_index, loss, skin = values
@@ -96,19 +121,24 @@ def fit_surface(
         centre /= max(1, 2 * abs(centre) / ring_mm)  # at most half way to the ring
         radius = np.clip(radius, MIN_RADIUS * radius_mm, MAX_RADIUS * ring_mm - abs(centre))
         index = np.exp(np.clip(log_index, *LOG_INDEX_BOUNDS) + 1j * np.clip(loss, *LOSS_BOUNDS))
-        return Surface(float(radius), centre, index, float(np.clip(skin, *SKIN_BOUNDS_MM)))
+        skin = np.clip(skin, *SKIN_BOUNDS_MM)
+        return Surface(float(radius), centre, index, float(skin), directive)
 
     def misfits(part: View, values: Real) -> Complex:
         trials = [surface(one) for one in (values, *(values + NUDGE * np.eye(len(values))))]
         # The paths are the costly part, and only the trials that nudge x or y need their own.
         centres, which = np.unique([one.centre_mm for one in trials], return_inverse=True)
-        paths = _paths(part, centres, trials[0].radius_mm)
+        sensed = _sensed(part, directive)
+        paths = _paths(sensed, centres, trials[0].radius_mm)
         reflected = _reflections(part, trials, paths.shape[-1])
-        fields = _fields(part, paths[:, which], reflected)
+        fields = _heard(part, _fields(sensed, paths[:, which], reflected), directive)
         misfit = fields * best_gain(fields, part.data) - part.data
         return np.asarray(misfit / np.sqrt(MISFIT**2 + part.noise))
 
-    return surface(fit_unknowns(misfits, view, typical, np.array([*SPREAD, skin_mm[1]])))
+    best = surface(fit_unknowns(misfits, view, typical, spreads))
+    model = best.field(view, NUDGES[:1])[0]
+    left = power(model * best_gain(model, view.data) - view.data) - view.noise.mean()
+    return best, math.sqrt(max(left, 0))
 
 
 def fit_unknowns(
@@ -170,6 +200,22 @@ def is_empty(view: View) -> bool:
         len(direct) >= FEWEST_POINTS and span_deg > EMPTY_SPAN_DEG and noise < EMPTY_MAX_NOISE
     )
     return bool(can_tell and left.mean() - noise < EMPTY_SIGNAL + EMPTY_NOISE * noise)
+
+
+def _sensed(view: View, directive: bool) -> View:
+    """Return where the field is needed: at the RX, then just behind it if it is directive."""
+    if not directive:
+        return view
+    return replace(view, rx_mm=np.append(view.rx_mm, view.rx_mm * (1 + NUDGE / abs(view.rx_mm))))
+
+
+def _heard(view: View, fields: Complex, directive: bool) -> Complex:
+    """Return what the RX hears of (surface, place, frequency) fields at the `_sensed` places."""
+    if not directive:
+        return fields
+    at_rx, behind = np.split(fields, 2, axis=1)
+    slope = (behind - at_rx) / NUDGE
+    return np.asarray(at_rx - slope * REAR_CANCELS / (1 / RX_LENGTH_MM + 1j * view.k))
 
 
 def _fields(view: View, paths: Complex, reflected: Complex) -> Complex:
