@@ -1,5 +1,6 @@
 """Images from scans, with their measures. They show where an image peaks, never a diagnosis."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +12,10 @@ from rotascan.acquisition.scanfile.reader import Scan, open_scan
 from rotascan.acquisition.scanfile.verify import verify
 from rotascan.imaging import methods
 from rotascan.imaging.image import Image
+from rotascan.imaging.inputs import Settings
 from rotascan.imaging.measurement import Measurement
 from rotascan.imaging.measures import measure
+from rotascan.imaging.pcnn import PAPER_PCNN, Pcnn
 from rotascan.imaging.tomography.antennas import AntennaModel
 from rotascan.imaging.tomography.maps import Progress
 from rotascan.protocols.errors import InputError
@@ -30,27 +33,37 @@ def image(
     scan: Scan | str | Path,
     method: str | None = None,
     *,
-    artefact_removal: str | None = None,
+    artefact_removal: str | Sequence[str] | None = None,
     reference: Scan | str | Path | None = None,
     conductivity_s_per_m: float | None = None,
+    permittivity: float | None = None,
+    delay_ns: float | None = None,
+    band_ghz: tuple[float, float] | None = None,
+    pcnn: Pcnn = PAPER_PCNN,
     antennas: AntennaModel | str | Path | None = None,
     progress: Progress | None = None,
     allow_flagged: bool = False,
 ) -> Image:
     """Image a scan. Whatever is left out is chosen to suit it, and the file is only read.
 
-    `method` is one of `METHODS`, and `artefact_removal` one of `ARTEFACT_REMOVALS`. `reference` is
-    a scan to subtract, in place of any that the file holds: of the empty chamber, or of the same
-    breast. `conductivity_s_per_m` is the weighting of `huygens`. An incomplete or flagged scan, or
-    a reference that was measured otherwise, raises `UnsoundScanError`, unless `allow_flagged` is
-    set: the image then carries `warnings`. So it does if a sweep with a wild value was left out.
+    `method` is one of `METHODS`. `artefact_removal` is one of `ARTEFACT_REMOVALS`, or several, as a
+    list or as "reference+average". `reference` is a scan to subtract, in place of any that the file
+    holds: of the empty chamber, or of the same breast. `conductivity_s_per_m` is the weighting of
+    `huygens`. `permittivity` (of the tissue) and `delay_ns` (of the cables, for `das` and `dmas`)
+    replace the fitted values. `band_ghz` is the lowest and highest frequency to use, and `pcnn`
+    sets how `Image.region` is outlined.
+
+    An incomplete or flagged scan, or a reference that was measured otherwise, raises
+    `UnsoundScanError`, unless `allow_flagged` is set: the image then carries `warnings`. So it does
+    if a sweep with a wild value was left out, or if the scan does not support the peak's place.
 
     `method` may also be `tomography`, which is chosen whenever `antennas` are given. It takes some
     seconds, and calls `progress` with the share that is done, from 0 to 1. To cancel it, raise any
     exception from `progress`.
     """
-    method, removal = methods.check_choices(
-        method, artefact_removal, reference is not None, conductivity_s_per_m, antennas is not None
+    settings = Settings(conductivity_s_per_m, permittivity, delay_ns, band_ghz)
+    method, removals = methods.check_choices(
+        method, artefact_removal, reference is not None, settings, antennas is not None
     )
     antennas = None if antennas is None else load_antennas(antennas)
     scan = open_scan(scan)
@@ -59,7 +72,7 @@ def image(
     if antennas and antennas.simulated:
         stamps = tuple(dict.fromkeys(("SIMULATED", *stamps)))
     if method == "tomography" and (antennas or data.cup_mm is not None):
-        if removal:
+        if removals or reference is not None:
             raise InputError("Tomography takes a reference only in air, and without antennas.")
     elif reference is not None:
         reference = open_scan(reference)
@@ -67,7 +80,7 @@ def image(
         doubts += _mismatches(scan, reference, allow_flagged)
         other, source = measurement_of(reference), reference.header.scan_id
         stamps = tuple(dict.fromkeys(stamps + reference.stamps))
-    elif removal in (None, "reference") and scan.reference is not None:
+    elif (not removals or "reference" in removals) and scan.reference is not None:
         other, source = data.with_s21(scan.reference), "stored in the scan"
 
     data = screened(data, "scan", doubts)
@@ -78,6 +91,9 @@ def image(
         artefact_removal,
         other,
         conductivity_s_per_m,
+        permittivity=permittivity,
+        delay_ns=delay_ns,
+        band_ghz=band_ghz,
         antennas=antennas,
         progress=progress,
     )
@@ -90,6 +106,8 @@ def image(
         side=scan.exam.side,
         stamps=stamps,
         warnings=(*doubts, *result.warnings),
+        support=result.support,
+        pcnn=pcnn,
     )
 
 

@@ -11,9 +11,9 @@ import numpy as np
 from rotascan.evaluation.phantoms import measure
 from rotascan.imaging import measures
 from rotascan.imaging.grid import Intensity
-from rotascan.imaging.image import QUIET_SHARE
 from rotascan.imaging.measurement import Measurement
 from rotascan.imaging.methods import REGISTRY, reconstruct
+from rotascan.imaging.support import QUIET_SHARE
 from rotascan.protocols.phantom import Phantom
 from rotascan.protocols.protocol import load_protocol
 from scipy import stats

@@ -10,7 +10,7 @@ from rotascan.evaluation.phantoms import measure
 from rotascan.imaging.artefacts import doublet_differences
 from rotascan.imaging.huygens import AZIMUTHS, polar_intensity, polar_radii_mm, rx_arc_mm
 from rotascan.imaging.measurement import Measurement, Real, wavenumber
-from rotascan.imaging.methods import PAPER_CONDUCTIVITY_S_PER_M
+from rotascan.imaging.radar import PAPER_CONDUCTIVITY_S_PER_M
 
 import rotascan
 from benchmarks.imaging_phantoms import write_scan
@@ -27,7 +27,11 @@ def direct_sum(data: Measurement, conductivity_s_per_m: float) -> Real:
         distance_mm = np.abs(rx_mm[:, None] - points_mm.ravel())
         sweeps = data.filled()[ring.ravel() == index]
         for at, k in enumerate(wavenumber(data.frequency_hz, 1, conductivity_s_per_m)):
-            field = rx_arc_mm(data) * sweeps[..., at] @ (np.exp(1j * k * distance_mm) / distance_mm)
+            field = (
+                rx_arc_mm(data)
+                * sweeps[..., at]
+                @ (np.exp(1j * k.conjugate() * distance_mm) / distance_mm)
+            )
             total += (np.abs(field) ** 2).sum(axis=0)
     return total.reshape(points_mm.shape)
 

@@ -23,7 +23,7 @@ def quality(scan: Scan) -> str:
 
 def peak(image: Image) -> str:
     """Return where the image peaks, or that no peak stands out."""
-    return "No peak stands out" if image.quiet else f"Peak: {image.location}"
+    return image.caption
 
 
 def method(image: Image) -> str:

@@ -7,10 +7,13 @@ SciPy and matplotlib are imported inside the functions that use them, to keep st
 from rotascan.imaging.drawing import draw_image
 from rotascan.imaging.grid import Intensity
 from rotascan.imaging.image import COLOUR_MAP, Image, display_range
+from rotascan.imaging.inputs import ARTEFACT_REMOVALS
 from rotascan.imaging.location import Location
 from rotascan.imaging.measurement import Measurement
 from rotascan.imaging.measures import Measures, Score
-from rotascan.imaging.methods import ARTEFACT_REMOVALS, METHODS, Reconstruction, reconstruct
+from rotascan.imaging.methods import METHOD_LABELS, METHODS, Reconstruction, reconstruct
+from rotascan.imaging.pcnn import Pcnn
+from rotascan.imaging.support import Support
 from rotascan.imaging.tomography.antennas import AntennaModel
 from rotascan.imaging.tomography.learning import fit_antennas
 from rotascan.imaging.tomography.maps import Maps
@@ -19,6 +22,7 @@ __all__ = [
     "ARTEFACT_REMOVALS",
     "COLOUR_MAP",
     "METHODS",
+    "METHOD_LABELS",
     "AntennaModel",
     "Image",
     "Intensity",
@@ -26,8 +30,10 @@ __all__ = [
     "Maps",
     "Measurement",
     "Measures",
+    "Pcnn",
     "Reconstruction",
     "Score",
+    "Support",
     "display_range",
     "draw_image",
     "fit_antennas",

@@ -30,6 +30,14 @@ def subtract_average(data: Measurement) -> Measurement:
     return data.with_s21(np.subtract(data.s21, common, out=common))
 
 
+def common_share(data: Measurement) -> float:
+    """Return the share of the power that the passes have in common, or 0 for a single pass."""
+    total = data.power().sum()
+    if len(data.passes) < 2 or not total:
+        return 0.0
+    return float(1 - subtract_average(data).power().sum() / total)
+
+
 def _mean_by_place(data: Measurement, place: NDArray[np.intp]) -> Complex:
     total = np.zeros(data.s21.shape[1:], dtype=np.complex128)
     for one_pass, places in zip(data.filled(), place, strict=True):

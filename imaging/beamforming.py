@@ -1,12 +1,14 @@
 """Delay-and-sum and delay-multiply-and-sum: the radar baselines, along straight rays."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from rotascan.imaging.grid import Intensity, disc_mm, fill_disc
 from rotascan.imaging.measurement import Complex, Measurement, Real, chunks, wavenumber
 
 SAMPLES_PER_WAVELENGTH = 32
+Beamformer = Callable[[Measurement, float], Intensity]
+"""Takes echoes that are free of cable delay, and the permittivity of the medium."""
 
 
 def das(data: Measurement, permittivity: float) -> Intensity:
@@ -38,7 +40,10 @@ def _echoes(data: Measurement, permittivity: float) -> Iterator[Complex]:
     radius_mm, index = data.radius_mm, float(np.sqrt(permittivity))
     k = wavenumber(data.frequency_hz).real
     step_mm = float(2 * np.pi / k.max() / SAMPLES_PER_WAVELENGTH)
-    shortest_mm = data.tx_radius_mm + data.rx_radius_mm - 2 * radius_mm - step_mm
+    # The medium fills the cup. With no cup, it reaches to the antennas.
+    medium_mm = radius_mm if data.cup_mm is not None else None
+    gaps_mm = data.tx_radius_mm + data.rx_radius_mm - 2 * radius_mm
+    shortest_mm = gaps_mm * (1 if medium_mm else index) - step_mm
     paths_mm = shortest_mm + np.arange(0, 4 * radius_mm * index + 3 * step_mm, step_mm)
 
     sweeps = data.s21[data.acquired]
@@ -48,7 +53,7 @@ def _echoes(data: Measurement, permittivity: float) -> Iterator[Complex]:
         signals = _pulses(sweeps[block], k, paths_mm)
         for part in chunks(len(signals), len(pixels)):
             there, back = (
-                _path_mm(antennas[block][part], pixels, radius_mm, index)
+                _path_mm(antennas[block][part], pixels, medium_mm, index)
                 for antennas in (tx_mm, rx_mm)
             )
             sample = np.rint((there + back - shortest_mm) / step_mm).astype(np.intp)
@@ -64,12 +69,20 @@ def _pulses(sweeps: Complex, k: Real, paths_mm: Real) -> Complex:
     return np.asarray(total / len(k))
 
 
-def _path_mm(antennas_mm: Complex, pixels: Complex, radius_mm: float, index: float) -> Real:
-    """(antenna, pixel): a straight ray's length, its part in tissue counted `index` times."""
+def _path_mm(antennas_mm: Complex, pixels: Complex, medium_mm: float | None, index: float) -> Real:
+    """(antenna, pixel): a straight ray's length, its part in the medium counted `index` times."""
     distinct, which = np.unique(antennas_mm.astype(np.complex64), return_inverse=True)
-    single = pixels.astype(np.complex64)
-    ray = distinct[:, None] - single
+    length, inside = straight_rays(distinct[:, None], pixels.astype(np.complex64), medium_mm)
+    return np.asarray(length + (index - 1) * inside)[which]
+
+
+def straight_rays(
+    antennas_mm: np.ndarray, pixels: np.ndarray, medium_mm: float | None
+) -> tuple[Real, Real]:
+    """Return each ray's length, and its part within `medium_mm` of the axis. None is no limit."""
+    ray = antennas_mm - pixels
     length = np.abs(ray)
-    along = (ray * single.conj()).real / length
-    in_tissue = np.sqrt((along**2 + radius_mm**2 - np.abs(single) ** 2).clip(0)) - along
-    return np.asarray(length + (index - 1) * in_tissue)[which]
+    if medium_mm is None:
+        return length, length
+    along = (ray * pixels.conj()).real / length
+    return length, np.sqrt((along**2 + medium_mm**2 - np.abs(pixels) ** 2).clip(0)) - along

@@ -48,7 +48,7 @@ def draw_image(
 
     reach_mm = MARGIN * image.radius_mm
     axes.set(xlim=(-reach_mm, reach_mm), ylim=(-reach_mm, reach_mm), ylabel="y (mm)")
-    axes.set_xlabel(f"x (mm)\n{_caption(image)}", parse_math=False)
+    axes.set_xlabel(f"x (mm)\n{image.caption}\nResearch image. Not a diagnosis.", parse_math=False)
     axes.set_title(_title(image), parse_math=False, fontsize="medium")
     _mark_orientation(image, axes)
     _stamp_warnings(image, axes)
@@ -61,13 +61,6 @@ def _title(image: Image) -> str:
     removal = image.parameters["artefact_removal"]
     loss = image.parameters.get("conductivity_s_per_m")
     return f"{subject}{image.method}, {removal} subtracted" + (f", {loss:g} S/m" if loss else "")
-
-
-def _caption(image: Image) -> str:
-    peak = "No peak stands out on this scale" if image.quiet else f"Peak: {image.location}"
-    if image.maps:
-        peak = textwrap.fill(image.maps.reading.why_quiet or peak, 60)
-    return f"{peak}\nResearch image. Not a diagnosis."
 
 
 def _mark_orientation(image: Image, axes: "Axes") -> None:

@@ -9,13 +9,12 @@ from numpy.typing import NDArray
 from rotascan.imaging.grid import Intensity
 from rotascan.imaging.location import Location, locate
 from rotascan.imaging.measures import Measures, Score, score
-from rotascan.imaging.pcnn import segment
+from rotascan.imaging.pcnn import PAPER_PCNN, Pcnn, segment
+from rotascan.imaging.support import QUIET_SHARE, Support
 from rotascan.imaging.tomography.maps import Maps
 
 COLOUR_MAP = "viridis"
 """The name of the colour map of every picture, on screen and in exports."""
-QUIET_SHARE = 0.1
-"""A peak below this share of the method's full scale is too faint to see, and is not marked."""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -27,14 +26,17 @@ class Image:
     method: str
     parameters: dict[str, Any]
     full_scale: float
-    """What a typical lesion gives with this method. The colour scale never ends below it."""
+    """What a typical lesion gives with this method. A quiet image's scale never ends below it."""
     side: Literal["left", "right"] | None
     stamps: tuple[str, ...]
     """SIMULATED, INCOMPLETE and FLAGGED, as they apply to the scan or to its reference."""
     warnings: tuple[str, ...]
+    """Reasons to doubt the scan or the image. They include the doubts of `support`."""
+    support: Support
+    pcnn: Pcnn = PAPER_PCNN
 
     def __repr__(self) -> str:
-        return f"<Image by {self.method}, peak {self.location}>"
+        return f"<Image by {self.method}. {self.caption}>"
 
     @property
     def simulated(self) -> bool:
@@ -88,15 +90,29 @@ class Image:
 
     @property
     def quiet(self) -> bool:
-        """Whether the peak is too faint to see on the colour scale. It is then not marked."""
+        """Whether no place is marked or named: the peak is too faint, or may be misplaced."""
+        return self.why_quiet is not None
+
+    @property
+    def why_quiet(self) -> str | None:
+        """Why no place is marked, in sentences, or None if one is."""
+        if self.support.doubts:
+            return " ".join(self.support.doubts)
         if self.maps:
-            return self.maps.reading.why_quiet is not None
-        return self.measures.maximum < QUIET_SHARE * self.full_scale
+            return self.maps.reading.why_quiet
+        return None if self.support.stands_out else "No peak stands out."
+
+    @property
+    def caption(self) -> str:
+        """The line under every picture: the peak's place, or that there is none to name."""
+        if self.support.doubts:
+            return "No place is marked: see the warning"
+        return self.why_quiet.removesuffix(".") if self.why_quiet else f"Peak: {self.location}"
 
     @cached_property
     def region(self) -> NDArray[np.bool_]:
         """The paper's PCNN segmentation. It outlines something in any image, healthy or not."""
-        return segment(self.values)
+        return segment(self.values, self.pcnn)
 
     def score(self, x_mm: float, y_mm: float, radius_mm: float) -> Score:
         """Return the localisation error, SCR and SMR for a target of known place and size."""
@@ -115,8 +131,10 @@ class Image:
             "peak_y_mm": self.peak_y_mm,
             "location": asdict(self.location),
             "quiet": self.quiet,
+            "why_quiet": self.why_quiet,
             **asdict(self.measures),
             "region_area_mm2": int(self.region.sum()),
+            "pcnn": asdict(self.pcnn),
         }
 
 
@@ -127,4 +145,11 @@ def display_range(*images: Image) -> tuple[float, float]:
     """
     if maps := [one.maps for one in images if one.maps]:
         return 0.0, max(one.top_of_scale for one in maps)
-    return 0.0, max(max(one.measures.maximum, one.full_scale) for one in images)
+    return 0.0, max(map(_top_of_scale, images))
+
+
+def _top_of_scale(image: Image) -> float:
+    """A lesion is shown in full even where distant antennas make the whole image faint."""
+    peak = image.measures.maximum
+    too_dark = not image.quiet and peak < QUIET_SHARE * image.full_scale
+    return peak if too_dark else max(peak, image.full_scale)

@@ -70,21 +70,25 @@ def usable_band(data: Measurement) -> Measurement:
     return data if usable.all() else data.at_frequencies(np.flatnonzero(usable))
 
 
-def fit_breast(data: Measurement) -> Breast:
-    """Find the cylinder that best explains a scan, already cut to its `usable_band`."""
-    sample = _sample(data)
-    problem = _Problem.of(sample, 0)
-    guesses = [Cylinder(data.radius_mm, 1, 0, skin_mm=mm) for mm in (0.0, *SKIN_GUESSES_MM)]
+def fit_breast(data: Measurement, permittivity: float | None = None) -> Breast:
+    """Find the cylinder that best explains a scan, already cut to its `usable_band`.
+
+    A `permittivity` that is given is kept, and the rest is fitted.
+    """
+    few = sample(data)
+    problem = _Problem.of(few, 0, permittivity)
+    start = Cylinder(data.radius_mm, permittivity or 1, 0)
+    guesses = [replace(start, skin_mm=mm) for mm in (0.0, *SKIN_GUESSES_MM)]
     bare, *skinned = (problem.search(guess) for guess in guesses)
     skin = min(skinned, key=problem.cost)
-    centre_mm = _fit_centre(sample, min(bare, skin, key=problem.cost), 0)
+    centre_mm = _fit_centre(few, min(bare, skin, key=problem.cost), 0)
 
     # With the surface and the centre known, the faint wave through the tissue stands out.
-    problem = _Problem.of(sample, centre_mm)
+    problem = _Problem.of(few, centre_mm, permittivity)
     bare, skin = problem.search(bare), problem.search(skin)
     best = skin if problem.cost(skin) < SKIN_MUST_LEAVE * problem.cost(bare) else bare
-    centre_mm = _fit_centre(sample, best, centre_mm)
-    _, left = split_gain(_unit_sweeps(sample), total_field(sample, best, centre_mm))
+    centre_mm = _fit_centre(few, best, centre_mm)
+    _, left = split_gain(_unit_sweeps(few), total_field(few, best, centre_mm))
     return Breast(best, centre_mm, float(np.median(np.vecdot(left, left).real)))
 
 
@@ -107,7 +111,7 @@ def calibrate(data: Measurement, breast: Breast) -> tuple[Complex, Measurement]:
     return gain, data.with_s21(remainder)
 
 
-def _sample(data: Measurement) -> Measurement:
+def sample(data: Measurement) -> Measurement:
     """Thin the scan for fitting. Uneven frequency steps keep one delay from aliasing another."""
     count = len(data.frequency_hz)
     index = np.arange(count)
@@ -160,9 +164,11 @@ class _Problem:
     terms: Complex
     """(frequency, row, 1 + order): the direct wave, then the echo's terms."""
     measured: Complex
+    permittivity: float | None
+    """None if it is unknown."""
 
     @classmethod
-    def of(cls, data: Measurement, centre_mm: complex) -> "_Problem":
+    def of(cls, data: Measurement, centre_mm: complex, permittivity: float | None) -> "_Problem":
         echo = echo_terms(data, centre_mm, orders_for(data.frequency_hz, data.radius_mm))
         columns = [direct_wave(data)[..., None], echo, _unit_sweeps(data)[..., None]]
         reduced = np.asarray(np.linalg.qr(np.concatenate(columns, axis=-1), mode="r"))
@@ -177,6 +183,7 @@ class _Problem:
             largest_mm,
             reduced[..., :-1],
             reduced[..., -1] * weight,
+            permittivity,
         )
 
     def left(self, cylinder: Cylinder) -> Complex:
@@ -203,7 +210,8 @@ class _Problem:
         crossing = 2 * wavenumber(self.frequency_hz).real.max() * self.cup_radius_mm
         fatty = np.arange(1, 4.5, min(0.1, 1.25 / crossing))
         index = np.concatenate([fatty, np.arange(4.5, 8.5, 0.2)])  # denser tissue absorbs that wave
-        grid = np.stack(np.meshgrid(index**2, CONDUCTIVITIES_S_PER_M)).reshape(2, -1, 1)
+        tried = index**2 if self.permittivity is None else [self.permittivity]
+        grid = np.stack(np.meshgrid(tried, CONDUCTIVITIES_S_PER_M)).reshape(2, -1, 1)
 
         def candidates(part: slice) -> Cylinder:
             return replace(guess, permittivity=grid[0, part], conductivity_s_per_m=grid[1, part])
@@ -217,6 +225,8 @@ class _Problem:
         from scipy import optimize
 
         unknowns = TISSUE | (SKIN if start.skin_mm else {})
+        if self.permittivity is not None:
+            del unknowns["permittivity"]
         unknowns["radius_mm"] = (0.7 * self.cup_radius_mm, self.max_radius_mm, 0.2)
         lower, upper, step = np.array(list(unknowns.values())).T
 

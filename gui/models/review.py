@@ -162,8 +162,7 @@ def _reconstruct(scans: list[Scan], options: Options) -> list[ImagePanel]:
             continue
         image.region  # noqa: B018 - segmented here, off the event loop
         method = image.method  # two images share a scale only if they share a method
-        peak = "No peak stands out" if image.quiet else f"Peak: {image.location}"
-        panels.append(_panel(scan, peak, image))
+        panels.append(_panel(scan, image.caption, image))
     return panels
 
 

@@ -8,10 +8,9 @@ from rotascan.gui.widgets.controls import CheckBox, DropDown
 from rotascan.gui.widgets.image_viewer import ImageViewer
 from rotascan.gui.widgets.layout import STRETCH, card, divider, fill, row, scrolled
 from rotascan.gui.widgets.text import Facts, Label
+from rotascan.imaging import METHOD_LABELS
 
 from rotascan import METHODS
-
-_METHOD_NAMES = {"das": "Delay and sum", "dmas": "Delay, multiply, sum"}
 
 
 class ImagesTab(QWidget):
@@ -22,7 +21,7 @@ class ImagesTab(QWidget):
         self._review = review
         self.viewer = ImageViewer()
         self.method = DropDown(
-            {name: _METHOD_NAMES.get(name, name.capitalize()) for name in METHODS},
+            {name: METHOD_LABELS[name] for name in METHODS},
             lambda name: self._choose(method=name, conductivity_s_per_m=None),
         )
         self.conductivity = DropDown(

@@ -15,7 +15,8 @@ from rotascan.acquisition.pictures import png_path
 from rotascan.cli import options, wildcards
 from rotascan.cli.counter import counting
 from rotascan.cli.output import print_fields, print_json, say
-from rotascan.imaging import ARTEFACT_REMOVALS, Image, Maps
+from rotascan.imaging import ARTEFACT_REMOVALS, Image, Maps, Pcnn
+from rotascan.imaging.inputs import Settings
 from rotascan.imaging.methods import REGISTRY, check_choices
 
 app = typer.Typer()
@@ -30,14 +31,26 @@ def image(
     ] = None,
     artefact_removal: Annotated[
         str | None,
-        Option(metavar="|".join(ARTEFACT_REMOVALS), help="Default: what suits the method."),
+        Option(
+            metavar="|".join(ARTEFACT_REMOVALS),
+            help="One, or several joined by +. Default: what suits the method.",
+        ),
     ] = None,
     reference: Annotated[
         Path | None,
         Option(metavar="SCAN.h5", help="To subtract: the empty chamber, or this breast earlier."),
     ] = None,
     conductivity: Annotated[
-        float | None, Option(metavar="S/M", help="The weighting of huygens (default 0.01).")
+        float | None, Option(metavar="S/M", help="The weighting of huygens (default 0.4).")
+    ] = None,
+    permittivity: Annotated[
+        float | None, Option(metavar="N", help="The tissue's, in place of the fitted value.")
+    ] = None,
+    delay_ns: Annotated[
+        float | None, Option(metavar="N", help="The cables' delay, in place of the fitted one.")
+    ] = None,
+    band_ghz: Annotated[
+        tuple[float, float] | None, Option(metavar="LOW HIGH", help="Use only these frequencies.")
     ] = None,
     antennas: Annotated[
         Path | None,
@@ -48,6 +61,10 @@ def image(
         Option("-o", "--output", metavar="IMAGE.png", help="The picture; for many, a folder."),
     ] = None,
     outline: Annotated[bool, Option("--outline", help="Draw the PCNN region.")] = False,
+    pcnn: Annotated[
+        tuple[float, float, float, int] | None,
+        Option(metavar="BETA ALPHA V ITERATIONS", help="Default: the paper's 3 0.2 20 5."),
+    ] = None,
     allow_flagged: Annotated[
         bool,
         Option(
@@ -59,9 +76,9 @@ def image(
 ) -> None:
     """Image scans, and say where each image peaks. The scan files are only read."""
     scans = wildcards.expand(scans)
-    check_choices(
-        method, artefact_removal, reference is not None, conductivity, antennas is not None
-    )
+    settings = Settings(conductivity, permittivity, delay_ns, band_ghz)
+    check_choices(method, artefact_removal, reference is not None, settings, antennas is not None)
+    network = Pcnn(*pcnn) if pcnn else Pcnn()
     learnt = None if antennas is None else load_antennas(antennas)
     pictures = _picture_paths(scans, output)
     done: list[tuple[Path, Image, Path | None]] = []
@@ -75,6 +92,10 @@ def image(
                     artefact_removal=artefact_removal,
                     reference=reference,
                     conductivity_s_per_m=conductivity,
+                    permittivity=permittivity,
+                    delay_ns=delay_ns,
+                    band_ghz=band_ghz,
+                    pcnn=network,
                     antennas=learnt,
                     allow_flagged=allow_flagged,
                 )
@@ -125,7 +146,8 @@ def _record(scan: Path, result: Image, picture: Path | None) -> dict[str, Any]:
 
 
 def _describe(scan: Path, result: Image, picture: Path | None, spaced: bool) -> None:
-    peak = f"{result.location} (x {result.peak_x_mm:g} mm, y {result.peak_y_mm:g} mm)"
+    place = f"{result.location} (x {result.peak_x_mm:g} mm, y {result.peak_y_mm:g} mm)"
+    peak = result.caption if result.quiet else place
     print_fields(
         {
             "File": f"{scan} (SIMULATED)" if result.simulated else scan,
@@ -142,7 +164,7 @@ def _describe(scan: Path, result: Image, picture: Path | None, spaced: bool) -> 
 def _radar_fields(result: Image, peak: str) -> dict[str, str]:
     return {
         "Method": f"{result.method}, {result.parameters['artefact_removal']} subtracted",
-        "Peak": f"none stands out; the maximum is at {peak}" if result.quiet else peak,
+        "Peak": peak,
         "Maximum": f"{result.measures.maximum:.3g}",
         "Max/Avg": f"{result.measures.max_over_mean:.2f}",
     }
@@ -152,7 +174,7 @@ def _map_fields(maps: Maps, peak: str) -> dict[str, str | None]:
     figures = maps.reading.figures
     return {
         "Method": "tomography",
-        "Peak": maps.reading.why_quiet or peak,
+        "Peak": peak,
         "Permittivity": f"up to {figures['peak_permittivity']:.1f}",
         "Dense tissue": f"{figures['dense_share']:.0%}" if "dense_share" in figures else None,
         "Misfit": f"{maps.misfit_db:.0f} dB",

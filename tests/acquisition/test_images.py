@@ -117,7 +117,7 @@ def test_an_unsound_scan_is_refused_or_marked(scans, copy, spoil, reason):
     assert image.summary()["sound"] is False
     assert reason in image.summary()["warnings"][0]
     stamp = "INCOMPLETE" if "incomplete" in reason else "FLAGGED"
-    assert {stamp, image.warnings[0]} <= drawn(image).keys()
+    assert {stamp, image.warnings[0]} <= set("\n".join(drawn(image)).splitlines())
 
 
 @pytest.mark.parametrize(
@@ -177,7 +177,7 @@ def test_a_reference_measured_otherwise_is_refused_or_marked(scans, tmp_path, ch
     scan = variant(scans[0], tmp_path / "scan.h5", correction="off")
     alike = variant(scans[1], tmp_path / "alike.h5", correction="off", side="left")
     unlike = variant(alike, tmp_path / "unlike.h5", **change)
-    assert not rotascan.image(scan, "huygens", reference=alike).warnings
+    assert not rotascan.image(scan, reference=alike).warnings
     with pytest.raises(rotascan.UnsoundScanError, match=cause):
         rotascan.image(scan, reference=unlike)
     assert (

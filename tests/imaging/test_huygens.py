@@ -29,7 +29,7 @@ def test_the_fft_equals_the_direct_sum(lesion, loss, turn_deg):
 
 def test_by_default_it_is_the_papers_method_with_the_right_bearing(lesion):
     result = reconstruct(lesion, "huygens")
-    assert result.parameters == {"artefact_removal": "doublet", "conductivity_s_per_m": 0.01}
+    assert result.parameters == {"artefact_removal": "doublet", "conductivity_s_per_m": 0.4}
     assert result.intensity.axis_mm.tolist() == list(range(-55, 56))
     assert abs(np.degrees(np.angle(result.intensity.peak_mm / (-25 + 10j)))) < 25
 

@@ -28,7 +28,8 @@ def test_the_scale_tells_healthy_from_a_lesion_whatever_the_gain(lesion, healthy
 def test_missing_sweeps_are_left_out(lesion, method):
     s21 = lesion.s21.copy()
     s21[7:], s21[6, 30:] = np.nan, np.nan
-    image = reconstruct(lesion.with_s21(s21), method).intensity
+    loss = 0.01 if method == "huygens" else None  # the weighting with the best bearing
+    image = reconstruct(lesion.with_s21(s21), method, conductivity_s_per_m=loss).intensity
     assert image.inside.sum() == 9477  # the pixels within 55 mm
     assert abs(np.degrees(np.angle(image.peak_mm / (-25 + 10j)))) < 25
 
@@ -70,13 +71,13 @@ def test_a_name_runs_the_function_registered_under_it_and_no_other(lesion, monke
     def ramp(inputs):
         radius_mm = inputs.data.radius_mm
         image = fill_disc(radius_mm + disc_mm(radius_mm).real, radius_mm)
-        return image, {"artefact_removal": inputs.removal}
+        return image, {"artefact_removal": inputs.removals[0]}
 
     with pytest.raises(InputError, match="No imaging method is called 'Ramp'"):
         reconstruct(lesion, "Ramp")
-    method = Method(ramp, full_scale=1, default_removal="doublet", uses_breast=False)
+    method = Method(ramp, full_scale=1, uses_breast=False)
     monkeypatch.setitem(REGISTRY, "ramp", method)
-    result = reconstruct(lesion, "Ramp")
+    result = reconstruct(lesion, "Ramp", "doublet")
     assert (result.method, result.parameters) == ("ramp", {"artefact_removal": "doublet"})
     assert result.intensity.peak_mm == 55
     assert result.breast is None
