@@ -2,11 +2,23 @@
 
 from rotascan.acquisition.files import expanded
 from rotascan.acquisition.scanfile.corrections import Correction
-from rotascan.archive.audit import AuditEntry, audit_entries, verify_audit
+from rotascan.archive.accounts import (
+    Account,
+    Role,
+    SignInError,
+    add_account,
+    change_account,
+    idle_minutes,
+    list_accounts,
+    record_sign_out,
+    set_idle_minutes,
+    sign_in,
+)
+from rotascan.archive.audit import AuditEntry, audit_entries, record_viewing, verify_audit
 from rotascan.archive.backup import Backup, back_up
 from rotascan.archive.erasure import Erasure, erase, plan_erasure
 from rotascan.archive.exports.publish import RESEARCH_FORMATS, export, export_name, export_table
-from rotascan.archive.folders import home, scans_folder
+from rotascan.archive.folders import home, is_practice, scans_folder, set_practice
 from rotascan.archive.imports import add_scans, import_fresnel, import_touchstone
 from rotascan.archive.index import rebuild_index
 from rotascan.archive.patients import Clash, ClashError, find_clash, find_patient
@@ -17,6 +29,7 @@ from rotascan.archive.trail import AuditCheck
 
 __all__ = [
     "RESEARCH_FORMATS",
+    "Account",
     "AnyScan",
     "AuditCheck",
     "AuditEntry",
@@ -26,10 +39,14 @@ __all__ = [
     "Correction",
     "Erasure",
     "Restoration",
+    "Role",
     "ScanRecord",
+    "SignInError",
+    "add_account",
     "add_scans",
     "audit_entries",
     "back_up",
+    "change_account",
     "erase",
     "expanded",
     "export",
@@ -38,14 +55,22 @@ __all__ = [
     "find_clash",
     "find_patient",
     "home",
+    "idle_minutes",
     "import_fresnel",
     "import_touchstone",
     "interrupted_scans",
+    "is_practice",
+    "list_accounts",
     "plan_erasure",
     "pseudonym",
     "rebuild_index",
+    "record_sign_out",
+    "record_viewing",
     "restore_backup",
     "scans_folder",
     "search_scans",
+    "set_idle_minutes",
+    "set_practice",
+    "sign_in",
     "verify_audit",
 ]

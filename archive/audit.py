@@ -13,11 +13,11 @@ from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
-from rotascan.acquisition.errors import StorageError
+from rotascan.acquisition.errors import ScanFileError, StorageError
 from rotascan.acquisition.exam import Patient
 from rotascan.acquisition.files import expanded
 from rotascan.acquisition.identity import name_key
-from rotascan.acquisition.scanfile.reader import Scan
+from rotascan.acquisition.scanfile.reader import Scan, open_scan
 from rotascan.archive import trail
 from rotascan.archive.folders import Site, site
 from rotascan.archive.names import scan_key
@@ -43,6 +43,13 @@ Action = Literal[
     "erase",
     "erase-failed",
     "redact",
+    "sign-in",
+    "sign-out",
+    "account",
+    "settings",
+    "baseline",
+    "list",
+    "view",
 ]
 """The kinds of entry that `record` writes."""
 Detail = bool | int | str | None
@@ -63,7 +70,7 @@ class AuditEntry(BaseModel):
     action: str
     """What was done, such as "scan", "correct", "export" or "erase"."""
     operator: str | None = None
-    """The name that the operator gave."""
+    """Who was signed in at the console, or the name that a command or script was given."""
     account: str | None = None
     """The operating system's name for the user."""
     pseudonym: str | None = None
@@ -112,6 +119,18 @@ def record(
 def record_scan(action: Action, scan: Scan, operator: str | None = None, **details: Detail) -> None:
     """Append an entry about one scan to this site's audit trail. See `record` for `details`."""
     record(site(), action, operator, scan.exam.patient, [scan.header.scan_id], details)
+
+
+def record_viewing(operator: str | None, scan: Path | None = None) -> None:
+    """Write to the audit trail that someone was shown a scan or, with none, a list of patients."""
+    if scan is None:
+        record(site(), "list", operator)
+        return
+    try:
+        opened = open_scan(scan)
+    except ScanFileError:  # it has nothing to show
+        return
+    record_scan("view", opened, operator)
 
 
 def audit_entries(patient_id: str | None = None) -> list[AuditEntry]:

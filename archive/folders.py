@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,6 +17,8 @@ from rotascan.acquisition.files import changed_file, make_folder, new_file, writ
 
 PATIENT_WAITING_S = 2.0
 """The longest that the archive may take over one step while a patient waits."""
+
+_practice = threading.Event()
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,16 @@ class Site:
         """The key from which pseudonyms are derived."""
         return self.records / "site-secret"
 
+    @property
+    def accounts(self) -> Path:
+        """The console's accounts."""
+        return self.folder / "accounts.json"
+
+    @property
+    def last_backup(self) -> Path:
+        """The note of where the last backup went, and of what it holds."""
+        return self.records / "last-backup.json"
+
     def make_folders(self) -> None:
         """Make the folders that are missing, open to their owner alone."""
         for folder in (self.folder, self.records, self.scans):
@@ -92,10 +105,28 @@ class Site:
 def home() -> Path:
     """Return the data folder: the one that ROTASCAN_HOME names, or else this user's default.
 
-    If it is missing it is made, open to its owner alone.
+    If it is missing it is made, open to its owner alone. During practice (see `set_practice`) the
+    data folder is `practice`, inside that one.
     """
     default = platformdirs.user_data_path("rotascan", appauthor=False)
-    return _private(Path(os.environ.get("ROTASCAN_HOME") or default).absolute())
+    real = _private(Path(os.environ.get("ROTASCAN_HOME") or default).absolute())
+    return _private(real / "practice") if is_practice() else real
+
+
+def set_practice(practice: bool) -> None:
+    """Make this whole program use the practice data folder, or the real one again.
+
+    Practice has its own scans, audit trail and settings, so it meets no real patient or PACS.
+    """
+    if practice:
+        _practice.set()
+    else:
+        _practice.clear()
+
+
+def is_practice() -> bool:
+    """Return whether this program is using the practice data folder."""
+    return _practice.is_set()
 
 
 def site(lock_timeout_s: float = Site.lock_timeout_s) -> Site:

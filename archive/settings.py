@@ -4,7 +4,15 @@ from pathlib import Path
 
 from rotascan.archive.folders import Site
 
-NAMES = ("rig.toml", "clinic.toml", "console.ini", "rigs", "simulated-rigs", "outbox")
+NAMES = (
+    "accounts.json",
+    "clinic.toml",
+    "console.ini",
+    "outbox",
+    "rig.toml",
+    "rigs",
+    "simulated-rigs",
+)
 _EARLIER_RIGS = "rig-*.toml"
 
 

@@ -60,7 +60,8 @@ def data_folder(tmp_path_factory, monkeypatch):
     """Keeps every test out of the user's own data folder."""
     folder = tmp_path_factory.mktemp("data")
     monkeypatch.setenv("ROTASCAN_HOME", str(folder))
-    return folder
+    yield folder
+    rotascan.archive.set_practice(False)
 
 
 @pytest.fixture(scope="session")
