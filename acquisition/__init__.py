@@ -2,6 +2,7 @@
 
 from rotascan.acquisition.events import Listener
 from rotascan.acquisition.exam import Side
+from rotascan.acquisition.mapping import MapMaker, has_map
 from rotascan.acquisition.plan import Pose
 from rotascan.acquisition.quality.findings import Verdict
 from rotascan.acquisition.resume import Remedy, remedy
@@ -12,11 +13,13 @@ from rotascan.acquisition.scanfile.writer import MeasuredSweep
 __all__ = [
     "Correction",
     "Listener",
+    "MapMaker",
     "MeasuredSweep",
     "Motion",
     "Pose",
     "Remedy",
     "Side",
     "Verdict",
+    "has_map",
     "remedy",
 ]

@@ -1,16 +1,13 @@
 """The file in which a rig's antennas are kept."""
 
 import struct
-from collections.abc import Callable
-from dataclasses import fields
 from pathlib import Path
-from typing import Any
 
 import h5py
 import numpy as np
-from numpy.typing import NDArray
 from rotascan.acquisition.destinations import destination
 from rotascan.acquisition.files import expanded, new_file
+from rotascan.acquisition.scanfile.antennas import arrays_of, read_antennas, write_antennas
 from rotascan.acquisition.scanfile.checksums import checksum
 from rotascan.acquisition.scanfile.hdf5 import Hdf5File
 from rotascan.imaging.tomography.antennas import AntennaModel
@@ -18,7 +15,6 @@ from rotascan.protocols.errors import InputError
 
 FORMAT_VERSION = 1
 _GROUP, _VERSION, _CHECKSUM = "antennas", "antennas_format_version", "crc32"
-_FIELDS = tuple(field.name for field in fields(AntennaModel))
 
 
 def save_antennas(antennas: AntennaModel, path: str | Path) -> Path:
@@ -56,24 +52,5 @@ def load_antennas(source: AntennaModel | str | Path) -> AntennaModel:
     raise InputError(f"{path} is damaged, or is not a file of antennas.", remedy)
 
 
-def write_antennas(group: h5py.Group, antennas: AntennaModel) -> None:
-    """Write each field of the antennas as a dataset of the same name."""
-    for name, value in _arrays(antennas).items():
-        group[name] = value
-
-
-def read_antennas(read: Callable[[str], NDArray[Any]]) -> AntennaModel:
-    """Return the antennas that `write_antennas` wrote. `read` gives a dataset by its name."""
-    arrays = {name: read(name) for name in _FIELDS}
-    values: dict[str, Any] = {name: one if one.ndim else one.item() for name, one in arrays.items()}
-    values["simulated"] = bool(values["simulated"])
-    return AntennaModel(**values)
-
-
-def _arrays(antennas: AntennaModel) -> dict[str, NDArray[Any]]:
-    arrays = {name: np.asarray(getattr(antennas, name)) for name in _FIELDS}
-    return {name: one.astype(np.result_type(one, np.float64)) for name, one in arrays.items()}
-
-
 def _checksum(antennas: AntennaModel) -> int:
-    return checksum(*_arrays(antennas).values())
+    return checksum(*arrays_of(antennas).values())

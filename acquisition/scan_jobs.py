@@ -22,6 +22,7 @@ from rotascan.acquisition.scanfile.writer import ScanWriter, create
 from rotascan.acquisition.sequencer import Sequencer
 from rotascan.acquisition.steps import Steps
 from rotascan.drivers.errors import PositionLostError
+from rotascan.imaging.tomography.antennas import AntennaModel
 from rotascan.protocols.protocol import Protocol
 
 Run = Literal["scan", "resume", "repeat"]
@@ -37,6 +38,8 @@ class Bookkeeping:
     """Records the start and the end of a run. Its last argument is the operator."""
     queue_send: Callable[[Header, Path], None] = lambda header, path: None
     """Queues the scan for the PACS."""
+    antennas: Callable[[Instruments], AntennaModel | str | None] = lambda instruments: None
+    """Gives the antennas for a new scan to carry, or why the learnt ones must not be used."""
 
 
 class ScanJob(Job[Scan]):
@@ -144,8 +147,13 @@ def _new_file(
         replaces=request.replaces.header.scan_id if request.replaces else None,
     )
     reference = request.replayed.reference if request.replayed else None
+    known = request.replayed.antennas if request.replayed else bookkeeping.antennas(instruments)
+    antennas = None if isinstance(known, str) else known
     with bookkeeping.audit("scan", header, request.path, header.exam.operator):
-        create(request.path, header, instruments.setup.frequency_hz, reference)
+        create(request.path, header, instruments.setup.frequency_hz, reference, antennas)
+        if isinstance(known, str):
+            with closing(ScanWriter(request.path)) as writer:
+                writer.log("antennas", known)
         yield header
 
 

@@ -5,21 +5,27 @@ from pathlib import Path
 
 from rotascan.acquisition.destinations import destination
 from rotascan.acquisition.files import check_new, new_file
-from rotascan.acquisition.images import image
+from rotascan.acquisition.mapping import MapMaker, has_map
 from rotascan.acquisition.scanfile.reader import Scan, open_scan
 from rotascan.archive.audit import record_scan
 from rotascan.archive.names import scan_key
 from rotascan.archive.search import AnyScan, path_of, search_scans
+from rotascan.clinic.images import default_image, radar_image
 from rotascan.protocols.errors import InputError
 
 
 def export_dicom(
-    scan: AnyScan, path: str | Path, *, operator: str | None = None, allow_flagged: bool = False
+    scan: AnyScan,
+    path: str | Path,
+    *,
+    operator: str | None = None,
+    allow_flagged: bool = False,
+    maps: MapMaker | None = None,
 ) -> Path:
     """Write a scan's image as a DICOM Secondary Capture file, and return its path.
 
     An incomplete or flagged scan is refused, unless `allow_flagged` is set. Its image is then
-    marked.
+    marked. If the image is a map, `maps` can make it in another process.
     """
     from rotascan.clinic.secondary_capture import secondary_capture
 
@@ -27,7 +33,8 @@ def export_dicom(
     path = destination(path, _name(scan, ".dcm"))
     check_new(path)
     # In memory first: pydicom answers a full disk with a traceback in the error's text.
-    secondary_capture(scan, allow_flagged).save_as(dicom := io.BytesIO(), enforce_file_format=True)
+    dataset = secondary_capture(scan, allow_flagged, maps)
+    dataset.save_as(dicom := io.BytesIO(), enforce_file_format=True)
     with new_file(path) as draft:
         draft.write_bytes(dicom.getvalue())
         _audit(scan, operator, "dicom")
@@ -41,22 +48,25 @@ def export_pdf(
     other: AnyScan | None = None,
     operator: str | None = None,
     allow_flagged: bool = False,
+    maps: MapMaker | None = None,
 ) -> Path:
-    """Write a one-page PDF report, and return its path.
+    """Write a PDF report, and return its path. Any maps have a page, before the radar images'.
 
     `other` is a scan of her other breast, which is shown on the same scale. An incomplete or
-    flagged scan is refused, unless `allow_flagged` is set. Its image is then marked.
+    flagged scan is refused, unless `allow_flagged` is set. Its image is then marked. `maps` can
+    make the maps in another process.
     """
-    from rotascan.clinic.page import write_page
+    from rotascan.clinic.page import write_pages
 
     scans = [open_scan(path_of(scan))]
     path = destination(path, _name(scans[0], ".pdf"))
     if other is not None:
         scans = _pair(scans[0], open_scan(path_of(other)))
     check_new(path)
-    shown = [(one, image(one, allow_flagged=allow_flagged)) for one in scans]
+    radar = [(one, radar_image(one, allow_flagged)) for one in scans]
+    mapped = [(one, default_image(one, allow_flagged, maps)) for one in scans if has_map(one)]
     with new_file(path) as draft:
-        write_page(draft, shown)
+        write_pages(draft, [mapped, radar] if mapped else [radar])
         for one in scans:
             _audit(one, operator, "pdf")
     return path

@@ -6,6 +6,7 @@ A new research format needs only a line in `rotascan.archive.RESEARCH_FORMATS`.
 from pathlib import Path
 from typing import NamedTuple
 
+from rotascan.acquisition.mapping import MapMaker
 from rotascan.archive import RESEARCH_FORMATS, AnyScan, export
 from rotascan.clinic.documents import export_dicom, export_pdf
 from rotascan.protocols.errors import InputError
@@ -39,6 +40,7 @@ def export_as(
     allow_flagged: bool = False,
     other: AnyScan | None = None,
     operator: str | None = None,
+    maps: MapMaker | None = None,
 ) -> Path:
     """Write a scan in any of `EXPORT_FORMATS`, and return the path written.
 
@@ -52,5 +54,5 @@ def export_as(
     if path is None:
         raise InputError(f"Name the {format} file to write with -o.")
     if format == "pdf":
-        return export_pdf(scan, path, other=other, operator=operator, allow_flagged=allow_flagged)
-    return export_dicom(scan, path, operator=operator, allow_flagged=allow_flagged)
+        return export_pdf(scan, path, other=other, operator=operator, allow_flagged=allow_flagged, maps=maps)
+    return export_dicom(scan, path, operator=operator, allow_flagged=allow_flagged, maps=maps)

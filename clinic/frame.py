@@ -26,7 +26,7 @@ def pixels_per_mm(image: Image) -> int:
 def frame(scan: Scan, image: Image) -> NDArray[np.uint16]:
     """Return the pixels. Rows run toward her feet and columns toward her left (DICOM's L\\F)."""
     zoom, top = pixels_per_mm(image), display_range(image)[1]
-    grey = np.nan_to_num(image.values[::-1]) / top
+    grey = np.clip(np.nan_to_num(image.values[::-1]) / top, 0, 1)
     grey = np.pad(grey.repeat(zoom, axis=0).repeat(zoom, axis=1), _MARGIN)
     lettering = _lettering(scan, image, len(grey), zoom * image.radius_mm, top)
     return np.asarray(np.rint(WHITE * np.maximum(grey, _LETTERING * lettering)), dtype=np.uint16)

@@ -1,4 +1,4 @@
-"""Lay out the report's one page. Each text has its own box, so none can push another off it."""
+"""Lay out the report's pages. Each text has its own box, so none can push another off it."""
 
 import io
 from collections.abc import Sequence
@@ -8,6 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from matplotlib import rc_context
+from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from rotascan.acquisition.scanfile.corrections import corrections
@@ -28,23 +29,30 @@ Row = tuple[str, str, float]
 """A label, its value and the height that it may take."""
 
 
-def write_page(path: Path, shown: Sequence[tuple[Scan, Image]]) -> None:
-    """Write the PDF for one scan, or for two breasts from the viewer's left to right."""
+def write_pages(path: Path, pages: Sequence[Sequence[tuple[Scan, Image]]]) -> None:
+    """Write the PDF. Each page shows one scan, or two breasts from the viewer's left to right."""
+    metadata = {"Title": "Microwave breast scan report", "Creator": "rotascan"}
+    # In memory first: matplotlib answers a full disk with an unrelated error.
+    content = io.BytesIO()
     # Type 3 embeds outlines, whatever kind of font they come from, so every viewer draws them.
-    with rc_context({"font.size": 9 if len(shown) == 1 else 7.5, "pdf.fonttype": 3}):
-        page = Page(Figure(figsize=(_WIDTH / 72, _HEIGHT / 72)))
-        _heading(page, [scan for scan, _ in shown])
-        width = (_FULL - _GAP * (len(shown) - 1)) / len(shown)
-        scale = display_range(*(image for _, image in shown))
-        for column, (scan, image) in enumerate(shown):
-            x = _MARGIN + column * (width + _GAP)
-            _picture(page, scan, image, scale, x, width)
-            _rows(page, _facts(scan, image), x, _PICTURES_BOTTOM + 2, width, 8)
-        _footer(page)
-        metadata = {"Title": "Microwave breast scan report", "Creator": "rotascan"}
-        # In memory first: matplotlib answers a full disk with an unrelated error.
-        page.figure.savefig(pdf := io.BytesIO(), format="pdf", metadata=metadata)
-    path.write_bytes(pdf.getvalue())
+    with rc_context({"pdf.fonttype": 3}), PdfPages(content, metadata=metadata) as pdf:
+        for shown in pages:
+            with rc_context({"font.size": 9 if len(shown) == 1 else 7.5}):
+                pdf.savefig(_page(shown))
+    path.write_bytes(content.getvalue())
+
+
+def _page(shown: Sequence[tuple[Scan, Image]]) -> Figure:
+    page = Page(Figure(figsize=(_WIDTH / 72, _HEIGHT / 72)))
+    _heading(page, [scan for scan, _ in shown])
+    width = (_FULL - _GAP * (len(shown) - 1)) / len(shown)
+    scale = display_range(*(image for _, image in shown))
+    for column, (scan, image) in enumerate(shown):
+        x = _MARGIN + column * (width + _GAP)
+        _picture(page, scan, image, scale, x, width)
+        _rows(page, _facts(scan, image), x, _PICTURES_BOTTOM + 2, width, 8)
+    _footer(page, shown[0][1])
+    return page.figure
 
 
 def _heading(page: Page, scans: Sequence[Scan]) -> None:
@@ -106,7 +114,7 @@ def _facts(scan: Scan, image: Image) -> list[Row]:
         ("Findings", " ".join(finding.message for finding in scan.findings), 24),
         ("Warnings", " ".join(image.warnings), 24),
         ("Status", f"{scan.status if scan.complete else scan.status.upper()}, {stored}", 13),
-        ("Max/Avg", f"{image.measures.max_over_mean:.2f}", 13),
+        *((name, value, 13) for name, value in wording.figures(image)),
         ("Scanned", f"{header.start_time:%Y-%m-%d %H:%M %z}{cup}", 13),
         ("Operator", exam.operator, 16),
         ("Accession", exam.accession_number, 16),
@@ -133,11 +141,12 @@ def _rows(page: Page, rows: Sequence[Row], x: float, y: float, width: float, poi
         y += max(used, 1.25 * points) + 3
 
 
-def _footer(page: Page) -> None:
+def _footer(page: Page, image: Image) -> None:
     _rule(page, 790)
     made = f"{datetime.now(UTC).astimezone():%Y-%m-%d %H:%M %z}"
+    shows = "a permittivity that fits the scan" if image.maps else "where the measured signal peaks"
     text = (
-        "Seen facing the patient. An image shows where the measured signal peaks; it neither shows "
+        f"Seen facing the patient. An image shows {shows}; it neither shows "
         f"nor excludes disease. Made {made} by rotascan {version('rotascan')}."
     )
     if page.unprintable:

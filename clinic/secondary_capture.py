@@ -8,23 +8,24 @@ from pydicom.datadict import dictionary_VR
 from pydicom.dataelem import DataElement
 from pydicom.dataset import Dataset, FileMetaDataset
 from pydicom.uid import ExplicitVRLittleEndian, SecondaryCaptureImageStorage
-from rotascan.acquisition.images import image
+from rotascan.acquisition.mapping import MapMaker
 from rotascan.acquisition.scanfile.reader import Scan
 from rotascan.clinic import wording
 from rotascan.clinic.frame import WHITE, frame, pixels_per_mm
+from rotascan.clinic.images import default_image
 from rotascan.clinic.uids import derived_uid, instance_uid, study_uid
 from rotascan.clinic.values import fits, person_name, shortened, single
-from rotascan.imaging import Image
+from rotascan.imaging import Image, display_range
 from rotascan.protocols.errors import InputError
 
 Attributes = dict[str, Any]
 
 
-def secondary_capture(scan: Scan, allow_flagged: bool = False) -> Dataset:
+def secondary_capture(scan: Scan, allow_flagged: bool = False, maps: MapMaker | None = None) -> Dataset:
     """Return the data set for a scan's image. `allow_flagged` is as for `rotascan.image`."""
     identity = _patient(scan) | _study(scan)
-    picture = image(scan, allow_flagged=allow_flagged)
-    attributes = identity | _series(scan) | _image(scan, picture)
+    picture = default_image(scan, allow_flagged, maps)
+    attributes = identity | _series(scan) | _image(scan, picture) | _units(picture)
     dataset = Dataset()
     dataset.SpecificCharacterSet = "ISO_IR 192"
     for keyword, value in attributes.items():
@@ -108,6 +109,20 @@ def _series(scan: Scan) -> Attributes:
     return attributes | ({"BodyPartExamined": "BREAST"} if side else {})
 
 
+def _units(picture: Image) -> Attributes:
+    """Return, for a map, how a stored pixel becomes a relative permittivity."""
+    if not picture.maps:
+        return {}
+    top = display_range(picture)[1]
+    return {
+        "RescaleIntercept": "0",
+        "RescaleSlope": f"{top / WHITE:.9g}",
+        "RescaleType": "REL PERMITTIVITY",
+        "WindowCenter": f"{top / 2:g}",
+        "WindowWidth": f"{top:g}",
+    }
+
+
 def _image(scan: Scan, picture: Image) -> Attributes:
     pixels, start = frame(scan, picture), scan.header.start_time
     comments = [
@@ -116,6 +131,7 @@ def _image(scan: Scan, picture: Image) -> Attributes:
         f"Quality: {wording.quality(scan)}",
         *picture.warnings,
         wording.peak(picture),
+        *(f"{name}: {value}" for name, value in wording.figures(picture) if picture.maps),
         f"Scan {scan.header.scan_id}",
     ]
     return {

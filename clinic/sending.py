@@ -6,9 +6,10 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from rotascan.acquisition.errors import BusyError, ScanFileError
+from rotascan.acquisition.errors import AbortedError, BusyError, ScanFileError
 from rotascan.acquisition.files import locked
 from rotascan.acquisition.images import UnsoundScanError
+from rotascan.acquisition.mapping import MapMaker
 from rotascan.acquisition.scanfile.reader import Scan, open_scan
 from rotascan.archive import audit
 from rotascan.archive.audit import record_scan
@@ -52,17 +53,19 @@ def cancel_send(scan: str | Path, operator: str | None = None) -> Send:
     raise InputError(f"{scan} is not in the queue.", "`rotascan pacs queue` lists what is.")
 
 
-def deliver(scan_ids: Iterable[str] | None = None) -> list[Send]:
+def deliver(scan_ids: Iterable[str] | None = None, *, maps: MapMaker | None = None) -> list[Send]:
     """Try once to send everything that is queued, or only these scans.
 
     Returns each entry as it now stands, or an empty list if another program is delivering. A
-    failure to send is not raised: it is in the entry's `state` and `message`.
+    failure to send is not raised: it is in the entry's `state` and `message`. `maps` can make the
+    images that are maps in another process.
     """
     try:
         wanted = None if scan_ids is None else set(map(scan_key, scan_ids))
         if outbox():
             with locked(site().outbox / ".delivery.lock", "Another program is delivering."):
-                return _attempt_each([s for s in outbox() if wanted is None or s.scan_id in wanted])
+                sends = [one for one in outbox() if wanted is None or one.scan_id in wanted]
+                return _attempt_each(sends, maps)
     except BusyError:
         pass
     except RotascanError as error:
@@ -70,7 +73,7 @@ def deliver(scan_ids: Iterable[str] | None = None) -> list[Send]:
     return []
 
 
-def _attempt_each(sends: list[Send]) -> list[Send]:
+def _attempt_each(sends: list[Send], maps: MapMaker | None) -> list[Send]:
     results, outage = [], None
     found: dict[str, object]
     outcome: dict[str, object]
@@ -89,7 +92,9 @@ def _attempt_each(sends: list[Send]) -> list[Send]:
             if outage:
                 outcome = {"state": "waiting", "message": outage}
             else:
-                outcome = tried | _send(scan, send, own_title, pacs)
+                outcome = tried | _send(scan, send, own_title, pacs, maps)
+        except AbortedError:  # the program is closing, and the entries wait for the next one
+            break
         except PeerError as error:
             outcome = tried | {"state": "waiting", "message": str(error)}
             outage = None if isinstance(error, RefusedError) else str(error)
@@ -102,11 +107,11 @@ def _attempt_each(sends: list[Send]) -> list[Send]:
     return results
 
 
-def _send(scan: Scan, send: Send, own_title: str, pacs: Pacs) -> dict[str, object]:
+def _send(scan: Scan, send: Send, own_title: str, pacs: Pacs, maps: MapMaker | None) -> dict[str, object]:
     from rotascan.clinic.association import store
     from rotascan.clinic.secondary_capture import secondary_capture
 
-    dataset = secondary_capture(scan, send.allow_flagged)
+    dataset = secondary_capture(scan, send.allow_flagged, maps)
     uid = dataset.SOPInstanceUID
     if instance_uid(open_scan(scan.path)) != uid:
         raise BusyError("The scan changed while its image was being made.")

@@ -11,6 +11,7 @@ from typing import Any, Self, TypeVar
 from rotascan.acquisition.errors import BusyError
 from rotascan.acquisition.events import Emit, Listener
 from rotascan.acquisition.exam import Exam
+from rotascan.acquisition.instruments import Instruments
 from rotascan.acquisition.job import Job, Work
 from rotascan.acquisition.plan import Pose, check_sweep, within_travel
 from rotascan.acquisition.request import allowed_motions, make_request
@@ -21,20 +22,29 @@ from rotascan.acquisition.scanfile.writer import MeasuredSweep
 from rotascan.acquisition.steps import Steps
 from rotascan.archive.folders import new_scan_path
 from rotascan.clinic.queue import add_if_automatic
+from rotascan.imaging.tomography.antennas import AntennaModel
 from rotascan.protocols.errors import InputError, RotascanError
 from rotascan.protocols.protocol import DEFAULT_PROTOCOL, Protocol, load_protocol
 from rotascan.protocols.rig import Rig, load_rig
+from rotascan.service.antenna_learning import ROD_MM, AntennaLearning
 from rotascan.service.connection import hold
+from rotascan.service.daily.antennas import AntennaStatus, antenna_status
 from rotascan.service.daily.bookkeeping import BOOKKEEPING
 from rotascan.service.daily.check import DailyCheck
 from rotascan.service.daily.history import DailyResult, Subject
 from rotascan.service.daily.status import DailyStatus, daily_status
-from rotascan.simulation import with_present_phantom
+from rotascan.simulation import staged_for, with_present_phantom
 
 T = TypeVar("T")
 J = TypeVar("J", bound=Job[Any])
 
-_BOOKKEEPING = replace(BOOKKEEPING, queue_send=add_if_automatic)
+
+def _antennas(instruments: Instruments) -> AntennaModel | str | None:
+    status = antenna_status(instruments.rig, simulated=instruments.simulated)
+    return status.message if status.state == "changed" else status.model
+
+
+_BOOKKEEPING = replace(BOOKKEEPING, queue_send=add_if_automatic, antennas=_antennas)
 
 
 class Scanner:
@@ -255,6 +265,32 @@ class Scanner:
         Its `instruction` tells the operator what to put in the cup.
         """
         return DailyCheck(self._instruments, set_baseline, subject, operator)
+
+    def antenna_status(self) -> AntennaStatus:
+        """Return whether this rig's antennas are learnt, so that its scans get a map."""
+        return antenna_status(self.rig, simulated=self.simulated)
+
+    def prepare_antennas(
+        self,
+        rod_mm: float = ROD_MM,
+        protocol: Protocol | str | Path = DEFAULT_PROTOCOL,
+        operator: str | None = None,
+    ) -> AntennaLearning:
+        """Return the scans that learn the antennas at a protocol's angles. Nothing moves."""
+        self._instruments.rig = self.rig
+        return AntennaLearning(self._instruments, rod_mm, load_protocol(protocol), operator)
+
+    def start_antenna_scan(
+        self, learning: AntennaLearning, listeners: Iterable[Listener] = ()
+    ) -> Job[None]:
+        """Start a learning's next scan. A simulator in this program gets the rod by itself."""
+
+        def work(steps: Steps, emit: Emit) -> None:
+            with staged_for(learning, self.rig):
+                self._instruments.rig = self.rig
+                learning.run(steps, emit)
+
+        return self._start(work, listeners)
 
     def _connect(self, steps: Steps, emit: Emit) -> None:
         # The analyzer first, so that its RF is switched off even if the turntable is refused.

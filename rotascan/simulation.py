@@ -2,7 +2,8 @@
 
 import math
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,10 @@ from rotascan.acquisition.plan import check_sweep
 from rotascan.acquisition.scanfile.reader import Scan
 from rotascan.acquisition.scanfile.verify import verify
 from rotascan.protocols.errors import InputError
-from rotascan.protocols.phantom import AnyPhantom, load_phantom
+from rotascan.protocols.phantom import IDEAL_ANTENNAS, AnyPhantom, Rod, load_phantom
 from rotascan.protocols.protocol import Protocol, load_protocol
 from rotascan.protocols.rig import REFERENCE_RIG, Rig, load_rig
+from rotascan.service.antenna_learning import AntennaLearning
 from rotascan.service.rig_setup import with_turntable
 from rotascan.simulators.bench import Bench
 from rotascan.simulators.replay import Replay
@@ -67,6 +69,25 @@ def with_present_phantom(rig: Rig) -> Rig:
         return rig
     present = simulator.rig.simulation
     return rig.replace(simulation=rig.simulation.replace(phantom=present and present.phantom))
+
+
+@contextmanager
+def staged_for(learning: AntennaLearning, rig: Rig) -> Iterator[None]:
+    """Put what a learning scans next into a simulator of this program, during the block."""
+    simulator = _serving.get(rig.simulation.clock_port) if rig.simulation else None
+    if not (simulator and rig.simulation and (present := rig.simulation.phantom)):
+        yield
+        return
+    scene: AnyPhantom = load_phantom("empty").replace(antennas=present.antennas)
+    if learning.stage == "rod":
+        scene = Rod(radius_mm=learning.rod_mm / 2, antennas=present.antennas or IDEAL_ANTENNAS)
+    elif learning.stage == "check" and learning.check_subject == "phantom":
+        scene = present
+    simulator.set_scene(scene)
+    try:
+        yield
+    finally:
+        simulator.set_scene(present)
 
 
 def simulate(

@@ -1,6 +1,8 @@
 """Setting a rig up and keeping it in working order: rig files, the doctor and the daily check."""
 
+from rotascan.service.antenna_learning import ROD_MM, AntennaLearning
 from rotascan.service.controller_setup import jog, send_settings
+from rotascan.service.daily.antennas import AntennaStatus, antenna_status
 from rotascan.service.daily.comparison import DAILY_LIMIT_DB
 from rotascan.service.daily.history import Baseline, DailyResult, daily_history
 from rotascan.service.daily.status import DailyStatus, daily_status
@@ -18,6 +20,9 @@ from rotascan.service.rig_setup import (
 
 __all__ = [
     "DAILY_LIMIT_DB",
+    "ROD_MM",
+    "AntennaLearning",
+    "AntennaStatus",
     "Baseline",
     "Check",
     "DailyResult",
@@ -25,6 +30,7 @@ __all__ = [
     "Report",
     "SerialPort",
     "Setting",
+    "antenna_status",
     "check_connection",
     "controller_settings",
     "daily_history",

@@ -8,8 +8,10 @@ import h5py
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 from rotascan.acquisition.scanfile import checksums
+from rotascan.acquisition.scanfile.antennas import write_antennas
 from rotascan.acquisition.scanfile.header import Header, add_group, write_header
 from rotascan.acquisition.scanfile.stored import FORMAT_VERSION
+from rotascan.imaging.tomography.antennas import AntennaModel
 
 Status = Literal["incomplete", "aborted", "failed", "abandoned", "complete"]
 """`incomplete` is a scan that is running or was killed; `abandoned`, one whose breast moved."""
@@ -18,6 +20,7 @@ S21 = "entry/data/s21"
 ACQUIRED = "entry/acquisition/acquired"
 STATUS = "entry/acquisition/status"
 END_TIME = "entry/acquisition/end_time"
+ANTENNAS = "entry/antennas"
 LATENCY = "entry/acquisition/latency"
 CHECKED = "entry/quality/checked"
 VERDICT = "entry/quality/verdict"
@@ -74,6 +77,7 @@ def lay_out(
     header: Header,
     frequency_hz: NDArray[np.float64],
     reference: NDArray[np.complex128] | None = None,
+    antennas: AntennaModel | None = None,
 ) -> None:
     """Write the header and axes into a file from `building`, and allocate all that a scan fills."""
     n_tx, n_rx, points = shape = header.protocol.shape
@@ -97,6 +101,8 @@ def lay_out(
     _allocate(file, S21, shape, "c16").attrs["derived"] = int(header.motion == "continuous")
     if reference is not None:
         add_group(entry, "reference").create_dataset("s21", data=reference, dtype="c16")
+    if antennas is not None:
+        write_antennas(add_group(file, ANTENNAS), antennas)
     fixed = (file[path][()] for path in checksums.FIXED_PATHS if path in file)
     file[checksums.FIXED_CHECKSUM] = np.uint32(checksums.checksum(*fixed))
 

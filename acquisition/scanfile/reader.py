@@ -17,12 +17,14 @@ from rotascan.acquisition.errors import ScanFileError
 from rotascan.acquisition.exam import Exam
 from rotascan.acquisition.quality.findings import Finding, Verdict
 from rotascan.acquisition.scanfile import layout
+from rotascan.acquisition.scanfile.antennas import read_antennas
 from rotascan.acquisition.scanfile.checksums import checksum
 from rotascan.acquisition.scanfile.hdf5 import Hdf5File
 from rotascan.acquisition.scanfile.hdf5_types import DamageError
 from rotascan.acquisition.scanfile.header import Header, read_header
 from rotascan.acquisition.scanfile.layout import Status, Table
 from rotascan.acquisition.scanfile.stored import StoredFile
+from rotascan.imaging.tomography.antennas import AntennaModel
 from rotascan.protocols.errors import InputError
 from rotascan.protocols.protocol import Protocol
 
@@ -156,6 +158,14 @@ class Scan:
         """The field with no target, shaped as `s21`, if the file has one."""
         with reading(self.path) as file:
             return file.read("entry/reference/s21") if "entry/reference" in file else None
+
+    @cached_property
+    def antennas(self) -> AntennaModel | None:
+        """The rig's antennas, if they had been learnt and still held when the scan began."""
+        with reading(self.path) as file:
+            if layout.ANTENNAS not in file:
+                return None
+            return read_antennas(lambda name: file.read(f"{layout.ANTENNAS}/{name}"))
 
     def read_pass(self, tx: int) -> NDArray[np.complex128]:
         """Return the S21 of one TX position, shaped (rx, frequency), without reading the rest."""

@@ -31,6 +31,7 @@ from rotascan.acquisition.scanfile.in_place import InPlaceFile
 from rotascan.acquisition.scanfile.layout import EXTRA, FINDINGS, LOG, Status, Table
 from rotascan.acquisition.scanfile.reader import findings_in
 from rotascan.acquisition.scanfile.replacing import changed_scan
+from rotascan.imaging.tomography.antennas import AntennaModel
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,10 +58,11 @@ def create(
     header: Header,
     frequency_hz: NDArray[np.float64],
     reference: NDArray[np.complex128] | None = None,
+    antennas: AntennaModel | None = None,
 ) -> None:
     """Make an empty scan file at its full size. The caller must hold `sole_writer(path)`."""
     with new_file(path) as draft, building(draft) as file:
-        layout.lay_out(file, header, frequency_hz, reference)
+        layout.lay_out(file, header, frequency_hz, reference, antennas)
 
 
 def write_imported(
@@ -72,6 +74,7 @@ def write_imported(
     *,
     status: Status = "complete",
     findings: Sequence[Finding] = (),
+    antennas: AntennaModel | None = None,
 ) -> None:
     """Write a scan file from a whole (tx, rx, frequency) array that was measured elsewhere.
 
@@ -79,7 +82,7 @@ def write_imported(
     """
     with sole_writer(path), new_file(path) as draft:
         with building(draft) as file:
-            layout.lay_out(file, header, frequency_hz, reference)
+            layout.lay_out(file, header, frequency_hz, reference, antennas)
             file[layout.S21][...] = s21
             file["entry/acquisition/checksum"][...] = [[checksum(s) for s in row] for row in s21]
             file[layout.ACQUIRED][...] = 1

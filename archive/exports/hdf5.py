@@ -30,7 +30,7 @@ def write_hdf5(exported: ExportedScan, path: Path) -> None:
     """Lay out a new scan file, and copy into it only the datasets that are named here."""
     scan = exported.scan
     with building(path) as new:
-        layout.lay_out(new, exported.header, scan.frequency_hz, scan.reference)
+        layout.lay_out(new, exported.header, scan.frequency_hz, scan.reference, scan.antennas)
         for tx in range(len(scan.tx_deg)):
             new[layout.S21][tx] = scan.read_pass(tx)
         with reading(scan.path) as old:

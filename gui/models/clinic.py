@@ -1,5 +1,8 @@
 """The site's worklist and PACS, if it has them, and what waits to be sent."""
 
+from functools import partial
+
+from rotascan.acquisition import MapMaker
 from rotascan.clinic import ClinicSettings, Send, clinic_settings
 from rotascan.gui.models.dispatch import Dispatcher, LatestTask
 from rotascan.gui.models.message import Message, failure
@@ -10,7 +13,8 @@ import rotascan
 class Clinic:
     """The site's DICOM settings and its queue of images for the PACS, as last read."""
 
-    def __init__(self, dispatcher: Dispatcher) -> None:
+    def __init__(self, dispatcher: Dispatcher, maps: MapMaker) -> None:
+        self._deliver = partial(rotascan.deliver, maps=maps)
         self._reading = LatestTask(dispatcher)
         self._delivering = LatestTask(dispatcher)
         self._settings = ClinicSettings()
@@ -36,7 +40,7 @@ class Clinic:
     def deliver(self) -> None:
         """Try to send the queued images, in the background. If the PACS is down they stay."""
         self.refresh()
-        self._delivering.run(rotascan.deliver, lambda _: self.refresh(), self._failed)
+        self._delivering.run(self._deliver, lambda _: self.refresh(), self._failed)
 
     def _read(self, found: tuple[ClinicSettings, list[Send]]) -> None:
         (self._settings, self.queue), self.problem = found, None

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 
+from rotascan.acquisition import MapMaker
 from rotascan.archive import ScanRecord, export_name
 from rotascan.clinic import EXPORT_FORMATS, export_as
 from rotascan.gui.models.message import Message
@@ -15,7 +16,7 @@ _STEMS = {"pdf": "report", "dicom": "image"}
 
 
 def write_scan(
-    scan: Scan, other: Scan | None, format: str, folder: Path, keep_identity: bool, operator: str
+    scan: Scan, other: Scan | None, format: str, folder: Path, keep_identity: bool, operator: str, maps: MapMaker
 ) -> Message:
     """Write a report or an export of a scan into a folder.
 
@@ -33,6 +34,7 @@ def write_scan(
         allow_flagged=not scan.sound,
         other=other,
         operator=operator,
+        maps=maps,
     )
     return _saved(path, identified)
 

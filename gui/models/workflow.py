@@ -9,6 +9,7 @@ from rotascan.gui.models.clinic import Clinic
 from rotascan.gui.models.connection import RigConnection
 from rotascan.gui.models.daily import DailyCheck
 from rotascan.gui.models.dispatch import Dispatcher, LatestTask
+from rotascan.gui.models.maps import Maps
 from rotascan.gui.models.patient_form import PatientForm
 from rotascan.gui.models.review import Review
 from rotascan.gui.models.scan_attempt import Ending, ScanAttempt
@@ -35,11 +36,12 @@ class Workflow:
         self.dispatcher = dispatcher
         self.connection = connection
         self.form = PatientForm(dispatcher)
-        self.review = Review(dispatcher)
+        self.maps = Maps(dispatcher, connection)
+        self.review = Review(dispatcher, self.maps)
         self.scan_list = ScanList(dispatcher)
         self.daily = DailyCheck(dispatcher, connection)
         self.service = Service(dispatcher, connection)
-        self.clinic = Clinic(dispatcher)
+        self.clinic = Clinic(dispatcher, self.maps.maker)
         self.step: Step = "start"
         self.tool_screen: ToolScreen | None = None
         self.attempt: ScanAttempt | None = None
@@ -60,9 +62,10 @@ class Workflow:
         self._poll_timer.start(_POLL_MS)
 
     def close(self) -> None:
-        """Stop polling, stop the rig and disconnect."""
+        """Stop polling and any map, stop the rig and disconnect."""
         self._poll_timer.stop()
         self.connection.close()
+        self.maps.maker.close()
 
     @property
     def screen(self) -> Step | ToolScreen:

@@ -6,6 +6,7 @@ from PyQt6.QtWidgets import QDoubleSpinBox
 from rotascan.acquisition import Pose
 from rotascan.gui.models.workflow import Workflow
 from rotascan.gui.pages.page import OpenSheet, Page
+from rotascan.gui.sheets.antennas import AntennasSheet
 from rotascan.gui.sheets.daily import DailySheet
 from rotascan.gui.sheets.setup import SetupSheet
 from rotascan.gui.widgets.controls import Button, CheckBox
@@ -44,6 +45,9 @@ class ServicePage(Page):
         self.baseline = Button(
             "New daily baseline", lambda: open_sheet(DailySheet(flow, set_baseline=True)), "large"
         )
+        self.antennas = Button(
+            "Learn the antennas", lambda: open_sheet(AntennasSheet(flow)), "large"
+        )
         self.back = Button("Back", flow.close_tool_screen, "large")
 
         axes = (
@@ -67,7 +71,7 @@ class ServicePage(Page):
             Label("Service", "title"),
             self.notice,
             (row(controls, (views, 1)), 1),
-            row(self.back, STRETCH, self.baseline, self.set_up, self.reconnect, gap=10),
+            row(self.back, STRETCH, self.baseline, self.antennas, self.set_up, self.reconnect, gap=10),
         )
 
     def refresh(self) -> None:
@@ -84,6 +88,8 @@ class ServicePage(Page):
         self.reconnect.setEnabled(idle and connection.source is not None)
         self.set_up.setEnabled(idle and not self.flow.in_visit)
         self.baseline.setEnabled(connection.ready and not self.flow.in_visit)
+        self.antennas.setEnabled(self.baseline.isEnabled())
+        antennas = self.flow.daily.antennas
         self.back.setEnabled(idle)
         position = "Go to a position, then jog from it."
         if pose:
@@ -95,6 +101,7 @@ class ServicePage(Page):
                 ("Rig", scanner.rig.name if scanner else ""),
                 ("Analyzer", scanner.analyzer_identity if scanner else ""),
                 ("Turntable", scanner.turntable_identity if scanner else ""),
+                ("Antennas", antennas.message if scanner and antennas else ""),
             ]
         )
         if service.trace:

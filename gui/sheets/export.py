@@ -69,7 +69,8 @@ class ExportSheet(_SaveSheet):
         if not (folder and format):
             return
         other, keep = self.flow.review.other, self.identity.isChecked()
-        work = partial(exports.write_scan, self._scan, other, format, folder, keep, operator)
+        maps = self.flow.maps.maker
+        work = partial(exports.write_scan, self._scan, other, format, folder, keep, operator, maps)
         self.task.run(work, lambda message: message, "Not saved")
 
 

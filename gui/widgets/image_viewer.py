@@ -14,7 +14,7 @@ from rotascan.imaging import COLOUR_MAP
 
 from rotascan import Image, display_range
 
-_BAR_WIDTH, _HEAD, _FOOT, _SIDE = 66, 46, 62, 46
+_BAR_WIDTH, _HEAD, _FOOT, _SIDE = 84, 46, 62, 46
 _COLOURS = pg.colormap.get(COLOUR_MAP).getLookupTable(nPts=256, alpha=True)
 
 
@@ -60,7 +60,7 @@ class ImageViewer(Canvas):
                 painter.setPen(pen("on_viewer", 1, 0.15))
                 painter.drawLine(box.topLeft(), box.bottomLeft())
         if images:
-            self._draw_bar(painter, top)
+            self._draw_bar(painter, top, _quantity(images[0]))
 
     def _box(self, index: int) -> QRectF:
         width = (self.width() - _BAR_WIDTH) / len(self.panels)
@@ -88,13 +88,19 @@ class ImageViewer(Canvas):
             for way in (QPointF(1, 0), QPointF(-1, 0), QPointF(0, 1), QPointF(0, -1)):
                 painter.drawLine(peak + 14 * way, peak + 22 * way)
 
-    def _draw_bar(self, painter: QPainter, top: float) -> None:
+    def _draw_bar(self, painter: QPainter, top: float, quantity: str) -> None:
         bar = QRectF(self.width() - _BAR_WIDTH / 2 - 10, 76, 12, self.height() - 140)
         painter.drawImage(bar, _coloured(np.linspace(1, 0, 256)[:, None]))
         middle = bar.center().x()
-        write(painter, QPointF(middle, 30), "Relative\nintensity", 12, "on_viewer")
+        write(painter, QPointF(middle, 30), quantity, 12, "on_viewer")
         write(painter, QPointF(middle, bar.top() - 12), f"{top:.2g}", 12, "on_viewer")
         write(painter, QPointF(middle, bar.bottom() + 12), "0", 12, "on_viewer")
+
+
+def _quantity(image: Image) -> str:
+    if image.maps:
+        return f"Relative\npermittivity\nat {image.maps.frequency_hz / 1e9:g} GHz"
+    return "Relative\nintensity"
 
 
 def _draw_marks(painter: QPainter, image: Image, centre: QPointF, radius: float) -> None:

@@ -1,7 +1,11 @@
 """`rotascan worklist` and `rotascan pacs`: the hospital's systems."""
 
+import os
+import subprocess
+import sys
 from collections.abc import Sequence
 from datetime import date
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,9 +14,12 @@ from typer import Argument, Option
 
 import rotascan
 from rotascan import InputError, Scan
+from rotascan.acquisition import has_map
 from rotascan.cli import options, wildcards
 from rotascan.cli.output import print_json, print_table, say
 from rotascan.clinic import Send, WorklistEntry, cancel_send, clinic_settings, clinic_settings_path
+
+_LOWEST_PRIORITY = 19
 
 app = typer.Typer()
 pacs = typer.Typer(no_args_is_help=True, help="Send images to the PACS, and see what waits.")
@@ -123,11 +130,28 @@ def scheduled(accession_number: str) -> dict[str, Any]:
 
 
 def send_if_queued(scan: Scan) -> None:
-    """Try once to send a scan that has just ended or been corrected, but not older ones."""
+    """Try once to send a scan that has just ended or been corrected, but not older ones.
+
+    A map takes a while to make, so its scan is left to a process that outlives this command.
+    """
+    if has_map(scan) and any(one.path == scan.path for one in rotascan.outbox()):
+        _send_in_background()
+        say("PACS: the map is being made and sent. `rotascan pacs queue` shows what is left.")
+        return
     for one in rotascan.deliver([scan.header.scan_id]):
         say(f"PACS: {one.message}")
     if waiting := len(rotascan.outbox()):
         say(f"Images in the PACS queue: {waiting}. `rotascan pacs send` tries them again.")
+
+
+def _send_in_background() -> None:
+    """Start `rotascan pacs send` at the lowest priority, so that the next scan comes first."""
+    command, null = [sys.executable, "-P", "-m", "rotascan", "pacs", "send"], subprocess.DEVNULL
+    start = partial(subprocess.Popen, command, stdin=null, stdout=null, stderr=null)
+    if sys.platform == "win32":
+        start(creationflags=subprocess.IDLE_PRIORITY_CLASS | subprocess.DETACHED_PROCESS)
+    else:
+        os.setpriority(os.PRIO_PROCESS, start(start_new_session=True).pid, _LOWEST_PRIORITY)
 
 
 def _report(sends: Sequence[Send], as_json: bool) -> None:

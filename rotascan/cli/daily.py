@@ -51,6 +51,7 @@ def daily_check(
                 scanner, allow_homing, set_baseline=set_baseline, subject=subject, operator=operator
             )
             simulated, standing = scanner.simulated, scanner.daily_status()
+            _warn_of_antennas(scanner)
 
     history = rotascan.daily_history(chosen, simulated=simulated)
     if as_json:
@@ -69,6 +70,12 @@ def warn_of_daily_check(scanner: rotascan.Scanner) -> None:
         say(
             f"Warning: daily check {standing.state}. {standing.message} See `rotascan daily-check`."
         )
+    _warn_of_antennas(scanner)
+
+
+def _warn_of_antennas(scanner: rotascan.Scanner) -> None:
+    if (antennas := scanner.antenna_status()).state == "changed":
+        say(f"Warning: {antennas.message} See `rotascan learn-antennas`.")
 
 
 def _run(scanner: rotascan.Scanner, allow_homing: bool, **choices: Any) -> None:

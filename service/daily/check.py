@@ -22,6 +22,7 @@ from rotascan.drivers.errors import InstrumentError
 from rotascan.protocols.errors import InputError
 from rotascan.protocols.protocol import DEFAULT_PROTOCOL, Protocol, Ring, RxRing, load_protocol
 from rotascan.protocols.rig import Axis, Rig
+from rotascan.service.daily.antennas import check_antennas
 from rotascan.service.daily.bookkeeping import BOOKKEEPING
 from rotascan.service.daily.comparison import compare
 from rotascan.service.daily.history import Baseline, DailyResult, Subject, history_of, rig_digest
@@ -97,6 +98,11 @@ class DailyCheck:
             return {"passed": False, "message": f"The check could not be finished. {cause}"}
 
         flaw = next((_UNSTEADY if f.kind == "movement" else f.message for f in scan.findings), None)
+        rig, simulated = self._instruments.rig, self._instruments.simulated
+        antennas = None if flaw else check_antennas(rig, simulated, scan)
+        return self._judge(scan, flaw) | {"antennas": antennas}
+
+    def _judge(self, scan: Scan, flaw: str | None) -> dict[str, Any]:
         if self._reference:
             comparison = compare(self._reference.s21, scan.s21, scan.frequency_hz)
             problem = flaw or comparison.problem

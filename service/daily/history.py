@@ -24,6 +24,16 @@ class Baseline(Model):
     subject: Subject
 
 
+class AntennaCheck(Model):
+    """How a daily check compared with the one that was made when the antennas were learnt."""
+
+    learning: str
+    """The name of that learning's folder."""
+    difference_db: float | None = None
+    problem: str | None = None
+    """Why the antennas no longer hold, or None if they do."""
+
+
 class DailyResult(Model):
     """The outcome of one daily check, as it is kept in the rig's history."""
 
@@ -40,6 +50,8 @@ class DailyResult(Model):
     scan: ScanName | None = None
     baseline: Baseline | None = None
     """The one in force after this check."""
+    antennas: AntennaCheck | None = None
+    """None if no antennas had been learnt, or the scan was unfit to judge them."""
     analyzer: str
     rig_digest: str
 
