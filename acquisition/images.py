@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from rotascan.acquisition.antennas_file import load_antennas
 from rotascan.acquisition.errors import ScanFileError
+from rotascan.acquisition.mapping import has_map
 from rotascan.acquisition.quality.outliers import gross_values, wild_values
 from rotascan.acquisition.resume import remedy
 from rotascan.acquisition.scanfile.reader import Scan, open_scan
@@ -57,9 +58,9 @@ def image(
     `UnsoundScanError`, unless `allow_flagged` is set: the image then carries `warnings`. So it does
     if a sweep with a wild value was left out, or if the scan does not support the peak's place.
 
-    `method` may also be `tomography`, which is chosen whenever `antennas` are given. It takes some
-    seconds, and calls `progress` with the share that is done, from 0 to 1. To cancel it, raise any
-    exception from `progress`.
+    `method` may also be `tomography`, which is chosen whenever `antennas` are given, or the scan
+    carries its rig's and no radar option is set. It takes some seconds, and calls `progress` with
+    the share that is done, from 0 to 1. To cancel it, raise any exception from `progress`.
     """
     settings = Settings(conductivity_s_per_m, permittivity, delay_ns, band_ghz)
     method, removals = methods.check_choices(
@@ -68,6 +69,10 @@ def image(
     antennas = None if antennas is None else load_antennas(antennas)
     scan = open_scan(scan)
     doubts = doubts_of(scan, "scan", allow_flagged)
+    if not (method or removals or reference) and settings == Settings() and has_map(scan):
+        method = "tomography"
+    if method == "tomography" and reference is None:
+        antennas = antennas or scan.antennas
     data, other, source, stamps = measurement_of(scan), None, None, scan.stamps
     if antennas and antennas.simulated:
         stamps = tuple(dict.fromkeys(("SIMULATED", *stamps)))

@@ -54,5 +54,7 @@ def export_as(
     if path is None:
         raise InputError(f"Name the {format} file to write with -o.")
     if format == "pdf":
-        return export_pdf(scan, path, other=other, operator=operator, allow_flagged=allow_flagged, maps=maps)
+        return export_pdf(
+            scan, path, other=other, operator=operator, allow_flagged=allow_flagged, maps=maps
+        )
     return export_dicom(scan, path, operator=operator, allow_flagged=allow_flagged, maps=maps)

@@ -21,7 +21,9 @@ from rotascan.protocols.errors import InputError
 Attributes = dict[str, Any]
 
 
-def secondary_capture(scan: Scan, allow_flagged: bool = False, maps: MapMaker | None = None) -> Dataset:
+def secondary_capture(
+    scan: Scan, allow_flagged: bool = False, maps: MapMaker | None = None
+) -> Dataset:
     """Return the data set for a scan's image. `allow_flagged` is as for `rotascan.image`."""
     identity = _patient(scan) | _study(scan)
     picture = default_image(scan, allow_flagged, maps)

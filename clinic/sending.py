@@ -107,7 +107,9 @@ def _attempt_each(sends: list[Send], maps: MapMaker | None) -> list[Send]:
     return results
 
 
-def _send(scan: Scan, send: Send, own_title: str, pacs: Pacs, maps: MapMaker | None) -> dict[str, object]:
+def _send(
+    scan: Scan, send: Send, own_title: str, pacs: Pacs, maps: MapMaker | None
+) -> dict[str, object]:
     from rotascan.clinic.association import store
     from rotascan.clinic.secondary_capture import secondary_capture
 

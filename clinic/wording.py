@@ -27,5 +27,18 @@ def peak(image: Image) -> str:
 
 
 def method(image: Image) -> str:
-    """Return the imaging method and its artefact removal."""
+    """Return the imaging method and its artefact removal, or what a map shows."""
+    if image.maps:
+        return f"Relative permittivity at {image.maps.frequency_hz / 1e9:g} GHz"
     return f"{image.method}, {image.parameters['artefact_removal']} subtracted"
+
+
+def figures(image: Image) -> list[tuple[str, str]]:
+    """Return the names and values of the numbers that describe an image."""
+    if not image.maps:
+        return [("Max/Avg", f"{image.measures.max_over_mean:.2f}")]
+    found, fit = image.maps.reading.figures, f"misfit {image.maps.misfit_db:.0f} dB"
+    tissue = f", {found['dense_share']:.0%} dense tissue" if "dense_share" in found else ""
+    if image.warnings:  # the rest would be as unsure as the map
+        return [("Map", fit)]
+    return [("Map", f"Permittivity to {found['peak_permittivity']:.0f}{tissue}, {fit}")]

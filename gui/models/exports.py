@@ -16,7 +16,13 @@ _STEMS = {"pdf": "report", "dicom": "image"}
 
 
 def write_scan(
-    scan: Scan, other: Scan | None, format: str, folder: Path, keep_identity: bool, operator: str, maps: MapMaker
+    scan: Scan,
+    other: Scan | None,
+    format: str,
+    folder: Path,
+    keep_identity: bool,
+    operator: str,
+    maps: MapMaker,
 ) -> Message:
     """Write a report or an export of a scan into a folder.
 

@@ -1,19 +1,22 @@
 """A stored scan to look at: its verdict, its image beside the other breast's, its raw data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from rotascan.acquisition import Correction
+from rotascan.acquisition import Correction, MapMaker, has_map
 from rotascan.gui.models.dispatch import Dispatcher, LatestTask
+from rotascan.gui.models.maps import Maps
 from rotascan.gui.models.message import Message, explain, failure, format_time, passes
 from rotascan.gui.models.scan_request import opposite
 
 import rotascan
-from rotascan import Image, RotascanError, Scan
+from rotascan import METHODS, Image, RotascanError, Scan
 
 CONDUCTIVITIES_S_PER_M = (0.01, 0.2, 0.4, 0.6)
 """The four weightings of the published Huygens images."""
+MAP = "tomography"
+_NO_MAP = "No map: the antennas were not known for this scan, or its protocol is too short"
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,9 +40,14 @@ class Options:
 
 
 class Review:
-    """The scan under review and the other breast's, read and reconstructed in the background."""
+    """The scan under review and the other breast's, read and reconstructed in the background.
 
-    def __init__(self, dispatcher: Dispatcher) -> None:
+    If the scan has a map, the radar image stands in for it until it is ready.
+    """
+
+    def __init__(self, dispatcher: Dispatcher, maps: Maps) -> None:
+        self._maps = maps
+        self._mapping = LatestTask(dispatcher)
         self._dispatcher = dispatcher
         self._opening = LatestTask(dispatcher)
         self._imaging = LatestTask(dispatcher)
@@ -49,12 +57,14 @@ class Review:
         """Forget the scans, and drop any result that is still to come."""
         self._opening.cancel()
         self._imaging.cancel()
+        self._mapping.cancel()
         self.scan: Scan | None = None
         self.other: Scan | None = None
         self._no_other = ""
         self.corrections: tuple[Correction, ...] = ()
         self.options = Options()
         self.outline = False
+        self.no_map = ""
         self.panels: list[ImagePanel] = []
         self.image: Image | None = None
         self._problem: Message | None = None
@@ -69,9 +79,21 @@ class Review:
         if self.scan:
             self.options = options
             self._show([_panel(scan, "Reconstructing…") for scan in self._scans()])
-            self._imaging.run(
-                partial(_reconstruct, self._scans(), options), self._show, self._failed
-            )
+            self._mapping.cancel()
+            work = partial(_reconstruct, self._scans(), options, self._maps.maker)
+            if options.method == MAP:
+                self._imaging.cancel()
+                self._mapping.run(work, self._show, self._failed)
+            else:
+                self._imaging.run(work, self._show_radar, self._failed)
+
+    @property
+    def map_progress(self) -> float | None:
+        """The share of the work on the maps that is done, or None if none is awaited."""
+        scans = [scan for scan in self._scans() if has_map(scan)]
+        if not (self._mapping.busy and scans):
+            return None
+        return sum(map(self._maps.share_done, scans)) / len(scans)
 
     def show_outline(self, wanted: bool) -> None:
         self.outline = wanted
@@ -101,6 +123,20 @@ class Review:
         self._problem = failure("The scan cannot be shown", error)
         self.panels, self.image = [], None
 
+    def _show_radar(self, panels: list[ImagePanel]) -> None:
+        self._show(panels)
+        if self.options.method is None and self.image and has_map(self._scans()[0]):
+            options = replace(self.options, method=MAP)
+            work = partial(_reconstruct, self._scans(), options, self._maps.maker)
+            self._mapping.run(work, self._show_maps, self._failed)
+
+    def _show_maps(self, panels: list[ImagePanel]) -> None:
+        """Put the maps in the radar images' place, unless the scan's own could not be made."""
+        if panels[0].image:
+            self._show(panels)
+        else:
+            self.no_map = f"No map. {panels[0].caption}"
+
     def _show(self, panels: list[ImagePanel]) -> None:
         assert self.scan is not None
         self.image, exam = panels[0].image, self.scan.exam
@@ -129,6 +165,7 @@ def verdict(scan: Scan) -> Message:
 def _read(path: Path) -> tuple[Scan, Scan | str, tuple[Correction, ...]]:
     scan = rotascan.open_scan(path)
     scan.s21  # noqa: B018 - read now, so that the raw-data browser never touches the disk
+    scan.antennas  # noqa: B018 - likewise
     return scan, _other_breast(scan), rotascan.corrections(scan)
 
 
@@ -137,6 +174,8 @@ def _other_breast(scan: Scan) -> Scan | str:
     try:
         path = rotascan.other_side(scan)
         other = rotascan.open_scan(path) if path else None
+        if other:
+            other.antennas  # noqa: B018 - read here, off the event loop
     except RotascanError as error:
         return explain(error)
     if other is None:
@@ -146,17 +185,22 @@ def _other_breast(scan: Scan) -> Scan | str:
     return other
 
 
-def _reconstruct(scans: list[Scan], options: Options) -> list[ImagePanel]:
-    """Return a panel for each scan, all reconstructed by one method."""
-    panels, method = [], options.method
+def _reconstruct(scans: list[Scan], options: Options, maps: MapMaker) -> list[ImagePanel]:
+    """Return a panel for each scan, all by one method. The default is a radar method."""
+    panels, method = [], options.method or (METHODS[0] if any(map(has_map, scans)) else None)
     for scan in scans:
         if not (scan.sound or options.show_unsound):
             panels.append(_panel(scan, "No image: this scan is unfinished or flagged"))
             continue
+        if method == MAP and not has_map(scan):
+            panels.append(_panel(scan, _NO_MAP))
+            continue
+        loss = options.conductivity_s_per_m
         try:
-            image = rotascan.image(
-                scan, method, conductivity_s_per_m=options.conductivity_s_per_m, allow_flagged=True
-            )
+            if method == MAP:
+                image = maps.map_of(scan, allow_flagged=True)
+            else:
+                image = rotascan.image(scan, method, conductivity_s_per_m=loss, allow_flagged=True)
         except RotascanError as error:
             panels.append(_panel(scan, explain(error)))
             continue

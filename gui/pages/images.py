@@ -2,15 +2,15 @@
 
 from dataclasses import replace
 
-from PyQt6.QtWidgets import QSizePolicy, QWidget
-from rotascan.gui.models.review import CONDUCTIVITIES_S_PER_M, Review
+from PyQt6.QtWidgets import QProgressBar, QSizePolicy, QWidget
+from rotascan.gui.models.review import CONDUCTIVITIES_S_PER_M, MAP, Review
 from rotascan.gui.widgets.controls import CheckBox, DropDown
 from rotascan.gui.widgets.image_viewer import ImageViewer
 from rotascan.gui.widgets.layout import STRETCH, card, divider, fill, row, scrolled
 from rotascan.gui.widgets.text import Facts, Label
 from rotascan.imaging import METHOD_LABELS
 
-from rotascan import METHODS
+from rotascan import METHODS, Image
 
 
 class ImagesTab(QWidget):
@@ -21,7 +21,7 @@ class ImagesTab(QWidget):
         self._review = review
         self.viewer = ImageViewer()
         self.method = DropDown(
-            {name: METHOD_LABELS[name] for name in METHODS},
+            {name: METHOD_LABELS[name] for name in (*METHODS, MAP)},
             lambda name: self._choose(method=name, conductivity_s_per_m=None),
         )
         self.conductivity = DropDown(
@@ -33,11 +33,17 @@ class ImagesTab(QWidget):
         self.conductivity.setAccessibleName("Conductivity")
         self.outline = CheckBox("PCNN outline", review.show_outline)
         self.unsound = CheckBox("Image it anyway", lambda yes: self._choose(show_unsound=yes))
+        self.mapping = Label(role="caption", wrap=True)
+        self.bar = QProgressBar()
+        self.bar.setAccessibleName("The map's progress")
+        self.bar.setTextVisible(False)
         self.facts = Facts()
         self.remarks = Label(role="caption", wrap=True)
         side = scrolled(
             card(
                 self.unsound,
+                self.mapping,
+                self.bar,
                 Label("Method", "caption"),
                 self.method,
                 Label("Conductivity", "caption"),
@@ -67,11 +73,16 @@ class ImagesTab(QWidget):
         self.outline.setChecked(review.outline)
         self.unsound.setChecked(options.show_unsound)
         self.unsound.setVisible(review.unsound)
+        share = review.map_progress
+        self.mapping.show_text(review.no_map if share is None else f"Making the map: {share:.0%}")
+        self.bar.setValue(round(100 * (share or 0)))
+        self.bar.setVisible(share is not None)
 
         imaged = [(one.title, one.image) for one in review.panels if one.image]
         self.facts.show_facts(
-            (f"Max/Avg, {title.lower()}", f"{image.measures.max_over_mean:.1f}")
+            (f"{name}, {title.lower()}", value)
             for title, image in imaged
+            for name, value in _figures(image)
         )
         remarks = [f"{title}: {warning}" for title, image in imaged for warning in image.warnings]
         if review.outline:
@@ -80,3 +91,11 @@ class ImagesTab(QWidget):
 
     def _choose(self, **changes: str | float | bool | None) -> None:
         self._review.choose(replace(self._review.options, **changes))  # type: ignore[arg-type]
+
+
+def _figures(image: Image) -> list[tuple[str, str]]:
+    if not image.maps:
+        return [("Max/Avg", f"{image.measures.max_over_mean:.1f}")]
+    dense = None if image.warnings else image.maps.reading.figures.get("dense_share")
+    misfit = "Misfit", f"{image.maps.misfit_db:.0f} dB"
+    return [misfit] if dense is None else [("Dense", f"{dense:.0%}"), misfit]

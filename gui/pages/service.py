@@ -71,7 +71,15 @@ class ServicePage(Page):
             Label("Service", "title"),
             self.notice,
             (row(controls, (views, 1)), 1),
-            row(self.back, STRETCH, self.baseline, self.antennas, self.set_up, self.reconnect, gap=10),
+            row(
+                self.back,
+                STRETCH,
+                self.baseline,
+                self.antennas,
+                self.set_up,
+                self.reconnect,
+                gap=10,
+            ),
         )
 
     def refresh(self) -> None:

@@ -97,7 +97,7 @@ def _folders(rig: Rig, simulated: bool) -> list[Path]:
 
 
 def _kind(rig: Rig) -> str:
-    """Return a folder's first word. A simulated cylinder comes with other antennas than a breast."""
+    """Return a folder's first word. Simulated cylinders have other antennas than breasts."""
     phantom = rig.simulation and rig.simulation.phantom
     return "ideal" if phantom and phantom.antennas in (None, IDEAL_ANTENNAS) else "learnt"
 

@@ -65,7 +65,9 @@ def test_a_paused_map_rests_and_closing_ends_it(scan):
         return bool(shares)
 
     def wait_for_map():
-        errors.append(pytest.raises(rotascan.AbortedError, maker.map_of, scan))
+        with pytest.raises(rotascan.AbortedError) as error:
+            maker.map_of(scan)
+        errors.append(error)
 
     maker = MapMaker(paused, lambda _, share: shares.append(share))
     (waiting := threading.Thread(target=wait_for_map)).start()
