@@ -55,7 +55,7 @@ def _lettering(
     write(0.5, 0.5 - away, "6  feet" if image.side else "6", 16)
     write(0.5 - away - 0.02, 0.5, f"9\n{sides[0]}".strip(), 16)
     write(0.5 + away + 0.02, 0.5, f"3\n{sides[1]}".strip(), 16)
-    write(0.02, 0.048, wording.peak(image), 15, "left")
+    write(0.02, 0.048, image.caption, 15, "left")
     write(0.02, 0.02, wording.NOTICE, 15, "left")
     write(0.98, 0.048, wording.method(image), 15, "right")
     write(0.98, 0.02, f"Black 0, white {top:.3g}", 15, "right")

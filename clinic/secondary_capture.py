@@ -132,7 +132,7 @@ def _image(scan: Scan, picture: Image) -> Attributes:
         wording.NOTICE,
         f"Quality: {wording.quality(scan)}",
         *picture.warnings,
-        wording.peak(picture),
+        picture.caption,
         *(f"{name}: {value}" for name, value in wording.figures(picture) if picture.maps),
         f"Scan {scan.header.scan_id}",
     ]

@@ -21,11 +21,6 @@ def quality(scan: Scan) -> str:
     return "Passed" if scan.verdict == "passed" else "Not checked"
 
 
-def peak(image: Image) -> str:
-    """Return where the image peaks, or that no peak stands out."""
-    return image.caption
-
-
 def method(image: Image) -> str:
     """Return the imaging method and its artefact removal, or what a map shows."""
     if image.maps:
