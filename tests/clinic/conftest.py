@@ -34,9 +34,9 @@ _IMAGES = {}
 def image_once(monkeypatch):
     """Most of these tests image the same numbers, under different names."""
 
-    def remembered(data, *choices):
-        if (key := (data.s21.tobytes(), choices)) not in _IMAGES:
-            _IMAGES[key] = reconstruct(data, *choices)
+    def remembered(data, *choices, **settings):
+        if (key := (data.s21.tobytes(), choices, *settings.items())) not in _IMAGES:
+            _IMAGES[key] = reconstruct(data, *choices, **settings)
         return _IMAGES[key]
 
     monkeypatch.setattr("rotascan.imaging.methods.reconstruct", remembered)
