@@ -7,13 +7,17 @@ export PIP_DISABLE_PIP_VERSION_CHECK := 1
 
 demo: .venv/installed
 	rm -rf demo
+	ROTASCAN_HOME=demo $(BIN)/rotascan learn-antennas --simulate --speed max
 	ROTASCAN_HOME=demo $(BIN)/rotascan scan --simulate --speed max -o demo/scan.h5 \
+		--phantom glandular-lesion \
 		--patient-id DEMO-0001 --side left --cup 110 --operator "Demo Operator"
 	$(BIN)/rotascan verify demo/scan.h5
-	$(BIN)/rotascan image demo/scan.h5 -o demo/image.png
+	$(BIN)/python examples/section_radar_and_map.py demo/scan.h5 demo/image.png
 
 gui: .venv/installed
-	$(BIN)/rotascan-gui --simulate --speed 10 --right-phantom healthy
+	$(BIN)/rotascan learn-antennas --simulate --status || \
+		$(BIN)/rotascan learn-antennas --simulate --speed max
+	$(BIN)/rotascan-gui --simulate --speed 10 --phantom glandular-lesion --right-phantom glandular
 
 test: .venv/installed-test
 	$(BIN)/pytest -n auto

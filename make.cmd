@@ -30,15 +30,20 @@ exit /b 1
 :demo
 if exist demo rmdir /s /q demo
 set ROTASCAN_HOME=demo
-%BIN%\rotascan scan --simulate --speed max -o demo\scan.h5 --patient-id DEMO-0001 --side left --cup 110 --operator "Demo Operator"
+%BIN%\rotascan learn-antennas --simulate --speed max
+if errorlevel 1 exit /b 1
+%BIN%\rotascan scan --simulate --speed max --phantom glandular-lesion -o demo\scan.h5 --patient-id DEMO-0001 --side left --cup 110 --operator "Demo Operator"
 if errorlevel 1 exit /b 1
 %BIN%\rotascan verify demo\scan.h5
 if errorlevel 1 exit /b 1
-%BIN%\rotascan image demo\scan.h5 -o demo\image.png
+%BIN%\python examples\section_radar_and_map.py demo\scan.h5 demo\image.png
 exit /b %errorlevel%
 
 :gui
-%BIN%\rotascan-gui --simulate --speed 10 --right-phantom healthy
+%BIN%\rotascan learn-antennas --simulate --status
+if errorlevel 1 %BIN%\rotascan learn-antennas --simulate --speed max
+if errorlevel 1 exit /b 1
+%BIN%\rotascan-gui --simulate --speed 10 --phantom glandular-lesion --right-phantom glandular
 exit /b %errorlevel%
 
 :shortcut
