@@ -36,16 +36,20 @@ def test_visit_scans_kill_resume_correction_backup_and_audit(
     after_sweep,
     cli,
     tmp_path,
+    monkeypatch,
 ):
     def scans():
         return sorted((rotascan.home() / "scans").glob("*.h5"))
 
     after_sweep(1, lambda: notebook(scans()[0]))
-    robot = homed()
+    robot, practice = homed(), rotascan.home()
     robot.admit()
     robot.start()
     assert "Quality checks passed: left breast" in robot.text()
     robot.close()
+    # The simulated console keeps a data folder of its own, in which the rest of the day goes on.
+    rotascan.archive.set_practice(False)
+    monkeypatch.setenv("ROTASCAN_HOME", str(practice))
 
     rig, killed = tmp_path / "rig.toml", rotascan.home() / "scans" / "killed.h5"
     with rotascan.simulate(speed="max", seed=1) as simulator:
