@@ -13,6 +13,7 @@ from typing import Any
 
 from PyQt6.QtCore import QSettings, QTimer
 from PyQt6.QtWidgets import QApplication, QMessageBox
+from rotascan.archive import set_practice
 from rotascan.gui.look import theme
 from rotascan.gui.models.connection import RigConnection
 from rotascan.gui.models.dispatch import Dispatcher
@@ -64,7 +65,7 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
         description="The operator's console. By default it uses this computer's saved rig.",
     )
     source = parser.add_mutually_exclusive_group()
-    source.add_argument("--simulate", action="store_true", help="use simulated instruments")
+    source.add_argument("--simulate", action="store_true", help="practise on simulated instruments")
     source.add_argument("--rig", type=Path, metavar="RIG.toml", help="the rig to use")
     parser.add_argument(
         "--protocol",
@@ -93,8 +94,10 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
 
 def open_window(arguments: argparse.Namespace) -> Window:
     """Build the window and start connecting to the rig. The caller shows the window."""
+    set_practice(False)  # the theme is one for both
     settings = QSettings(str(rotascan.home() / "console.ini"), QSettings.Format.IniFormat)
     theme.apply(theme.THEMES.get(arguments.theme or str(settings.value("theme")), theme.DARK))
+    set_practice(arguments.simulate)
     dispatcher = Dispatcher()
     flow = Workflow(dispatcher, RigConnection(dispatcher, _source(arguments), arguments.protocol))
     window = Window(flow, settings)

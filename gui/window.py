@@ -2,11 +2,13 @@
 
 from PyQt6.QtCore import QSettings, Qt, pyqtSignal
 from PyQt6.QtGui import QCloseEvent, QIcon, QKeySequence, QPixmap, QShortcut
-from PyQt6.QtWidgets import QFrame, QGridLayout, QWidget
+from PyQt6.QtWidgets import QApplication, QFrame, QGridLayout, QWidget
+from rotascan.gui.idle_lock import IdleLock
 from rotascan.gui.look import theme
 from rotascan.gui.look.icons import application_icon
-from rotascan.gui.models.message import Message
+from rotascan.gui.models.message import Message, bidi_isolated
 from rotascan.gui.models.workflow import Workflow
+from rotascan.gui.pages.lock import LockPage
 from rotascan.gui.pages.page import Page
 from rotascan.gui.pages.patient import PatientPage
 from rotascan.gui.pages.position import PositionPage
@@ -44,6 +46,9 @@ class Window(QFrame):
         self.setWindowTitle("rotascan")
         self.setWindowIcon(QIcon(QPixmap.fromImage(application_icon())))
         self.setProperty("role", "window")
+        self._wanted_screen = ""
+        self._present = flow.access.account
+        self.idle_lock = IdleLock(self, flow.access)
         self.sheets = SheetHost()
         self._make_pages()
         self.sidebar = Sidebar(flow, lambda: self.sheets.open(QueueSheet(flow)), self._switch_theme)
@@ -65,22 +70,27 @@ class Window(QFrame):
     def refresh(self) -> None:
         """Redraw everything from the models."""
         flow, connection = self.flow, self.flow.connection
-        if flow.screen != self._shown[0]:
+        # Not `flow.screen`: a sheet outlasts a lock, hidden, in case its owner comes back.
+        if (wanted := flow.tool_screen or flow.step) != self._wanted_screen:
+            self._wanted_screen = wanted
             self.sheets.drop()
+        self._follow_account()
         for page in dict.fromkeys(self._pages.values()):
             page.refresh()
             page.setVisible(page is self.page)
         self.sheets.refresh()
         self.sidebar.refresh(sheet_open=self.sheets.sheet is not None)
+        self.dismiss_fault.setEnabled(not flow.access.locked)
         self.bar.show_exam(flow.exam, "Earlier scan" if flow.screen == "earlier" else "")
         if connection.alarm:
             self.fault.show_message(connection.alarm)
         self.banner.setVisible(connection.simulated)
         self.practise.setVisible(connection.simulator is not None)
         self.practise.setEnabled(self.sheets.sheet is None)
-        self.status.setText(
-            " · ".join(filter(None, (f"Scanner: {connection.state}", flow.daily.alert)))
-        )
+        account = flow.access.account
+        who = f"{bidi_isolated(account.name)} ({account.role})" if account else ""
+        status = who, f"Scanner: {connection.state}", flow.daily.alert
+        self.status.setText(" · ".join(filter(None, status)))
         self._follow_focus()
         if self._shutting_down and connection.closed:
             self.hide()  # a backup, or a PACS that is slow to answer, may finish unseen
@@ -112,6 +122,7 @@ class Window(QFrame):
 
     def _make_pages(self) -> None:
         made = self.flow, self.sheets.open
+        self.lock = LockPage(*made)
         self.start = StartPage(*made)
         self.patient = PatientPage(*made)
         self.position = PositionPage(*made)
@@ -120,6 +131,7 @@ class Window(QFrame):
         self.scans = ScansPage(*made)
         self.service = ServicePage(*made)
         self._pages: dict[str, Page] = {
+            "locked": self.lock,
             "start": self.start,
             "patient": self.patient,
             "position": self.position,
@@ -139,7 +151,8 @@ class Window(QFrame):
         self.banner = framed(contents, "simulation", 24)
         self.banner.setFixedHeight(30)
         self.status = ElidedLabel(role="caption")
-        self.fault = Notice(Button("Dismiss", self._dismiss_fault))
+        self.dismiss_fault = Button("Dismiss", self._dismiss_fault)
+        self.fault = Notice(self.dismiss_fault)
 
     def _lay_out(self) -> None:
         stage = QGridLayout()
@@ -150,6 +163,20 @@ class Window(QFrame):
         foot = framed(row(self.status, STRETCH, Label(RESEARCH_USE, "caption")), "foot", 24, 3)
         main = column(self.banner, self.bar, self.fault, (stage, 1), foot, gap=0)
         fill(self, row(self.sidebar, (main, 1), gap=0))
+
+    def _follow_account(self) -> None:
+        """Hide what was open when the console locks, and bring it back for the same person."""
+        account = self.flow.access.account
+        self.idle_lock.refresh()
+        if account != self._present:
+            left, self._present = self._present, account
+            if account:
+                self.sheets.bring_back(account)
+            else:
+                self.sheets.set_aside(left)
+            for find in (QApplication.activePopupWidget, QApplication.activeModalWidget):
+                if floating := find():
+                    floating.close()
 
     def _follow_focus(self) -> None:
         """Move the keyboard focus when the screen, or the page's focus target, has changed."""

@@ -5,17 +5,21 @@ from pathlib import Path
 from typing import Literal
 
 from PyQt6.QtCore import QTimer
+from rotascan.archive import Account, Role, set_practice
+from rotascan.gui.models.access import Access
 from rotascan.gui.models.clinic import Clinic
 from rotascan.gui.models.connection import RigConnection
 from rotascan.gui.models.daily import DailyCheck
 from rotascan.gui.models.dispatch import Dispatcher, LatestTask
 from rotascan.gui.models.maps import Maps
+from rotascan.gui.models.message import failure
 from rotascan.gui.models.patient_form import PatientForm
 from rotascan.gui.models.review import Review
 from rotascan.gui.models.scan_attempt import Ending, ScanAttempt
 from rotascan.gui.models.scan_list import ScanList, last_if_interrupted
 from rotascan.gui.models.scan_request import ScanRequest
 from rotascan.gui.models.service import Service
+from rotascan.gui.models.simulation import Simulation
 
 from rotascan import Exam, Scan
 
@@ -23,6 +27,9 @@ _POLL_MS = 60_000
 
 Step = Literal["start", "patient", "position", "scan", "review"]
 ToolScreen = Literal["scans", "earlier", "service"]
+
+_ROLES: dict[str, Role] = {"service": "engineer"}
+"""The role that a screen needs. All others but Start may name a patient: they are for operators."""
 
 
 class Workflow:
@@ -35,6 +42,7 @@ class Workflow:
     def __init__(self, dispatcher: Dispatcher, connection: RigConnection) -> None:
         self.dispatcher = dispatcher
         self.connection = connection
+        self.access = Access(dispatcher, self._unrecorded)
         self.form = PatientForm(dispatcher)
         self.maps = Maps(dispatcher, connection)
         self.review = Review(dispatcher, self.maps)
@@ -50,6 +58,8 @@ class Workflow:
         self._operator: str | None = None
         self._interrupted: Scan | None = None
         self._interrupted_lookup = LatestTask(dispatcher)
+        self._last_account: Account | None = None
+        self.access.on_sign_in = self._signed_in
         connection.on_connect = self.daily.refresh
         self._poll_timer = QTimer(dispatcher)
         self._poll_timer.timeout.connect(self._poll)
@@ -67,10 +77,24 @@ class Workflow:
         self.connection.close()
         self.maps.maker.close()
 
+    def practise(self) -> None:
+        """Turn to the simulator and the practice data folder, until the console is closed."""
+        set_practice(True)
+        self.connection.use(Simulation())
+        self._look_for_interrupted()
+        self.clinic.refresh()
+
     @property
-    def screen(self) -> Step | ToolScreen:
-        """The name of the screen to show."""
-        return self.tool_screen or self.step
+    def screen(self) -> Step | ToolScreen | Literal["locked"]:
+        """The name of the screen to show. It is never one that the person present may not see."""
+        if self.access.locked:
+            return "locked"
+        wanted = self.tool_screen or self.step
+        return wanted if self.may_open(wanted) else "start"
+
+    def may_open(self, screen: str) -> bool:
+        """Return whether the person at the console has the role that a screen needs."""
+        return self.access.may(_ROLES.get(screen, "operator"))
 
     @property
     def in_visit(self) -> bool:
@@ -84,6 +108,8 @@ class Workflow:
     @property
     def exam(self) -> Exam | None:
         """The exam to name in the patient bar, or None while her identity can still be edited."""
+        if not self.access.may("operator"):
+            return None
         if self.screen in ("review", "earlier"):
             return self.review.scan.exam if self.review.scan else None
         editable = self.step == "patient" and not self.form.locked
@@ -94,11 +120,11 @@ class Workflow:
         """The interrupted scan that Start offers to resume, if the connected rig could do so."""
         scan = self._interrupted
         fits = scan and self.connection.scanner and scan.simulated == self.connection.simulated
-        return scan if fits and not self.in_visit else None
+        return scan if fits and not self.in_visit and self.access.may("operator") else None
 
     def new_patient(self) -> None:
         """Begin a visit at the patient form, if the rig is ready."""
-        if self.connection.ready and not self.in_visit:
+        if self.connection.ready and not self.in_visit and self.may_open("patient"):
             self._go("patient")
 
     def submit_patient(self) -> None:
@@ -119,13 +145,15 @@ class Workflow:
 
     def request_scan(self, request: ScanRequest) -> None:
         """Begin an attempt at a scan, new or resumed. None can bypass Position."""
-        if self.connection.activity:
+        if self.connection.activity or not self.may_open("position"):
             return
         # Record this visit's operator, not the one named in an earlier scan's file.
         if self._operator:
             request = replace(request, exam=request.exam.replace(operator=self._operator))
         else:
             request = replace(request, from_archive=True)
+            if request.resuming and not self.tool_screen:
+                self.access.record_viewing(request.resuming.path)
         if request.resuming or request.replaces or self.last:
             self.form.adopt(request.exam)
         self.form.protocol, self.form.motion = request.protocol.name, request.motion
@@ -155,7 +183,7 @@ class Workflow:
 
     def start_scan(self) -> None:
         """Start the scan, if everything on Position has been confirmed."""
-        if self.step == "position" and self.attempt and self.attempt.can_start:
+        if self.screen == "position" and self.attempt and self.attempt.can_start:
             self._operator = self.attempt.operator
             self.attempt.start(self._ended)
             self._go("scan")
@@ -180,13 +208,14 @@ class Workflow:
 
     def open_tool_screen(self, tool_screen: Literal["scans", "service"]) -> None:
         """Show the list of scans or Service, unless the rig is busy."""
-        if self.rig_busy:
+        if self.rig_busy or not self.may_open(tool_screen):
             return
         self.tool_screen = tool_screen
         self.review.close()
         self.service.close()
         if tool_screen == "scans":
             self.scan_list.open(self._patient_id())
+            self.access.record_viewing()
         else:
             self.scan_list.close()
         self.dispatcher.notify()
@@ -196,6 +225,7 @@ class Workflow:
         if self.tool_screen in ("scans", "earlier"):
             self.tool_screen = "earlier"
             self.review.open(path)
+            self.access.record_viewing(path)
 
     def close_tool_screen(self) -> None:
         """Return to the visit's current step."""
@@ -226,6 +256,27 @@ class Workflow:
         self.scan_list.search("")
         self.clinic.refresh()
 
+    def _signed_in(self) -> None:
+        """Hand the console over. The visit goes on, but another person's tool screen closes."""
+        self._name_operator()
+        self.service.declare_clear(False)
+        if self.access.account != self._last_account:
+            self._last_account = self.access.account
+            if self.tool_screen and self.connection.in_motion:
+                self.tool_screen = None
+            elif self.tool_screen:
+                self.close_tool_screen()
+
+    def _name_operator(self) -> None:
+        """Put the person who is signed in on the form, and on the scan that is about to start."""
+        if name := self.access.name:
+            self.form.values["operator"] = name
+            if self.attempt:
+                self.attempt.operator = name
+
+    def _unrecorded(self, error: Exception) -> None:
+        self.connection.alarm = failure("The audit trail cannot be written", error)
+
     def _patient_id(self) -> str | None:
         typed: str = self.form.values.get("id", "")
         return typed.strip() or None
@@ -245,6 +296,7 @@ class Workflow:
 
     def _go(self, step: Step) -> None:
         self.step, self.tool_screen = step, None
+        self._name_operator()
         self.review.close()
         self.scan_list.close()
         self.service.close()

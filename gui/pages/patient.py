@@ -95,6 +95,7 @@ class PatientPage(Page):
         for key, text in self.texts.items():
             text.show_text(values.get(key) or "")
             text.edit.setEnabled(not (form.locked and key in ("id", "name", "birth_date")))
+        self.texts["operator"].edit.setEnabled(flow.access.name is None)
         self.consent.setChecked(bool(values.get("consent")))
         self.side.show_value(values.get("side"))
         self.cup.show_value(values.get("cup_mm"))

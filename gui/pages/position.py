@@ -67,8 +67,8 @@ class PositionPage(Page):
         self.back.setEnabled(not self.flow.connection.activity)
         self.identified.setChecked(attempt.identified)
         self.operator.show_text(attempt.operator)
-        for widget in (self.identified, self.operator):
-            widget.setVisible(request.needs_identifying)
+        self.identified.setVisible(request.needs_identifying)
+        self.operator.setVisible(request.needs_identifying and self.flow.access.name is None)
 
         self.notice.show_message(attempt.refusal or _disagreement(attempt))
         self.retry.offer("Try again" if attempt.refusal else "", self.flow.position)

@@ -71,7 +71,8 @@ class ScansPage(Page):
         self.open.offer("Open", self._open if record else None)
         self.tabulate.offer("Export a table", self._tabulate if flow.scan_list.rows else None)
         erasable = record and record.patient_id and not flow.in_visit
-        self.erase.offer("Erase a participant", self._erase if erasable else None)
+        erase = flow.access.guard("administrator", self._erase)
+        self.erase.offer("Erase a participant", erase if erasable else None)
 
     def _open(self) -> None:
         if record := self._selected:

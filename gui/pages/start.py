@@ -6,7 +6,6 @@ from PyQt6.QtWidgets import QWidget
 from rotascan.gui.models.checklist import checklist
 from rotascan.gui.models.message import Message, format_time
 from rotascan.gui.models.scan_request import ScanRequest
-from rotascan.gui.models.simulation import Simulation
 from rotascan.gui.models.workflow import Workflow
 from rotascan.gui.pages.page import OpenSheet, Page
 from rotascan.gui.sheets.daily import DailySheet
@@ -60,7 +59,12 @@ class StartPage(Page):
     def _show_waiting(self) -> None:
         flow, scan = self.flow, self.flow.interrupted
         idle = not flow.connection.activity
-        if flow.attempt:
+        if flow.in_visit and not flow.access.may("operator"):
+            detail = "An operator can sign in and go on with it."
+            self.waiting.show_message(Message("accent", "A visit is open", detail))
+            self.resume.offer()
+            self.dismiss.offer()
+        elif flow.attempt:
             advice = "The rig is ready for her again."
             if not flow.connection.homed:
                 advice = "The arms must be homed first. Help her off the table before they are."
@@ -86,23 +90,27 @@ class StartPage(Page):
     def _offers(self) -> list[Offer]:
         """Return the actions that can come next, the recommended one first."""
         flow, connection = self.flow, self.flow.connection
-        set_up: Offer = "Set up the scanner", lambda: self.open_sheet(SetupSheet(flow))
-        simulate: Offer = "Use the simulator", partial(connection.use, Simulation())
+        guard = flow.access.guard
+        set_up: Offer = "Set up the scanner", guard("engineer", self._set_up)
         check: Offer = "Run the daily check", lambda: self.open_sheet(DailySheet(flow))
         if connection.activity:
             return [(f"{connection.state.capitalize()}…", None)]
         if connection.source is None:
-            return [set_up, simulate]
+            return [set_up]
         if connection.scanner is None:
             fixed = flow.in_visit or connection.simulated
             return [("Connect", connection.connect), *([] if fixed else [set_up])]
         if not connection.homed:
             return [("Home the arms", self._ask_to_home), ("Reconnect", connection.connect)]
-        if flow.attempt:
-            return [("Continue to Position", flow.position)]
+        if flow.in_visit:
+            return [("Continue to Position", guard("operator", flow.position))]
+        if not flow.access.may("operator"):
+            return [check]
         patient: Offer = "New patient", self._new_patient
-        # The check means little on a simulator, so there it never comes first.
-        return [check, patient] if flow.daily.due and not connection.simulated else [patient, check]
+        return [check, patient] if flow.daily.due else [patient, check]
+
+    def _set_up(self) -> None:
+        self.open_sheet(SetupSheet(self.flow))
 
     def _new_patient(self) -> None:
         status = self.flow.daily.status

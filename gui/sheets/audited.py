@@ -7,13 +7,14 @@ from rotascan.gui.widgets.field import TextField
 
 
 class AuditedSheet(Sheet):
-    """A sheet with an Operator field that must be filled in."""
+    """A sheet with an Operator field that must be filled in, or that names who is signed in."""
 
     def __init__(self, flow: Workflow, title: str, width: int = 640) -> None:
         super().__init__(flow.dispatcher, title, width)
         self.flow = flow
         self.operator = TextField("Operator", self.changed)
-        self.operator.show_text(flow.form.values.get("operator") or "")
+        self.operator.show_text(flow.access.name or flow.form.values.get("operator") or "")
+        self.operator.edit.setReadOnly(flow.access.name is not None)
 
     def offer(self, text: str, action: Action, complete: object, role: str = "primary") -> None:
         """Set the confirm button, enabled when the form is `complete` and names an operator."""

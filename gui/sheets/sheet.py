@@ -96,6 +96,7 @@ class SheetHost(QFrame):
         self.setProperty("role", "scrim")
         self.sheet: Sheet | None = None
         self._came_from: QWidget | None = None
+        self._set_aside: dict[Sheet, object] = {}
         self._middle = row(STRETCH, STRETCH)
         fill(self, column(STRETCH, self._middle, STRETCH, gap=0), 12)
         ignore_size_hint(self)
@@ -115,14 +116,33 @@ class SheetHost(QFrame):
 
     def drop(self) -> None:
         """Remove the sheet at once, and give the focus back to the widget that had it."""
-        if sheet := self.sheet:
-            self.sheet = None
-            self.hide()
-            sheet.hide()
-            self._middle.removeWidget(sheet)
+        if sheet := self._take():
             sheet.deleteLater()
             if self._came_from:
                 self._came_from.setFocus()
+
+    def set_aside(self, owner: object) -> None:
+        """Hide the open sheet until its owner comes back. Any work that it began goes on."""
+        if sheet := self._take():
+            self._set_aside[sheet] = owner
+
+    def bring_back(self, owner: object) -> None:
+        """Show the sheet that was set aside for `owner`, and delete others' idle sheets."""
+        for sheet, whose in list(self._set_aside.items()):
+            if whose == owner:
+                del self._set_aside[sheet]
+                self.open(sheet)
+            elif sheet.may_dismiss():
+                del self._set_aside[sheet]
+                sheet.deleteLater()
+
+    def _take(self) -> Sheet | None:
+        sheet, self.sheet = self.sheet, None
+        if sheet:
+            self.hide()
+            sheet.hide()
+            self._middle.removeWidget(sheet)
+        return sheet
 
     def refresh(self) -> None:
         if self.sheet and self.sheet.dismissed:

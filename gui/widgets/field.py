@@ -58,3 +58,15 @@ class TextField(Field):
 
     def show_text(self, text: str) -> None:
         self.edit.show_text(text)
+
+
+class PasswordField(TextField):
+    """A field that shows dots for what is typed."""
+
+    def __init__(self, caption: str, edited: Callable[[str], object] = id) -> None:
+        super().__init__(caption, edited)
+        self.edit.setEchoMode(QLineEdit.EchoMode.Password)
+
+    @property
+    def text(self) -> str:
+        return self.edit.text()  # a space is part of a password

@@ -19,7 +19,7 @@ _LEAST_PITCH, _MOST_PITCH = 30, 48
 
 
 class Sidebar(QFrame):
-    """The steps of the visit, the buttons for the tool screens and the theme, and Stop."""
+    """The steps of the visit, the buttons for the tool screens and the theme, Lock and Stop."""
 
     def __init__(self, flow: Workflow, show_queue: Action, switch_theme: Action) -> None:
         super().__init__()
@@ -32,6 +32,7 @@ class Sidebar(QFrame):
             "send": Button("", show_queue, "nav"),
             "service": Button("", partial(flow.open_tool_screen, "service"), "nav"),
             "theme": Button("", switch_theme, "nav"),
+            "lock": Button("", lambda: flow.access.lock(), "nav"),
         }
         for name in ("scans", "service"):
             self.buttons[name].setCheckable(True)
@@ -53,6 +54,7 @@ class Sidebar(QFrame):
             "send": f"PACS: {waiting} waiting" if waiting else "PACS queue",
             "service": "Service",
             "theme": "Light theme" if theme.current() is theme.DARK else "Dark theme",
+            "lock": "Lock",
         }
         for name, button in buttons.items():
             button.setText(f"  {texts[name]}")
@@ -62,7 +64,11 @@ class Sidebar(QFrame):
                 button.setIcon(icon(name, theme.colour("muted")))
                 button.setIconSize(QSize(20, 20))
         self._drawn_in = theme.current().name
-        buttons["send"].setVisible(flow.clinic.has_pacs or waiting > 0)
+        for name in ("scans", "service"):
+            buttons[name].setVisible(flow.may_open(name))
+        buttons["send"].setVisible(flow.may_open("send") and (flow.clinic.has_pacs or waiting > 0))
+        buttons["lock"].setVisible(flow.access.account is not None)
+        buttons["lock"].setEnabled(True)
         buttons["scans"].setChecked(flow.tool_screen in ("scans", "earlier"))
         buttons["service"].setChecked(flow.tool_screen == "service")
         restyle(self.stop, "armed", flow.connection.in_motion)

@@ -3,23 +3,29 @@ import threading
 from functools import cache
 
 import pytest
+from argon2 import PasswordHasher, profiles
 from PyQt6.QtCore import QEvent
 from rotascan.acquisition.scanfile.header import Header
 from rotascan.acquisition.scanfile.writer import write_imported
 from rotascan.acquisition.sweep_store import SweepStore
+from rotascan.archive import accounts, set_practice
 from rotascan.archive.folders import new_scan_path
 from rotascan.evaluation.phantoms import measure
 
 import rotascan
 from tests.clinic.quadrants import CASES, PROTOCOL, phantom_of
-from tests.gui.robot import Robot
+from tests.gui.robot import PASSWORD, STAFF, Robot
 
 SIMULATED = ("--simulate", "--speed", "max", "--seed", "1")
 
 
 @pytest.fixture
 def open_console(qtbot, qapp):
-    """Opens the real window with these command-line words."""
+    """Opens the real window with these command-line words.
+
+    What the test stores beforehand goes to the practice folder, unless it uses `signed_in`.
+    """
+    set_practice(True)
     robots = []
 
     def open_(*words):
@@ -33,6 +39,45 @@ def open_console(qtbot, qapp):
     qapp.sendPostedEvents(None, QEvent.Type.DeferredDelete)
     robots.clear()
     gc.collect()  # here, since Qt's objects must not be collected on another test's thread
+
+
+@pytest.fixture
+def signed_in(open_console, monkeypatch):
+    """signed_in("operator", *words) opens the console on the real archive, with STAFF's accounts.
+
+    `robot.sign_in(STAFF["engineer"])` changes over. With no words there is no rig.
+    """
+    set_practice(False)
+    monkeypatch.setattr(accounts, "_hasher", PasswordHasher.from_parameters(profiles.CHEAPEST))
+
+    def open_(role="operator", *words):
+        if not accounts.list_accounts():
+            for each, name in STAFF.items():
+                accounts.add_account(name, each, PASSWORD)
+        robot = open_console(*words)
+        robot.sign_in(STAFF[role])
+        return robot
+
+    return open_
+
+
+@pytest.fixture
+def at_rig(signed_in, tiny, tiny_file, tmp_path):
+    """at_rig("operator") is `signed_in` at a homed rig, which `robot.simulator` stands in for."""
+    robots = []
+    with rotascan.simulate("lesion", speed="max", seed=1, protocol=tiny) as simulator:
+        rig = tmp_path / "served-rig.toml"
+        rig.write_text(simulator.rig.to_toml())
+
+        def open_(role="operator"):
+            robots.append(robot := signed_in(role, "--rig", rig, "--protocol", tiny_file))
+            robot.simulator = simulator
+            robot.home()
+            return robot
+
+        yield open_
+        for robot in robots:
+            robot.close()
 
 
 @pytest.fixture

@@ -17,6 +17,8 @@ from rotascan.gui.main import open_window, parse
 
 ADA = {"Patient ID": "T-0001", "Name": "Ada Testwell", "Date of birth": "1970-03-14"}
 BEA = {"Patient ID": "T-0002", "Name": "Bea Sample", "Date of birth": "1961-11-02"}
+PASSWORD = "not a real password"
+STAFF = {"administrator": "Demo Admin", "operator": "Demo Operator", "engineer": "Demo Engineer"}
 
 
 class Robot:
@@ -101,12 +103,22 @@ class Robot:
                 words += [item.text() for item in widget.findItems("", Qt.MatchFlag.MatchContains)]
         return " | ".join(filter(None, words))
 
+    def sign_in(self, name, password=PASSWORD, settle=True):
+        """Locks the console first, if someone else is signed in."""
+        if self.flow.access.account:
+            self.click(self.window.sidebar.buttons["lock"])
+        for caption, text in {"Your name": name, "Password": password}.items():
+            self.field(caption).selectAll()
+            self.field(caption).insert(text)
+        self.press("Sign in", settle)
+        self.until(lambda: not self.flow.access.task.busy)
+
     def home(self):
         self.press("Home the arms")
         self.press("The table is clear: home")
 
     def fill_form(self, patient=ADA, side="Left", cup="110 mm"):
-        self.fill(patient | {"Operator": "Demo Operator"})
+        self.fill(patient if self.flow.access.name else patient | {"Operator": "Demo Operator"})
         for choice in ("She has given her consent", side, cup):
             self.press(choice)
 

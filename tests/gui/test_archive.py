@@ -129,9 +129,9 @@ def test_exports_backup_and_erasure(robot, scans, tmp_path):
     assert "Testwell" not in robot.text(hidden_too=True)
 
 
-def test_a_damaged_file_is_listed_and_explained(open_console):
+def test_a_damaged_file_is_listed_and_explained(signed_in):
     (scans_folder() / "scan-broken.h5").write_bytes(b"not a scan")
-    robot = open_console()
+    robot = signed_in()
     find(robot, "")
     assert "Unreadable" in robot.text()
     robot.press("Open")

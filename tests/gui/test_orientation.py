@@ -15,10 +15,10 @@ def pixels(widget):
 
 
 @pytest.mark.parametrize("cases", [CASES[:2], CASES[2:]], ids=["upper outer", "lower inner"])
-def test_an_off_axis_lesion_shows_in_its_quadrant_on_each_side(open_console, on_record, cases):
+def test_an_off_axis_lesion_shows_in_its_quadrant_on_each_side(signed_in, on_record, cases):
     for case in cases:
         on_record(ADA, case.side, case)
-    robot = open_console()
+    robot = signed_in()
     robot.press("Earlier scans")
     robot.window.scans.table.selectRow(0)
     robot.press("Open")
@@ -33,10 +33,10 @@ def test_an_off_axis_lesion_shows_in_its_quadrant_on_each_side(open_console, on_
         assert case.quadrant in captions[case.side]
 
 
-def test_one_id_with_another_name_is_never_shown_beside_her(open_console, on_record):
+def test_one_id_with_another_name_is_never_shown_beside_her(signed_in, on_record):
     on_record(ADA, "left")
     on_record(ADA | {"Name": "Cleo Madeup"}, "right")
-    robot = open_console()
+    robot = signed_in()
     robot.press("Earlier scans")
     robot.window.scans.table.selectRow(0)
     robot.press("Open")
@@ -44,11 +44,11 @@ def test_one_id_with_another_name_is_never_shown_beside_her(open_console, on_rec
     assert "her details are typed otherwise" in robot.text()
 
 
-def test_an_id_in_another_letter_case_is_the_same_patient(open_console, on_record):
+def test_an_id_in_another_letter_case_is_the_same_patient(signed_in, on_record):
     id_field = next(iter(ADA))
     on_record(ADA | {id_field: "ab-1"}, "left")
     on_record(ADA | {id_field: "AB-1"}, "right")
-    robot = open_console()
+    robot = signed_in()
     robot.press("Earlier scans")
     robot.window.scans.table.selectRow(0)
     robot.press("Open")

@@ -9,7 +9,7 @@ import rotascan
 
 def test_with_no_rig_the_simulator_is_offered_and_never_assumed(open_console):
     robot = open_console()
-    assert "No scanner is set up" in robot.text()
+    assert "Create the administrator" in robot.text()
     assert "SIMULATION" not in robot.text()
     robot.press("Use the simulator")
     assert "SIMULATION" in robot.text()
@@ -17,11 +17,12 @@ def test_with_no_rig_the_simulator_is_offered_and_never_assumed(open_console):
 
 
 def test_the_set_up_sheet_makes_a_rig_that_neither_homes_unasked_nor_turns_continuously(
-    open_console,
+    signed_in,
 ):
     with rotascan.simulate(transport="socket") as simulator:
         served, rest = simulator.rig, simulator.angles_deg
-        robot = open_console()
+        robot = signed_in("engineer")
+        assert "No scanner is set up" in robot.text()
         robot.press("Set up the scanner")
         robot.fill({"Name of this scanner": "Room 1", "Analyzer's address": "not an address"})
         robot.sheet.port.setEditText(served.turntable.port)
@@ -52,8 +53,8 @@ def test_the_set_up_sheet_makes_a_rig_that_neither_homes_unasked_nor_turns_conti
         (["--simulate", "--speed", "brisk"], "The speed must be"),
     ],
 )
-def test_a_rig_that_cannot_be_had_is_explained(open_console, words, cause):
-    robot = open_console(*words)
+def test_a_rig_that_cannot_be_had_is_explained(open_console, signed_in, words, cause):
+    robot = open_console(*words) if "--simulate" in words else signed_in("operator", *words)
     assert cause in robot.flow.connection.problem.detail
     assert cause in robot.text()
     assert "Connect" in robot.buttons()

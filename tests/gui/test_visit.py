@@ -106,6 +106,8 @@ def test_a_whole_scan_needs_only_the_keyboard(simulated, scans):
     assert robot.window.focusWidget().text() == "Cancel"
     tab_to("The table is clear: home")
     hit(Qt.Key.Key_Return)
+    assert robot.window.focusWidget().text() == "Run the daily check"
+    tab_to("New patient")
     hit(Qt.Key.Key_Return)
     QTest.keyClicks(robot.window.focusWidget(), "T-0003")
     QTest.keyClicks(tab_to("Operator"), "Demo Operator")
