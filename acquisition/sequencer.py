@@ -11,6 +11,7 @@ marked as checked, so a new scan and a resumed one are the same job.
 3. Measure. Each missing pass is measured and checked. A finding either flags the scan or, if it is
    one of `_ENDS_THE_SCAN`, ends it.
 4. Closing check. A last revisit shows whether the breast moved or the rig drifted meanwhile.
+   Passes that disagree with the others are revisited too, in case it moved and came back.
 
 A run on a complete scan only repeats passes. Its writer is a `RepeatWriter`, which changes the
 scan only if the run reaches its end.
@@ -137,10 +138,20 @@ class Sequencer:
         self._flag(findings, ending={"shift", "stalled-axis"})
         if findings:
             return
+        self._flag(self._check_places())
         suspects = self._checker.suspect_points(self._writer.read_pass, self._doubtful())
         for points in self._plan.passes:
             picked = [point for point in points if point.rx in suspects.get(point.tx, ())]
             self._flag(self._revisit(picked, self._checker.check_suspects))
+
+    def _check_places(self) -> list[Finding]:
+        stored = self._stored(leaving_out=self._doubtful())
+        by_index = {point[:2]: point for points in stored for point in points}
+        return self._checker.check_places(
+            {points[0].tx: [point[:2] for point in points] for points in stored},
+            self._writer.read_pass,
+            lambda indices: self._revisit([by_index[index] for index in indices]),
+        )
 
     def _measure_pass(self, unfinished: Sequence[tuple[Point, ...]]) -> None:
         points = unfinished[0]

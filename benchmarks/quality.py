@@ -1,6 +1,7 @@
 """How often the quality checks catch a fault, and how often they flag a clean scan.
 
     python -m benchmarks.quality direct --phantoms 200
+    python -m benchmarks.quality returns --phantoms 100
     python -m benchmarks.quality drivers --phantoms 12 [--motion continuous]
     python -m benchmarks.quality cost
 
@@ -31,6 +32,7 @@ from benchmarks.quality_scans import (
 
 FIRST_SEED = 1000  # the checks' constants were chosen on seeds below this
 SMALL_SHIFTS_MM = (0.4, 0.6, 0.8)
+RETURNING_MM = 2
 
 
 def mishaps(random, number, protocol):
@@ -56,12 +58,36 @@ def mishaps(random, number, protocol):
     ]
 
 
-def direct(protocol, number, draw):
+def thinned_scanner(protocol, number, draw):
     """The checks read 32 frequencies, so the field is worked out at no more than that."""
     random = np.random.default_rng(FIRST_SEED + number)
     cup_mm, phantom = draw(random)
     thinned = protocol.replace(sweep=protocol.sweep.replace(points=32))
-    scanner = Scanner(thinned, phantom, cup_mm, number, sweep_s=protocol.sweep.duration_s)
+    return random, Scanner(thinned, phantom, cup_mm, number, sweep_s=protocol.sweep.duration_s)
+
+
+def returns(protocol, number, draw):
+    """A clean scan, and one with a shift that comes between two passes and goes between two others.
+
+    The shift takes any direction in which there is room for it, or else passes through the axis.
+    """
+    random, scanner = thinned_scanner(protocol, number, draw)
+    yield "clean", scanner.scan()
+    if scanner.second_looks:
+        yield "clean, with a second look", []
+    passes, ring, _ = protocol.shape
+    first, end = sorted(random.choice(np.arange(1, passes + 1), 2, replace=False).tolist())
+    centre_mm = scanner.field.phantom.centre_mm
+    ways = polar(RETURNING_MM, random.uniform(0, 360, 100))
+    beyond_mm = np.maximum(abs(centre_mm + ways) - scanner.room_mm, 0)
+    findings = scanner.scan(Mishap(ring * first, ring * end, ways[beyond_mm.argmin()]))
+    yield f"{RETURNING_MM} mm shift that returns", findings
+    if {tx for finding in findings for tx in finding.passes} == set(range(first, end)):
+        yield f"{RETURNING_MM} mm, just its passes named", findings
+
+
+def direct(protocol, number, draw):
+    random, scanner = thinned_scanner(protocol, number, draw)
     for name, mishap in mishaps(random, number, protocol):
         yield name, scanner.scan(mishap)
         if mishap is NO_MISHAP and scanner.second_looks:
@@ -123,7 +149,8 @@ def cost(protocol):
 
         return call
 
-    for method in (Checker.check_sweep, Checker.check_pass, Checker.check_revisit):
+    checks = Checker.check_sweep, Checker.check_pass, Checker.check_revisit, Checker.check_places
+    for method in checks:
         setattr(Checker, method.__name__, timed(method))
     scanner = Scanner(protocol, phantom, cup_mm)
     scanner.scan()
@@ -134,18 +161,20 @@ def cost(protocol):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("what", choices=["direct", "drivers", "cost"])
+    parser.add_argument("what", choices=["direct", "returns", "drivers", "cost"])
     parser.add_argument("--phantoms", type=int, default=200)
+    parser.add_argument("--first", type=int, default=0, help="the first phantom's number")
     parser.add_argument("--protocol", default="mammowave")
     parser.add_argument("--motion", default="stepped", help="for `drivers`")
     parser.add_argument("--cylinders", action="store_true", help="between ideal antennas")
     options = parser.parse_args()
-    protocol, numbers = load_protocol(options.protocol), range(options.phantoms)
+    protocol = load_protocol(options.protocol)
+    numbers = range(options.first, options.first + options.phantoms)
     draw = random_cylinder if options.cylinders else random_breast
     if options.what == "cost":
         cost(protocol)
-    elif options.what == "direct":
-        report(outcome for n in numbers for outcome in direct(protocol, n, draw))
+    elif scans := {"direct": direct, "returns": returns}.get(options.what):
+        report(outcome for n in numbers for outcome in scans(protocol, n, draw))
     else:
         report(
             outcome

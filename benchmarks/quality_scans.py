@@ -84,6 +84,8 @@ class Scanner:
     def __init__(self, protocol, phantom, cup_mm, seed=0, breathing_mm=BREATHING_MM, sweep_s=None):
         self.plan = make_plan(protocol, REFERENCE_RIG, sweep_s=sweep_s)
         self.cup_mm = cup_mm
+        self.room_mm = 0.99 * (protocol.rx.radius_mm - phantom.radius_mm)
+        """How far from the axis the phantom's centre can go."""
         self.random = random = np.random.default_rng(seed)
         sweep = protocol.sweep
         hz = sweep.frequency_hz
@@ -122,22 +124,31 @@ class Scanner:
                 found += self._checker.check_pass(points[0].tx, self._stored.get)
                 if any(f.kind in ("stalled-axis", "empty-cup", "no-signal") for f in found):
                     return found
-        points = reference_points(self._checker, plan.passes[0])
-        fresh = self._sweeps(points, passes * ring, found)
-        if fresh is None:
+        return found + self._closing_check({tx for finding in found for tx in finding.passes})
+
+    def _closing_check(self, doubtful):
+        checker, passes = self._checker, self.plan.passes
+        if found := self._revisit([point[:2] for point in reference_points(checker, passes[0])]):
             return found
-        stored = self._stored[points[0].tx][[point.rx for point in points]]
-        found += self._checker.check_revisit([point[:2] for point in points], stored, fresh)
-        suspects = {} if found else self._checker.suspect_points(self._stored.get, ())
-        self.second_looks = len(suspects)
-        for tx, ring_indices in suspects.items():
-            points = [
-                p for each in plan.passes for p in each if p.tx == tx and p.rx in ring_indices
-            ]
-            fresh = self._sweeps(points, passes * ring, found)
-            stored = self._stored[tx][[point.rx for point in points]]
-            found += self._checker.check_suspects([point[:2] for point in points], stored, fresh)
+
+        def second_look(indices, judge=None):
+            self.second_looks += 1
+            return self._revisit(indices, judge)
+
+        indices = {points[0].tx: [point[:2] for point in points] for points in passes}
+        sound = {tx: indices[tx] for tx in self._stored if tx not in doubtful}
+        found = checker.check_places(sound, self._stored.get, second_look)
+        doubtful |= {tx for finding in found for tx in finding.passes}
+        for tx, ring in checker.suspect_points(self._stored.get, doubtful).items():
+            found += second_look([i for i in indices[tx] if i[1] in ring], checker.check_suspects)
         return found
+
+    def _revisit(self, indices, judge=None):
+        points = [point for each in self.plan.passes for point in each if point[:2] in indices]
+        found = []
+        fresh = self._sweeps(points, self.plan.sweeps, found)
+        stored = self._stored[points[0].tx][[point.rx for point in points]]
+        return found or (judge or self._checker.check_revisit)(indices, stored, fresh)
 
     def _sweeps(self, points, first, found):
         self._checker.restart()
@@ -157,7 +168,9 @@ class Scanner:
         self._pose = point.pose._replace(**{name: getattr(self._pose, name) for name in held})
         times = self._now + np.linspace(0, self.plan.sweep_s, len(self.gain))
         moved = mishap.moved_mm + self.breath_mm * np.sin(2 * np.pi * times / self.breath_s)
-        protocol = self.plan.protocol
+        protocol, phantom = self.plan.protocol, self.field.phantom
+        centre = phantom.centre_mm + moved  # she cannot pass through the RX
+        moved -= centre * (1 - self.room_mm / np.maximum(abs(centre), self.room_mm))
         field = self.field.at(
             polar(protocol.tx.radius_mm, self._pose.tx_deg + mishap.tx_slip_deg),
             polar(protocol.rx.radius_mm, self._pose.rx_deg + mishap.rx_slip_deg),

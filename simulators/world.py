@@ -38,6 +38,7 @@ FAULTS = (
     FaultKind("high-noise", "The noise floor is raised", 40, "dB", from_start=True),
     FaultKind("drift", "Gain and phase creep; the phase by so much at 5 GHz", 10, "deg/min"),
     FaultKind("patient-shift", "The breast moves and stays there", 2, "mm"),
+    FaultKind("patient-return", "The breast goes back to where it was before any shift"),
     FaultKind("patient-twitch", "The breast moves, and is back three sweeps later", 2, "mm"),
     FaultKind("breathing", "The breast swings this far each way", 0.2, "mm", from_start=True),
     FaultKind("reversed-tx", "TX turns the other way than the rig file says", from_start=True),
@@ -98,6 +99,8 @@ class World:
         step_mm = size * np.exp(2j * np.pi * np.random.default_rng(fault.seed).random())
         if fault.name == "patient-shift":
             self._shift_mm += step_mm
+        elif fault.name == "patient-return":
+            self._shift_mm = 0j
         elif fault.name == "patient-twitch":
             self._twitch_mm = [step_mm] * TWITCH_SWEEPS
         else:

@@ -9,7 +9,8 @@ compares measured data with other measured data, or with a model that has a free
   (`tx_position`), the cup empty (`surface`), or the breast moving (`movement`).
 - Each revisit, which measures a few stored points again (`revisit`): a lasting shift of the
   breast, a slipped arm, drift or noise.
-- After the last pass, points where one pass stands out from the rest are measured again.
+- After the last pass, passes that disagree about the breast's place (`reciprocity`) are revisited,
+  and so are points where one pass stands out from the rest.
 
 A cylinder fitted to the data (`surface`) turns a change into millimetres, so the protocol's one
 tolerance serves for any breast. The checks only return findings; the sequencer acts on them.
@@ -19,7 +20,7 @@ benchmarks/quality.py reports. None has met a real scanner. docs/quality.md has 
 """
 
 import statistics
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from operator import itemgetter
 
 import numpy as np
@@ -27,6 +28,7 @@ from rotascan.acquisition.quality import messages, noise
 from rotascan.acquisition.quality.findings import Finding
 from rotascan.acquisition.quality.movement import ApparentMovement, can_find_movement, find_movement
 from rotascan.acquisition.quality.outliers import wild_values
+from rotascan.acquisition.quality.reciprocity import disagreeing_passes
 from rotascan.acquisition.quality.revisit import LARGE, Change, find_change
 from rotascan.acquisition.quality.surface import FEWEST_POINTS, LIT_DEG, fit_surface, is_empty
 from rotascan.acquisition.quality.sweeps import SweepWatch
@@ -44,6 +46,10 @@ from rotascan.protocols.protocol import Protocol
 
 ReadPass = Callable[[int], Complex | None]
 """The stored (rx, frequency) data of a pass, or None until it is whole."""
+Index = tuple[int, int]
+"""A point of the scan, as (tx, rx)."""
+Revisit = Callable[[list[Index]], list[Finding]]
+"""Measures some points of one pass again, and returns what `Checker.check_revisit` finds."""
 
 PASS_FREQUENCIES, REVISIT_FREQUENCIES = 16, 32
 NOISE_SWEEPS = 4  # of a pass, from which its noise is estimated
@@ -110,6 +116,28 @@ class Checker:
         self._apparent[tx], movement = find_movement(view, surface, tolerance_mm)
         return [messages.moved(tx, movement)] if movement else []
 
+    def check_places(
+        self, passes: Mapping[int, Sequence[Index]], read_pass: ReadPass, revisit: Revisit
+    ) -> list[Finding]:
+        """Return a finding that names the passes in which the breast was not where it is now.
+
+        `passes` gives the points of each, in the order of measuring. The first has just been
+        revisited, and agreed. Those that disagree with their neighbours are revisited next, and if
+        one of them has changed then so are the rest, since a run of displaced passes agrees within.
+        """
+        views = {tx: view for tx in passes if (view := self._pass_view(tx, read_pass))}
+        suspects = disagreeing_passes(views, self._protocol.movement_tolerance_mm)
+
+        def changed(tx: int) -> bool:
+            return any(f.kind != "noise" for f in revisit(self._lit_points(passes[tx])))
+
+        later = [] if self._replayed else list(passes)[1:]
+        elsewhere = [tx for tx in later if tx in suspects and changed(tx)]
+        if not elsewhere:
+            return []
+        elsewhere += [tx for tx in later if tx not in suspects and changed(tx)]
+        return [messages.moved_and_returned(sorted(elsewhere))]
+
     def suspect_points(self, read_pass: ReadPass, doubtful: Collection[int]) -> dict[int, set[int]]:
         """Return the RX indices to measure again, by pass, where a pass stands out from the rest.
 
@@ -130,7 +158,7 @@ class Checker:
         return suspects
 
     def check_suspects(
-        self, points: Sequence[tuple[int, int]], stored: Complex, fresh: Complex
+        self, points: Sequence[Index], stored: Complex, fresh: Complex
     ) -> list[Finding]:
         """Return a finding if suspect points differ when measured again.
 
@@ -140,7 +168,7 @@ class Checker:
         changed = any(f.kind != "noise" for f in self.check_revisit(points, stored, fresh))
         return [messages.moved_briefly(points[0][0])] if changed else []
 
-    def reference_points(self, candidates: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
+    def reference_points(self, candidates: Sequence[Index]) -> list[Index]:
         """Choose a few of one pass's (tx, rx) points to revisit, in the order of measuring.
 
         They start where the pass does: later ones would not show a shift that came before them.
@@ -160,7 +188,7 @@ class Checker:
         return bool(abs(wrap_deg(apart_deg)) <= LIT_DEG)
 
     def check_revisit(
-        self, points: Sequence[tuple[int, int]], stored: Complex, fresh: Complex
+        self, points: Sequence[Index], stored: Complex, fresh: Complex
     ) -> list[Finding]:
         """Return what has changed between `stored` and `fresh`, both (point, frequency)."""
         protocol, sweep = self._protocol, self._protocol.sweep
@@ -184,6 +212,17 @@ class Checker:
         if noise_power > max(noise.floor(sweep, noise.NOISY_DBM_PER_HZ), harmless):
             findings.append(messages.noisy(every_pass))
         return findings
+
+    def _lit_points(self, points: Sequence[Index]) -> list[Index]:
+        """Choose a few points to revisit, from the TX's angle towards the middle of the pass."""
+        tx, rx = np.array(points).T
+        from_tx_deg = np.abs(wrap_deg(self._protocol.rx_deg[tx, rx] - self._protocol.tx_deg[tx]))
+        facing = int(from_tx_deg.argmin())
+        if facing < len(points) / 2:
+            return self.reference_points(points[facing:])
+        within = from_tx_deg[: facing + 1] <= from_tx_deg[facing] + REFERENCE_ARC_DEG
+        first = facing + 1 - int(np.cumprod(within[::-1]).sum())
+        return self.reference_points(points[first:])
 
     def _neighbours(self, tx: int) -> list[int]:
         """The passes on either side by angle, one of which was measured just before."""

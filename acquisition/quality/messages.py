@@ -53,6 +53,13 @@ def moved_briefly(tx: int) -> Finding:
     return Finding("movement", message, (tx,))
 
 
+def moved_and_returned(passes: list[int]) -> Finding:
+    """Report passes that differ when measured again, although the first pass does not."""
+    named = f"pass{'es' if len(passes) > 1 else ''} {', '.join(str(tx + 1) for tx in passes)}"
+    message = f"The breast lay elsewhere in {named}, and has moved back since."
+    return Finding("movement", message, tuple(passes))
+
+
 def changed(change: Change, reference: int, every_pass: tuple[int, ...]) -> Finding:
     """Report a revisit's change. A slip or a drift cannot be dated, so it doubts every pass."""
     since = f"since pass {reference + 1}"

@@ -3,8 +3,10 @@
 from contextlib import suppress
 
 import pytest
-from rotascan.acquisition.quality.checker import Checker
+from rotascan.acquisition.plan import make_plan
+from rotascan.acquisition.quality.checker import REFERENCE_POINTS, Checker
 from rotascan.protocols.protocol import load_protocol
+from rotascan.protocols.rig import REFERENCE_RIG
 from threadpoolctl import threadpool_info
 
 import rotascan
@@ -86,3 +88,24 @@ def test_the_checks_use_one_thread_and_leave_the_callers_setting(scan, monkeypat
     before = threads()
     scan()
     assert (set(during), threads()) == ({1}, before)
+
+
+@pytest.mark.parametrize(("phantom", "motion"), [("lesion", "continuous"), ("fatty", "stepped")])
+def test_a_shift_that_returns_is_flagged_and_mended(tmp_path, phantom, motion):
+    protocol = QUICK.replace(
+        sweep=QUICK.sweep.replace(points=24), tx=QUICK.tx.replace(angles_deg=(0, 9, 72, 81))
+    )
+    before, ring = 0, protocol.shape[1]
+    if motion == "continuous":
+        before, ring = REFERENCE_POINTS, make_plan(protocol, REFERENCE_RIG).sweeps_per_turn
+    faults = f"patient-shift@{before + ring}:2", f"patient-return@{before + 3 * ring}"
+    with (
+        rotascan.simulate(phantom, speed="max", seed=1, faults=faults, breathing_mm=0.2) as sim,
+        rotascan.connect(sim.rig) as scanner,
+    ):
+        flagged = scanner.scan(PATIENT, protocol, tmp_path / "scan.h5", motion=motion)
+        assert [finding.message for finding in flagged.findings] == [
+            "The breast lay elsewhere in passes 2, 3, and has moved back since."
+        ]
+        assert (flagged.verdict, flagged.doubtful_passes) == ("flagged", (1, 2))
+        assert scanner.resume(flagged, repeat=flagged.doubtful_passes).verdict == "passed"

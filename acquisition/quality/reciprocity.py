@@ -1,0 +1,83 @@
+"""Whether the breast lay in the same place in two passes, from S21 alone.
+
+Passes cannot be compared point by point, because the TX has moved. But a ring of sweeps gives the
+wave that leaves the breast, and so what an antenna would have heard at another pass's TX position.
+By reciprocity, what pass A sends to B's TX equals what B sends to A's, whatever the breast's shape
+and inside. A shift between the passes lengthens one of those two paths. Each pair senses a shift
+towards the middle of its two TX positions, so the pairs on either side of a pass sense any.
+
+The antennas are taken to be line sources. Real ones leave a difference even for a still breast,
+which grows with the angle between the passes. So this only picks passes to revisit.
+
+The numbers were chosen on the simulator.
+"""
+
+import math
+import statistics
+from collections.abc import Mapping
+
+import numpy as np
+from rotascan.acquisition.quality.view import TINY, View, power, spread
+from rotascan.imaging.cylinder import hankel
+from rotascan.imaging.measurement import Complex, Real
+
+WIDEST_DEG, PARTNERS = 100, 5  # a pass is paired with up to this many, within this angle after it
+SPARE_ORDERS = 8  # harmonics past k times the ring's radius, which hardly reach the TX
+# A pair disagrees if its apparent shift is this many times the median pair's. That limit is held
+# between these multiples of the tolerance. Ideal antennas need the lower one: they hear the direct
+# wave so well that a shift seems a third of its size. Directive ones need the upper.
+STANDS_OUT, LIMITS = 2, (0.5, 1.3)
+
+
+def disagreeing_passes(views: Mapping[int, View], tolerance_mm: float) -> set[int]:
+    """Return the TX indices in every pair of passes between which the breast may have shifted."""
+    pairs = _pairs(views)
+    if not pairs:
+        return set()
+    sizes_mm = _apparent_shifts_mm(views, pairs)
+    usual_mm = statistics.median_low(sizes_mm)
+    limit_mm = np.clip(STANDS_OUT * usual_mm, *np.multiply(LIMITS, tolerance_mm))
+    return {tx for pair, mm in zip(pairs, sizes_mm, strict=True) if mm > limit_mm for tx in pair}
+
+
+def _pairs(views: Mapping[int, View]) -> list[tuple[int, int]]:
+    """Pair each pass with those near it, and with the next one round however far that is."""
+    pairs = set()
+    for tx, view in views.items():
+        others = sorted(
+            (np.angle(other.tx_mm / view.tx_mm, deg=True) % 360, index)
+            for index, other in views.items()
+            if index != tx
+        )
+        near = [index for deg, index in others if deg <= WIDEST_DEG] or [i for _, i in others[:1]]
+        pairs |= {(min(tx, near[i]), max(tx, near[i])) for i in spread(len(near), PARTNERS)}
+    return sorted(pairs)
+
+
+def _apparent_shifts_mm(views: Mapping[int, View], pairs: list[tuple[int, int]]) -> Real:
+    """Return, for each pair, the shift that would make its two ways differ as much as they do."""
+    leaving = {tx: _harmonics_at_tx(view) for tx, view in views.items()}
+    directions = {tx: view.tx_mm / abs(view.tx_mm) for tx, view in views.items()}
+
+    def heard(source: int, at: int) -> Complex:
+        half = len(leaving[source]) // 2
+        return np.asarray(directions[at] ** np.arange(-half, half + 1) @ leaving[source])
+
+    there, back = np.array([(heard(a, b), heard(b, a)) for a, b in pairs]).swapaxes(0, 1)
+    path_per_mm = np.array([abs(directions[a] + directions[b]) for a, b in pairs])
+    mean = (there + back) / 2
+    scale = np.sqrt(power(mean, axis=0) + TINY)  # the gain at each frequency is unknown
+    per_mm = mean / scale * views[pairs[0][0]].k * path_per_mm[:, None]
+    return np.sqrt(power((there - back) / scale, axis=1) / (power(per_mm, axis=1) + TINY))
+
+
+def _harmonics_at_tx(view: View) -> Complex:
+    """Return the ring's (harmonic, frequency) series, carried outward to the TX's radius."""
+    rx_radius_mm = abs(view.rx_mm[0])
+    highest = math.ceil(view.k[-1] * rx_radius_mm) + SPARE_ORDERS
+    orders = np.arange(-highest, highest + 1)
+    with np.errstate(all="ignore"):  # high orders overflow at low frequencies, and carry nothing
+        far, near = hankel(np.outer([abs(view.tx_mm), rx_radius_mm], view.k), highest + 1)
+        outward = np.nan_to_num(far / near).T[np.abs(orders)]
+    basis = np.exp(-1j * np.outer(orders, np.angle(view.rx_mm)))
+    return np.asarray(outward * (basis @ (view.data * view.scale)))
