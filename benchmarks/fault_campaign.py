@@ -20,7 +20,7 @@ import traceback
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
@@ -71,6 +71,8 @@ FOR_DOCTOR = {"reversed-tx", "reversed-rx", "offset-tx", "offset-rx"}
 """These give a sound scan of a mirrored or turned breast. Only a known target shows them."""
 SUBTLE = {"wild-value", "zeroed-bytes"}
 """These leave a reply well formed, and are drawn more often."""
+RETURN = "patient-return"
+"""It does nothing alone, so it is drawn only to follow a shift, half of the time."""
 UNREACHABLE = {"server-off", "analyzer-gone"}
 SEARCH_TRAVELS = 1.2
 """A search is cut off after one travel and the time that a found switch would still need."""
@@ -156,12 +158,12 @@ class Touches:
 def draw(seed):
     chance = random.Random(seed)
     analyzer, turntable = RIGS[seed % len(RIGS)]
-    kinds = [kind for kind in all_faults(turntable) if kind.name not in FOR_DOCTOR]
+    kinds = [kind for kind in all_faults(turntable) if kind.name not in FOR_DOCTOR | {RETURN}]
     # Most set-up mistakes stop a scan before it starts, and would hide the other faults.
     weights = [1 if kind.from_start else 9 if kind.name in SUBTLE else 3 for kind in kinds]
     chosen = chance.choices(kinds, weights, k=chance.choice([0, 1, 1, 1, 1, 2, 2, 3]))
     actions = chance.choice([[], [], ["pause"], ["pause", "pause"], ["abort"], ["pause", "abort"]])
-    return Trial(
+    trial = Trial(
         seed=seed,
         analyzer=analyzer,
         turntable=turntable,
@@ -173,6 +175,11 @@ def draw(seed):
         faults=tuple(_written(kind, chance.randint(1, SWEEPS)) for kind in chosen),
         interruptions=tuple((a, max(chance.randint(-8, SWEEPS), 0)) for a in actions),
     )
+    shifts = [f.at_sweep for f in map(parse_fault, trial.faults) if f.name == "patient-shift"]
+    if shifts and chance.random() < 0.5:
+        back = f"{RETURN}@{shifts[0] + chance.randint(1, SWEEPS // 2)}"
+        return replace(trial, faults=(*trial.faults, back))
+    return trial
 
 
 def _written(kind, sweep):

@@ -105,7 +105,7 @@ class Scanner:
         revisit. That can lose a finding, but not add one.
         """
         plan = self.plan
-        passes, ring, _ = plan.protocol.shape
+        ring = plan.protocol.shape[1]
         struck = mishap.start // ring
         self._checker = Checker(
             plan.protocol, cup_mm=self.cup_mm, expect_tissue=expect_tissue, replayed=False
@@ -156,8 +156,13 @@ class Scanner:
         sweeps = []
         for count, point in enumerate(points, first):
             active = self._mishap.start <= count < self._mishap.end
-            sweeps.append(self._measure(point, self._mishap if active else NO_MISHAP))
-            if finding := self._checker.check_sweep(point.tx, point.rx, sweeps[-1]):
+            for _ in range(2):  # the sequencer measures a sweep with a wild value again
+                s21 = self._measure(point, self._mishap if active else NO_MISHAP)
+                finding = self._checker.check_sweep(point.tx, point.rx, s21)
+                if not finding or finding.kind != "wild-value":
+                    break
+            sweeps.append(s21)
+            if finding:
                 found.append(finding)
                 return None
         return np.array(sweeps)

@@ -93,7 +93,7 @@ def test_the_checks_use_one_thread_and_leave_the_callers_setting(scan, monkeypat
 @pytest.mark.parametrize(("phantom", "motion"), [("lesion", "continuous"), ("fatty", "stepped")])
 def test_a_shift_that_returns_is_flagged_and_mended(tmp_path, phantom, motion):
     protocol = QUICK.replace(
-        sweep=QUICK.sweep.replace(points=24), tx=QUICK.tx.replace(angles_deg=(0, 9, 72, 81))
+        sweep=QUICK.sweep.replace(points=16), tx=QUICK.tx.replace(angles_deg=(0, 9, 72, 81))
     )
     before, ring = 0, protocol.shape[1]
     if motion == "continuous":
