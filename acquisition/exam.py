@@ -6,12 +6,16 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 from rotascan.acquisition.dates import parse_date
-from rotascan.acquisition.identity import id_key, name_key
+from rotascan.acquisition.identity import id_key, name_key, readable_name
+from rotascan.acquisition.orders import ordered_side
 from rotascan.protocols.model import Model
 from rotascan.protocols.phantom import CUPS_MM
 
 Side = Literal["left", "right"]
 Subject = Literal["patient", "phantom", "empty"]
+ORDER_FIELDS = ("accession_number", "study_instance_uid", "procedure", "alerts", "referrer", "sex")
+"""The fields of an exam that come with the hospital's order. A PACS files by the first two."""
+_USUAL_AGES = range(18, 101)
 
 
 def _printable(text: str, allowed: str = "") -> str:
@@ -60,6 +64,24 @@ class Patient(Model):
     name: Name | None = Field(default=None, repr=False)
     birth_date: BirthDate | None = Field(default=None, repr=False)
 
+    @property
+    def display_name(self) -> str:
+        """Her name as people write it, without DICOM's `^`, or "" if none was given."""
+        return readable_name(self.name)
+
+    @property
+    def age_years(self) -> int | None:
+        """Her age today."""
+        if (born := self.birth_date) is None:
+            return None
+        today = datetime.now().astimezone().date()
+        return today.year - born.year - ((today.month, today.day) < (born.month, born.day))
+
+    @property
+    def has_unusual_age(self) -> bool:
+        """Whether she would be under 18 or over 100, so that her birth date may be mistyped."""
+        return self.age_years is not None and self.age_years not in _USUAL_AGES
+
     def has_id(self, patient_id: str) -> bool:
         """Return whether this is her ID, whatever its letter case or the spaces around it."""
         return id_key(self.id) == id_key(patient_id)
@@ -92,6 +114,31 @@ class Exam(Model):
     accession_number: Identifier | None = Field(default=None, repr=False)
     study_instance_uid: Identifier | None = Field(default=None, repr=False)
     notes: Notes | None = Field(default=None, repr=False)
+    procedure: Notes | None = Field(default=None, repr=False)
+    """What the hospital ordered, in its own words."""
+    alerts: Notes | None = Field(default=None, repr=False)
+    """The order's medical alerts, such as a pacemaker."""
+    referrer: Name | None = Field(default=None, repr=False)
+    """The referring physician."""
+    sex: Literal["F", "M", "O"] | None = Field(default=None, repr=False)
+    """The patient's sex, as the order gives it."""
+    side_reason: Notes | None = Field(default=None, repr=False)
+    """Why this breast is scanned, though the order is for the other."""
+
+    @property
+    def order(self) -> dict[str, Any]:
+        """The fields that came with the hospital's order, by name."""
+        return {name: getattr(self, name) for name in ORDER_FIELDS}
+
+    @property
+    def ordered_side(self) -> Side | None:
+        """The breast that the order is for, if its wording names just one."""
+        return ordered_side(self.procedure or "")
+
+    @property
+    def off_order(self) -> bool:
+        """Whether the order is for the other breast alone."""
+        return self.side is not None and self.ordered_side not in (None, self.side)
 
     def same_patient(self, other: "Exam") -> bool:
         """Return whether both exams are of one patient, as `Patient.differences` judges it."""

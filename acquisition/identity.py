@@ -18,3 +18,15 @@ def words(text: str) -> list[str]:
 def name_key(name: str) -> str:
     """Return a name in the form that is compared, whichever of its parts was typed first."""
     return " ".join(sorted(words(name)))
+
+
+def readable_name(name: str | None) -> str:
+    """Return a name for people to read: DICOM's "Sample^Ada^Jo^Dr" as "Sample, Dr Ada Jo"."""
+    if not name or "^" not in name:
+        return name or ""
+    spellings = []
+    for spelling in name.split("="):
+        family, given, middle, prefix, *suffixes = [*spelling.split("^"), "", "", ""]
+        first = " ".join(filter(None, (prefix, given, middle)))
+        spellings.append(", ".join(filter(None, (family, first, *suffixes))))
+    return " / ".join(filter(None, spellings))

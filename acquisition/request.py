@@ -59,6 +59,11 @@ def make_request(
             raise InputError("A scan can replace only a scan of the same patient and side.")
     if exam is None:
         raise InputError("Say who or what is scanned: a patient, a phantom or the empty chamber.")
+    if exam.off_order and not (replayed or (exam.side_reason or "").strip()):
+        raise InputError(
+            f"The order is for her {exam.ordered_side} breast, not her {exam.side}.",
+            "To scan it all the same, say why: --side-reason, or side_reason in Python.",
+        )
     check_clearance(exam, rig)
     chosen = chosen or load_protocol(DEFAULT_PROTOCOL)
     check_motion(rig, chosen, motion)

@@ -26,6 +26,18 @@ from rotascan.archive.pseudonyms import pseudonym
 from rotascan.archive.restore import Restoration, restore_backup
 from rotascan.archive.search import AnyScan, ScanRecord, interrupted_scans, search_scans
 from rotascan.archive.trail import AuditCheck
+from rotascan.archive.visit_corrections import Scope, related_scans
+from rotascan.archive.visit_notes import NoteKind, VisitNote
+from rotascan.archive.visits import (
+    ScanState,
+    Visit,
+    VisitScan,
+    add_note,
+    find_visit,
+    scan_states,
+    unaccepted_scans,
+    visit_of,
+)
 
 __all__ = [
     "RESEARCH_FORMATS",
@@ -38,11 +50,18 @@ __all__ = [
     "ClashError",
     "Correction",
     "Erasure",
+    "NoteKind",
     "Restoration",
     "Role",
     "ScanRecord",
+    "ScanState",
+    "Scope",
     "SignInError",
+    "Visit",
+    "VisitNote",
+    "VisitScan",
     "add_account",
+    "add_note",
     "add_scans",
     "audit_entries",
     "back_up",
@@ -54,6 +73,7 @@ __all__ = [
     "export_table",
     "find_clash",
     "find_patient",
+    "find_visit",
     "home",
     "idle_minutes",
     "import_fresnel",
@@ -66,11 +86,15 @@ __all__ = [
     "rebuild_index",
     "record_sign_out",
     "record_viewing",
+    "related_scans",
     "restore_backup",
+    "scan_states",
     "scans_folder",
     "search_scans",
     "set_idle_minutes",
     "set_practice",
     "sign_in",
+    "unaccepted_scans",
     "verify_audit",
+    "visit_of",
 ]

@@ -17,7 +17,16 @@ from typing import Literal
 from rotascan.acquisition.errors import ScanFileError, StorageError
 from rotascan.acquisition.files import check_new, expanded, locked, move, new_file, remove, writing
 from rotascan.acquisition.scanfile.verify import verify
-from rotascan.archive import audit, backup_folder, copies, folders, places, settings, trail
+from rotascan.archive import (
+    audit,
+    backup_folder,
+    copies,
+    folders,
+    places,
+    settings,
+    trail,
+    visit_notes,
+)
 from rotascan.archive.audit import AuditEntry
 from rotascan.archive.folders import Site, write_atomically
 from rotascan.archive.holdings import holdings
@@ -100,6 +109,7 @@ class _BackupRun:
     ) -> None:
         self._site, self._target, self._quick = site, target, quick
         self._holdings, self._last_entry = holdings(entries), entries[-1].number if entries else 0
+        self._erased_patients = {e.pseudonym for e in entries if e.action == "erase"}
         self._elsewhere = places.elsewhere(site)
         self._present: set[str] = set()
         self._arrival = target.folder / "arriving.h5"
@@ -121,6 +131,7 @@ class _BackupRun:
     def delete_partial_copies(self) -> None:
         """Delete what a killed backup left, since erasure would not find it by name."""
         drafts = [*self._target.folder.glob(f".{self._arrival.name}.draft")]
+        drafts += self._target.visits.glob(".*.draft")
         for path in (self._arrival, *drafts, *self._target.outbox.rglob(".*.draft")):
             remove(path)
 
@@ -212,11 +223,14 @@ class _BackupRun:
             except OSError as error:
                 self._problems.append(f"Cannot read {source}: {error.strerror}.")
                 continue
+            is_note = source.is_relative_to(self._site.visits)
+            if is_note and not self._may_replace_note(copy, content):
+                continue
             if copy.exists():
                 if (old := copy.read_bytes()) == content:
                     continue
-                # An old queue is of no use, and its paths may name an erased participant.
-                if not source.is_relative_to(self._site.outbox):
+                # An old queue is of no use, and it or a note may name an erased participant.
+                if not (is_note or source.is_relative_to(self._site.outbox)):
                     kept = name.with_stem(f"{name.stem}_{copies.digest(copy)}")
                     write_atomically(self._target.folder / "earlier" / "settings" / kept, old)
             if content is None:
@@ -225,6 +239,15 @@ class _BackupRun:
             write_atomically(copy, content)
             if not hashlib.sha256(content).hexdigest().startswith(copies.digest(copy)):
                 self._problems.append(f"{copy} does not read back as it was written.")
+
+    def _may_replace_note(self, copy: Path, content: bytes | None) -> bool:
+        """Return whether a note's copy may follow its original, which only an erasure changes."""
+        if content is None:
+            whose = visit_notes.owner(copy)
+            return whose in self._holdings.erased or whose in self._erased_patients
+        if not (sound := visit_notes.is_sound(content)):
+            self._problems.append(f"The visit note {copy.name} is damaged, and was not copied.")
+        return sound
 
     def look_for_erased(self, drop: bool) -> None:
         """Count the copies that still identify an erased participant, and delete them if `drop`."""

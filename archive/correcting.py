@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from rotascan.acquisition.exam import Exam, Name, Notes
+from rotascan.acquisition.exam import ORDER_FIELDS, Exam, Name, Notes
 from rotascan.acquisition.files import sole_writer
 from rotascan.acquisition.identity import id_key
 from rotascan.acquisition.scanfile.corrections import Correction, corrections, write_corrected
@@ -29,10 +29,11 @@ EXAM_FIELDS = (
     "study_id",
     "site_id",
     "visit_id",
-    "accession_number",
-    "study_instance_uid",
+    *ORDER_FIELDS,
     "notes",
+    "side_reason",
 )
+_ABOUT_HER = ("procedure", "alerts", "referrer", "sex")
 
 
 class Signature(Model):
@@ -55,7 +56,7 @@ def correct_exam(
             raise InputError(
                 f"{path} is an export.", "Correct the scan itself, and export it again."
             )
-        exam = _changed(scan.exam, changes)
+        exam = changed_exam(scan.exam, changes)
         old, new, now = _values(scan.exam), _values(exam), datetime.now(UTC)
         made = [
             Correction(now, signature.operator, name, old[name], new[name], signature.reason)
@@ -90,14 +91,18 @@ def precedence(scan: Scan) -> tuple[bool, int, int]:
     return not scan.header.deidentified, len(corrections(scan)), int(scan.acquired.sum())
 
 
-def _changed(exam: Exam, changes: Mapping[str, Any]) -> Exam:
+def changed_exam(exam: Exam, changes: Mapping[str, Any]) -> Exam:
+    """Return an exam with the changes made. Another ID drops what the old order said about her."""
     if unknown := changes.keys() - {*PATIENT_FIELDS, *EXAM_FIELDS}:
         known = ", ".join([*PATIENT_FIELDS, *EXAM_FIELDS])
         raise InputError(f"{min(unknown)} cannot be corrected.", f"These can: {known}.")
     fields = {name: value for name, value in changes.items() if name in EXAM_FIELDS}
     if identity := {key: changes[name] for name, key in PATIENT_FIELDS.items() if name in changes}:
         fields["patient"] = dict(exam.patient or {}) | identity
-    return exam.replace(**fields)
+    new = exam.replace(**fields)
+    if exam.patient and new.patient and not exam.patient.has_id(new.patient.id):
+        return new.replace(**{name: changes.get(name) for name in _ABOUT_HER})
+    return new
 
 
 def _values(exam: Exam) -> dict[str, str]:

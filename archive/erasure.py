@@ -8,12 +8,12 @@ from itertools import combinations
 from pathlib import Path
 
 from rotascan.acquisition.errors import BusyError
-from rotascan.acquisition.exam import Patient
+from rotascan.acquisition.exam import ORDER_FIELDS, Patient
 from rotascan.acquisition.files import changed_file, remove, sole_writer, sync_folder, writing
 from rotascan.acquisition.identity import id_key, name_key
 from rotascan.acquisition.scanfile.corrections import Correction, corrections, write_corrected
 from rotascan.acquisition.scanfile.reader import open_scan
-from rotascan.archive import audit, copies, folders, index, places
+from rotascan.archive import audit, copies, folders, index, places, visit_notes
 from rotascan.archive.audit import AuditEntry
 from rotascan.archive.correcting import PATIENT_FIELDS, Signature
 from rotascan.archive.folders import Site
@@ -25,7 +25,7 @@ from rotascan.archive.search import ScanRecord, formerly, search_scans
 from rotascan.protocols.errors import InputError, RotascanError
 
 ERASED = "(erased)"
-_MAY_IDENTIFY = {*PATIENT_FIELDS, "visit_id", "accession_number", "study_instance_uid", "notes"}
+_MAY_IDENTIFY = {*PATIENT_FIELDS, *ORDER_FIELDS, "visit_id", "notes", "side_reason"}
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Erasure:
     scans: tuple[Path, ...]
     """Her scan files, which are deleted."""
     copies: tuple[Path, ...]
-    """Her files in the send queue, and old copies if the data folder was once a backup."""
+    """Her visit notes, her files in the send queue, and any old copies of her scans."""
     redacted: tuple[Path, ...]
     """Other patients' scans, once filed under her ID. They stay, without her details."""
     missing: tuple[Path, ...]
@@ -72,10 +72,11 @@ def plan_erasure(patient_id: str, *, allow_clash: bool = False) -> Erasure:
     scans = [r.path for r in hers if r.status != "unreadable" or r.path.parent in listing.folders]
     listed = {Path(path) for path, scan_id in outside.items() if scan_id in ids}
     missing = sorted(listed - {r.path for r in everything if r.status != "unreadable"} - {*scans})
-    if not (ids or others):
+    notes = visit_notes.files(site, [pseudonym, *ids])
+    if not (ids or others or notes):
         raise InputError("The archive has no scan with this patient ID.")
 
-    traces = [path for scan_id in sorted(ids) for path in _outgoing(site, scan_id)]
+    traces = notes + [path for scan_id in sorted(ids) for path in _outgoing(site, scan_id)]
     once_hers = ids | {r.scan_id for r in others}
     traces += [p for p in copies.within(site, copies.FOLDERS[1:]) if copies.scan_id(p) in once_hers]
     unknown = [r.path for r in everything if r.scan_id is None and r.path not in {*missing, *scans}]
@@ -208,7 +209,7 @@ def _outgoing(site: Site, scan_id: str) -> list[Path]:
 
 
 def _redact(site: Site, path: Path, patient_id: str, operator: str) -> None:
-    """Blank her details in the corrections of a scan that was once filed under her ID."""
+    """Blank her details in the corrections and notes of a scan that was once filed under her ID."""
     scan, history = open_scan(path), corrections(path)
     key = id_key(patient_id)
     until = max(c.time for c in history if c.field == "patient_id" and id_key(c.old) == key)
@@ -221,6 +222,7 @@ def _redact(site: Site, path: Path, patient_id: str, operator: str) -> None:
         new = c.new if last and c.time >= until else ERASED
         return replace(c, old=c.old and ERASED, new=c.new and new, reason=ERASED)
 
+    visit_notes.replace_texts(site, scan_key(scan.header.scan_id), until, ERASED)
     with changed_file(path) as draft:
         write_corrected(path, draft, scan.exam, [blanked(c) for c in history])
         audit.record(site, "redact", operator, scan.exam.patient, [scan.header.scan_id])

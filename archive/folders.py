@@ -41,6 +41,11 @@ class Site:
         return self.folder / "outbox"
 
     @property
+    def visits(self) -> Path:
+        """The folder of the decisions on scans, and the notes on visits."""
+        return self.folder / "visits"
+
+    @property
     def records(self) -> Path:
         """The folder of the index, the audit trail and the site secret."""
         return self.folder / "archive"

@@ -1,4 +1,4 @@
-"""The files besides scans that a backup holds: settings, daily checks and the send queue."""
+"""The files besides scans that a backup holds: settings, daily checks, visit notes, the queue."""
 
 from pathlib import Path
 
@@ -12,6 +12,7 @@ NAMES = (
     "rig.toml",
     "rigs",
     "simulated-rigs",
+    "visits",
 )
 _EARLIER_RIGS = "rig-*.toml"
 

@@ -1,6 +1,7 @@
 """The scanner in a hospital: PDF reports, DICOM images, the worklist and the PACS."""
 
-from rotascan.clinic.correcting import correct
+from rotascan.clinic.accepting import accept_scan, reject_scan
+from rotascan.clinic.correcting import correct, swap_sides
 from rotascan.clinic.documents import export_dicom, export_pdf, other_side
 from rotascan.clinic.errors import PeerError
 from rotascan.clinic.formats import EXPORT_FORMATS, ExportFormat, export_as
@@ -14,20 +15,24 @@ from rotascan.clinic.settings import (
     clinic_settings,
     clinic_settings_path,
 )
+from rotascan.clinic.tasks import PacsTask, close_pacs_task, pacs_tasks
 
 __all__ = [
     "EXPORT_FORMATS",
     "ClinicSettings",
     "ExportFormat",
     "Pacs",
+    "PacsTask",
     "PeerError",
     "Send",
     "Worklist",
     "WorklistEntry",
     "WorklistServer",
+    "accept_scan",
     "cancel_send",
     "clinic_settings",
     "clinic_settings_path",
+    "close_pacs_task",
     "correct",
     "deliver",
     "export_as",
@@ -35,6 +40,9 @@ __all__ = [
     "export_pdf",
     "other_side",
     "outbox",
+    "pacs_tasks",
     "queue_send",
+    "reject_scan",
+    "swap_sides",
     "worklist",
 ]

@@ -12,6 +12,7 @@ from pynetdicom.association import Association
 from pynetdicom.status import code_to_category
 from rotascan.clinic.errors import PeerError, RefusedError
 from rotascan.clinic.settings import Peer
+from rotascan.clinic.tls import tls_context
 
 VERIFICATION = UID("1.2.840.10008.1.1")
 
@@ -27,6 +28,8 @@ def associated(own_title: str, peer: Peer, service: UID) -> Iterator[Association
     entity.connection_timeout = entity.acse_timeout = entity.dimse_timeout = peer.timeout_s
     entity.add_requested_context(service, [ExplicitVRLittleEndian, ImplicitVRLittleEndian])
     sockets: list[socket.socket] = []
+    tls_failures: list[str] = []
+    tls = (tls_context(peer, sockets, tls_failures), peer.host) if peer.tls else None
     connected = threading.Event()
 
     def requested(event: evt.Event) -> None:
@@ -36,7 +39,7 @@ def associated(own_title: str, peer: Peer, service: UID) -> Iterator[Association
 
     def opened(event: evt.Event) -> None:
         # It would also block for ever on a peer that stops in the middle of a message.
-        sockets[0].settimeout(peer.timeout_s)
+        sockets[-1].settimeout(peer.timeout_s)
         connected.set()
 
     try:
@@ -44,11 +47,14 @@ def associated(own_title: str, peer: Peer, service: UID) -> Iterator[Association
             peer.host,
             peer.port,
             ae_title=peer.ae_title,
+            tls_args=tls,
             evt_handlers=[(evt.EVT_ACSE_SENT, requested), (evt.EVT_CONN_OPEN, opened)],
         )
     except (OSError, UnicodeError):
         raise PeerError(f"Cannot find the host of {peer}.") from None
     try:
+        if tls_failures:
+            raise PeerError(f"No trusted TLS connection to {peer}: {tls_failures[0].rstrip('.')}.")
         if not connected.is_set():
             raise PeerError(f"Cannot connect to {peer}.")
         if association.is_rejected:

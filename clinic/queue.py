@@ -36,23 +36,30 @@ class Send(BaseModel):
     """"waiting" for the PACS, "held" by a problem with the scan or settings, or "sent"."""
     message: str = "Not tried yet."
     """The outcome of the last attempt, in words."""
+    cause: str = ""
+    """If that attempt failed, the cause alone, without advice on commands or settings."""
     attempts: int = 0
     """How many times sending has been tried."""
     tried_at: AwareDatetime | None = None
     """When sending was last tried."""
     allow_flagged: bool = False
     """Whether to send a marked image if the scan is incomplete or flagged."""
+    requested: bool = False
+    """Whether someone asked for this scan to be sent, with `queue_send`."""
     instance_uid: str | None = None
     """The SOP Instance UID of the image that the PACS accepted."""
 
 
-def add(site: Site, scan_id: str, path: Path, allow_flagged: bool = False) -> Send:
+def add(
+    site: Site, scan_id: str, path: Path, allow_flagged: bool = False, requested: bool = False
+) -> Send:
     """Put a scan in the queue, replacing any entry that it has."""
     send = Send(
         scan_id=scan_key(scan_id),
         path=path.absolute(),
         queued_at=datetime.now(UTC),
         allow_flagged=allow_flagged,
+        requested=requested,
     )
     with _lock(site):
         write_atomically(_entry(site, scan_id), send.model_dump_json().encode())
@@ -62,7 +69,7 @@ def add(site: Site, scan_id: str, path: Path, allow_flagged: bool = False) -> Se
 def add_if_automatic(header: Header, path: Path) -> None:
     """Queue a patient's scan if the site sends automatically. A failure is only logged."""
     try:
-        if header.exam.patient and _automatic(header):
+        if header.exam.patient and is_automatic(header):
             add(site(PATIENT_WAITING_S), header.scan_id, path)
     except (RotascanError, OSError, ValueError) as error:
         _log.warning("The scan is not queued for the PACS: use `rotascan pacs send`. %s", error)
@@ -71,7 +78,7 @@ def add_if_automatic(header: Header, path: Path) -> None:
 def add_again(site: Site, scan_id: str, path: Path) -> None:
     """Queue a corrected scan again, if it was queued or sent before."""
     if earlier := _read(_entry(site, scan_id)) or receipt(site, scan_id):
-        add(site, scan_id, path, earlier.allow_flagged)
+        add(site, scan_id, path, earlier.allow_flagged, earlier.requested)
 
 
 def entries(site: Site) -> list[Send]:
@@ -105,7 +112,8 @@ def remove(site: Site, scan_id: str) -> None:
         files.remove(_entry(site, scan_id))
 
 
-def _automatic(header: Header) -> bool:
+def is_automatic(header: Header) -> bool:
+    """Return whether the site sends a scan like this one without being asked."""
     try:
         pacs = clinic_settings().pacs
     except InputError:  # a slip in the file must not lose the day's images

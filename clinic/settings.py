@@ -2,9 +2,9 @@
 
 import codecs
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field, StringConstraints
+from pydantic import AfterValidator, Field, StringConstraints, model_validator
 from rotascan.archive.folders import home
 from rotascan.protocols.model import Model, read_toml
 
@@ -37,6 +37,22 @@ class Peer(Model):
     """Its application entity title, which is its name in DICOM."""
     timeout_s: float = Field(default=5.0, gt=0, le=120)
     """How long to wait for the connection, and for each answer."""
+    tls: bool = False
+    """Whether the connection is encrypted, and the server's certificate checked."""
+    ca_file: Path | None = None
+    """The certificates that vouch for the server. The default is the operating system's."""
+    certificate_file: Path | None = None
+    """This scanner's certificate, for a server that asks for one."""
+    key_file: Path | None = None
+    """Its private key, unless that is in the same file."""
+
+    @model_validator(mode="after")
+    def _files_are_used(self) -> Self:
+        if (self.ca_file or self.certificate_file or self.key_file) and not self.tls:
+            raise ValueError("a certificate is named, so set tls = true")
+        if self.key_file and not self.certificate_file:
+            raise ValueError("key_file needs certificate_file")
+        return self
 
     def __str__(self) -> str:
         return f"{self.ae_title} at {self.host}:{self.port}"
@@ -59,7 +75,7 @@ class Pacs(Peer):
     """The hospital's image archive, and what is sent to it."""
 
     automatic: bool = True
-    """Whether each patient scan is queued without being asked for."""
+    """Whether patient scans are queued unasked. The console waits until one is accepted."""
     accept_simulated: bool = False
     """Whether simulated scans are sent too. Set it only for a test PACS."""
 
@@ -69,6 +85,10 @@ class ClinicSettings(Model):
 
     ae_title: Title = "ROTASCAN"
     """This scanner's own application entity title."""
+    institution: Annotated[str, StringConstraints(strip_whitespace=True, max_length=64)] = ""
+    """The hospital's name, for the images."""
+    station_name: Annotated[str, StringConstraints(strip_whitespace=True, max_length=16)] = ""
+    """This scanner's name, for the images. The default is its AE title."""
     worklist: WorklistServer | None = None
     """The worklist server, if the site has one."""
     pacs: Pacs | None = None

@@ -33,6 +33,16 @@ def instance_uid(scan: Scan) -> str:
     )
 
 
+def audit_term(uid: str) -> str:
+    """Return a UID in a form that the audit trail takes, which has no dots."""
+    return f"uid-{uid.replace('.', '-')}"
+
+
+def uid_of_term(term: object) -> str | None:
+    """Return the UID that `audit_term` was given, or None if there is no term."""
+    return str(term).removeprefix("uid-").replace("-", ".") if term else None
+
+
 def study_uid(scan: Scan) -> str:
     """Return the worklist's study UID, or else one that a patient's scans of one day share."""
     exam = scan.exam

@@ -86,7 +86,7 @@ def test_the_list_is_the_days_for_our_modality_in_order_and_is_not_logged(
     assert (first.scheduled.hour, first.scheduled.minute, first.description) == (
         8,
         30,
-        "Both sides",
+        "Microwave: Both sides",
     )
     assert len(found.problems) == 1
     assert "birth_date" in found.problems[0]

@@ -1,0 +1,21 @@
+"""The attributes by which a DICOM image names the trial that it belongs to."""
+
+from rotascan.acquisition.scanfile.reader import Scan
+from rotascan.clinic.values import shortened
+
+
+def trial_attributes(scan: Scan) -> dict[str, str]:
+    """Return the Clinical Trial Subject and Study modules, or nothing for a scan in no study."""
+    exam = scan.exam
+    if not (exam.patient and exam.study_id):
+        return {}
+    values = {
+        "SponsorName": exam.study_id,  # DICOM needs one, and the exam names none
+        "ProtocolID": exam.study_id,
+        "ProtocolName": "",
+        "SiteID": exam.site_id or "",
+        "SiteName": "",
+        "SubjectID": exam.patient.id,  # her pseudonym must never stand beside her name
+        "TimePointID": exam.visit_id or "",
+    }
+    return {f"ClinicalTrial{name}": shortened(value) for name, value in values.items()}
