@@ -4,8 +4,10 @@ import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from numpy.typing import ArrayLike
 from rotascan.acquisition.exam import Exam
 from rotascan.acquisition.files import check_new, expanded
+from rotascan.acquisition.importers.arrays import check_arrays
 from rotascan.acquisition.importers.fresnel import read_fresnel
 from rotascan.acquisition.importers.touchstone import read_touchstone_folder
 from rotascan.acquisition.plan import check_clearance
@@ -33,6 +35,27 @@ def add_scans(paths: Iterable[str | Path], *, operator: str | None = None) -> li
         audit.record(site(), "add", operator, header.exam.patient, [header.scan_id])
     places.remember(site(), {path: header.scan_id for path, header in new.items()})
     return list(new)
+
+
+def import_arrays(
+    path: str | Path,
+    protocol: Protocol | str | Path,
+    frequency_hz: ArrayLike,
+    s21: ArrayLike,
+    exam: Exam,
+) -> Scan:
+    """Write S21 that was measured elsewhere to a new scan file, and return the scan.
+
+    `s21` is complex, with the shape (tx, rx, frequency) and phasors exp(+j w t). `protocol` gives
+    the angles and radii, and `frequency_hz` replaces its band. `exam` says what was scanned, such
+    as `Exam(subject="phantom")`.
+    """
+    path, protocol = new_scan_path(path), load_protocol(protocol)
+    check_clearance(exam, protocol)
+    protocol, frequency_hz, s21 = check_arrays(protocol, frequency_hz, s21)
+    check_new(path, s21.nbytes)
+    write_imported(path, Header(exam=exam, protocol=protocol, source="imported"), frequency_hz, s21)
+    return _opened(path, exam)
 
 
 def import_fresnel(source: str | Path, path: str | Path) -> Scan:
@@ -74,6 +97,10 @@ def import_touchstone(
         status=data.status,
         findings=data.findings,
     )
+    return _opened(path, exam)
+
+
+def _opened(path: Path, exam: Exam) -> Scan:
     if exam.patient:  # wherever the file lies, search, backup and erasure must find her
         add_scans([path], operator=exam.operator)
     return open_scan(path)

@@ -31,6 +31,8 @@ EMPTY_MISFIT = 1e-3
 """Air that fits better than this is an empty cup, and no failed fit."""
 DENSEST_TISSUE = 80
 """The permittivity of water."""
+BEYOND_CUP_MM = 2.5
+"""More than a cup's wall, and just short of where the fit stops."""
 RIVAL_SHARE, RIVAL_BEYOND_MM = 0.7, 15
 LONE_RIVAL_SHARE = 0.45
 """Round a lone simulated lesion, `focused` stays below this. It is asked of a scatterer that does
@@ -80,7 +82,7 @@ def judge(
     # A scatterer's strength does not depend on where the antennas stood, as an image's level does.
     stands_out = scatterer.stands_out if scatterer else brightness >= QUIET_SHARE
     if inputs.breast and refracts:
-        doubt = doubt or _poor_fit(inputs.breast)
+        doubt = doubt or _poor_fit(inputs.breast, inputs.data.radius_mm)
     if stands_out and not refracts:
         doubt = doubt or (
             "This method ignores that tissue slows the waves, so it shows a direction at best. "
@@ -118,17 +120,18 @@ def _too_few_views(data: Measurement) -> str | None:
     return None
 
 
-def _poor_fit(breast: Breast) -> str | None:
+def _poor_fit(breast: Breast, cup_radius_mm: float) -> str | None:
     if breast.misfit >= POOR_MISFIT:
         share = f"{1 - breast.misfit:.0%}"
         return f"A cylinder of tissue explains only {share} of this scan: positions are unsure."
     permittivity = breast.cylinder.permittivity
-    empty_cup = permittivity < AIR_PERMITTIVITY_BELOW and breast.misfit < EMPTY_MISFIT
-    if not (empty_cup or AIR_PERMITTIVITY_BELOW <= permittivity <= DENSEST_TISSUE):
-        return (
-            f"The fitted permittivity, {permittivity:.3g}, is no tissue's: positions are unsure. "
-            "Check the antennas' radii and the cup's size."
-        )
+    if permittivity < AIR_PERMITTIVITY_BELOW and breast.misfit < EMPTY_MISFIT:
+        return None
+    advice = "positions are unsure. Check the antennas' radii and the cup's size."
+    if not AIR_PERMITTIVITY_BELOW <= permittivity <= DENSEST_TISSUE:
+        return f"The fitted permittivity, {permittivity:.3g}, is no tissue's: {advice}"
+    if breast.cylinder.radius_mm > cup_radius_mm + BEYOND_CUP_MM:
+        return f"The fitted breast is wider than its cup: {advice}"
     return None
 
 

@@ -57,6 +57,7 @@ from rotascan.archive import (
     search_scans,
     verify_audit,
 )
+from rotascan.archive.imports import import_arrays
 from rotascan.archive.verifying import verify
 from rotascan.clinic import (
     PeerError,
@@ -172,6 +173,7 @@ __all__ = [
     "find_patient",
     "home",
     "image",
+    "import_arrays",
     "import_fresnel",
     "import_touchstone",
     "interrupted_scans",

@@ -263,3 +263,22 @@ def test_measured_rods_are_found_with_default_options(shared, tmp_path, name, ro
     assert not image.quiet
     assert not image.simulated
     assert not image.warnings
+
+
+def test_an_unsupported_place_is_named_nowhere(scans):
+    image = rotascan.image(scans[0], "huygens")
+    summary, shown = image.summary(), " ".join(drawn(image))
+    assert summary["quiet"]
+    assert summary["warnings"] == [summary["why_quiet"]]
+    for text in (shown, run("image", scans[0], "--method", "huygens").stdout):
+        assert "No place is marked" in text
+        assert "ignores that tissue slows" in text
+        assert "o'clock" not in text
+
+
+def test_the_command_takes_a_band_and_the_pcnns_settings(scans):
+    options = ["--method", "huygens", "--band-ghz", 1, 3, "--pcnn", 2, 0.1, 10, 1, "--json"]
+    result = json.loads(run("image", scans[0], *options).stdout)
+    assert result["parameters"]["band_ghz"] == [1, 3]
+    assert result["pcnn"] == {"beta": 2, "alpha": 0.1, "v": 10, "iterations": 1}
+    assert result["region_area_mm2"] == 9477  # in the first iteration, every pixel fires
