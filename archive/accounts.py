@@ -29,6 +29,7 @@ MAX_ATTEMPTS = 5
 BLOCKED_FOR = timedelta(minutes=5)
 PASSWORD_LENGTHS = range(8, 257)
 IDLE_MINUTES = range(1, 121)
+_DEFAULT_IDLE_MINUTES = 10
 
 _hasher = PasswordHasher()
 
@@ -66,8 +67,8 @@ class _Entry(BaseModel):
 class _File(BaseModel):
     """The contents of accounts.json."""
 
-    idle_minutes: int = Field(default=10, ge=IDLE_MINUTES[0], le=IDLE_MINUTES[-1])
-    entries: list[_Entry] = []
+    idle_minutes: int = Field(ge=IDLE_MINUTES[0], le=IDLE_MINUTES[-1])
+    entries: list[_Entry]
 
     def find(self, name: str) -> _Entry | None:
         return next((e for e in self.entries if _key(e.account.name) == _key(name)), None)
@@ -206,7 +207,7 @@ def _read() -> _File:
     try:
         return _File.model_validate_json(path.read_bytes())
     except FileNotFoundError:
-        return _File()
+        return _File(idle_minutes=_DEFAULT_IDLE_MINUTES, entries=[])
     except OSError as error:
         raise StorageError(f"Cannot read {path}: {error.strerror}.") from None
     except (ValidationError, InputError):

@@ -235,10 +235,14 @@ class Scanner:
         set_baseline: bool = False,
         subject: Subject | None = None,
         operator: str | None = None,
+        reason: str | None = None,
     ) -> DailyResult:
-        """Compare a short scan with the rig's baseline, or make it the baseline."""
+        """Compare a short scan with the rig's baseline, or make it the baseline.
+
+        A new baseline goes into the audit trail, and its `reason` into the rig's history.
+        """
         return self.start_daily_check(
-            set_baseline=set_baseline, subject=subject, operator=operator
+            set_baseline=set_baseline, subject=subject, operator=operator, reason=reason
         ).wait()
 
     def start_daily_check(
@@ -247,10 +251,11 @@ class Scanner:
         set_baseline: bool = False,
         subject: Subject | None = None,
         operator: str | None = None,
+        reason: str | None = None,
         listeners: Iterable[Listener] = (),
     ) -> Job[DailyResult]:
         """Start `daily_check`, and return the running job."""
-        check = DailyCheck(self._instruments, set_baseline, subject, operator)
+        check = DailyCheck(self._instruments, set_baseline, subject, operator, reason)
         return self._start(partial(check.run, self.analyzer_identity), listeners)
 
     def prepare_daily_check(
@@ -259,12 +264,13 @@ class Scanner:
         set_baseline: bool = False,
         subject: Subject | None = None,
         operator: str | None = None,
+        reason: str | None = None,
     ) -> DailyCheck:
         """Return a daily check that has not started, or refuse it. Nothing moves.
 
         Its `instruction` tells the operator what to put in the cup.
         """
-        return DailyCheck(self._instruments, set_baseline, subject, operator)
+        return DailyCheck(self._instruments, set_baseline, subject, operator, reason)
 
     def antenna_status(self) -> AntennaStatus:
         """Return whether this rig's antennas are learnt, so that its scans get a map."""

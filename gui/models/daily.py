@@ -48,8 +48,8 @@ class DailyCheck:
             failed = self._connection.failure_handler("The daily check cannot be read")
             self._reading.run(partial(_statuses, scanner), self._read, failed)
 
-    def run(self, operator: str | None, set_baseline: bool) -> None:
-        """Start the check, or take a new baseline, if the rig is ready."""
+    def run(self, operator: str | None, baseline_reason: str | None) -> None:
+        """Start the check or, given a reason for one, take a new baseline, if the rig is ready."""
         connection = self._connection
 
         def check(scanner: Scanner) -> tuple[DailyResult, _Statuses]:
@@ -60,7 +60,10 @@ class DailyCheck:
                 empty = rotascan.load_phantom("empty").replace(antennas=phantom.antennas)
                 connection.place_phantom(phantom if filled else empty)
             job = scanner.start_daily_check(
-                set_baseline=set_baseline, operator=operator, listeners=[self._listen]
+                set_baseline=baseline_reason is not None,
+                operator=operator,
+                reason=baseline_reason,
+                listeners=[self._listen],
             )
             return connection.wait_for(job), _statuses(scanner)
 

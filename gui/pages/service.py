@@ -4,6 +4,7 @@ from functools import partial
 
 from PyQt6.QtWidgets import QDoubleSpinBox
 from rotascan.acquisition import Pose
+from rotascan.archive import is_practice
 from rotascan.gui.models.workflow import Workflow
 from rotascan.gui.pages.page import OpenSheet, Page
 from rotascan.gui.sheets.antennas import AntennasSheet
@@ -94,7 +95,8 @@ class ServicePage(Page):
             button.setEnabled(self.go.isEnabled() and pose is not None)
         self.home.setEnabled(service.table_is_clear and scanner is not None)
         self.reconnect.setEnabled(idle and connection.source is not None)
-        self.set_up.setEnabled(idle and not self.flow.in_visit)
+        # Practice needs no account, so it must not lead to a real rig.
+        self.set_up.setEnabled(idle and not self.flow.in_visit and not is_practice())
         self.baseline.setEnabled(connection.ready and not self.flow.in_visit)
         self.antennas.setEnabled(self.baseline.isEnabled())
         antennas = self.flow.daily.antennas

@@ -59,7 +59,12 @@ class AntennasSheet(Sheet):
 
     def _begin(self) -> None:
         protocol = next(iter(self._connection.choices.protocols.values()))
-        prepare = partial(Scanner.prepare_antennas, rod_mm=self.rod.value(), protocol=protocol)
+        prepare = partial(
+            Scanner.prepare_antennas,
+            rod_mm=self.rod.value(),
+            protocol=protocol,
+            operator=self._flow.access.name,
+        )
         self._message = None
         self._connection.work(
             "preparing", prepare, partial(setattr, self, "_learning"), self._failed

@@ -26,6 +26,7 @@ class _SaveSheet(AuditedSheet):
         super().__init__(flow, title, 780)
         self.folder = FolderField("Folder", self.changed)
         self.identity = CheckBox("Keep identity", self.changed)
+        self.identity.setEnabled(flow.access.may("administrator"))
         self.privacy_note = Label(role="muted", wrap=True)
         self.setFocusProxy(self.folder)
 

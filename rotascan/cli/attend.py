@@ -26,7 +26,7 @@ def await_position(scanner: Scanner, exam: Exam, remark: str) -> None:
         raise InputError("Not started, so nothing was measured.")
 
 
-def follow_scan(scanner: Scanner, start: Start, as_json: bool) -> None:
+def follow_scan(scanner: Scanner, start: Start, operator: str | None, as_json: bool) -> None:
     """Follow the job and whatever the operator asks for after it, then report and exit."""
     next_start: Start | None = start
     while next_start:
@@ -40,7 +40,7 @@ def follow_scan(scanner: Scanner, start: Start, as_json: bool) -> None:
         if failure and not job.path.exists():
             raise failure
         stored = rotascan.open_scan(job.path)
-        next_start = _offer(scanner, stored, failure) if has_terminal() else None
+        next_start = _offer(scanner, stored, failure, operator) if has_terminal() else None
 
     if as_json:
         error_key = {"error": _explain(stored, failure)} if failure else {}
@@ -59,13 +59,15 @@ def follow_scan(scanner: Scanner, start: Start, as_json: bool) -> None:
         raise typer.Exit(FLAGGED)
 
 
-def _offer(scanner: Scanner, stored: Scan, failure: BaseException | None) -> Start | None:
+def _offer(
+    scanner: Scanner, stored: Scan, failure: BaseException | None, operator: str | None
+) -> Start | None:
     """Ask whether to mend the scan while the patient is still on the table, and return how."""
     # Leaving may lose a GRBL rig's position, and homing needs her off the table.
     if isinstance(failure, KeyboardInterrupt | SystemExit) or not scanner.homed:
         return None
     step, again = remedy(stored, failure), stored.doubtful_passes
-    resume = partial(scanner.start_resume, stored, operator=stored.exam.operator)
+    resume = partial(scanner.start_resume, stored, operator=operator)
     if step and failure:
         say(str(failure))
     if step == "resume" and ask("Once that is put right, the scan can go on from here. Go on?"):
@@ -78,7 +80,8 @@ def _offer(scanner: Scanner, stored: Scan, failure: BaseException | None) -> Sta
         moved = isinstance(failure, rotascan.MovedError)
         why = "The breast has moved" if moved else f"The scan is {stored.doubt}"
         if ask(f"{why}. Scan it again from the start?"):
-            return partial(scanner.start_scan, motion=stored.header.motion, replaces=stored)
+            exam = stored.exam.replace(operator=operator or stored.exam.operator)
+            return partial(scanner.start_scan, exam, motion=stored.header.motion, replaces=stored)
     return None
 
 

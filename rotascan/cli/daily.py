@@ -27,6 +27,9 @@ def daily_check(
     set_baseline: Annotated[
         bool, Option("--set-baseline", help="The rig is sound: make this scan its baseline.")
     ] = False,
+    reason: Annotated[
+        str | None, Option(metavar="TEXT", help="Why a new baseline is set. It stays on record.")
+    ] = None,
     subject: Annotated[
         Subject | None,
         Option(case_sensitive=False, help="What a new baseline scans. At first: empty."),
@@ -48,7 +51,12 @@ def daily_check(
     else:
         with choice.open() as chosen, rotascan.connect(chosen, record=choice.record) as scanner:
             _run(
-                scanner, allow_homing, set_baseline=set_baseline, subject=subject, operator=operator
+                scanner,
+                allow_homing,
+                set_baseline=set_baseline,
+                subject=subject,
+                operator=operator,
+                reason=reason,
             )
             simulated, standing = scanner.simulated, scanner.daily_status()
             _warn_of_antennas(scanner)
@@ -109,6 +117,6 @@ def _print_trend(history: list[DailyResult]) -> None:
                 f"{result.checked_at.astimezone():%Y-%m-%d %H:%M}",
                 "baseline" if result.is_baseline else "passed" if result.passed else "FAILED",
                 *map(figure, (result.difference_db, result.level_db, result.delay_ps)),
-                result.operator or "",
+                ": ".join(filter(None, (result.operator, result.reason))),
             ).rstrip()
         )

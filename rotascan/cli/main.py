@@ -11,6 +11,7 @@ import typer
 
 from rotascan import RotascanError
 from rotascan.cli import (
+    accounts,
     antennas,
     archive,
     audit,
@@ -51,6 +52,7 @@ for commands in (
     export,
     archive,
     audit,
+    accounts,
     doctor,
     clinic,
     evaluate,

@@ -94,5 +94,8 @@ def _add_to_scan(
         home(scanner, allow_homing)
         await_position(scanner, exam, "She must lie just as she did.")
         follow_scan(
-            scanner, partial(scanner.start_resume, stored, repeat=again, operator=operator), as_json
+            scanner,
+            partial(scanner.start_resume, stored, repeat=again, operator=operator),
+            operator,
+            as_json,
         )

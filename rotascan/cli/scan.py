@@ -134,7 +134,7 @@ def scan(
                 motion=motion,
                 replaces=replaces,
             )
-            follow_scan(scanner, start, as_json)
+            follow_scan(scanner, start, request.exam.operator, as_json)
 
 
 def _given(**fields: Any) -> dict[str, Any]:

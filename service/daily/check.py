@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from rotascan.acquisition.errors import AbortedError, MovedError, ScanError, ScanFileError
 from rotascan.acquisition.events import Emit
-from rotascan.acquisition.exam import Exam
+from rotascan.acquisition.exam import Exam, Name
 from rotascan.acquisition.instruments import Instruments
 from rotascan.acquisition.plan import within_travel
 from rotascan.acquisition.request import make_request
@@ -17,16 +17,18 @@ from rotascan.acquisition.scan_jobs import require_homed, run_request
 from rotascan.acquisition.scanfile.reader import Scan
 from rotascan.acquisition.scanfile.verify import verify
 from rotascan.acquisition.steps import Steps
-from rotascan.archive.folders import new_scan_path
+from rotascan.archive import audit
+from rotascan.archive.folders import new_scan_path, site
 from rotascan.drivers.errors import InstrumentError
 from rotascan.protocols.errors import InputError
+from rotascan.protocols.model import Model
 from rotascan.protocols.protocol import DEFAULT_PROTOCOL, Protocol, Ring, RxRing, load_protocol
 from rotascan.protocols.rig import Axis, Rig
 from rotascan.service.daily.antennas import check_antennas
 from rotascan.service.daily.bookkeeping import BOOKKEEPING
 from rotascan.service.daily.comparison import compare
 from rotascan.service.daily.history import Baseline, DailyResult, Subject, history_of, rig_digest
-from rotascan.service.daily.status import INSTRUCTIONS
+from rotascan.service.daily.status import INSTRUCTIONS, daily_status
 
 _TX_DEG = (0, 135)
 _RX_DEG = range(0, 360, 30)
@@ -38,6 +40,12 @@ _UNSTEADY = (
 )
 
 
+class _Reason(Model):
+    """Why a baseline is taken, checked as one short line of text."""
+
+    reason: Name | None
+
+
 class DailyCheck:
     """One daily check, ready to run. Making it raises any `InputError` before the rig moves."""
 
@@ -47,7 +55,11 @@ class DailyCheck:
         set_baseline: bool,
         subject: Subject | None,
         operator: str | None,
+        reason: str | None = None,
     ) -> None:
+        if reason is not None and not set_baseline:
+            raise InputError("A reason is given only for a new baseline.")
+        self._reason = _Reason(reason=reason).reason
         rig = instruments.rig
         if rig.simulation and rig.simulation.replay:
             raise InputError("A replayed scan is no rig, so it has no daily check.")
@@ -77,11 +89,17 @@ class DailyCheck:
         result = DailyResult(
             checked_at=datetime.now(UTC),
             operator=self._request.exam.operator,
+            reason=self._reason,
             scan=self._request.path.name if self._request.path.exists() else None,
             analyzer=analyzer,
             rig_digest=rig_digest(self._instruments.rig, self._instruments.simulated),
             **found,
         )
+        if result.is_baseline:  # on record first, so that none can take effect unrecorded
+            simulated = self._instruments.simulated
+            before = daily_status(self._instruments.rig, simulated=simulated).state
+            details: dict[str, audit.Detail] = {"check_was": before, "simulated": simulated}
+            audit.record(site(), "baseline", result.operator, details=details)
         self._history.add(result)
         if not result.passed:  # An arm may have lost steps, which homing would put right.
             self._instruments.expire_position()

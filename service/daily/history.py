@@ -47,6 +47,8 @@ class DailyResult(Model):
     """The change of that gain, in the part of the band where it was largest."""
     delay_ps: float | None = None
     operator: str | None = None
+    reason: str | None = None
+    """Why a new baseline was taken."""
     scan: ScanName | None = None
     baseline: Baseline | None = None
     """The one in force after this check."""

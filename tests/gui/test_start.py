@@ -69,8 +69,11 @@ def test_simulator_options_are_refused_for_a_rig(capsys):
 def test_the_daily_check_is_shown_when_missing_or_failed_and_run_from_start(homed):
     robot = homed()
     assert "Daily check: missing" in robot.text()
+    assert robot.window.start.offers.primary.text() == "Run the daily check"
     robot.press("Run the daily check")
+    robot.fill({"Operator": "Demo Engineer"})
     robot.press("Take the baseline")
+    assert robot.window.start.offers.primary.text() == "New patient"
     assert "Daily check passed" in robot.text()
     assert "The scanner is ready" in robot.text()
 
@@ -83,6 +86,23 @@ def test_the_daily_check_is_shown_when_missing_or_failed_and_run_from_start(home
     robot.press("Scan all the same")
     assert robot.flow.screen == "patient"
     assert "Daily check: failed" in robot.text()
+    robot.press("Cancel")
+    assert robot.window.start.offers.primary.text() == "Run the daily check"
+
+    robot.flow.connection.simulator.repair()
+    robot.press("Service")
+    robot.press("New daily baseline")
+    robot.fill({"Operator": "Demo Engineer"})
+    assert "Take the baseline" not in robot.buttons()
+    robot.fill({"Reason": "Cable replaced"})
+    robot.press("Take the baseline")
+    last = rotascan.daily_history(robot.flow.connection.scanner.rig)[-1]
+    assert (last.is_baseline, last.reason) == (True, "Cable replaced")
+    entries = [entry for entry in rotascan.audit_entries() if entry.action == "baseline"]
+    assert [(entry.operator, entry.details["check_was"]) for entry in entries] == [
+        ("Demo Engineer", "missing"),
+        ("Demo Engineer", "failed"),
+    ]
 
 
 def test_service_moves_only_while_the_table_is_declared_clear(homed):
