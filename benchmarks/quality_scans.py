@@ -136,7 +136,8 @@ class Scanner:
             return self._revisit(indices, judge)
 
         indices = {points[0].tx: [point[:2] for point in points] for points in passes}
-        sound = {tx: indices[tx] for tx in self._stored if tx not in doubtful}
+        whole = len(self._stored) == len(passes)
+        sound = {tx: points for tx, points in indices.items() if whole and tx not in doubtful}
         found = checker.check_places(sound, self._stored.get, second_look)
         doubtful |= {tx for finding in found for tx in finding.passes}
         for tx, ring in checker.suspect_points(self._stored.get, doubtful).items():

@@ -129,7 +129,9 @@ class Checker:
         suspects = disagreeing_passes(views, self._protocol.movement_tolerance_mm)
 
         def changed(tx: int) -> bool:
-            return any(f.kind != "noise" for f in revisit(self._lit_points(passes[tx])))
+            # A breath can tip one revisit over its limit, but seldom two in a row.
+            points = self._lit_points(passes[tx])
+            return all(any(f.kind != "noise" for f in revisit(points)) for _ in range(2))
 
         later = [] if self._replayed else list(passes)[1:]
         elsewhere = [tx for tx in later if tx in suspects and changed(tx)]
