@@ -21,6 +21,7 @@ from rotascan.archive.exports.publish import RESEARCH_FORMATS, export, export_na
 from rotascan.archive.folders import home, is_practice, scans_folder, set_practice
 from rotascan.archive.imports import add_scans, import_fresnel, import_touchstone
 from rotascan.archive.index import rebuild_index
+from rotascan.archive.last_backup import BackupStatus, backup_status
 from rotascan.archive.patients import Clash, ClashError, find_clash, find_patient
 from rotascan.archive.pseudonyms import pseudonym
 from rotascan.archive.restore import Restoration, restore_backup
@@ -46,6 +47,7 @@ __all__ = [
     "AuditCheck",
     "AuditEntry",
     "Backup",
+    "BackupStatus",
     "Clash",
     "ClashError",
     "Correction",
@@ -65,6 +67,7 @@ __all__ = [
     "add_scans",
     "audit_entries",
     "back_up",
+    "backup_status",
     "change_account",
     "erase",
     "expanded",

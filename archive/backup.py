@@ -22,6 +22,7 @@ from rotascan.archive import (
     backup_folder,
     copies,
     folders,
+    last_backup,
     places,
     settings,
     trail,
@@ -326,6 +327,7 @@ class _BackupRun:
         counts = {"copied": copied, "unchanged": unchanged, "problems": len(self._problems)}
         try:
             audit.record(self._site, "backup", operator, details={**counts, **details})
+            last_backup.remember(self._site, self._target.folder, self._as_of)
         except StorageError as error:  # a failing disk turns read-only, and needs its backup most
             self._notes.append(f"The audit trail could not record this backup. {error.problem}")
         self._copy_trail()

@@ -1,7 +1,9 @@
 """The scanner in a hospital: PDF reports, DICOM images, the worklist and the PACS."""
 
 from rotascan.clinic.accepting import accept_scan, reject_scan
+from rotascan.clinic.configuring import check_peers, save_clinic_settings
 from rotascan.clinic.correcting import correct, swap_sides
+from rotascan.clinic.day import Day, end_of_day
 from rotascan.clinic.documents import export_dicom, export_pdf, other_side
 from rotascan.clinic.errors import PeerError
 from rotascan.clinic.formats import EXPORT_FORMATS, ExportFormat, export_as
@@ -20,6 +22,7 @@ from rotascan.clinic.tasks import PacsTask, close_pacs_task, pacs_tasks
 __all__ = [
     "EXPORT_FORMATS",
     "ClinicSettings",
+    "Day",
     "ExportFormat",
     "Pacs",
     "PacsTask",
@@ -30,11 +33,13 @@ __all__ = [
     "WorklistServer",
     "accept_scan",
     "cancel_send",
+    "check_peers",
     "clinic_settings",
     "clinic_settings_path",
     "close_pacs_task",
     "correct",
     "deliver",
+    "end_of_day",
     "export_as",
     "export_dicom",
     "export_pdf",
@@ -43,6 +48,7 @@ __all__ = [
     "pacs_tasks",
     "queue_send",
     "reject_scan",
+    "save_clinic_settings",
     "swap_sides",
     "worklist",
 ]

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from rotascan.archive import Backup
+from rotascan.archive import Backup, BackupStatus, backup_status
 from rotascan.gui.models.message import Message, count
 from rotascan.gui.models.workflow import Workflow
 from rotascan.gui.sheets.audited import AuditedSheet
@@ -14,19 +14,38 @@ import rotascan
 
 
 class BackupSheet(AuditedSheet):
-    """Asks for a folder, and reports what was copied to it."""
+    """Backs up to the last backup's folder, or to one that an administrator chooses.
 
-    def __init__(self, flow: Workflow) -> None:
+    With `at_once` it starts unasked, if there is a folder to go to.
+    """
+
+    def __init__(self, flow: Workflow, at_once: bool = False) -> None:
         super().__init__(flow, "Back up the archive")
+        self._at_once = at_once
         self.folder = FolderField("Folder on another disk", self.changed)
         self.new = CheckBox("New backup")
-        self.setFocusProxy(self.folder)
+        # A backup names every patient, so not everyone may say where it goes.
+        self._may_choose = flow.access.may("administrator")
+        for widget in (self.folder, self.new):
+            widget.setEnabled(self._may_choose)
+        self.setFocusProxy(self.folder if self._may_choose else self.operator)
         advice = "The copy holds the patients' names, so keep it as safe as this computer."
         self.lay_out(Label(advice, wrap=True), self.folder, self.new, self.operator)
+        self.task.run(backup_status, self._recall, "The last backup cannot be looked up")
 
     def refresh(self) -> None:
         super().refresh()
         self.offer("Back up", self._back_up, self.folder.path)
+
+    def _recall(self, last: BackupStatus) -> Message | None:
+        if last.folder is None and not self._may_choose:
+            return Message("warn", "There is no backup folder", "An administrator must choose one.")
+        if last.folder and not self.folder.path:
+            self.folder.field.show_text(str(last.folder))
+            if self._at_once:
+                self._back_up()
+                return self.task.message
+        return None
 
     def _back_up(self) -> None:
         if folder := self.folder.path:
