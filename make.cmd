@@ -2,7 +2,7 @@
 rem The Makefile's targets for Windows: make demo, make gui, make test and make shortcut.
 setlocal
 cd /d "%~dp0"
-rem The words after "demo" go to the scan, and those after "test" to pytest.
+rem The words after "test" go to pytest.
 set WORDS=%*
 set BIN=.venv\Scripts
 set PIP_DISABLE_PIP_VERSION_CHECK=1
@@ -32,13 +32,9 @@ exit /b 1
 :demo
 if exist demo rmdir /s /q demo
 set ROTASCAN_HOME=demo
-<<<<<<< Updated upstream
 %BIN%\rotascan learn-antennas --simulate --speed max
 if errorlevel 1 exit /b 1
 %BIN%\rotascan scan --simulate --speed max --phantom glandular-lesion -o demo\scan.h5 --patient-id DEMO-0001 --side left --cup 110 --operator "Demo Operator"
-=======
-%BIN%\rotascan scan --simulate --speed max -o demo\scan.h5 --patient-id DEMO-0001 --side left --cup 110 --operator "Demo Operator" %WORDS:~4%
->>>>>>> Stashed changes
 if errorlevel 1 exit /b 1
 %BIN%\rotascan verify demo\scan.h5
 if errorlevel 1 exit /b 1

@@ -5,7 +5,7 @@ import sysconfig
 from pathlib import Path
 
 import platformdirs
-from PyQt6.QtGui import QGuiApplication
+from PyQt6.QtWidgets import QApplication
 from rotascan.gui.look.icons import application_icon
 
 
@@ -32,7 +32,7 @@ def make_shortcut(folder: Path) -> Path:
 
 
 if __name__ == "__main__":
-    application = QGuiApplication([])
+    application = QApplication(sys.argv[:1])
     try:
         print(f"Made {make_shortcut(platformdirs.user_desktop_path())}.")
     except OSError as error:
