@@ -6,6 +6,7 @@ from rotascan.acquisition.antennas import learn_antennas
 from rotascan.acquisition.antennas_file import save_antennas
 from rotascan.acquisition.events import Emit
 from rotascan.acquisition.exam import Exam
+from rotascan.acquisition.files import move
 from rotascan.acquisition.instruments import Instruments
 from rotascan.acquisition.request import PlannedScan, make_request
 from rotascan.acquisition.scan_jobs import require_homed, run_request
@@ -85,7 +86,7 @@ class AntennaLearning:
             raise InputError(f"The last scan is unfit. {scan.findings[0].message}")
         else:
             assert self._model is not None
-            scan.path.replace(self._folder / CHECK)
+            move(scan.path, self._folder / CHECK)
             save_antennas(self._model, self._folder / ANTENNAS)
         self.scans_done += 1
 

@@ -24,6 +24,7 @@ def provenance(scan: Scan) -> list[tuple[str, str]]:
         ("Accession", exam.accession_number or ""),
         ("Notes", exam.notes or ""),
         ("Daily check", header.daily_check.state if header.daily_check else ""),
+        ("Antennas", "learnt, and stored in the scan" if scan.antennas else ""),
         ("Analyzer", header.analyzer.identity if header.analyzer else ""),
         ("Turntable", header.turntable.identity if header.turntable else ""),
         ("File", scan.path.name),

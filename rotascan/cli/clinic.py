@@ -15,6 +15,7 @@ from typer import Argument, Option
 import rotascan
 from rotascan import InputError, Scan
 from rotascan.acquisition import has_map
+from rotascan.archive.names import scan_key
 from rotascan.cli import options, wildcards
 from rotascan.cli.output import print_json, print_table, say
 from rotascan.clinic import Send, WorklistEntry, cancel_send, clinic_settings, clinic_settings_path
@@ -130,11 +131,12 @@ def scheduled(accession_number: str) -> dict[str, Any]:
 
 
 def send_if_queued(scan: Scan) -> None:
-    """Try once to send a scan that has just ended or been corrected, but not older ones.
+    """Try once to send a scan that has just ended or been corrected.
 
     A map takes a while to make, so its scan is left to a process that outlives this command.
     """
-    if has_map(scan) and any(one.path == scan.path for one in rotascan.outbox()):
+    queued = scan_key(scan.header.scan_id) in {one.scan_id for one in rotascan.outbox()}
+    if queued and scan.sound and has_map(scan):
         _send_in_background()
         say("PACS: the map is being made and sent. `rotascan pacs queue` shows what is left.")
         return

@@ -127,6 +127,7 @@ def print_scan(scan: rotascan.Scan, identity: bool = False) -> None:
             "Replaces": header.replaces,
             "Analyzer": header.analyzer and header.analyzer.identity,
             "Daily check": check and check.state,
+            "Antennas": scan.antennas and "learnt, and stored in the scan",
             "Retries": sum(entry.kind == "retry" for entry in scan.log) or None,
         }
     )

@@ -44,13 +44,13 @@ def antenna_status(rig: Rig | str | Path, *, simulated: bool = False) -> Antenna
             return AntennaStatus("missing", "The antennas have not been learnt.")
         model = load_antennas(folder / ANTENNAS)
         checks = (one.antennas for one in history_of(rig, simulated).newest_first() if one)
-        latest = next((one for one in checks if one), None)
+        latest = next((one for one in checks if one and one.learning == folder.name), None)
     except (OSError, StorageError, InputError):
         return AntennaStatus("changed", f"The learnt antennas cannot be read. {_ADVICE}")
     radii_mm = (model.tx_radius_mm, model.rx_radius_mm), (rig.tx.radius_mm, rig.rx.radius_mm)
     if not np.allclose(*radii_mm, rtol=0, atol=SAME_RADIUS_MM):
         return AntennaStatus("changed", f"The antennas were learnt at other radii. {_ADVICE}")
-    if latest and latest.learning == folder.name and latest.problem:
+    if latest and latest.problem:
         return AntennaStatus("changed", latest.problem)
     return AntennaStatus("learnt", f"The antennas are learnt, to {model.misfit_db:.0f} dB.", model)
 

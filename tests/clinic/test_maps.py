@@ -8,6 +8,7 @@ import pydicom
 import pytest
 from pydicom.pixels import apply_modality_lut
 from rotascan.acquisition import MapMaker, has_map
+from rotascan.cli import clinic
 
 import rotascan
 from tests import mapped_scans
@@ -51,9 +52,23 @@ def test_dicom_pixels_read_as_permittivity(scan, tmp_path):
     assert "Relative permittivity at 3 GHz" in dataset.DerivationDescription
 
 
+def test_a_map_is_valid_dicom(scan, tmp_path, validate):
+    assert validate(rotascan.export_dicom(scan, tmp_path / "map.dcm")) == []
+
+
 def test_the_report_has_a_page_for_the_map_and_one_for_the_radar_image(scan, tmp_path):
     report = rotascan.export_pdf(scan, tmp_path / "report.pdf").read_bytes()
     assert len(re.findall(rb"/Type /Page\b", report)) == 2
+
+
+def test_the_command_line_leaves_a_map_to_another_process(scan, pacs, monkeypatch):
+    started = []
+    monkeypatch.setattr(clinic, "_send_in_background", lambda: started.append(True))
+    clinic.send_if_queued(scan)
+    assert started == []
+    rotascan.queue_send(scan)
+    clinic.send_if_queued(scan)
+    assert (started, pacs.images) == ([True], [])
 
 
 def test_a_paused_map_rests_and_closing_ends_it(scan):
