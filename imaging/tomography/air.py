@@ -19,7 +19,7 @@ class ObjectsInAir:
     stages: tuple[Stage, ...] = (
         Stage(2e9, frequencies=2, pixel_mm=8.0, steps=6, rivals=1),
         Stage(4e9, frequencies=3, pixel_mm=5.5, steps=5, rivals=1),
-        Stage(6e9, frequencies=4, pixel_mm=3.5, steps=6, rivals=1),
+        Stage(6.4e9, frequencies=4, pixel_mm=3.5, steps=6, rivals=1),
     )
     usual_top = 100.0
     edge_cost_per_mm = 3e-3

@@ -116,7 +116,7 @@ class BreastInCup:
         outer_mm = self.radius_mm - TYPICAL_GAP_MM + waves @ (outline * OUTLINE_SPREADS_MM)
         outer_mm = outer_mm.clip(self.radius_mm / 3, self.rim_mm - THINNEST_GAP_MM)
         thickness = np.exp((waves[:, : len(skin)] @ (skin * SKIN_SPREADS)).clip(-3, 1.3))
-        return outer_mm, TYPICAL_SKIN_MM * thickness
+        return outer_mm, np.minimum(TYPICAL_SKIN_MM * thickness, outer_mm / 2)
 
     def materials(self, numbers: Real, frequency_hz: float) -> Complex:
         """Return the permittivity of the map's unit, fat, skin, air and the cup's wall."""

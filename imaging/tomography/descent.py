@@ -38,8 +38,8 @@ SETTLED = 0.06
 """A step that lowers the cost by less than this ends a descent."""
 MISFIT_FLOOR = 3e-5
 """The solver's own error. To fit more closely than this is to put that error into the map."""
-BOUNCE_DOUBT = 0.3
-"""An RX that sends back all that it hears must lower the misfit by this share to be believed."""
+EFFECT_COST = 0.3
+"""An effect of the antennas at its full size must lower the misfit by this share to be believed."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,15 +57,14 @@ def _eased(values: Real, faint: float) -> float:
 
 
 def _compare(observation: Observation, field: ComplexSingle, response: Complex) -> _Solved:
-    """Fit the two things that the scan leaves open: the gain, and how much the RX sends back."""
+    """Fit what the antennas' model leaves open: the gain, and its `antenna_effects`."""
     predicted = observation.predicted(response)
     gain, left = split_gain(observation.measured.ravel(), predicted.ravel())
-    _, bounced = split_gain(
-        gain * observation.bounced(predicted, response).ravel(), predicted.ravel()
-    )
-    doubt = BOUNCE_DOUBT * np.vdot(left, left) + MISFIT_FLOOR
-    share = np.vdot(bounced, left) / (np.vdot(bounced, bounced) + doubt)
-    return _Solved(field, predicted, complex(gain), left - share * bounced)
+    effects = gain * observation.antenna_effects(predicted, response)
+    _, effects = split_gain(effects, predicted.ravel())
+    doubt = (EFFECT_COST * np.vdot(left, left) + MISFIT_FLOOR) * np.eye(len(effects))
+    shares = np.linalg.solve(effects.conj() @ effects.T + doubt, effects.conj() @ left)
+    return _Solved(field, predicted, complex(gain), left - shares @ effects)
 
 
 @dataclass(frozen=True, eq=False)

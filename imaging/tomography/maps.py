@@ -28,6 +28,8 @@ MOST_PASSES = 20
 TISSUE_SCALE = 70.0
 OUTLINE_POINTS = 72
 LARGEST_CUP_MM = 160
+OVERREACH = 1.3
+"""If a scan has few frequencies, they are used up to this multiple of the last stage's top."""
 EMPTY_CUP = 0.05
 """A breast changes more than half of the scan's power, and a cup less than this share."""
 FEWEST_DIRECTIONS, FEWEST_RX, FEWEST_FREQUENCIES, LOWEST_TOP_HZ = 4, 24, 3, 2.9e9
@@ -156,7 +158,7 @@ def _usable(
 ) -> NDArray[np.intp]:
     """Return the indices of the frequencies to choose from, in rising order."""
     hz, top_hz = data.frequency_hz, stages[-1].top_hz
-    usable = (data.power() > 0) & (hz >= BAND_HZ[0]) & (hz <= 1.1 * top_hz)
+    usable = (data.power() > 0) & (hz >= BAND_HZ[0]) & (hz <= OVERREACH * top_hz)
     if empty is not None:
         usable &= empty.power() > 0
     if antennas:
@@ -192,9 +194,9 @@ def _doubts(
             f"A map needs the TX in {FEWEST_DIRECTIONS} or more directions, with {FEWEST_RX} or "
             "more RX points for each. This scan has too few."
         )
-    if len(last) < FEWEST_FREQUENCIES or last[-1].frequency_hz < LOWEST_TOP_HZ:
+    if data.cup_mm and (len(last) < FEWEST_FREQUENCIES or last[-1].frequency_hz < LOWEST_TOP_HZ):
         doubts.append(
-            f"A map needs {FEWEST_FREQUENCIES} or more frequencies, reaching "
+            f"A breast needs {FEWEST_FREQUENCIES} or more frequencies, reaching "
             f"{LOWEST_TOP_HZ / 1e9:g} GHz. This scan has too few."
         )
     return tuple(doubts)

@@ -9,6 +9,8 @@ from rotascan.imaging.tomography.antennas import AntennaModel, air_wavenumber, o
 
 SPARE_ORDERS = 7
 """Harmonics are kept up to this many past the wavenumber times the radius of the disc."""
+UNSURE_ORDER = 8
+"""At about this harmonic, the two antennas' shares of the signal could be wrong altogether."""
 FAINTEST = 3e-3
 """A subject that changes less than this share of the scan's power is as good as absent."""
 WEAKEST_PATTERN = 0.01
@@ -48,14 +50,22 @@ class Observation:
         on_rim = self.tx_loads @ response.T
         return np.asarray(self.offset + (self.rx_weights @ on_rim[..., None])[..., 0])
 
-    def bounced(self, predicted: Complex, response: Complex) -> Complex:
-        """Return the change in S21 if the RX sent back all that it hears, to first order.
+    def antenna_effects(self, predicted: Complex, response: Complex) -> Complex:
+        """Return the (effect, datum) changes in S21 from what the antennas' model leaves open.
 
-        The subject returns that wave to the RX. The mean over the ring is left to the gain.
+        First, the RX sends back some of what it hears, and the subject returns it. The mean of that
+        over the ring is left to the gain. Then, round things such as the rod show only the product
+        of the TX's and the RX's share of each harmonic. So a factor that is linear or quadratic
+        in the order may belong to the other antenna. Each is about as large as it could be.
         """
         echo = 2j / np.pi * ((self.rx_waves @ response) * self.rx_waves[..., ::-1]).sum(axis=-1)
         sweeps = (echo - echo[echo != 0].mean())[..., None] * (self.patterns @ predicted[..., None])
-        return np.asarray((self.patterns.conj().mT @ sweeps)[..., 0])
+        effects = [self.patterns.conj().mT @ sweeps]
+        n = orders_of(self.tx_loads) / UNSURE_ORDER
+        for factor in (n / UNSURE_ORDER, n**2):
+            moved = (factor[:, None] - factor) * response
+            effects.append(self.rx_weights @ (self.tx_loads @ moved.T)[..., None])
+        return np.reshape(effects, (len(effects), -1))
 
 
 def observe(
