@@ -31,6 +31,7 @@ nav:
       - scan-file.md
       - imaging.md
       - imaging-accuracy.md
+      - tomography.md
   - Study sites: [archive.md, exports.md, evaluation.md]
   - Engineers:
       - bring-up.md

@@ -19,8 +19,6 @@ def learn_antennas(empty: Scan | str | Path, rod: Scan | str | Path, rod_mm: flo
     scans = {"empty scan": open_scan(empty), "rod's scan": open_scan(rod)}
     data = []
     for what, scan in scans.items():
-        if scan.exam.patient:
-            raise InputError(f"The {what} is of a patient.", "Give the two calibration scans.")
         # Findings are not held against these scans: the checks expect tissue, not metal.
         doubts_of(scan, what, allowed=True)
         if not scan.complete:

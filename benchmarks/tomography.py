@@ -12,8 +12,9 @@ import time
 from pathlib import Path
 
 import numpy as np
+from rotascan.acquisition.images import measurement_of
 from rotascan.evaluation.phantoms import random_breast, write_scan
-from rotascan.imaging.methods import REGISTRY
+from rotascan.imaging.methods import REGISTRY, reconstruct
 from rotascan.protocols.phantom import Antennas, Rod, load_phantom
 from rotascan.simulators.anatomy import true_section
 
@@ -48,21 +49,40 @@ def scan_file(folder: Path, kind: str, number: int) -> Path:
 
 def result(folder: Path, method: str, kind: str, seed: int) -> dict:
     """Return what a method says of one scan, imaging it unless that has been done."""
-    kept = folder / method / f"{kind}-{seed}.json"
-    if not kept.exists():
-        rig, options = seed % len(RIGS), {}
-        if method == "tomography":
-            options["antennas"] = path = folder / f"antennas-{rig}.h5"
-            if not path.exists():
-                scans = (scan_file(folder, name, rig) for name in ("empty", "rod"))
-                rotascan.save_antennas(rotascan.learn_antennas(*scans, rod_mm=80), path)
-        scan, start = scan_file(folder, kind, seed), time.process_time()
-        image = rotascan.image(scan, method, **options)
-        summary = image.summary() | {"cpu_s": time.process_time() - start}
-        kept.parent.mkdir(exist_ok=True)
-        np.save(kept.with_suffix(".npy"), image.values.astype(np.float32))
-        kept.write_text(json.dumps(summary))
-    return json.loads(kept.read_text())
+    name = f"{kind}-{seed}.json"
+    if not (folder / method / name).exists():
+        scan = scan_file(folder, kind, seed)
+        found = by_radar(scan) if method in rotascan.METHODS else by_tomography(scan, seed)
+        for each, summary in found.items():
+            (folder / each).mkdir(exist_ok=True)
+            (folder / each / name).write_text(json.dumps(summary))
+    return json.loads((folder / method / name).read_text())
+
+
+def by_tomography(scan: Path, seed: int) -> dict[str, dict]:
+    """Map a scan with the antennas of its rig, which are learnt first if need be."""
+    rig = seed % len(RIGS)
+    if not (antennas := scan.with_name(f"antennas-{rig}.h5")).exists():
+        scans = (scan_file(scan.parent, kind, rig) for kind in ("empty", "rod"))
+        rotascan.save_antennas(rotascan.learn_antennas(*scans, rod_mm=80), antennas)
+    start = time.process_time()
+    summary = rotascan.image(scan, antennas=antennas).summary()
+    return {"tomography": summary | {"cpu_s": time.process_time() - start}}
+
+
+def by_radar(scan: Path) -> dict[str, dict]:
+    """Image a scan by every radar method at once, since they can share their fit of a cylinder."""
+    data, breast, found = measurement_of(rotascan.open_scan(scan)), None, {}
+    for method in rotascan.METHODS:
+        image = reconstruct(data, method, breast=breast)
+        breast, peak_mm = breast or image.breast, image.intensity.peak_mm
+        found[method] = {
+            "peak_x_mm": peak_mm.real,
+            "peak_y_mm": peak_mm.imag,
+            "quiet": not image.support.stands_out,
+            "warnings": image.warnings,
+        }
+    return found
 
 
 def report(folder: Path, method: str, seeds: range) -> None:
@@ -77,10 +97,9 @@ def report(folder: Path, method: str, seeds: range) -> None:
         np.array([not one["quiet"] and not one["warnings"] for one in group])
         for group in (lesions, twins)
     )
-    cpu_s = [one["cpu_s"] for one in lesions + twins]
     counts = [hit, hit & marked, ~hit & marked, twin_marked]
     cells = [*(str(one.sum()) for one in counts), f"{np.median(errors_mm):.1f} mm"]
-    print(f"| `{method}` | {' | '.join(cells)} | {np.median(cpu_s):.1f} s, {max(cpu_s):.1f} s |")
+    print(f"| `{method}` | {' | '.join(cells)} |")
     if method == "tomography":
         found = [one["parameters"] for one in lesions + twins]
         shares = [one["dense_share"] for one in found[len(seeds) :]]
@@ -90,6 +109,10 @@ def report(folder: Path, method: str, seeds: range) -> None:
             f"\nDense share of the twins, off by: median {np.median(off):.3f}, most {max(off):.3f}"
         )
         print(f"Misfit in dB, best, median and worst: {misfits_db}")
+        print(
+            "CPU seconds, likewise:",
+            np.percentile([one["cpu_s"] for one in lesions + twins], [0, 50, 100]).round(1),
+        )
         print(f"With warnings: {sum(bool(one['warnings']) for one in lesions + twins)}\n")
 
 
@@ -100,10 +123,11 @@ def main() -> None:
     parser.add_argument("--breasts", type=int, default=60)
     parser.add_argument("--first-seed", type=int, default=FIRST_SEED)
     arguments = parser.parse_args()
+    arguments.folder.mkdir(parents=True, exist_ok=True)
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.breasts)
     print(
         f"| Of {len(seeds)} | Peak on the lesion | and marked | Wrong place marked | Twins marked "
-        "| Median error | CPU: median, most |\n|---|---|---|---|---|---|---|"
+        "| Median error |\n|---|---|---|---|---|---|"
     )
     for method in arguments.methods:
         report(arguments.folder, method, seeds)

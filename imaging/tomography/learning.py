@@ -27,7 +27,9 @@ CENTRE_RANGE_MM = (-12.0, 25.0)
 SPARE_ORDERS = 8
 """A wave has died away this many harmonics past its wavenumber times the radius."""
 NOISE_FLOOR = 1e-7
-POOR_FIT_DB = -25.0
+POOR_FIT_DB = -32.0
+"""A rod that is 10 mm wider or narrower than was said leaves -30 dB or more."""
+LEAST_FRONT_TO_BACK = 0.5
 
 
 def fit_antennas(empty: Measurement, rod: Measurement, rod_mm: float) -> AntennaModel:
@@ -44,15 +46,8 @@ def fit_antennas(empty: Measurement, rod: Measurement, rod_mm: float) -> Antenna
         bounds=(low_mm, high_mm),
         options={"xatol": 0.2},
     ).x
+    _check_fits([pair.fit(centre_mm) for pair in sample], rod_mm)
     fits = [pair.fit(centre_mm) for pair in pairs]
-
-    misfit_db = float(10 * np.log10(np.median([fit.misfit for fit in fits]) + 1e-20))
-    if misfit_db > POOR_FIT_DB:
-        raise InputError(
-            f"The two scans do not fit an empty chamber and a centred metal rod of {rod_mm:g} mm: "
-            f"the misfit is {misfit_db:.0f} dB, and must be below {POOR_FIT_DB:.0f} dB.",
-            "Check the order of the scans and the rod's diameter, and that the rod is centred.",
-        )
     most = max(fit.incident.shape[1] for fit in fits)
     padded = [np.pad(f.incident, ((0, 0), ((most - f.incident.shape[1]) // 2,) * 2)) for f in fits]
     return AntennaModel(
@@ -63,7 +58,25 @@ def fit_antennas(empty: Measurement, rod: Measurement, rod_mm: float) -> Antenna
         incident=np.array(padded),
         rx_pattern=np.array([fit.pattern for fit in fits]),
         rx_centre_mm=float(centre_mm),
-        misfit_db=misfit_db,
+        misfit_db=_misfit_db(fits),
+    )
+
+
+def _misfit_db(fits: list["_Fit"]) -> float:
+    return float(10 * np.log10(np.median([fit.misfit for fit in fits]) + 1e-20))
+
+
+def _check_fits(fits: list["_Fit"], rod_mm: float) -> None:
+    """Refuse scans that no antennas explain, or only an RX that is deaf to the rod's echo."""
+    if (misfit_db := _misfit_db(fits)) > POOR_FIT_DB:
+        cause = f"the misfit is {misfit_db:.0f} dB, and must be below {POOR_FIT_DB:.0f} dB"
+    elif np.median([fit.front_to_back for fit in fits]) < LEAST_FRONT_TO_BACK:
+        cause = "the RX hears too little of the rod"
+    else:
+        return
+    raise InputError(
+        f"The scans do not fit an empty chamber and a centred metal rod of {rod_mm:g} mm: {cause}.",
+        "Check the order of the scans and the rod's diameter, and that the rod is centred.",
     )
 
 
@@ -108,6 +121,8 @@ class _Fit:
     pattern: Complex
     misfit: float
     cost: float
+    front_to_back: float
+    """How well the RX hears a wave from the axis, against one from behind."""
 
 
 class _Pair:
@@ -174,4 +189,6 @@ class _Pair:
         # slowly enough with frequency to be interpolated.
         incident /= incident[:, len(self._n) // 2].mean()
         misfit = float(np.linalg.norm(left_over(z)) ** 2 / 2)
-        return _Fit(incident, pattern, misfit, 2 * found.cost + 1e-20)
+        front = outgoing[len(self._n) // 2]
+        front_to_back = abs(pattern @ front) / abs(pattern @ front.conj())
+        return _Fit(incident, pattern, misfit, 2 * found.cost + 1e-20, front_to_back)

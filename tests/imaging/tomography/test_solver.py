@@ -40,4 +40,4 @@ def test_the_solver_agrees_with_the_exact_series(protocol, monkeypatch, index, b
             estimate = Estimate(descent.pixels, gland.clip(0, 1)[None], numbers)
             return 10 * np.log10(descent.evaluate(estimate).misfits[0])
 
-        assert misfit_db(21 + 10j) < bound_db < -25 < misfit_db(21 - 10j)
+        assert misfit_db(21 + 10j) < bound_db < misfit_db(21 - 10j) - 6
