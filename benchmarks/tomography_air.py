@@ -12,13 +12,12 @@ from pathlib import Path
 
 import numpy as np
 from rotascan.acquisition.importers.fresnel import read_fresnel
+from rotascan.imaging import Measurement
 from rotascan.imaging.cylinder import direct_wave
 from rotascan.imaging.grid import pixels_mm
 from rotascan.imaging.tomography.maps import invert
 from rotascan.protocols.phantom import Inclusion, Phantom
 from rotascan.simulators.field import Field
-
-from rotascan.imaging import Measurement
 
 NOISE_DB = -25
 METAL_S_PER_M = 50  # the most that a phantom may have
