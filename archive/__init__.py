@@ -19,7 +19,7 @@ from rotascan.archive.backup import Backup, back_up
 from rotascan.archive.erasure import Erasure, erase, plan_erasure
 from rotascan.archive.exports.publish import RESEARCH_FORMATS, export, export_name, export_table
 from rotascan.archive.folders import home, is_practice, scans_folder, set_practice
-from rotascan.archive.imports import add_scans, import_fresnel, import_touchstone
+from rotascan.archive.imports import add_scans, import_arrays, import_fresnel, import_touchstone
 from rotascan.archive.index import rebuild_index
 from rotascan.archive.last_backup import BackupStatus, backup_status
 from rotascan.archive.patients import Clash, ClashError, find_clash, find_patient
@@ -79,6 +79,7 @@ __all__ = [
     "find_visit",
     "home",
     "idle_minutes",
+    "import_arrays",
     "import_fresnel",
     "import_touchstone",
     "interrupted_scans",
