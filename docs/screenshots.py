@@ -4,6 +4,8 @@ xvfb-run -a -s "-screen 0 1366x768x24" python -m docs.screenshots
 """
 
 import os
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -13,7 +15,11 @@ from PyQt6.QtWidgets import QApplication
 from tests.gui.robot import Robot
 
 FOLDER = Path(__file__).with_name("images")
-CONSOLE = "--simulate --speed 40 --seed 1 --right-phantom healthy --fault patient-twitch@270"
+CONSOLE = (
+    "--simulate --speed 40 --seed 1 --phantom glandular-lesion --right-phantom glandular "
+    "--fault patient-twitch@270"
+)
+LEARN = "-m rotascan learn-antennas --simulate --speed max"
 
 
 def save(robot, name):
@@ -53,6 +59,7 @@ if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
     application = QApplication([])
     with tempfile.TemporaryDirectory() as os.environ["ROTASCAN_HOME"]:
+        subprocess.run([sys.executable, *LEARN.split()], check=True)
         robot = Robot(*CONSOLE.split(), size=(1366, 768))
         try:
             visit(robot)
