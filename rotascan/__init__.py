@@ -47,6 +47,7 @@ from rotascan.archive import (
     find_clash,
     find_patient,
     home,
+    import_arrays,
     import_fresnel,
     import_touchstone,
     interrupted_scans,
@@ -57,7 +58,6 @@ from rotascan.archive import (
     search_scans,
     verify_audit,
 )
-from rotascan.archive.imports import import_arrays
 from rotascan.archive.verifying import verify
 from rotascan.clinic import (
     PeerError,
