@@ -1,7 +1,8 @@
 """Planning, running, checking and storing scans."""
 
 from rotascan.acquisition.events import Listener
-from rotascan.acquisition.exam import Side
+from rotascan.acquisition.exam import ORDER_FIELDS, Side
+from rotascan.acquisition.identity import id_key, readable_name
 from rotascan.acquisition.mapping import MapMaker, has_map
 from rotascan.acquisition.plan import Pose
 from rotascan.acquisition.quality.findings import Verdict
@@ -11,6 +12,7 @@ from rotascan.acquisition.scanfile.header import Motion
 from rotascan.acquisition.scanfile.writer import MeasuredSweep
 
 __all__ = [
+    "ORDER_FIELDS",
     "Correction",
     "Listener",
     "MapMaker",
@@ -21,5 +23,7 @@ __all__ = [
     "Side",
     "Verdict",
     "has_map",
+    "id_key",
+    "readable_name",
     "remedy",
 ]

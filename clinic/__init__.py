@@ -9,7 +9,7 @@ from rotascan.clinic.errors import PeerError
 from rotascan.clinic.formats import EXPORT_FORMATS, ExportFormat, export_as
 from rotascan.clinic.modality_worklist import Worklist, WorklistEntry, worklist
 from rotascan.clinic.queue import Send
-from rotascan.clinic.sending import cancel_send, deliver, outbox, queue_send
+from rotascan.clinic.sending import cancel_send, deliver, outbox, queue_send, send_status
 from rotascan.clinic.settings import (
     ClinicSettings,
     Pacs,
@@ -49,6 +49,7 @@ __all__ = [
     "queue_send",
     "reject_scan",
     "save_clinic_settings",
+    "send_status",
     "swap_sides",
     "worklist",
 ]

@@ -4,12 +4,14 @@ import io
 from pathlib import Path
 
 from rotascan.acquisition.destinations import destination
+from rotascan.acquisition.exam import Side
 from rotascan.acquisition.files import check_new, new_file
 from rotascan.acquisition.mapping import MapMaker, has_map
 from rotascan.acquisition.scanfile.reader import Scan, open_scan
 from rotascan.archive.audit import record_scan
 from rotascan.archive.names import scan_key
-from rotascan.archive.search import AnyScan, path_of, search_scans
+from rotascan.archive.search import AnyScan, path_of
+from rotascan.archive.visits import visit_of
 from rotascan.clinic.images import default_image, radar_image
 from rotascan.protocols.errors import InputError
 
@@ -73,17 +75,13 @@ def export_pdf(
 
 
 def other_side(scan: AnyScan) -> Path | None:
-    """Return the latest complete, unflagged scan of her other breast on the same day, if any."""
+    """Return the visit's latest scan of her other breast that is sound and not rejected, if any."""
     scan = open_scan(path_of(scan))
-    if scan.exam.patient is None:
-        return None
-    day, side = scan.header.start_time.date(), "left" if scan.exam.side == "right" else "right"
-    for found in search_scans(
-        patient_id=scan.exam.patient.id, since=day, until=day, side=side, status="complete"
-    ):
-        if found.quality != "flagged" and found.simulated == scan.simulated:
-            return found.path
-    return None
+    side: Side = "left" if scan.exam.side == "right" else "right"
+    records = (other.record for other in reversed(visit_of(scan).usable(side)))
+    return next(
+        (r.path for r in records if r.status == "complete" and r.quality != "flagged"), None
+    )
 
 
 def _pair(one: Scan, other: Scan) -> list[Scan]:

@@ -131,8 +131,8 @@ def _ask(own_title: str, server: WorklistServer, day: date) -> list["Dataset | N
     query.SpecificCharacterSet = "ISO_IR 192"
     query.PatientName = query.PatientID = query.PatientBirthDate = ""
     query.AccessionNumber = query.StudyInstanceUID = query.RequestedProcedureDescription = ""
-    query.update(dict.fromkeys([*_ALERTS, "PregnancyStatus", "PatientSex"]))
-    query.ReferringPhysicianName = ""
+    for keyword in (*_ALERTS, "PregnancyStatus", "PatientSex", "ReferringPhysicianName"):
+        setattr(query, keyword, None)
     query.ScheduledProcedureStepSequence = [step]
 
     answers = []

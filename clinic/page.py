@@ -72,7 +72,7 @@ def _heading(page: Page, scans: Sequence[Scan]) -> None:
             "de-identified; dates are shifted" if scans[0].header.deidentified else "not given"
         )
         rows = [
-            ("Patient", patient.name or unnamed, 38),
+            ("Patient", patient.display_name or unnamed, 38),
             ("Patient ID", patient.id, 18),
             ("Born", str(born), 18),
         ]

@@ -77,7 +77,7 @@ def add_if_automatic(header: Header, path: Path) -> None:
 
 def add_again(site: Site, scan_id: str, path: Path) -> None:
     """Queue a corrected scan again, if it was queued or sent before."""
-    if earlier := _read(_entry(site, scan_id)) or receipt(site, scan_id):
+    if earlier := entry(site, scan_id) or receipt(site, scan_id):
         add(site, scan_id, path, earlier.allow_flagged, earlier.requested)
 
 
@@ -87,6 +87,11 @@ def entries(site: Site) -> list[Send]:
     return sorted(found, key=lambda send: send.queued_at)
 
 
+def entry(site: Site, scan_id: str) -> Send | None:
+    """Return a scan's entry, if it is in the queue."""
+    return _read(_entry(site, scan_id))
+
+
 def receipt(site: Site, scan_id: str) -> Send | None:
     """Return the latest entry for this scan that the PACS accepted, if any."""
     return _read(_receipt(site, scan_id))
@@ -94,16 +99,16 @@ def receipt(site: Site, scan_id: str) -> Send | None:
 
 def record_attempt(site: Site, send: Send) -> None:
     """Record how an attempt ended, unless its entry was erased or renewed meanwhile."""
-    entry, content = _entry(site, send.scan_id), send.model_dump_json().encode()
+    path, content = _entry(site, send.scan_id), send.model_dump_json().encode()
     with _lock(site):
-        if (now := _read(entry)) is None:
+        if (now := _read(path)) is None:
             return
         if send.state == "sent":
             write_atomically(_receipt(site, send.scan_id), content)
             if now.queued_at == send.queued_at:
-                files.remove(entry)
+                files.remove(path)
         elif now.queued_at == send.queued_at and now != send:
-            write_atomically(entry, content)
+            write_atomically(path, content)
 
 
 def remove(site: Site, scan_id: str) -> None:

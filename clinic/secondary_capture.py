@@ -13,6 +13,8 @@ from rotascan.acquisition.scanfile.reader import Scan
 from rotascan.clinic import wording
 from rotascan.clinic.frame import WHITE, frame, pixels_per_mm
 from rotascan.clinic.images import default_image
+from rotascan.clinic.settings import clinic_settings
+from rotascan.clinic.trial import trial_attributes
 from rotascan.clinic.uids import derived_uid, instance_uid, study_uid
 from rotascan.clinic.values import fits, person_name, shortened, single
 from rotascan.imaging import Image, display_range
@@ -25,7 +27,7 @@ def secondary_capture(
     scan: Scan, allow_flagged: bool = False, maps: MapMaker | None = None
 ) -> Dataset:
     """Return the data set for a scan's image. `allow_flagged` is as for `rotascan.image`."""
-    identity = _patient(scan) | _study(scan)
+    identity = _patient(scan) | _study(scan) | _station() | trial_attributes(scan)
     picture = default_image(scan, allow_flagged, maps)
     attributes = identity | _series(scan) | _image(scan, picture) | _units(picture)
     dataset = Dataset()
@@ -51,6 +53,7 @@ def _patient(scan: Scan) -> Attributes:
         raise InputError(f"The patient ID of {scan.path} is longer than DICOM's 64 bytes.")
     name = person_name(patient.name or "", from_worklist=bool(scan.exam.study_instance_uid))
     attributes |= {"PatientID": single(patient.id), "PatientName": name}
+    attributes["PatientSex"] = scan.exam.sex or ""
     if patient.birth_date:
         attributes["PatientBirthDate"] = f"{patient.birth_date:%Y%m%d}"
     accession = scan.exam.accession_number or ""
@@ -84,7 +87,15 @@ def _study(scan: Scan) -> Attributes:
         "StudyTime": "",  # both breasts must give the same, so each one's time is its series'
         "TimezoneOffsetFromUTC": f"{start:%z}"[:5],
         "StudyDescription": "SIMULATED " * scan.simulated + "Microwave breast imaging (research)",
-        "ReferringPhysicianName": "",
+        "ReferringPhysicianName": person_name(scan.exam.referrer or "", from_worklist=True),
+    }
+
+
+def _station() -> Attributes:
+    settings = clinic_settings()
+    return {
+        "InstitutionName": shortened(settings.institution),
+        "StationName": shortened(settings.station_name or settings.ae_title, 16),
     }
 
 

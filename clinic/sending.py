@@ -16,11 +16,12 @@ from rotascan.archive.audit import record_scan
 from rotascan.archive.folders import site
 from rotascan.archive.names import scan_key
 from rotascan.archive.search import AnyScan, path_of, search_scans
+from rotascan.archive.visits import ScanState, visit_of
 from rotascan.clinic import queue
 from rotascan.clinic.errors import PeerError, RefusedError
 from rotascan.clinic.queue import Send
 from rotascan.clinic.settings import Pacs, clinic_settings, clinic_settings_path
-from rotascan.clinic.uids import instance_uid
+from rotascan.clinic.uids import audit_term, instance_uid
 from rotascan.protocols.errors import InputError, RotascanError
 
 _log = logging.getLogger("rotascan")
@@ -34,13 +35,20 @@ def queue_send(scan: AnyScan, *, operator: str | None = None, allow_flagged: boo
     """
     scan = open_scan(path_of(scan))
     _check_sendable(scan, _pacs()[1], allow_flagged)
+    if _state(scan) == "rejected":
+        raise InputError("The scan was rejected, so it is not sent.", "Accept it first.")
     record_scan("queue", scan, operator, allow_flagged=allow_flagged)
-    return queue.add(site(), scan.header.scan_id, scan.path, allow_flagged)
+    return queue.add(site(), scan.header.scan_id, scan.path, allow_flagged, requested=True)
 
 
 def outbox() -> list[Send]:
     """Return the queue's entries that have not reached the PACS, oldest first."""
     return queue.entries(site())
+
+
+def send_status(scan_id: str) -> Send | None:
+    """Return a scan's entry in the queue or else its last one that was sent, if it has either."""
+    return queue.entry(site(), scan_id) or queue.receipt(site(), scan_id)
 
 
 def cancel_send(scan: str | Path, operator: str | None = None) -> Send:
@@ -53,19 +61,25 @@ def cancel_send(scan: str | Path, operator: str | None = None) -> Send:
     raise InputError(f"{scan} is not in the queue.", "`rotascan pacs queue` lists what is.")
 
 
-def deliver(scan_ids: Iterable[str] | None = None, *, maps: MapMaker | None = None) -> list[Send]:
+def deliver(
+    scan_ids: Iterable[str] | None = None,
+    *,
+    maps: MapMaker | None = None,
+    accepted_only: bool = False,
+) -> list[Send]:
     """Try once to send everything that is queued, or only these scans.
 
     Returns each entry as it now stands, or an empty list if another program is delivering. A
     failure to send is not raised: it is in the entry's `state` and `message`. `maps` can make the
-    images that are maps in another process.
+    images that are maps in another process. `accepted_only`, which the console sets, passes over
+    the scans that a script queued automatically and nobody has accepted.
     """
     try:
         wanted = None if scan_ids is None else set(map(scan_key, scan_ids))
         if outbox():
             with locked(site().outbox / ".delivery.lock", "Another program is delivering."):
                 sends = [one for one in outbox() if wanted is None or one.scan_id in wanted]
-                return _attempt_each(sends, maps)
+                return _attempt_each(sends, maps, accepted_only)
     except BusyError:
         pass
     except RotascanError as error:
@@ -73,19 +87,22 @@ def deliver(scan_ids: Iterable[str] | None = None, *, maps: MapMaker | None = No
     return []
 
 
-def _attempt_each(sends: list[Send], maps: MapMaker | None) -> list[Send]:
+def _attempt_each(sends: list[Send], maps: MapMaker | None, accepted_only: bool) -> list[Send]:
     results, outage = [], None
     found: dict[str, object]
     outcome: dict[str, object]
     # Untried first, then least recently tried, so that one image that hangs blocks no others.
     for send in sorted(sends, key=lambda send: (send.attempts > 0, send.tried_at)):
-        found = {}
+        found = {"cause": ""}
         tried = {"attempts": send.attempts + 1, "tried_at": datetime.now(UTC)}
         try:
             scan = _find(send)
-            found = {"path": scan.path.absolute()}
-            if scan.status == "abandoned" and not send.allow_flagged:
-                queue.remove(site(), send.scan_id)  # the scan that replaces it has its own entry
+            found["path"], state = scan.path.absolute(), _state(scan)
+            replaced = scan.status == "abandoned" or (state == "replaced" and not send.requested)
+            if state == "rejected" or (replaced and not send.allow_flagged):
+                queue.remove(site(), send.scan_id)  # a scan that replaces it has its own entry
+                continue
+            if accepted_only and scan.exam.patient and not (state == "accepted" or send.requested):
                 continue
             own_title, pacs = _pacs()
             _check_sendable(scan, pacs, send.allow_flagged)
@@ -99,7 +116,7 @@ def _attempt_each(sends: list[Send], maps: MapMaker | None) -> list[Send]:
             outcome = tried | {"state": "waiting", "message": str(error)}
             outage = None if isinstance(error, RefusedError) else str(error)
         except RotascanError as error:
-            outcome = {"state": "held", "message": str(error)}
+            outcome = {"state": "held", "message": str(error), "cause": error.problem}
         except Exception as error:  # its text could hold anything, and the others must still go
             outcome = {"state": "held", "message": f"Unexpected {type(error).__name__}."}
         results.append(send.model_copy(update=found | outcome))
@@ -115,14 +132,29 @@ def _send(
 
     dataset = secondary_capture(scan, send.allow_flagged, maps)
     uid = dataset.SOPInstanceUID
-    if instance_uid(open_scan(scan.path)) != uid:
+    if _outdated(scan, uid):
         raise BusyError("The scan changed while its image was being made.")
     store(own_title, pacs, dataset)
-    record_scan("send", scan, format="dicom", identity=not scan.header.deidentified, outcome="sent")
+    details: dict[str, audit.Detail] = {"format": "dicom", "identity": not scan.header.deidentified}
+    details |= {"outcome": "sent", "image": audit_term(uid)}
+    with suppress(RotascanError):  # the sending must be recorded, whatever became of the file
+        details["outdated"] = _outdated(scan, uid)
+    audit.record(site(), "send", None, scan.exam.patient, [scan.header.scan_id], details)
     message = f"Sent to {pacs}."
     if (earlier := queue.receipt(site(), send.scan_id)) and earlier.instance_uid not in (None, uid):
         message += f" It replaces image {earlier.instance_uid}: have that removed from the PACS."
     return {"state": "sent", "message": message, "instance_uid": str(uid)}
+
+
+def _state(scan: Scan) -> ScanState:
+    return visit_of(scan).state_of(scan.header.scan_id)
+
+
+def _outdated(scan: Scan, uid: str) -> str | None:
+    """Return what has happened to a scan since its image with this UID was made, if anything."""
+    if instance_uid(open_scan(scan.path)) != uid:
+        return "corrected"
+    return "rejected" if _state(scan) == "rejected" else None
 
 
 def _find(send: Send) -> Scan:

@@ -44,7 +44,7 @@ def _antennas(instruments: Instruments) -> AntennaModel | str | None:
     return status.message if status.state == "changed" else status.model
 
 
-_BOOKKEEPING = replace(BOOKKEEPING, queue_send=add_if_automatic, antennas=_antennas)
+_BOOKKEEPING = replace(BOOKKEEPING, antennas=_antennas)
 
 
 class Scanner:
@@ -54,7 +54,9 @@ class Scanner:
     counterpart, `scan`, waits for the result.
     """
 
-    def __init__(self, rig: Rig, record: Path | None = None) -> None:
+    def __init__(self, rig: Rig, record: Path | None = None, queue_scans: bool = True) -> None:
+        queueing = replace(_BOOKKEEPING, queue_send=add_if_automatic)
+        self._bookkeeping = queueing if queue_scans else _BOOKKEEPING
         self._rig = rig
         self._job: Job[Any] | None = None
         self._starting = threading.Lock()
@@ -195,7 +197,9 @@ class Scanner:
     ) -> ScanJob:
         """Start `scan`, and return the running job."""
         request = make_request(self.rig, exam, protocol, new_scan_path(path), motion, replaces)
-        return self._claim(lambda: start_new(self._instruments, request, _BOOKKEEPING, listeners))
+        return self._claim(
+            lambda: start_new(self._instruments, request, self._bookkeeping, listeners)
+        )
 
     def resume(
         self,
@@ -222,7 +226,9 @@ class Scanner:
         """Start `resume`, and return the running job."""
         path, again = open_scan(scan).path.resolve(), tuple(repeat)
         return self._claim(
-            lambda: start_resumed(self._instruments, path, again, operator, _BOOKKEEPING, listeners)
+            lambda: start_resumed(
+                self._instruments, path, again, operator, self._bookkeeping, listeners
+            )
         )
 
     def daily_status(self) -> DailyStatus:
@@ -322,9 +328,12 @@ class Scanner:
             return job
 
 
-def connect(rig: Rig | str | Path, *, record: str | Path | None = None) -> Scanner:
+def connect(
+    rig: Rig | str | Path, *, record: str | Path | None = None, queue_scans: bool = True
+) -> Scanner:
     """Connect to a rig and check both instruments. Nothing moves. Use it in a `with` block.
 
     `record` names a new file for the traffic with the instruments, which holds no identity.
+    With `queue_scans=False`, a scan is queued for the PACS only once it is accepted.
     """
-    return Scanner(load_rig(rig), None if record is None else Path(record))
+    return Scanner(load_rig(rig), None if record is None else Path(record), queue_scans)

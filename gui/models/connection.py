@@ -215,7 +215,7 @@ class RigConnection:
             assert self.source is not None
             rig = rotascan.load_rig(self.source)
         with ExitStack() as on_failure:
-            scanner = on_failure.enter_context(rotascan.connect(rig))
+            scanner = on_failure.enter_context(rotascan.connect(rig, queue_scans=False))
             choices = protocol_choices(scanner, protocol)
             on_failure.pop_all()
         return scanner, choices

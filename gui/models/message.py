@@ -2,10 +2,13 @@
 
 import logging
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
+
+from PyQt6.QtCore import QLocale
+from rotascan.acquisition import readable_name
 
 from rotascan import Patient, RotascanError
 
@@ -71,8 +74,32 @@ def bidi_isolated(text: str) -> str:
 def describe_patient(patient: Patient) -> str:
     """Return the patient's name, ID and birth date on one line."""
     parts = (
-        patient.name and bidi_isolated(patient.name),
+        patient.name and bidi_isolated(patient.display_name),
         f"ID {bidi_isolated(patient.id)}",
         f"born {patient.birth_date}" if patient.birth_date else None,
     )
     return "\N{LEFT-TO-RIGHT MARK}" + ", ".join(filter(None, parts))
+
+
+def describe_birth(patient: Patient) -> str:
+    """Return her birth date in words with her age, such as "14 March 1970, aged 56"."""
+    born = patient.birth_date
+    if born is None:
+        return ""
+    # Not strftime, whose months follow the computer's language while the console is in English.
+    month = QLocale(QLocale.Language.English).monthName(born.month)
+    return f"{born.day} {month} {born.year}, aged {patient.age_years}"
+
+
+def describe_order(order: Mapping[str, Any]) -> Message | None:
+    """Return the message that shows an order in full, its alerts first, or None if it is empty."""
+    number, referrer = order.get("accession_number"), readable_name(order.get("referrer"))
+    parts = (
+        order.get("procedure"),
+        number and f"accession {number}",
+        referrer and f"from {referrer}",
+    )
+    text = " · ".join(map(bidi_isolated, filter(None, parts)))
+    if alerts := order.get("alerts"):
+        return Message("danger", f"Alert: {alerts}", f"Order: {text}" if text else "")
+    return Message("accent", "Order", text) if text else None

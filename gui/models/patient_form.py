@@ -4,16 +4,14 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from rotascan.acquisition import Motion
+from rotascan.acquisition import ORDER_FIELDS, Motion, readable_name
 from rotascan.archive import Clash
+from rotascan.clinic import WorklistEntry
 from rotascan.gui.models.dispatch import Dispatcher, LatestTask
-from rotascan.gui.models.message import Message, describe_patient, explain
+from rotascan.gui.models.message import Message, describe_birth, describe_patient, explain
 
 import rotascan
 from rotascan import Exam, FieldError, Patient
-
-ORDER_FIELDS = ("accession_number", "study_instance_uid")
-"""The fields that identify the hospital's order on the worklist. A PACS files images by them."""
 
 _IDENTITY = ("id", "name", "birth_date")
 _EXAM = ("operator", "side", "cup_mm", "study_id", "site_id", "visit_id", "notes", *ORDER_FIELDS)
@@ -49,7 +47,10 @@ class PatientForm:
         """Set once she has been scanned. Her identity then changes only by a correction."""
         self.submitted = False
         self._finished_fields: set[str] = set()
-        self._copied = False
+        self.orders: list[WorklistEntry] = []
+        """All her entries on the worklist, since each breast may have its own."""
+        self._copied = self._name_typed = False
+        self._confirmed_birth: str | None = None
         self._forget_lookup()
 
     def _forget_lookup(self) -> None:
@@ -71,6 +72,7 @@ class PatientForm:
             self._forget_lookup()
         self._lookup.cancel()
         self.values[key] = value
+        self._name_typed |= key == "name"
         self.submitted = False
         self._dispatcher.notify()
 
@@ -102,7 +104,7 @@ class PatientForm:
     def _copy(self, patient: Patient, **order_fields: str | None) -> None:
         if not self.locked:
             self.values |= _fields(patient) | dict.fromkeys(ORDER_FIELDS) | order_fields
-            self._copied = True
+            self._copied, self._name_typed = True, False
             self._forget_lookup()
             self._look_up()
 
@@ -118,6 +120,53 @@ class PatientForm:
         self._overruled = True
         self._dispatcher.notify()
 
+    def confirm_birth(self) -> None:
+        """Keep a birth date that gives an unusual age."""
+        self._confirmed_birth = self._given("birth_date")
+        self._dispatcher.notify()
+
+    def with_fitting_order(self, exam: Exam) -> Exam:
+        """Return the exam under her order for its side, if the one picked is for the other."""
+        for entry in self.orders if exam.off_order else ():
+            if exam.patient and exam.patient.has_id(entry.patient.id) and entry.side == exam.side:
+                alerts = entry.alerts or exam.alerts
+                return exam.replace(**entry.order | {"alerts": alerts})
+        return exam
+
+    def shown(self, key: str) -> str:
+        """Return a field's text for the screen. A name that was filled in is shown without `^`."""
+        text: str = self.values.get(key) or ""
+        return readable_name(text) if key == "name" and not self._name_typed else text
+
+    @property
+    def patient(self) -> Patient | None:
+        """The patient as entered, unless her details are missing or wrong."""
+        try:
+            return self._patient()
+        except FieldError:
+            return None
+
+    @property
+    def birth_in_words(self) -> str:
+        """The birth date as it was understood, with her age."""
+        return describe_birth(patient) if (patient := self._born()) else ""
+
+    @property
+    def birth_in_doubt(self) -> bool:
+        """Whether the birth date gives an unusual age, which the operator has yet to confirm."""
+        patient, confirmed = self._born(), self._confirmed_birth == self._given("birth_date")
+        finished = self._copied or "birth_date" in self._finished_fields
+        return bool(
+            patient and patient.has_unusual_age and finished and not (confirmed or self.locked)
+        )
+
+    def _born(self) -> Patient | None:
+        """Return a patient who has only the birth date, so that a missing ID does not matter."""
+        try:
+            return Patient(id="-", birth_date=self._given("birth_date"))
+        except FieldError:
+            return None
+
     def adopt(self, exam: Exam) -> None:
         """Fill in the form from a scan's exam, and lock her identity."""
         assert exam.patient is not None
@@ -125,7 +174,7 @@ class PatientForm:
         self._forget_lookup()
         self.values = {key: getattr(exam, key) for key in (*_EXAM, "consent")}
         self.values |= _fields(exam.patient)
-        self.locked = True
+        self.locked, self._name_typed = True, False
 
     def submit(self, accepted: Callable[[Exam], object]) -> None:
         """Check every field and look her up, then call `accepted` if nothing needs attention."""
@@ -133,7 +182,7 @@ class PatientForm:
         self._finished_fields |= {*_IDENTITY, *_EXAM, *_REQUIRED}
         if not self.problems and self.locked:
             accepted(self._exam())
-        elif not self.problems:
+        elif not (self.problems or self.birth_in_doubt):
             self._look_up(accepted)
         self._dispatcher.notify()
 

@@ -46,6 +46,8 @@ class ScanAttempt:
         self.operator = request.exam.operator or ""
         self.marked: Side | None = None
         self.identified = False
+        self.alerts_checked = False
+        self.side_reason = request.exam.side_reason or ""
         self.prepared = False
         self.refusal: Message | None = None
         self.ending: Ending | None = None
@@ -60,6 +62,14 @@ class ScanAttempt:
         self.identified = confirmed
         self._dispatcher.notify()
 
+    def confirm_alerts(self, checked: bool) -> None:
+        self.alerts_checked = checked
+        self._dispatcher.notify()
+
+    def set_side_reason(self, reason: str) -> None:
+        self.side_reason = reason
+        self._dispatcher.notify()
+
     def set_operator(self, operator: str) -> None:
         self.operator = operator
         self._dispatcher.notify()
@@ -71,10 +81,14 @@ class ScanAttempt:
             return "The sides do not agree." if self.marked else "Mark the side on the diagram."
         if self.request.needs_identifying and not self.identified:
             return "Confirm who she is."
+        if self.request.exam.alerts and not self.alerts_checked:
+            return "Confirm the alert."
+        if self.request.needs_side_reason and not self.side_reason.strip():
+            return "Say why this side is scanned."
         try:
-            self.request.exam.replace(operator=self.operator)
-        except FieldError:
-            return "Enter your name."
+            self.request.exam.replace(operator=self.operator, side_reason=self.side_reason)
+        except FieldError as error:
+            return "Retype the reason." if "side_reason" in error.problems else "Enter your name."
         if not (self.prepared and self._connection.ready):
             return "The scanner is not ready." if self.refusal else "Checking the scanner…"
         return ""
@@ -143,7 +157,9 @@ class ScanAttempt:
             self._dispatcher.post(partial(setattr, self.live, "level_db", levels))
 
     def _run(self, scanner: Scanner) -> Ending:
-        job = self.request.start(scanner, self.operator.strip(), self._listen)
+        job = self.request.start(
+            scanner, self.operator.strip(), self.side_reason.strip(), self._listen
+        )
         try:
             return Ending(self._connection.wait_for(job))
         except Exception as error:

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from rotascan.archive import ScanRecord
+from rotascan.archive import ScanRecord, ScanState, VisitScan, scan_states
 from rotascan.gui.models.dispatch import Dispatcher, LatestTask
 from rotascan.gui.models.message import Message, failure
 
@@ -24,6 +24,7 @@ class ScanList:
         self.text = ""
         self.only_patient: str | None = None
         self.rows: list[ScanRecord] = []
+        self.states: list[ScanState] = []
         self.problem: Message | None = None
 
     @property
@@ -39,10 +40,11 @@ class ScanList:
         """Start a search by name or ID."""
         self.text = text
         find = partial(rotascan.search_scans, text, patient_id=self.only_patient, limit=MAX_ROWS)
-        self._searching.run(find, self._found, self._failed)
+        self._searching.run(lambda: scan_states(find()), self._found, self._failed)
 
-    def _found(self, rows: list[ScanRecord]) -> None:
-        self.rows, self.problem = rows, None
+    def _found(self, scans: list[VisitScan]) -> None:
+        self.rows, self.problem = [scan.record for scan in scans], None
+        self.states = [scan.state for scan in scans]
 
     def _failed(self, error: Exception) -> None:
         self.rows, self.problem = [], failure("The scans cannot be listed", error)

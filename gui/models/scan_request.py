@@ -39,7 +39,7 @@ class ScanRequest:
     @classmethod
     def other_breast(cls, scan: Scan) -> Self:
         """Request the same scan of her other breast."""
-        exam = scan.exam.replace(side=opposite(scan.exam))
+        exam = scan.exam.replace(side=opposite(scan.exam), side_reason=None)
         return cls(exam, scan.protocol, scan.header.motion)
 
     @property
@@ -52,21 +52,29 @@ class ScanRequest:
         """Whether the operator must confirm on Position who the patient is."""
         return self.from_archive or self.resuming is not None
 
+    @property
+    def needs_side_reason(self) -> bool:
+        """Whether the operator must say on Position why the side not ordered is scanned."""
+        return self.exam.off_order and self.resuming is None
+
     def check(self, scanner: Scanner) -> None:
         """Raise now if the scanner would refuse the scan, rather than once she is lying still."""
         if self.resuming:
             scanner.check_analyzer(self.protocol, self.resuming)
         else:
-            scanner.check_scan(self.exam, self.protocol, motion=self.motion)
+            # The reason for a side that was not ordered is still to be typed.
+            scanner.check_scan(self.exam.replace(procedure=None), self.protocol, motion=self.motion)
 
-    def start(self, scanner: Scanner, operator: str, listener: Listener) -> ScanJob:
+    def start(
+        self, scanner: Scanner, operator: str, side_reason: str, listener: Listener
+    ) -> ScanJob:
         """Start or resume the scan, and return its job."""
         if self.resuming:
             return scanner.start_resume(
                 self.resuming.path, repeat=self.repeat, operator=operator, listeners=[listener]
             )
         return scanner.start_scan(
-            self.exam.replace(operator=operator),
+            self.exam.replace(operator=operator, side_reason=side_reason or None),
             self.protocol,
             motion=self.motion,
             replaces=self.replaces,

@@ -1,5 +1,6 @@
 """The steps of a patient's visit, from Start to Review, and the moves between them."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -20,8 +21,9 @@ from rotascan.gui.models.scan_list import ScanList, last_if_interrupted
 from rotascan.gui.models.scan_request import ScanRequest
 from rotascan.gui.models.service import Service
 from rotascan.gui.models.simulation import Simulation
+from rotascan.gui.models.visit import ShownVisit
 
-from rotascan import Exam, Scan
+from rotascan import Exam, Scan, open_scan
 
 _POLL_MS = 60_000
 
@@ -50,6 +52,8 @@ class Workflow:
         self.daily = DailyCheck(dispatcher, connection)
         self.service = Service(dispatcher, connection)
         self.clinic = Clinic(dispatcher, self.maps.maker)
+        self.visit = ShownVisit(dispatcher)
+        self.clinic.on_delivered = self.visit.reload
         self.step: Step = "start"
         self.tool_screen: ToolScreen | None = None
         self.attempt: ScanAttempt | None = None
@@ -147,6 +151,8 @@ class Workflow:
         """Begin an attempt at a scan, new or resumed. None can bypass Position."""
         if self.connection.activity or not self.may_open("position"):
             return
+        if not request.resuming:
+            request = replace(request, exam=self.form.with_fitting_order(request.exam))
         # Record this visit's operator, not the one named in an earlier scan's file.
         if self._operator:
             request = replace(request, exam=request.exam.replace(operator=self._operator))
@@ -168,6 +174,8 @@ class Workflow:
         if self.connection.ready:
             self.attempt.prepare()
             self._go("position")
+            if patient := self.attempt.request.exam.patient:
+                self.visit.open_today(patient.id, self.connection.simulated)
         else:
             self.connection.connect()
             self._go("start")
@@ -212,6 +220,7 @@ class Workflow:
             return
         self.tool_screen = tool_screen
         self.review.close()
+        self.visit.close()
         self.service.close()
         if tool_screen == "scans":
             self.scan_list.open(self._patient_id())
@@ -224,7 +233,7 @@ class Workflow:
         """Show a scan that was picked from the list."""
         if self.tool_screen in ("scans", "earlier"):
             self.tool_screen = "earlier"
-            self.review.open(path)
+            self._open(path)
             self.access.record_viewing(path)
 
     def close_tool_screen(self) -> None:
@@ -239,16 +248,18 @@ class Workflow:
             self._go(self.step)
             self._look_for_interrupted()
 
-    def corrected(self, scan: Scan) -> None:
-        """Take up a corrected scan, so that the rest of the visit uses its new details."""
+    def corrected(self, scan: Scan, others: Sequence[Path] = ()) -> None:
+        """Take up a correction, which may have reached `others` too, for the rest of the visit."""
         self.clinic.deliver()
         resuming = self.attempt.request.resuming if self.attempt else None
-        if scan.path in (self.last, resuming and resuming.path):
-            self.form.adopt(scan.exam)
+        reached = {path.resolve() for path in (scan.path, *others)}
+        current = resuming.path if resuming else self.last
+        if current and current.resolve() in reached:
+            self.form.adopt(open_scan(current).exam)
             self.attempt = None
-            self._review(scan.path)
-        elif self.tool_screen == "earlier":
-            self.review.open(scan.path)
+            self._review(current)
+        elif self.tool_screen == "earlier" or (self.step == "review" and not self.tool_screen):
+            self._open(scan.path)
 
     def erased(self) -> None:
         """Reload whatever could still show a participant who has just been erased."""
@@ -292,12 +303,17 @@ class Workflow:
     def _review(self, path: Path) -> None:
         self.last = path
         self._go("review")
+        self._open(path)
+
+    def _open(self, path: Path) -> None:
         self.review.open(path)
+        self.visit.open(path)
 
     def _go(self, step: Step) -> None:
         self.step, self.tool_screen = step, None
         self._name_operator()
         self.review.close()
+        self.visit.close()
         self.scan_list.close()
         self.service.close()
         self.dispatcher.notify()

@@ -4,13 +4,14 @@ from functools import partial
 
 from PyQt6.QtWidgets import QWidget
 from rotascan.acquisition import Motion
-from rotascan.gui.models.message import format_duration
+from rotascan.gui.models.message import Message, describe_order, format_duration
 from rotascan.gui.models.workflow import Workflow
 from rotascan.gui.pages.page import OpenSheet, Page
+from rotascan.gui.sheets.visit import NotesSheet
 from rotascan.gui.sheets.worklist import WorklistSheet
 from rotascan.gui.widgets.controls import Button, ButtonGroup, CheckBox, DropDown
 from rotascan.gui.widgets.field import Field, TextField
-from rotascan.gui.widgets.layout import STRETCH, card, divider, row
+from rotascan.gui.widgets.layout import STRETCH, card, divider, restyle, row
 from rotascan.gui.widgets.notice import Notice
 from rotascan.gui.widgets.text import Label
 from rotascan.protocols import CUPS_MM
@@ -51,6 +52,10 @@ class PatientPage(Page):
         self.use_record, self.keep_typed = Button(), Button()
         self.notice = Notice(self.use_record, self.keep_typed)
         self.worklist = Button("Pick from the worklist", lambda: open_sheet(WorklistSheet(flow)))
+        self.order = Notice()
+        self.confirm_birth = Button("The date is right", form.confirm_birth)
+        self.birth_doubt = Notice(self.confirm_birth)
+        self.notes = Button(role="large")
         self.leave = Button(role="large")
         self.hint = Label(role="muted")
         self.onward = Button("Continue to Position", self._submit, "primary")
@@ -77,9 +82,9 @@ class PatientPage(Page):
         )
         self.lay_out_form(
             row(Label("Patient", "title"), STRETCH, self.worklist),
-            self.notice,
+            row((self.order, 1), (self.notice, 1), (self.birth_doubt, 1)),
             (row((who, 3), (what, 2)), 1),
-            row(self.leave, STRETCH, self.hint, self.onward),
+            row(self.leave, self.notes, STRETCH, self.hint, self.onward),
         )
 
     def focus_target(self) -> QWidget:
@@ -93,7 +98,7 @@ class PatientPage(Page):
         flow, form = self.flow, self.flow.form
         values = form.values
         for key, text in self.texts.items():
-            text.show_text(values.get(key) or "")
+            text.show_text(form.shown(key))
             text.edit.setEnabled(not (form.locked and key in ("id", "name", "birth_date")))
         self.texts["operator"].edit.setEnabled(flow.access.name is None)
         self.consent.setChecked(bool(values.get("consent")))
@@ -102,6 +107,9 @@ class PatientPage(Page):
         problems = form.problems
         for key, field in self.fields.items():
             field.show_problem(problems.get(key, ""))
+        self._show_birth_date("birth_date" in problems)
+        self.order.show_message(None if flow.exam else describe_order(values))
+        self.notes.offer("Notes", self._open_notes if form.patient else None)
         self._show_protocol()
 
         self.notice.show_message(form.lookup_message)
@@ -114,6 +122,19 @@ class PatientPage(Page):
             self.leave.offer("Back to Review", flow.review_last)
         else:
             self.leave.offer("Cancel", flow.next_patient)
+
+    def _show_birth_date(self, wrong: bool) -> None:
+        """Echo the birth date in words, on the line that would otherwise say what is wrong."""
+        form, line = self.flow.form, self.texts["birth_date"].problem
+        restyle(line, "role", "problem" if wrong else "caption")
+        if not wrong:
+            line.setText(form.birth_in_words)
+        doubt = Message("warn", "Check the date of birth", f"{form.birth_in_words}.")
+        self.birth_doubt.show_message(doubt if form.birth_in_doubt else None)
+
+    def _open_notes(self) -> None:
+        if patient := self.flow.form.patient:
+            self.open_sheet(NotesSheet(self.flow, self.flow.last or patient))
 
     def _submit(self) -> None:
         self.flow.submit_patient()

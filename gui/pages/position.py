@@ -26,18 +26,26 @@ class PositionPage(Page):
             "She is the patient named above", lambda yes: self._attempt.confirm_identity(yes)
         )
         self.operator = TextField("Operator", lambda name: self._attempt.set_operator(name))
+        self.alerts = CheckBox(
+            "I have read the alert, and she can be scanned",
+            lambda yes: self._attempt.confirm_alerts(yes),
+        )
+        self.side_reason = TextField(
+            "Why this side is scanned", lambda reason: self._attempt.set_side_reason(reason)
+        )
         self.retry = Button()
         self.notice = Notice(self.retry)
         self.hint = Label(role="muted")
         self.back = Button("Back", flow.back, "large")
         self.start = Button(role="primary")
+        asked = self.side_reason, self.operator, self.identified, self.alerts
         diagram = card(
             Label("Mark the breast that is in the cup", "heading"),
             (self.picker, 1),
             Label("Seen facing the patient, as the images are.", "caption"),
             gap=4,
         )
-        details = card(self.facts, divider(), self.advice, STRETCH, self.operator, self.identified)
+        details = card(self.facts, divider(), self.advice, STRETCH, *asked, gap=6)
         self.lay_out_form(
             self.title,
             (row((diagram, 3), (column((details, 1), self.notice), 2)), 1),
@@ -51,13 +59,15 @@ class PositionPage(Page):
 
     def focus_target(self) -> QWidget:
         # Neither side starts with the focus, since that would be a default.
-        ready = self.start.isEnabled() and not self.operator.edit.hasFocus()
+        typing = self.operator.edit.hasFocus() or self.side_reason.edit.hasFocus()
+        ready = self.start.isEnabled() and not typing
         return self.start if ready else self
 
     def refresh(self) -> None:
         attempt = self.flow.attempt
         if attempt is None:
             self.operator.show_text("")
+            self.side_reason.show_text("")
             return
         request = attempt.request
         self.title.setText(f"Position her {request.side} breast")
@@ -69,8 +79,12 @@ class PositionPage(Page):
         self.operator.show_text(attempt.operator)
         self.identified.setVisible(request.needs_identifying)
         self.operator.setVisible(request.needs_identifying and self.flow.access.name is None)
+        self.alerts.setChecked(attempt.alerts_checked)
+        self.alerts.setVisible(bool(request.exam.alerts))
+        self.side_reason.show_text(attempt.side_reason)
+        self.side_reason.setVisible(request.needs_side_reason)
 
-        self.notice.show_message(attempt.refusal or _disagreement(attempt))
+        self.notice.show_message(attempt.refusal or _disagreement(attempt) or self._doubt(attempt))
         self.retry.offer("Try again" if attempt.refusal else "", self.flow.position)
         self.hint.setText(attempt.waiting_for)
         verb = "Resume scan" if request.resuming else "Start scan"
@@ -78,6 +92,15 @@ class PositionPage(Page):
             f"Repeat {passes(request.repeat)}" if request.repeat else verb,
             self.flow.start_scan if attempt.can_start else None,
         )
+
+    def _doubt(self, attempt: ScanAttempt) -> Message | None:
+        """Return a warning if this side was not ordered, or has been scanned today."""
+        request = attempt.request
+        if request.needs_side_reason:
+            return Message("warn", f"The order is for her {request.exam.ordered_side} breast")
+        if self.flow.visit.visit.usable(request.side) and not request.resuming:
+            return Message("warn", f"Her {request.side} breast was already scanned today")
+        return None
 
     def _facts(self, attempt: ScanAttempt) -> list[tuple[str, str]]:
         request = attempt.request

@@ -2,8 +2,11 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import get_args
 
 from PyQt6.QtWidgets import QStackedWidget, QWidget
+from rotascan.acquisition import Side
+from rotascan.archive import ScanState
 from rotascan.gui.models import scan_details
 from rotascan.gui.models.message import passes
 from rotascan.gui.models.scan_request import ScanRequest, can_add_to
@@ -15,6 +18,7 @@ from rotascan.gui.sheets.correct import CorrectSheet
 from rotascan.gui.sheets.export import ExportSheet
 from rotascan.gui.sheets.send import SendSheet
 from rotascan.gui.sheets.sheet import Sheet
+from rotascan.gui.sheets.visit import DecisionSheet, NotesSheet
 from rotascan.gui.widgets.controls import Button, ButtonGroup, Offer, OfferRow
 from rotascan.gui.widgets.layout import STRETCH, card, framed, row, scrolled
 from rotascan.gui.widgets.log_view import LogView
@@ -30,7 +34,8 @@ class ReviewPage(Page):
     def __init__(self, flow: Workflow, open_sheet: OpenSheet) -> None:
         super().__init__(flow, open_sheet)
         self._scan: Scan | None = None
-        self.verdict = Notice()
+        self.verdict, self.warning = Notice(), Notice()
+        self.standing = Label(role="muted")
         self.images = ImagesTab(flow.review)
         self.raw = RawDataTab()
         self.facts = Facts()
@@ -48,16 +53,24 @@ class ReviewPage(Page):
         self.export = self._sheet_button("Report or export", ExportSheet)
         self.send = self._sheet_button("Send to PACS", SendSheet)
         self.correct = self._sheet_button("Correct", CorrectSheet)
+        self.decide = self._sheet_button("", DecisionSheet)
+        self.notes = self._sheet_button("Notes", lambda flow, scan: NotesSheet(flow, scan.path))
         self.offers = OfferRow()
         self.lay_out(
-            self.verdict,
-            row((self.tabs, 1), self.correct, self.export, self.send, gap=8),
+            row((self.verdict, 1), (self.warning, 1)),
+            row(
+                (self.tabs, 1), self.decide, self.notes, self.correct, self.export, self.send, gap=8
+            ),
             (self._stack, 1),
-            self.offers,
+            row(self.standing, (self.offers, 1)),
         )
 
     def focus_target(self) -> QWidget:
-        return self.offers.primary if self.flow.review.verdict else self
+        return self.offers.primary if self._ready else self
+
+    @property
+    def _ready(self) -> bool:
+        return self.flow.review.verdict is not None and self.flow.visit.ready
 
     def refresh(self) -> None:
         review = self.flow.review
@@ -74,23 +87,63 @@ class ReviewPage(Page):
         of_patient = scan is not None and scan.exam.patient is not None
         self.export.setVisible(scan is not None)
         self.correct.setVisible(of_patient)
-        self.send.setVisible(of_patient and self.flow.clinic.has_pacs)
-        self.offers.show_offers(self._offers(scan) if review.verdict else [("Opening…", None)])
+        self._show_visit(scan if of_patient else None)
+        self.offers.show_offers(self._offers(scan) if self._ready else [("Opening…", None)])
+
+    def _show_visit(self, scan: Scan | None) -> None:
+        """Show how both breasts stand, and the buttons that depend on that."""
+        visit, clinic = self.flow.visit, self.flow.clinic
+        state = self._state(scan) if scan else None
+        sides = get_args(Side) if scan and visit.loaded else ()
+        self.standing.setText(
+            "\n".join(visit.describe(s, scan.header.scan_id) for s in sides if scan)
+        )
+        self.warning.show_message(visit.warning(clinic.tasks))
+        self.decide.setText(
+            "Reject or redo" if scan and scan.sound and state != "rejected" else "Accept or reject"
+        )
+        for button in (self.decide, self.notes):
+            button.setVisible(scan is not None)
+            button.setEnabled(visit.ready)
+        self.send.setVisible(state == "accepted" and clinic.has_pacs)
+
+    def _state(self, scan: Scan) -> ScanState:
+        return self.flow.visit.visit.state_of(scan.header.scan_id)
+
+    def _accept_offer(self, scan: Scan | None) -> list[Offer]:
+        if not (scan and scan.exam.patient and scan.sound and self._state(scan) == "unaccepted"):
+            return []
+        flow = self.flow
+        operator = flow.access.name or flow.form.values.get("operator")
+        if operator and not flow.visit.warning([]):
+            return [
+                ("Accept", partial(flow.visit.accept, scan.path, operator, flow.clinic.deliver))
+            ]
+        return [("Accept", lambda: self.open_sheet(DecisionSheet(flow, scan, "accept")))]
 
     def _offers(self, scan: Scan | None) -> list[Offer]:
         """Return the actions that can come next, the recommended one first."""
         flow = self.flow
         if flow.screen == "earlier":
             back: Offer = "Back to the list", partial(flow.open_tool_screen, "scans")
-            return [back, *([] if flow.in_visit or not scan else self._resume_offer(scan))]
+            resume = [] if flow.in_visit or not scan else self._resume_offer(scan)
+            return [back, *self._accept_offer(scan), *resume]
         done: Offer = "Next patient", flow.next_patient
         if scan is None:
             return [done]
         request = ScanRequest.other_breast(scan)
-        text = f"Scan her {request.side} again" if flow.review.other else "Scan the other breast"
+        visit, state = flow.visit.visit, self._state(scan)
+        scanned = visit.usable(request.side)
+        text = f"Scan her {request.side} again" if scanned else "Scan the other breast"
         other: Offer = text, partial(flow.request_scan, request)
-        if scan.sound:
-            return [done, other] if flow.review.other else [other, done]
+        unordered = flow.form.with_fitting_order(request.exam).off_order
+        onward = (
+            [done, other] if scanned or unordered or visit.excused(request.side) else [other, done]
+        )
+        if state == "rejected":
+            return [self._again(scan), *onward]
+        if scan.sound or state == "accepted":
+            return [*self._accept_offer(scan), *onward]
         return [*self._resume_offer(scan), self._again(scan), other, done]
 
     def _resume_offer(self, scan: Scan) -> list[Offer]:

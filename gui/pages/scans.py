@@ -1,7 +1,8 @@
 """Scans: the archive, with search."""
 
 from PyQt6.QtWidgets import QWidget
-from rotascan.archive import ScanRecord
+from rotascan.acquisition import readable_name
+from rotascan.archive import ScanRecord, ScanState
 from rotascan.gui.models.message import count, format_time
 from rotascan.gui.models.scan_list import MAX_ROWS
 from rotascan.gui.models.workflow import Workflow
@@ -18,7 +19,7 @@ from rotascan.gui.widgets.text import Label
 
 from rotascan import Patient
 
-_COLUMNS = {"Started": 160, "ID": 140, "Name": 0, "Born": 110, "Side": 90, "State": 170, "": 170}
+_COLUMNS = {"Started": 160, "ID": 140, "Name": 0, "Born": 110, "Side": 90, "State": 170, "": 230}
 
 
 class ScansPage(Page):
@@ -51,7 +52,7 @@ class ScansPage(Page):
     def refresh(self) -> None:
         scan_list = self.flow.scan_list
         self.search.show_text(scan_list.text)
-        self.table.show_rows([_cells(record) for record in scan_list.rows])
+        self.table.show_rows(list(map(_cells, scan_list.rows, scan_list.states)))
         self.notice.show_message(scan_list.problem)
         total = f"{count(len(scan_list.rows), 'scan')}."
         if len(scan_list.rows) == MAX_ROWS:
@@ -87,17 +88,19 @@ class ScansPage(Page):
             self.open_sheet(EraseSheet(self.flow, Patient(id=record.patient_id, **known)))
 
 
-def _cells(record: ScanRecord) -> list[str]:
+def _cells(record: ScanRecord, decided: ScanState) -> list[str]:
     state = record.status.capitalize()
     if record.status == "complete":
         state = {"passed": "Passed", "flagged": "Flagged"}.get(record.quality or "", state)
     elif record.total:
         state += f", {100 * (record.acquired or 0) // record.total}%"
-    remarks = {"Simulated": record.simulated, "Corrected": record.corrected}
+    remarks = {decided.capitalize(): decided != "unaccepted"}
+    remarks |= {"Simulated": record.simulated, "Corrected": record.corrected}
     return [
         format_time(record.start_time) if record.start_time else "",
         record.patient_id or "",
-        record.patient_name or ("" if record.patient_id else record.subject or record.path.name),
+        readable_name(record.patient_name)
+        or ("" if record.patient_id else record.subject or record.path.name),
         str(record.birth_date or ""),
         (record.side or "").capitalize(),
         state,

@@ -1,29 +1,32 @@
 """Picks today's patient from the site's Modality Worklist."""
 
 from rotascan.clinic import Worklist, WorklistEntry
-from rotascan.gui.models.message import Message
+from rotascan.gui.models.message import Message, describe_order
 from rotascan.gui.models.workflow import Workflow
 from rotascan.gui.sheets.sheet import Sheet
+from rotascan.gui.widgets.field import Edit
 from rotascan.gui.widgets.table import Table
 
 import rotascan
 
-_COLUMNS = {"Time": 80, "ID": 150, "Name": 0, "Born": 115, "Accession": 140, "Procedure": 170}
+_COLUMNS = {"Time": 70, "ID": 120, "Name": 0, "Born": 110, "Order": 0, "Alert": 150, "Scanned": 90}
 
 
 class WorklistSheet(Sheet):
     """Lists today's worklist, and copies the chosen entry into the patient form."""
 
     def __init__(self, flow: Workflow) -> None:
-        super().__init__(flow.dispatcher, "Today's worklist", 980)
+        super().__init__(flow.dispatcher, "Today's worklist", 1120)
         self._form = flow.form
         self._entries: tuple[WorklistEntry, ...] = ()
+        self.search = Edit(self.changed, "Search by name, ID or accession number")
+        self.search.setAccessibleName("Search")
         self.table = Table("Worklist", _COLUMNS)
         self.table.setFixedHeight(270)
         self.table.itemSelectionChanged.connect(self.changed)
         self.table.activated.connect(self._pick)
-        self.setFocusProxy(self.table)
-        self.lay_out(self.table)
+        self.setFocusProxy(self.search)
+        self.lay_out(self.search, self.table)
         self.task.run(rotascan.worklist, self._listed, "No worklist. Type her details instead")
 
     def may_dismiss(self) -> bool:
@@ -31,8 +34,19 @@ class WorklistSheet(Sheet):
 
     def refresh(self) -> None:
         super().refresh()
-        self.table.show_rows([_cells(entry) for entry in self._entries])
-        self.confirm.offer("This is her", None if self.table.selected is None else self._pick)
+        self.table.show_rows([_cells(entry) for entry in self._shown])
+        if entry := self._selected:
+            self.notice.show_message(describe_order(entry.order))
+        self.confirm.offer("This is her", self._pick if entry else None)
+
+    @property
+    def _shown(self) -> list[WorklistEntry]:
+        return [entry for entry in self._entries if entry.matches(self.search.text())]
+
+    @property
+    def _selected(self) -> WorklistEntry | None:
+        index, shown = self.table.selected, self._shown
+        return shown[index] if index is not None and index < len(shown) else None
 
     def _listed(self, worklist: Worklist) -> Message | None:
         self._entries = worklist.entries
@@ -41,19 +55,20 @@ class WorklistSheet(Sheet):
         return None if worklist.entries else Message("accent", "Nobody is scheduled for today")
 
     def _pick(self) -> None:
-        if self.table.selected is not None:
-            entry = self._entries[self.table.selected]
-            self._form.pick(
-                entry.patient,
-                accession_number=entry.accession_number,
-                study_instance_uid=entry.study_instance_uid,
-            )
+        if entry := self._selected:
+            self._form.pick(entry.patient, **entry.order)
+            self._form.orders = [e for e in self._entries if e.patient == entry.patient]
             self.dismiss()
 
 
 def _cells(entry: WorklistEntry) -> list[str]:
     patient = entry.patient
-    time = f"{entry.scheduled:%H:%M}" if entry.scheduled else ""
-    born = str(patient.birth_date or "")
-    accession = entry.accession_number or ""
-    return [time, patient.id, patient.name or "", born, accession, entry.description]
+    return [
+        f"{entry.scheduled:%H:%M}" if entry.scheduled else "",
+        patient.id,
+        patient.display_name,
+        str(patient.birth_date or ""),
+        f"{entry.side.upper()}: {entry.description}" if entry.side else entry.description,
+        f"\N{WARNING SIGN} {entry.alerts}" if entry.alerts else "",
+        entry.progress.capitalize(),
+    ]

@@ -48,10 +48,10 @@ class Sidebar(QFrame):
     def refresh(self, sheet_open: bool) -> None:
         flow, buttons = self._flow, self.buttons
         self._steps.show_step(flow.step, flow.tool_screen is None)
-        waiting = len(flow.clinic.queue)
+        waiting = len(flow.clinic.queue) + len(flow.clinic.tasks)
         texts = {
             "scans": "Earlier scans",
-            "send": f"PACS: {waiting} waiting" if waiting else "PACS queue",
+            "send": flow.clinic.summary,
             "service": "Service",
             "theme": "Light theme" if theme.current() is theme.DARK else "Dark theme",
             "lock": "Lock",

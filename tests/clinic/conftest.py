@@ -3,11 +3,13 @@ import subprocess
 import sys
 from contextlib import ExitStack
 from dataclasses import replace
+from datetime import date
 from functools import cache
 from pathlib import Path
 
 import pytest
 import tomli_w
+from pydicom.dataset import Dataset
 from pynetdicom import AE, evt
 from pynetdicom.sop_class import SecondaryCaptureImageStorage, Verification
 from rotascan.acquisition.scanfile.header import Header
@@ -20,6 +22,10 @@ from rotascan.imaging.methods import reconstruct
 import rotascan
 from tests.clinic.quadrants import CASES, PROTOCOL, phantom_of
 from tests.stored_scans import edited
+
+DAY = date(2024, 5, 6)
+NAME = "Fictional^Zoë=试验^样本"
+UID = "2.25.123456789"
 
 
 @cache
@@ -95,6 +101,44 @@ def dcmtk(program):
             return listener.getsockname()[1]
 
         yield start
+
+
+@pytest.fixture
+def schedule(tmp_path):
+    """Adds an entry to the files that wlmscpfs serves under the title PEER."""
+    folder = tmp_path / "PEER"
+    folder.mkdir()
+    (folder / "lockfile").touch()
+
+    def add(
+        day=DAY, time="0930", modality="OT", charset="ISO_IR 192", order="Both sides", **changes
+    ):
+        step, entry = Dataset(), Dataset()
+        step.Modality, step.ScheduledStationAETitle = modality, "ROTASCAN"
+        step.ScheduledProcedureStepStartDate = f"{day:%Y%m%d}"
+        step.ScheduledProcedureStepStartTime = time
+        step.ScheduledProcedureStepID, step.ScheduledProcedureStepDescription = "1", order
+        entry.SpecificCharacterSet, entry.ScheduledProcedureStepSequence = charset, [step]
+        entry.RequestedProcedureID, entry.RequestedProcedureDescription = "1", "Microwave"
+        usual = {"PatientName": NAME, "PatientID": "TEST-0001", "PatientBirthDate": "19700304"}
+        entry.update(usual | {"AccessionNumber": "A-1", "StudyInstanceUID": UID} | changes)
+        entry.save_as(folder / f"{len(list(folder.iterdir()))}.wl", implicit_vr=True)
+
+    return add
+
+
+@pytest.fixture
+def certify(program, tmp_path):
+    """certify("pacs") gives the key and the self-signed certificate of a peer on loopback."""
+
+    def make(name):
+        key, certificate = (str(tmp_path / f"{name}.{kind}") for kind in ("key", "pem"))
+        command = [program("openssl"), "req", "-x509", "-newkey", "rsa:2048", "-nodes"]
+        command += ["-subj", f"/CN={name}", "-addext", "subjectAltName=IP:127.0.0.1"]
+        subprocess.run([*command, "-keyout", key, "-out", certificate], check=True)
+        return key, certificate
+
+    return make
 
 
 @pytest.fixture

@@ -6,38 +6,12 @@ from datetime import date, datetime
 
 import pydicom
 import pytest
-from pydicom.dataset import Dataset
 from typer.testing import CliRunner
 
 import rotascan
 from rotascan.cli.clinic import app
+from tests.clinic.conftest import DAY, NAME, UID
 from tests.clinic.quadrants import PROTOCOL
-
-DAY = date(2024, 5, 6)
-NAME = "Fictional^Zoë=试验^样本"
-UID = "2.25.123456789"
-
-
-@pytest.fixture
-def schedule(tmp_path):
-    """Adds an entry to the files that wlmscpfs serves under the title PEER."""
-    folder = tmp_path / "PEER"
-    folder.mkdir()
-    (folder / "lockfile").touch()
-
-    def add(day=DAY, time="0930", modality="OT", charset="ISO_IR 192", **changes):
-        step, entry = Dataset(), Dataset()
-        step.Modality, step.ScheduledStationAETitle = modality, "ROTASCAN"
-        step.ScheduledProcedureStepStartDate = f"{day:%Y%m%d}"
-        step.ScheduledProcedureStepStartTime = time
-        step.ScheduledProcedureStepID, step.ScheduledProcedureStepDescription = "1", "Both sides"
-        entry.SpecificCharacterSet, entry.ScheduledProcedureStepSequence = charset, [step]
-        entry.RequestedProcedureID, entry.RequestedProcedureDescription = "1", "Microwave"
-        usual = {"PatientName": NAME, "PatientID": "TEST-0001", "PatientBirthDate": "19700304"}
-        entry.update(usual | {"AccessionNumber": "A-1", "StudyInstanceUID": UID} | changes)
-        entry.save_as(folder / f"{len(list(folder.iterdir()))}.wl", implicit_vr=True)
-
-    return add
 
 
 def test_from_the_worklist_through_a_scan_to_the_pacs(
@@ -137,3 +111,20 @@ def test_an_image_stays_queued_until_it_is_confirmed(stored, dcmtk, configure, t
     rotascan.queue_send(stored())
     assert [send.state for send in rotascan.deliver()] == ["waiting"]
     assert rotascan.outbox()[0].attempts == 1
+
+
+def test_nothing_is_sent_to_a_pacs_whose_certificate_is_not_trusted(
+    stored, dcmtk, configure, certify, tmp_path
+):
+    (received := tmp_path / "received").mkdir()
+    (key, certificate), (_, strangers) = certify("pacs"), certify("stranger")
+    port = dcmtk("storescp", "-od", received, "+tls", key, certificate, "--ignore-peer-cert")
+    for tls, said in {
+        strangers: "No trusted TLS connection",
+        "missing.pem": "The TLS files",
+        certificate: "Sent",
+    }.items():
+        assert not any(received.iterdir())
+        configure(pacs={"port": port, "tls": True, "ca_file": tls})
+        rotascan.outbox() or rotascan.queue_send(stored())
+        assert rotascan.deliver()[0].message.startswith(said)

@@ -118,4 +118,6 @@ def test_a_whole_scan_needs_only_the_keyboard(simulated, scans):
 
     exam = scans()[0].exam
     assert (exam.patient, exam.side, exam.cup_mm) == (rotascan.Patient(id="T-0003"), "right", 134)
+    assert robot.window.focusWidget().text() == "Accept"
+    hit(Qt.Key.Key_Return)
     assert robot.window.focusWidget().text() == "Scan the other breast"
