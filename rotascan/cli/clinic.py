@@ -14,11 +14,19 @@ from typer import Argument, Option
 
 import rotascan
 from rotascan import InputError, Scan
-from rotascan.acquisition import has_map
+from rotascan.acquisition import has_map, readable_name
 from rotascan.archive.names import scan_key
 from rotascan.cli import options, wildcards
 from rotascan.cli.output import print_json, print_table, say
-from rotascan.clinic import Send, WorklistEntry, cancel_send, clinic_settings, clinic_settings_path
+from rotascan.clinic import (
+    Send,
+    WorklistEntry,
+    cancel_send,
+    clinic_settings,
+    clinic_settings_path,
+    close_pacs_task,
+    pacs_tasks,
+)
 
 _LOWEST_PRIORITY = 19
 
@@ -115,19 +123,45 @@ def check() -> None:
         raise typer.Exit(1)
 
 
-def scheduled(accession_number: str) -> dict[str, Any]:
-    """Return the exam's fields for one of today's entries in the worklist."""
-    found = rotascan.worklist()
-    hers = {
-        (entry.patient, entry.accession_number, entry.study_instance_uid)
-        for entry in found.entries
-        if entry.accession_number == accession_number.strip()
-    }
-    if len(hers) != 1:
+@pacs.command()
+def tasks(as_json: options.Json = False) -> None:
+    """List the outdated images that someone must have removed from the PACS."""
+    found = [
+        {"task": str(task.number), "cause": task.cause, **task.filed_as}
+        | {"instance_uid": task.instance_uid, "scan_id": task.scan_id}
+        for task in pacs_tasks()
+    ]
+    if as_json:
+        print_json({"tasks": found})
+    else:
+        rows = [{k.replace("_", " ").capitalize(): v for k, v in one.items()} for one in found]
+        print_table([dict.fromkeys(max(rows, key=len)) | row for row in rows], "No task is open.")
+
+
+@pacs.command()
+def close(
+    number: Annotated[int, Argument(metavar="TASK", show_default=False)],
+    note: Annotated[str, Option(metavar="TEXT", help="What was done about the image.")],
+    operator: Annotated[str, Option(metavar="NAME")],
+) -> None:
+    """Close a task, once its image has been dealt with."""
+    close_pacs_task(number, note=note, operator=operator)
+    typer.echo(f"Task {number} is closed.")
+
+
+def scheduled(accession_number: str, day: date | None = None) -> dict[str, Any]:
+    """Return the exam's fields for one of the worklist's entries of today, or of `day`."""
+    found = rotascan.worklist(day)
+    hers = [e for e in found.entries if e.accession_number == accession_number.strip()]
+    if len({(entry.patient, entry.study_instance_uid) for entry in hers}) != 1:
         count = "several patients or studies" if hers else "no entry"
-        cause = f"Today's worklist has {count} with that accession number."
+        whose = f"The worklist of {day}" if day else "Today's worklist"
+        cause = f"{whose} has {count} with that accession number."
         raise InputError(" ".join([cause, *found.problems[:1]]))
-    return dict(zip(("patient", "accession_number", "study_instance_uid"), hers.pop(), strict=True))
+    # One order may have several steps, such as one for each breast.
+    texts = {key: dict.fromkeys(e.order[key] for e in hers) for key in ("procedure", "alerts")}
+    joined = {key: "; ".join(filter(None, parts)) or None for key, parts in texts.items()}
+    return {"patient": hers[0].patient, **hers[0].order, **joined}
 
 
 def send_if_queued(scan: Scan) -> None:
@@ -156,6 +190,14 @@ def _send_in_background() -> None:
         os.setpriority(os.PRIO_PROCESS, start(start_new_session=True).pid, _LOWEST_PRIORITY)
 
 
+def follow_up(*scans: Scan) -> None:
+    """Send the scans that have just been changed, and say if the PACS has outdated images."""
+    for scan in scans:
+        send_if_queued(scan)
+    if count := len(pacs_tasks()):
+        say(f"Outdated images in the PACS: {count}. `rotascan pacs tasks` lists them.")
+
+
 def _report(sends: Sequence[Send], as_json: bool) -> None:
     if as_json:
         print_json({"sends": [one.model_dump(mode="json") for one in sends]})
@@ -177,6 +219,10 @@ def _described(entry: WorklistEntry) -> dict[str, str | None]:
         "birth_date": born.isoformat() if born else None,
         "study_instance_uid": entry.study_instance_uid,
         "description": entry.description,
+        "alerts": entry.alerts,
+        "referrer": entry.referrer,
+        "sex": entry.sex,
+        "scanned": entry.progress,
     }
 
 
@@ -185,7 +231,9 @@ def _row(entry: dict[str, str | None]) -> dict[str, str | None]:
         "Time": (entry["scheduled"] or "")[11:16],
         "Accession": entry["accession_number"],
         "Patient": entry["patient_id"],
-        "Name": entry["patient_name"],
+        "Name": readable_name(entry["patient_name"]),
         "Born": entry["birth_date"],
         "Procedure": entry["description"],
+        "Alerts": entry["alerts"],
+        "Scanned": entry["scanned"],
     }

@@ -28,6 +28,7 @@ from rotascan.cli import (
     rig,
     scan,
     simulate,
+    visit,
 )
 from rotascan.cli.output import print_json, printed_json, say
 
@@ -54,6 +55,7 @@ for commands in (
     audit,
     accounts,
     doctor,
+    visit,
     clinic,
     evaluate,
 ):

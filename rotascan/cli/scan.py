@@ -48,6 +48,9 @@ class ExamOptions:
     site_id: Annotated[Text, Option(metavar="ID")] = None
     visit_id: Annotated[Text, Option(metavar="ID")] = None
     notes: Text = None
+    side_reason: Annotated[
+        Text, Option(metavar="TEXT", help="Why the side that was not ordered is scanned.")
+    ] = None
     subject: Annotated[
         Subject | None, Option(case_sensitive=False, help="For a scan with no patient.")
     ] = None
@@ -113,6 +116,10 @@ def scan(
         exam = _phantom_exam(given, simulation.phantom if simulation else choice.phantom)
     else:
         exam = Exam(**given)
+    if exam and exam.alerts:
+        say(f"ALERT on her order: {exam.alerts}")
+    if exam and exam.patient and exam.patient.has_unusual_age:
+        say("Warning: By her birth date she is under 18 or over 100. Check it.")
     if exam and exam.patient and "patient" in given and not allow_clash:
         check_identity(exam.patient, simulated=simulated)
 

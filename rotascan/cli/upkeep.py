@@ -11,10 +11,11 @@ from typer import Argument, Option
 
 import rotascan
 from rotascan import InputError
-from rotascan.archive import Erasure, restore_backup
+from rotascan.archive import Erasure, Scope, related_scans, restore_backup
+from rotascan.archive.correcting import PATIENT_FIELDS
 from rotascan.cli import options
 from rotascan.cli.clash import AllowClash
-from rotascan.cli.clinic import send_if_queued
+from rotascan.cli.clinic import follow_up, scheduled
 from rotascan.cli.counter import counting
 from rotascan.cli.output import has_terminal, print_json, say, stderr
 
@@ -48,21 +49,36 @@ def correct(
     reason: Annotated[str, Option(metavar="TEXT", help="Kept in the scan file.")],
     operator: Signer,
     entered: Corrections,
+    scope: Annotated[
+        Scope, Option(case_sensitive=False, help="Correct her scans of that day, or all, too.")
+    ] = "scan",
+    worklist: Annotated[
+        str | None,
+        Option(metavar="ACCESSION", help="Take the patient and order from the worklist."),
+    ] = None,
     allow_clash: AllowClash = False,
     as_json: options.Json = False,
 ) -> None:
     """Correct what was entered for a scan. An empty value clears a field."""
     changes = {name: None if v == "" else v for name, v in vars(entered).items() if v is not None}
+    if worklist:
+        order = scheduled(worklist, rotascan.open_scan(path).header.start_time.date())
+        patient = order.pop("patient")
+        order |= {name: getattr(patient, key) for name, key in PATIENT_FIELDS.items()}
+        changes = order | changes
+    others = related_scans(path, "visit" if scope == "scan" else scope)
     before = len(rotascan.corrections(path))
     scan = rotascan.correct(
-        path, reason=reason, operator=operator, allow_clash=allow_clash, **changes
+        path, reason=reason, operator=operator, allow_clash=allow_clash, scope=scope, **changes
     )
     fields = [correction.field for correction in rotascan.corrections(scan)[before:]]
     if as_json:
         print_json({"path": str(scan.path), "corrected": fields})
     else:
         typer.echo(f"Corrected {', '.join(fields)} in {path}. Earlier exports have the old values.")
-    send_if_queued(scan)
+    if scope == "scan" and others and changes.keys() & PATIENT_FIELDS:
+        say(f"Warning: Scans of this visit that keep her old details: {len(others)}. See --scope.")
+    follow_up(scan, *([] if scope == "scan" else others))
 
 
 @app.command()

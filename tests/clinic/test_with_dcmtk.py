@@ -6,9 +6,11 @@ from datetime import date, datetime
 
 import pydicom
 import pytest
+from rotascan.acquisition.request import make_request
 from typer.testing import CliRunner
 
 import rotascan
+from rotascan.cli import main
 from rotascan.cli.clinic import app
 from tests.clinic.conftest import DAY, NAME, UID
 from tests.clinic.quadrants import PROTOCOL
@@ -92,12 +94,9 @@ def test_the_commands_list_the_day_and_say_which_peer_is_down(
     schedule()
     configure(worklist={"port": dcmtk("wlmscpfs", "-dfp", tmp_path)}, pacs={"port": closed_port})
     listed = CliRunner().invoke(app, ["worklist", "--date", str(DAY)])
-    assert listed.stdout.splitlines()[1].split()[:5] == [
-        "09:30",
-        "A-1",
-        "TEST-0001",
-        NAME,
-        "1970-03-04",
+    assert listed.stdout.splitlines()[1].split()[:8] == [
+        *("09:30", "A-1", "TEST-0001"),
+        *("Fictional,", "Zoë", "/", "试验,", "样本"),
     ]
     checked = CliRunner().invoke(app, ["pacs", "check"])
     worklist, pacs = checked.stdout.splitlines()
@@ -128,3 +127,34 @@ def test_nothing_is_sent_to_a_pacs_whose_certificate_is_not_trusted(
         configure(pacs={"port": port, "tls": True, "ca_file": tls})
         rotascan.outbox() or rotascan.queue_send(stored())
         assert rotascan.deliver()[0].message.startswith(said)
+
+
+def test_the_commands_move_a_visit_to_the_right_order_and_follow_it_up(
+    schedule, stored, dcmtk, configure, pacs, tmp_path
+):
+    def run(*words):
+        done = CliRunner().invoke(main.app, list(map(str, words)), catch_exceptions=False)
+        assert done.exit_code == 0
+        return done.output
+
+    today = datetime.now().astimezone().date()
+    schedule(day=today, order="Breast, left", PatientID="TEST-0999", MedicalAlerts="Pacemaker")
+    worklist = dcmtk("wlmscpfs", "--keep-char-set", "-dfp", tmp_path)
+    configure(worklist={"port": worklist}, pacs={"port": pacs.port})
+    left, right, who = stored(side="left").path, stored(side="right").path, ("--operator", "Demo")
+    assert "PACS: Sent" in run("visit", "accept", left, *who)
+    run("visit", "reject", right, *who, "--reason", "Not ordered")
+    run("visit", "note", left, *who, "--kind", "deviation", "--text", "A week late")
+    linking = "--scope", "visit", "--worklist", "A-1", "--reason", "Wrong patient"
+    assert "Outdated images in the PACS: 1" in run("archive", "correct", left, *who, *linking)
+    assert [image.AccessionNumber for image in pacs.images] == ["", "A-1"]
+    assert "A week late" in run("visit", "show", "--patient-id", "TEST-0999")
+    assert pacs.images[0].SOPInstanceUID in run("pacs", "tasks")
+    (task,) = json.loads(run("pacs", "tasks", "--json"))["tasks"]
+    run("pacs", "close", task["task"], *who, "--note", "Removed")
+    assert "No task is open" in run("pacs", "tasks")
+
+    exam = rotascan.open_scan(right).exam
+    assert exam.alerts == "Pacemaker"
+    with pytest.raises(rotascan.InputError, match="The order is for her left breast"):
+        make_request(rotascan.REFERENCE_RIG, exam, PROTOCOL, tmp_path / "new.h5", "stepped", None)
