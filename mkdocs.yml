@@ -32,7 +32,7 @@ nav:
       - imaging.md
       - imaging-accuracy.md
       - tomography.md
-  - Study sites: [archive.md, exports.md, evaluation.md]
+  - Study sites: [visits.md, archive.md, exports.md, evaluation.md]
   - Engineers:
       - bring-up.md
       - instruments.md
