@@ -20,6 +20,7 @@ class IdleLock(QObject):
         super().__init__(window)
         self._window = window
         self._access = access
+        self._minutes = 0
         self.timer = QTimer(self)
         self.timer.setSingleShot(True)
         self.timer.timeout.connect(lambda: access.lock(idle=True))
@@ -28,7 +29,7 @@ class IdleLock(QObject):
         """Begin to count when someone has signed in, and stop when they have left."""
         if self._access.account is None:
             self.timer.stop()
-        elif not self.timer.isActive():
+        elif not self.timer.isActive() or self._minutes != self._access.idle_minutes:
             # All input passes through the native window. A filter on the whole application would
             # run Python code for every event of every widget.
             if native := self._window.windowHandle():
@@ -41,4 +42,5 @@ class IdleLock(QObject):
         return False
 
     def _restart(self) -> None:
-        self.timer.start(self._access.idle_minutes * 60_000)
+        self._minutes = self._access.idle_minutes
+        self.timer.start(self._minutes * 60_000)
