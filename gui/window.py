@@ -8,6 +8,8 @@ from rotascan.gui.look import theme
 from rotascan.gui.look.icons import application_icon
 from rotascan.gui.models.message import Message, bidi_isolated
 from rotascan.gui.models.workflow import Workflow
+from rotascan.gui.pages.administration import AdministrationPage
+from rotascan.gui.pages.day import DayPage
 from rotascan.gui.pages.lock import LockPage
 from rotascan.gui.pages.page import Page
 from rotascan.gui.pages.patient import PatientPage
@@ -78,7 +80,10 @@ class Window(QFrame):
         for page in dict.fromkeys(self._pages.values()):
             page.refresh()
             page.setVisible(page is self.page)
+        had_sheet = self.sheets.sheet is not None
         self.sheets.refresh()
+        if had_sheet and self.sheets.sheet is None and flow.screen == "day":
+            flow.dispatcher.post(flow.day.read)  # a backup or a send may have been made
         self.sidebar.refresh(sheet_open=self.sheets.sheet is not None)
         self.dismiss_fault.setEnabled(not flow.access.locked)
         self.bar.show_exam(flow.exam, "Earlier scan" if flow.screen == "earlier" else "")
@@ -109,7 +114,7 @@ class Window(QFrame):
             self.setEnabled(False)
 
     def closeEvent(self, event: QCloseEvent | None) -> None:
-        """Shut down, but ask first if the rig is moving."""
+        """Shut down, but ask first if the rig is moving or work is outstanding."""
         assert event is not None
         connection = self.flow.connection
         event.setAccepted(connection.closed)
@@ -117,6 +122,16 @@ class Window(QFrame):
             detail = "The scanner is at work. What it has stored is kept, and can be resumed."
             words = "Stop and close?", detail, "Stop and close"
             self.sheets.open(Question(self.flow.dispatcher, *words, self.shut_down, "destructive"))
+        elif self._shutting_down or (self.sheets.sheet and not self.sheets.sheet.may_dismiss()):
+            self.shut_down()
+        else:
+            self.flow.day.read(self._close_unless_outstanding)
+
+    def _close_unless_outstanding(self) -> None:
+        if outstanding := self.flow.day.outstanding:
+            detail = f"{outstanding} The End of day page lists it."
+            words = "Close with work outstanding?", detail, "Close all the same"
+            self.sheets.open(Question(self.flow.dispatcher, *words, self.shut_down))
         else:
             self.shut_down()
 
@@ -130,6 +145,8 @@ class Window(QFrame):
         self.review = ReviewPage(*made)
         self.scans = ScansPage(*made)
         self.service = ServicePage(*made)
+        self.day = DayPage(*made)
+        self.administration = AdministrationPage(*made)
         self._pages: dict[str, Page] = {
             "locked": self.lock,
             "start": self.start,
@@ -139,7 +156,9 @@ class Window(QFrame):
             "review": self.review,
             "scans": self.scans,
             "earlier": self.review,
+            "day": self.day,
             "service": self.service,
+            "administration": self.administration,
         }
 
     def _make_banners(self) -> None:

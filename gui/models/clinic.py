@@ -48,6 +48,10 @@ class Clinic:
             return f"PACS: {count(len(self.tasks), 'task')}"
         return f"PACS: {len(self.queue)} waiting" if self.queue else "PACS queue"
 
+    def forget(self) -> None:
+        """Drop all that was read."""
+        self._read((ClinicSettings(), [], [], {}))
+
     def refresh(self) -> None:
         """Read the settings and the queue again, in the background."""
         self._reading.run(_look, self._read, self._failed)

@@ -8,9 +8,11 @@ from typing import Literal
 from PyQt6.QtCore import QTimer
 from rotascan.archive import Account, Role, set_practice
 from rotascan.gui.models.access import Access
+from rotascan.gui.models.administration import Administration
 from rotascan.gui.models.clinic import Clinic
 from rotascan.gui.models.connection import RigConnection
 from rotascan.gui.models.daily import DailyCheck
+from rotascan.gui.models.day import EndOfDay
 from rotascan.gui.models.dispatch import Dispatcher, LatestTask
 from rotascan.gui.models.maps import Maps
 from rotascan.gui.models.message import failure
@@ -28,17 +30,17 @@ from rotascan import Exam, Scan, open_scan
 _POLL_MS = 60_000
 
 Step = Literal["start", "patient", "position", "scan", "review"]
-ToolScreen = Literal["scans", "earlier", "service"]
+ToolScreen = Literal["scans", "earlier", "day", "service", "administration"]
 
-_ROLES: dict[str, Role] = {"service": "engineer"}
+_ROLES: dict[str, Role] = {"service": "engineer", "administration": "administrator"}
 """The role that a screen needs. All others but Start may name a patient: they are for operators."""
 
 
 class Workflow:
     """The root model. It owns the others, and decides which screen is shown.
 
-    `step` is how far the visit has come. A tool screen (the list of scans, one earlier scan, or
-    Service) covers that step until it is closed.
+    `step` is how far the visit has come. A tool screen (such as the list of scans, or Service)
+    covers that step until it is closed.
     """
 
     def __init__(self, dispatcher: Dispatcher, connection: RigConnection) -> None:
@@ -54,6 +56,10 @@ class Workflow:
         self.clinic = Clinic(dispatcher, self.maps.maker)
         self.visit = ShownVisit(dispatcher)
         self.clinic.on_delivered = self.visit.reload
+        self.day = EndOfDay(dispatcher)
+        self.administration = Administration(dispatcher, connection)
+        self.list_screen: Literal["scans", "day"] = "scans"
+        """The list that an earlier scan was opened from."""
         self.step: Step = "start"
         self.tool_screen: ToolScreen | None = None
         self.attempt: ScanAttempt | None = None
@@ -84,8 +90,10 @@ class Workflow:
     def practise(self) -> None:
         """Turn to the simulator and the practice data folder, until the console is closed."""
         set_practice(True)
+        # Whatever was open at the last lock names real patients, and no account now guards it.
+        self.clinic.forget()
+        self.next_patient()
         self.connection.use(Simulation())
-        self._look_for_interrupted()
         self.clinic.refresh()
 
     @property
@@ -214,24 +222,34 @@ class Workflow:
         self._interrupted = None
         self.dispatcher.notify()
 
-    def open_tool_screen(self, tool_screen: Literal["scans", "service"]) -> None:
-        """Show the list of scans or Service, unless the rig is busy."""
+    def open_tool_screen(self, tool_screen: ToolScreen) -> None:
+        """Show a tool screen, unless the rig is busy or the person lacks its role."""
         if self.rig_busy or not self.may_open(tool_screen):
+            return
+        if tool_screen == "day" and self.in_visit:  # it names other patients
             return
         self.tool_screen = tool_screen
         self.review.close()
         self.visit.close()
         self.service.close()
+        self.day.close()
+        self.administration.close()
         if tool_screen == "scans":
             self.scan_list.open(self._patient_id())
-            self.access.record_viewing()
         else:
             self.scan_list.close()
+        if tool_screen == "day":
+            self.day.read()
+        elif tool_screen == "administration":
+            self.administration.open("checks")
+        if tool_screen == "scans" or tool_screen == "day":
+            self.list_screen = tool_screen
+            self.access.record_viewing()
         self.dispatcher.notify()
 
     def open_earlier(self, path: Path) -> None:
         """Show a scan that was picked from the list."""
-        if self.tool_screen in ("scans", "earlier"):
+        if self.screen in ("scans", "earlier", "day"):
             self.tool_screen = "earlier"
             self._open(path)
             self.access.record_viewing(path)
@@ -273,6 +291,8 @@ class Workflow:
         self.service.declare_clear(False)
         if self.access.account != self._last_account:
             self._last_account = self.access.account
+            if self.last and self.access.may("operator"):
+                self.access.record_viewing(self.last)
             if self.tool_screen and self.connection.in_motion:
                 self.tool_screen = None
             elif self.tool_screen:
@@ -316,6 +336,8 @@ class Workflow:
         self.visit.close()
         self.scan_list.close()
         self.service.close()
+        self.day.close()
+        self.administration.close()
         self.dispatcher.notify()
 
     def _poll(self) -> None:

@@ -125,7 +125,7 @@ class ReviewPage(Page):
         """Return the actions that can come next, the recommended one first."""
         flow = self.flow
         if flow.screen == "earlier":
-            back: Offer = "Back to the list", partial(flow.open_tool_screen, "scans")
+            back: Offer = "Back to the list", partial(flow.open_tool_screen, flow.list_screen)
             resume = [] if flow.in_visit or not scan else self._resume_offer(scan)
             return [back, *self._accept_offer(scan), *resume]
         done: Offer = "Next patient", flow.next_patient

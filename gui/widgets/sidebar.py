@@ -15,6 +15,7 @@ from rotascan.gui.widgets.layout import STRETCH, column, fill, restyle, row
 from rotascan.gui.widgets.text import Label
 
 _STEPS: tuple[Step, ...] = get_args(Step)
+_TOOL_SCREENS = ("scans", "day", "service", "administration")
 _LEAST_PITCH, _MOST_PITCH = 30, 48
 
 
@@ -30,11 +31,13 @@ class Sidebar(QFrame):
         self.buttons = {
             "scans": Button("", partial(flow.open_tool_screen, "scans"), "nav"),
             "send": Button("", show_queue, "nav"),
+            "day": Button("", partial(flow.open_tool_screen, "day"), "nav"),
             "service": Button("", partial(flow.open_tool_screen, "service"), "nav"),
+            "administration": Button("", partial(flow.open_tool_screen, "administration"), "nav"),
             "theme": Button("", switch_theme, "nav"),
             "lock": Button("", lambda: flow.access.lock(), "nav"),
         }
-        for name in ("scans", "service"):
+        for name in _TOOL_SCREENS:
             self.buttons[name].setCheckable(True)
         self.stop = Button("STOP", flow.connection.stop, "stop")
         self.stop.setAccessibleDescription("Stops the arms and the signal. The key is Escape.")
@@ -52,7 +55,9 @@ class Sidebar(QFrame):
         texts = {
             "scans": "Earlier scans",
             "send": flow.clinic.summary,
+            "day": "End of day",
             "service": "Service",
+            "administration": "Administration",
             "theme": "Light theme" if theme.current() is theme.DARK else "Dark theme",
             "lock": "Lock",
         }
@@ -64,13 +69,15 @@ class Sidebar(QFrame):
                 button.setIcon(icon(name, theme.colour("muted")))
                 button.setIconSize(QSize(20, 20))
         self._drawn_in = theme.current().name
-        for name in ("scans", "service"):
+        shown = flow.list_screen if flow.screen == "earlier" else flow.screen
+        for name in _TOOL_SCREENS:
             buttons[name].setVisible(flow.may_open(name))
+            buttons[name].setChecked(name == shown)
+        if flow.in_visit:
+            buttons["day"].setEnabled(False)
         buttons["send"].setVisible(flow.may_open("send") and (flow.clinic.has_pacs or waiting > 0))
         buttons["lock"].setVisible(flow.access.account is not None)
         buttons["lock"].setEnabled(True)
-        buttons["scans"].setChecked(flow.tool_screen in ("scans", "earlier"))
-        buttons["service"].setChecked(flow.tool_screen == "service")
         restyle(self.stop, "armed", flow.connection.in_motion)
 
 
@@ -79,8 +86,7 @@ class _Steps(Canvas):
 
     def __init__(self) -> None:
         super().__init__()
-        # On a short screen the steps close up, so that Stop stays in view.
-        self.setMinimumHeight(_LEAST_PITCH * len(_STEPS))
+        # On a short screen the steps close up, and then go, so that Stop stays in view.
         self.setMaximumHeight(_MOST_PITCH * len(_STEPS))
         self._at, self._in_view = 0, True
 
@@ -91,6 +97,8 @@ class _Steps(Canvas):
 
     def draw(self, painter: QPainter) -> None:
         pitch = self.height() / len(_STEPS)
+        if pitch < _LEAST_PITCH:
+            return
         for index, step in enumerate(_STEPS):
             at, current = QPointF(25, pitch * (index + 0.5)), index == self._at
             if index and pitch > 38:
