@@ -35,6 +35,9 @@ class Robot:
         timer.timeout.connect(lambda: (condition() or time.monotonic() > deadline) and loop.quit())
         timer.start(every_ms)
         loop.exec()
+        # The console's own timers may have begun new work while the loop was ending.
+        while not condition() and time.monotonic() <= deadline:
+            loop.exec()
         timer.stop()
         timer.timeout.disconnect()
         assert condition(), f"It never happened. The screen says: {self.text()}"
