@@ -15,8 +15,8 @@ demo: .venv/installed
 	$(BIN)/python examples/section_radar_and_map.py demo/scan.h5 demo/image.png
 
 gui: .venv/installed
-	$(BIN)/rotascan learn-antennas --simulate --status || \
-		$(BIN)/rotascan learn-antennas --simulate --speed max
+	$(BIN)/rotascan --practice learn-antennas --simulate --status || \
+		$(BIN)/rotascan --practice learn-antennas --simulate --speed max
 	$(BIN)/rotascan-gui --simulate --speed 10 --phantom glandular-lesion --right-phantom glandular
 
 test: .venv/installed-test

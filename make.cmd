@@ -42,8 +42,8 @@ if errorlevel 1 exit /b 1
 exit /b %errorlevel%
 
 :gui
-%BIN%\rotascan learn-antennas --simulate --status
-if errorlevel 1 %BIN%\rotascan learn-antennas --simulate --speed max
+%BIN%\rotascan --practice learn-antennas --simulate --status
+if errorlevel 1 %BIN%\rotascan --practice learn-antennas --simulate --speed max
 if errorlevel 1 exit /b 1
 %BIN%\rotascan-gui --simulate --speed 10 --phantom glandular-lesion --right-phantom glandular
 exit /b %errorlevel%

@@ -1,6 +1,6 @@
 """Makes the console's screenshots in docs/images, by working it on the simulator.
 
-xvfb-run -a -s "-screen 0 1366x768x24" python -m docs.screenshots
+xvfb-run -a -s "-screen 0 1366x768x24" python -m docs.screenshots [visit] [site]
 """
 
 import os
@@ -11,15 +11,17 @@ from pathlib import Path
 
 from PIL import Image, ImageQt
 from PyQt6.QtWidgets import QApplication
+from rotascan.archive import add_account, set_practice
 
-from tests.gui.robot import Robot
+import rotascan
+from tests.gui.robot import PASSWORD, STAFF, Robot
 
 FOLDER = Path(__file__).with_name("images")
 CONSOLE = (
     "--simulate --speed 40 --seed 1 --phantom glandular-lesion --right-phantom glandular "
     "--fault patient-twitch@270"
 )
-LEARN = "-m rotascan learn-antennas --simulate --speed max"
+LEARN = "-m rotascan --practice learn-antennas --simulate --speed max"
 
 
 def save(robot, name):
@@ -33,6 +35,7 @@ def save(robot, name):
 def visit(robot):
     robot.home()
     robot.press("Run the daily check")
+    robot.fill({"Operator": STAFF["engineer"]})
     robot.press("Take the baseline")
     save(robot, "start")
     robot.press("Light theme")
@@ -55,13 +58,49 @@ def visit(robot):
     save(robot, "review")
 
 
+def site(robot):
+    robot.sign_in(STAFF["administrator"])
+    robot.home()
+    for answer in ("Take the baseline", *["Run the check"] * 3):
+        robot.press("Run the daily check")
+        robot.press(answer)
+    robot.press("Administration")
+    save(robot, "administration")
+    robot.sign_in(STAFF["operator"])
+    robot.press("Light theme")
+    robot.admit()
+    robot.start(settle=False)
+    robot.press("Lock", settle=False)
+    robot.until(lambda: robot.flow.attempt.live.fraction_done > 0.3, limit_s=600)
+    save(robot, "locked")
+    robot.settle(limit_s=600)
+    robot.sign_in(STAFF["operator"])
+    robot.flow.next_patient()
+    robot.press("End of day")
+    save(robot, "day")
+
+
+def work(steps, *words):
+    robot = Robot(*words, size=(1366, 768))
+    try:
+        steps(robot)
+    finally:
+        robot.close()
+
+
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
     application = QApplication([])
+    wanted = sys.argv[1:] or ["visit", "site"]
     with tempfile.TemporaryDirectory() as os.environ["ROTASCAN_HOME"]:
-        subprocess.run([sys.executable, *LEARN.split()], check=True)
-        robot = Robot(*CONSOLE.split(), size=(1366, 768))
-        try:
-            visit(robot)
-        finally:
-            robot.close()
+        if "visit" in wanted:
+            subprocess.run([sys.executable, *LEARN.split()], check=True)
+            work(visit, *CONSOLE.split())
+        if "site" in wanted:
+            set_practice(False)
+            for role, name in STAFF.items():
+                add_account(name, role, PASSWORD)
+            with rotascan.simulate(speed=20, seed=1, protocol="quick") as simulator:
+                rig = rotascan.home() / "served.toml"
+                rig.write_text(simulator.rig.to_toml())
+                work(site, "--rig", rig, "--protocol", "quick", "--theme", "dark")

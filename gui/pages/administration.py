@@ -39,6 +39,7 @@ _CHECK_COLUMNS = {
 }
 _TRAIL_COLUMNS = {"No.": 70, "When": 160, "Action": 110, "By": 170, "Patient": 190, "Details": 0}
 _IDLE_MINUTES = (1, 2, 5, 10, 15, 30, 60, 120)
+_TREND_MARGIN_DB = 5  # or a sound rig's noise would fill the plot, and look like drift
 
 
 class AdministrationPage(Page):
@@ -89,9 +90,7 @@ class AdministrationPage(Page):
             view.setVisible(tab == model.tab)
         self.notice.show_message(found.message or (self._task.error and self._task.message) or None)
         self.checks.show_rows([_check_cells(result) for result in reversed(found.checks)])
-        differences = np.array([result.difference_db for result in found.checks], dtype=float)
-        self.trend.show_curve(np.arange(1.0, differences.size + 1), differences)
-        self.trend.setVisible(bool(np.isfinite(differences).sum() > 1))
+        self._show_trend(found.checks)
         self.search.show_text(model.text)
         self.trail.show_rows([_entry_cells(entry) for entry in found.entries])
         self.accounts.show_rows(
@@ -109,6 +108,14 @@ class AdministrationPage(Page):
         self.idle.show_value(minutes)
         self.peers.show_facts(_peer_facts(found.settings) if found.settings else ())
         self._offer()
+
+    def _show_trend(self, checks: list[DailyResult]) -> None:
+        differences = np.array([result.difference_db for result in checks], dtype=float)
+        known = differences[np.isfinite(differences)]
+        self.trend.setVisible(known.size > 1)
+        if known.size > 1:
+            span = known.min() - _TREND_MARGIN_DB, known.max() + _TREND_MARGIN_DB
+            self.trend.show_curve(np.arange(1.0, differences.size + 1), differences, span)
 
     def _offer(self) -> None:
         model = self.flow.administration

@@ -22,6 +22,7 @@ from rotascan.clinic import (
     Send,
     WorklistEntry,
     cancel_send,
+    check_peers,
     clinic_settings,
     clinic_settings_path,
     close_pacs_task,
@@ -105,21 +106,12 @@ def cancel(
 @pacs.command()
 def check() -> None:
     """Ask the configured PACS and worklist server for an echo."""
-    from rotascan.clinic.association import echo
-
-    settings, failed = clinic_settings(), False
-    peers = {"Worklist": settings.worklist, "PACS": settings.pacs}
-    if not any(peers.values()):
+    settings = clinic_settings()
+    if not (settings.worklist or settings.pacs):
         raise InputError(f"Nothing is configured in {clinic_settings_path()}.")
-    for name, peer in peers.items():
-        try:
-            if peer:
-                echo(settings.ae_title, peer)
-            typer.echo(f"{name}: {f'{peer} answers' if peer else 'not configured'}.")
-        except rotascan.PeerError as error:
-            typer.echo(f"{name}: {error}")
-            failed = True
-    if failed:
+    answered, lines = check_peers(settings)
+    typer.echo("\n".join(lines))
+    if not answered:
         raise typer.Exit(1)
 
 

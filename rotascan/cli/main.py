@@ -10,6 +10,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from rotascan import RotascanError
+from rotascan.archive import set_practice
 from rotascan.cli import (
     accounts,
     antennas,
@@ -73,8 +74,13 @@ def _about(
     _: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
+    practice: Annotated[
+        bool, typer.Option("--practice", help="Use the data folder of the console's practice.")
+    ] = False,
 ) -> None:
     """Acquisition for a rotating microwave breast scanner. For research use; no diagnosis."""
+    if practice:
+        set_practice(True)
 
 
 def main() -> None:

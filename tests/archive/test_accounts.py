@@ -12,7 +12,6 @@ from rotascan.archive import (
     change_account,
     list_accounts,
     set_idle_minutes,
-    set_practice,
     sign_in,
 )
 from typer.testing import CliRunner
@@ -105,6 +104,7 @@ def test_a_damaged_file_is_never_taken_for_a_new_site(admin, data_folder, conten
 
 
 def test_practice_has_a_data_folder_of_its_own(admin, data_folder):
-    set_practice(True)
+    listed = CliRunner().invoke(app, ["--practice", "accounts", "list", "--json"])
+    assert json.loads(listed.stdout) == {"accounts": []}
     assert rotascan.home() == data_folder / "practice"
     assert (list_accounts(), rotascan.audit_entries()) == ([], [])
