@@ -1,5 +1,6 @@
 """What an administrator looks up: the accounts, the daily checks, the trail and the PACS."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Literal
@@ -48,13 +49,15 @@ class Administration:
             self.found = Found()
         self.tab, self.text = tab, text
         scanner = self._connection.scanner
-        read = {
+        readers: dict[Tab, Callable[[], Found]] = {
             "accounts": lambda: Found(accounts=list_accounts()),
-            "checks": partial(_checks, scanner and scanner.rig, self._connection.simulated),
+            "checks": partial(
+                _checks, scanner.rig if scanner else None, self._connection.simulated
+            ),
             "trail": partial(_trail, text.strip()),
             "pacs": lambda: Found(settings=clinic_settings()),
-        }[tab]
-        self._reading.run(read, partial(setattr, self, "found"), self._failed)
+        }
+        self._reading.run(readers[tab], partial(setattr, self, "found"), self._failed)
 
     def _failed(self, error: Exception) -> None:
         self.found = Found(message=failure("It cannot be read", error))
