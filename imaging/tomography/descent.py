@@ -175,13 +175,13 @@ class Descent:
         pull = downhill - self._penalty_terms(estimate, estimate)[1]
         free[: estimate.maps.size] = (estimate.maps.ravel() > 0) | (pull[: estimate.maps.size] > 0)
 
-        def curvature(half: int) -> Single | float:
+        def curvature(half: int) -> Single:
             jacobians = [jacobian[free] for jacobian, _ in parts[half::2]]
             stacked = np.hstack(jacobians) if jacobians else np.zeros((free.sum(), 1), np.float32)
             return stacked @ stacked.T
 
         first, second = self._pool.map(curvature, range(2))
-        return free, np.asarray(first + second), downhill[free]
+        return free, np.add(first, second, out=first), downhill[free]
 
     def _sensitivities(
         self,
@@ -256,7 +256,7 @@ class Descent:
             change = np.where(held, -now[free], 0).astype(np.float32)
             pull = (downhill - slope[free]).astype(np.float32)
             factors = linalg.cho_factor(
-                system[~held][:, ~held].T, overwrite_a=True, check_finite=False
+                system[np.ix_(~held, ~held)].T, overwrite_a=True, check_finite=False
             )
             change[~held] = linalg.cho_solve(
                 factors, (pull - system @ change)[~held], check_finite=False
