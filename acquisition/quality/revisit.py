@@ -95,7 +95,11 @@ def find_change(
                 return rival
     if (beyond and left < CONVINCING) or (well_seen and left < CERTAIN):
         return best if best.size > limits[best.cause] else None
-    if least_mm.max() < UNEXPLAINED_TOLERANCES * tolerance_mm:
+    # Near the ring, a model that fits poorly can put any change down to a small move. But a move
+    # lengthens an echo's path by at most twice its size.
+    allowed_mm = UNEXPLAINED_TOLERANCES * tolerance_mm
+    large = well_seen and revisit.total > max(LARGE, 2 * allowed_mm * revisit.typical_k) ** 2
+    if least_mm.max() < allowed_mm and not large:
         return None
     if not surfaces:
         return Change("drift", math.sqrt(revisit.total))

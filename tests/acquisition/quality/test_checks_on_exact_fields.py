@@ -9,7 +9,8 @@ from rotascan.protocols.phantom import load_phantom
 from rotascan.protocols.protocol import load_protocol
 from rotascan.simulators.field import Field
 
-from benchmarks.quality_scans import Mishap, Scanner, polar, random_cylinder
+from benchmarks.quality import returns
+from benchmarks.quality_scans import Mishap, Scanner, polar, random_breast, random_cylinder
 
 MAMMOWAVE = load_protocol("mammowave")
 RING = 80
@@ -198,3 +199,9 @@ def test_every_pass_of_a_shift_that_returns_is_named(first, end, moved_mm):
 def test_a_still_breast_costs_no_revisit_beyond_the_closing_one():
     patient = scanner(protocol(tx=(-4.5, 4.5, 67.5)))
     assert (patient.scan(), patient.second_looks) == ([], 0)
+
+
+def test_a_shift_is_caught_in_a_breast_so_near_the_ring_that_the_model_sizes_it_too_small():
+    findings = dict(returns(load_protocol("quick"), 5006, random_breast))
+    assert findings["clean"] == []
+    assert [finding.passes for finding in findings["2 mm shift that returns"]] == [(1,)]
