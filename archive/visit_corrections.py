@@ -27,7 +27,8 @@ def related_scans(scan: AnyScan, scope: Scope) -> list[Scan]:
         return []
     day = scan.header.start_time.date() if scope == "visit" else None
     records = search_scans(patient_id=scan.exam.patient.id, since=day, until=day)
-    others = (open_scan(r.path) for r in records if r.path != scan.path.resolve())
+    paths = (record.path for record in records if record.status != "unreadable")
+    others = (open_scan(path) for path in paths if path != scan.path.resolve())
     return [o for o in others if o.exam.same_patient(scan.exam) and o.simulated == scan.simulated]
 
 
@@ -60,7 +61,10 @@ def plan_swap(scan: Scan) -> Plan:
     """
     scans = [*related_scans(scan, "visit"), scan]
     if len(scans) < len(visit_of(scan).scans):
-        raise InputError("The scans of this visit differ in name or birth date.", "Correct that.")
+        raise InputError(
+            "A scan of this visit cannot be read, or differs in name or birth date.",
+            "Put that right first.",
+        )
     orders = {s.exam.ordered_side: s.exam.order for s in scans if s.exam.ordered_side}
     plan: Plan = []
     for one in scans:

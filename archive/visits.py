@@ -14,7 +14,7 @@ from rotascan.archive import audit, places, visit_notes
 from rotascan.archive.correcting import Signature
 from rotascan.archive.folders import site
 from rotascan.archive.names import scan_key
-from rotascan.archive.pseudonyms import pseudonym
+from rotascan.archive.pseudonyms import PSEUDONYM, pseudonym
 from rotascan.archive.search import AnyScan, ScanRecord, path_of, search_scans
 from rotascan.archive.visit_notes import NoteKind, VisitNote
 from rotascan.protocols.errors import InputError
@@ -82,7 +82,8 @@ def find_visit(patient_id: str, day: date | None = None, *, simulated: bool = Fa
     """Return a patient's visit of today, or of `day`. It is empty if she had none."""
     day, hers = day or _now().date(), pseudonym(patient_id)
     found = search_scans(patient_id=patient_id, since=day, until=day)
-    records = [record for record in reversed(found) if record.simulated == simulated]
+    # By ID, since the archive may hold two files of one scan.
+    records = list({r.scan_id: r for r in reversed(found) if r.simulated == simulated}.values())
     kept = visit_notes.read(site(), [hers, *(record.scan_id for record in records)])
     notes = [note for note in kept.pop(hers, []) if note.time.date() == day]
     notes += [note for of_scan in kept.values() for note in of_scan]
@@ -91,7 +92,9 @@ def find_visit(patient_id: str, day: date | None = None, *, simulated: bool = Fa
 
 def unaccepted_scans(since: date | None = None) -> list[ScanRecord]:
     """Return the patient scans that nobody has accepted, rejected or replaced, newest first."""
-    scans = scan_states(search_scans(subject="patient", since=since))
+    found = search_scans(subject="patient", since=since)
+    # An export that was added to the archive has a pseudonym for an ID, and is part of no visit.
+    scans = scan_states([r for r in found if not PSEUDONYM.fullmatch(r.patient_id or "")])
     return [scan.record for scan in scans if scan.state == "unaccepted"]
 
 

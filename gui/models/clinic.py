@@ -11,7 +11,7 @@ from rotascan.gui.models.message import Message, count, failure
 
 import rotascan
 
-_Found = tuple[ClinicSettings, list[Send], list[PacsTask], dict[str | None, VisitScan]]
+_Tasks = tuple[list[PacsTask], dict[str | None, VisitScan]]
 
 
 class Clinic:
@@ -21,6 +21,7 @@ class Clinic:
         self._deliver = partial(rotascan.deliver, maps=maps, accepted_only=True)
         self._reading = LatestTask(dispatcher)
         self._delivering = LatestTask(dispatcher)
+        self._finding_tasks = LatestTask(dispatcher)
         self._settings = ClinicSettings()
         self.queue: list[Send] = []
         self.tasks: list[PacsTask] = []
@@ -54,7 +55,7 @@ class Clinic:
 
     def refresh(self) -> None:
         """Read the settings and the queue again, in the background."""
-        self._reading.run(_look, self._read, self._failed)
+        self._reading.run(lambda: (clinic_settings(), rotascan.outbox()), self._read, self._failed)
 
     def deliver(self) -> None:
         """Try to send the accepted images, in the background. If the PACS is down they stay."""
@@ -65,15 +66,25 @@ class Clinic:
         self.refresh()
         self.on_delivered()
 
-    def _read(self, found: _Found) -> None:
-        (self._settings, self.queue, self.tasks, self.scans), self.problem = found, None
+    def _read(self, found: tuple[ClinicSettings, list[Send]]) -> None:
+        (self._settings, self.queue), self.problem = found, None
+        # Apart from the settings, so that a slow or broken archive does not hide the worklist.
+        self._finding_tasks.run(_find_tasks, self._found_tasks, self._tasks_failed)
+
+    def _found_tasks(self, found: _Tasks) -> None:
+        self.tasks, self.scans = found
+
+    def _tasks_failed(self, error: Exception) -> None:
+        if self.has_pacs:
+            self.problem = failure("The PACS tasks cannot be listed", error)
 
     def _failed(self, error: Exception) -> None:
         self.problem = failure("The worklist and the PACS cannot be used", error)
 
 
-def _look() -> _Found:
-    settings, queue, tasks = clinic_settings(), rotascan.outbox(), pacs_tasks()
-    ids = {send.scan_id for send in queue} | {task.scan_id for task in tasks}
+def _find_tasks() -> _Tasks:
+    """Return the open tasks, and the scans that they and the queue are about."""
+    tasks = pacs_tasks()
+    ids = {send.scan_id for send in rotascan.outbox()} | {task.scan_id for task in tasks}
     records = [record for record in rotascan.search_scans() if record.scan_id in ids] if ids else []
-    return settings, queue, tasks, {scan.record.scan_id: scan for scan in scan_states(records)}
+    return tasks, {scan.record.scan_id: scan for scan in scan_states(records)}

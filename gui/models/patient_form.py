@@ -6,7 +6,7 @@ from typing import Any
 
 from rotascan.acquisition import ORDER_FIELDS, Motion, readable_name
 from rotascan.archive import Clash
-from rotascan.clinic import WorklistEntry
+from rotascan.clinic import Worklist, WorklistEntry
 from rotascan.gui.models.dispatch import Dispatcher, LatestTask
 from rotascan.gui.models.message import Message, describe_birth, describe_patient, explain
 
@@ -35,11 +35,13 @@ class PatientForm:
     def __init__(self, dispatcher: Dispatcher) -> None:
         self._dispatcher = dispatcher
         self._lookup = LatestTask(dispatcher)
+        self._order_lookup = LatestTask(dispatcher)
         self.clear()
 
     def clear(self) -> None:
         """Empty the form for the next patient."""
         self._lookup.cancel()
+        self._order_lookup.cancel()
         self.values: dict[str, Any] = {}
         self.protocol: str | None = None
         self.motion: Motion = "stepped"
@@ -89,6 +91,8 @@ class PatientForm:
         """
         if self._given(key):
             self._finished_fields.add(key)
+            if key == "id" and not (self._copied or self.locked):
+                self._look_for_orders(self._given("id"))
             # Enter also submits the form, and a second look-up would cancel the submit's own.
             if key in _IDENTITY and not self._lookup.busy:
                 self._look_up()
@@ -126,12 +130,29 @@ class PatientForm:
         self._dispatcher.notify()
 
     def with_fitting_order(self, exam: Exam) -> Exam:
-        """Return the exam under her order for its side, if the one picked is for the other."""
-        for entry in self.orders if exam.off_order else ():
-            if exam.patient and exam.patient.has_id(entry.patient.id) and entry.side == exam.side:
-                alerts = entry.alerts or exam.alerts
-                return exam.replace(**entry.order | {"alerts": alerts})
-        return exam
+        """Return the exam under her order for its side, if the one picked is for the other.
+
+        It gets the alerts of all her orders, even if she was typed in and none was picked.
+        """
+        hers = [e for e in self.orders if exam.patient and exam.patient.has_id(e.patient.id)]
+        fitting = next((e.order for e in hers if exam.off_order and e.side == exam.side), {})
+        alerts = "; ".join(dict.fromkeys(entry.alerts for entry in hers if entry.alerts))
+        return exam.replace(**fitting | {"alerts": alerts or exam.alerts})
+
+    @property
+    def unpicked_order(self) -> WorklistEntry | None:
+        """Her entry on today's worklist, if her ID was typed and no order has been picked."""
+        if self.locked or any(self.values.get(key) for key in ORDER_FIELDS):
+            return None
+        return next((e for e in self.orders if e.patient.has_id(self._given("id") or "")), None)
+
+    def _look_for_orders(self, patient_id: str) -> None:
+        """Look for a typed ID on the worklist. With none, or one that is down, she has no order."""
+
+        def found(worklist: Worklist) -> None:
+            self.orders += [e for e in worklist.entries if e.patient.has_id(patient_id)]
+
+        self._order_lookup.run(rotascan.worklist, found, lambda error: None)
 
     def shown(self, key: str) -> str:
         """Return a field's text for the screen. A name that was filled in is shown without `^`."""

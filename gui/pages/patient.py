@@ -52,7 +52,8 @@ class PatientPage(Page):
         self.use_record, self.keep_typed = Button(), Button()
         self.notice = Notice(self.use_record, self.keep_typed)
         self.worklist = Button("Pick from the worklist", lambda: open_sheet(WorklistSheet(flow)))
-        self.order = Notice()
+        self.use_order = Button()
+        self.order = Notice(self.use_order)
         self.confirm_birth = Button("The date is right", form.confirm_birth)
         self.birth_doubt = Notice(self.confirm_birth)
         self.notes = Button(role="large")
@@ -108,7 +109,11 @@ class PatientPage(Page):
         for key, field in self.fields.items():
             field.show_problem(problems.get(key, ""))
         self._show_birth_date("birth_date" in problems)
-        self.order.show_message(None if flow.exam else describe_order(values))
+        entry = form.unpicked_order
+        order = describe_order(entry.order if entry else values)
+        self.order.show_message(None if flow.exam else order)
+        use = partial(form.pick, entry.patient, **entry.order) if entry else None
+        self.use_order.offer("Use her order" if entry else "", use)
         self.notes.offer("Notes", self._open_notes if form.patient else None)
         self._show_protocol()
 

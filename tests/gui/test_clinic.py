@@ -123,8 +123,11 @@ def test_a_routine_visit_is_short_and_a_wrong_patient_is_put_right(
 
 def test_an_alert_and_a_side_that_was_not_ordered_are_asked_about(open_console, hospital, homed):
     robot = homed()
-    pick(robot, "A-2")
+    robot.press("New patient")
+    robot.fill({"Patient ID": "w-2"})
     assert "Alert: Pacemaker; Diabetic" in robot.text()
+    robot.press("Use her order")
+    assert robot.field("Name").text() == "Sample, Uma"
     robot.fill_form({}, side="Right")
     robot.press("Continue to Position")
     robot.press("Her right breast")
