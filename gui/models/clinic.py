@@ -51,7 +51,9 @@ class Clinic:
 
     def forget(self) -> None:
         """Drop all that was read."""
-        self._read((ClinicSettings(), [], [], {}))
+        self._finding_tasks.cancel()
+        self._settings, self.queue, self.problem = ClinicSettings(), [], None
+        self.tasks, self.scans = [], {}
 
     def refresh(self) -> None:
         """Read the settings and the queue again, in the background."""

@@ -40,7 +40,7 @@ class DecisionSheet(AuditedSheet):
         }
         choices = {key: texts[0] for key, texts in _DECISIONS.items() if possible[key]}
         self.choice = ButtonGroup(choices, self.changed)
-        self.choice.show_value(choice)
+        self.choice.show_value(choice if len(choices) > 1 else next(iter(choices)))
         self.effect = Label(role="muted", wrap=True)
         self.reason = TextField("Reason", self.changed)
         self.setFocusProxy(self.choice)
@@ -94,7 +94,7 @@ class NotesSheet(AuditedSheet):
         }
         self.kind = ButtonGroup(kinds, self.changed)
         self.text = TextField("What happened, or why", self.changed)
-        self.setFocusProxy(self.kind)
+        self.setFocusProxy(self.text)
         who = Label(role="strong", wrap=True)
         who.show_text(describe_patient(about) if isinstance(about, Patient) else "")
         self.lay_out(who, history, self.kind, row((self.text, 3), (self.operator, 1)))

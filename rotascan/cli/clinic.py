@@ -127,7 +127,8 @@ def tasks(as_json: options.Json = False) -> None:
         print_json({"tasks": found})
     else:
         rows = [{k.replace("_", " ").capitalize(): v for k, v in one.items()} for one in found]
-        print_table([dict.fromkeys(max(rows, key=len)) | row for row in rows], "No task is open.")
+        blank = {name: None for row in rows for name in row}  # an erased scan has no patient
+        print_table([{**blank, **row} for row in rows], "No task is open.")
 
 
 @pacs.command()
