@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from rotascan.archive import set_practice
 from rotascan.gui.models.connection import RigConnection
 from rotascan.gui.models.dispatch import Dispatcher, LatestTask
 from rotascan.gui.models.live_scan import LiveScan
@@ -33,6 +34,7 @@ def settle(qtbot, dispatcher):
 
 @pytest.fixture
 def flow(dispatcher, settle, tiny_file):
+    set_practice(True)  # as the console does on the simulator, where nobody signs in
     flow = Workflow(dispatcher, RigConnection(dispatcher, Simulation(speed="max"), str(tiny_file)))
     flow.begin()
     settle()
