@@ -79,8 +79,11 @@ def query(
     except (StorageError, BusyError) as error:
         if isinstance(error, BusyError) and not about:
             raise
-    with _in_memory(site) as transact:
-        return _answer(site, transact, ask, about)
+    try:
+        with _in_memory(site) as transact:
+            return _answer(site, transact, ask, about)
+    except sqlite3.Error as error:
+        raise StorageError(f"Cannot use the index {site.index}: {error}.") from error
 
 
 def index_file(site: Site, path: Path) -> None:
