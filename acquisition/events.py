@@ -143,7 +143,9 @@ Event = (
     | PassSuperseded
     | ScanEnded
 )
+"""Anything that a job announces to its listeners."""
 Listener = Callable[[Event], object]
+"""A function that is called with each event, on a thread of its own."""
 Emit = Callable[[Event], None]
 
 

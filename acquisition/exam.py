@@ -12,6 +12,7 @@ from rotascan.protocols.model import Model
 from rotascan.protocols.phantom import CUPS_MM
 
 Side = Literal["left", "right"]
+"""Which of the patient's breasts."""
 Subject = Literal["patient", "phantom", "empty"]
 ORDER_FIELDS = ("accession_number", "study_instance_uid", "procedure", "alerts", "referrer", "sex")
 """The fields of an exam that come with the hospital's order. A PACS files by the first two."""

@@ -24,6 +24,7 @@ from rotascan.protocols.rig import Rig
 
 M = TypeVar("M", bound=Model)
 Motion = Literal["stepped", "continuous"]
+"""Whether the RX stops for each sweep, or turns steadily through a pass."""
 Source = Literal["measured", "simulated", "replayed", "imported"]
 
 # Stored as JSON, since their keys are the instrument's, such as "$110", and not valid in NeXus.
