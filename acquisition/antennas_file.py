@@ -5,6 +5,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+
 from rotascan.acquisition.destinations import destination
 from rotascan.acquisition.files import expanded, new_file
 from rotascan.acquisition.scanfile.antennas import arrays_of, read_antennas, write_antennas

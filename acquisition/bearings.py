@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.polynomial import polynomial
+
 from rotascan.acquisition.quality.view import position, power
 from rotascan.imaging.measurement import Complex, Real, wavenumber
 

@@ -15,6 +15,7 @@ import time
 from functools import partial
 
 import numpy as np
+
 from rotascan.acquisition import harmonics
 from rotascan.acquisition.plan import Point, Pose, Turn, reference_points
 from rotascan.acquisition.quality.findings import Finding

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+
 from rotascan.acquisition.control import State
 from rotascan.acquisition.quality.findings import Finding, Verdict
 from rotascan.acquisition.scanfile.layout import Status

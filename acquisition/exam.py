@@ -5,6 +5,7 @@ from datetime import date, datetime
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
+
 from rotascan.acquisition.dates import parse_date
 from rotascan.acquisition.identity import id_key, name_key, readable_name
 from rotascan.acquisition.orders import ordered_side

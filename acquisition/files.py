@@ -20,9 +20,10 @@ from pathlib import Path
 from typing import TypeVar
 
 from filelock import FileLock, Timeout
+from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
+
 from rotascan.acquisition.errors import BusyError, StorageError
 from rotascan.protocols.errors import InputError
-from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
 
 if sys.platform == "win32":
     from rotascan.acquisition import windows

@@ -11,6 +11,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+
 from rotascan.imaging.measurement import LIGHT_MM_PER_S, Complex, Real
 
 _TIMING_FREQUENCIES = 12

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+
 from rotascan.acquisition.antennas_file import load_antennas
 from rotascan.acquisition.errors import ScanFileError
 from rotascan.acquisition.mapping import has_map

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+
 from rotascan.acquisition.clearance import least_lead_deg
 from rotascan.acquisition.files import make_folder, sync_folder
 from rotascan.acquisition.plan import Pose, approach, route

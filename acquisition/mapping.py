@@ -14,6 +14,7 @@ from collections.abc import Callable, Hashable
 from contextlib import suppress
 
 import numpy as np
+
 from rotascan.acquisition.errors import AbortedError
 from rotascan.acquisition.scanfile.checksums import checksum
 from rotascan.acquisition.scanfile.reader import Scan

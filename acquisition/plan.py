@@ -8,6 +8,7 @@ from typing import NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
+
 from rotascan.acquisition.clearance import clear_legs, least_lead_deg
 from rotascan.acquisition.exam import Exam
 from rotascan.acquisition.harmonics import highest_order

@@ -3,6 +3,7 @@
 from typing import Literal
 
 import numpy as np
+
 from rotascan.acquisition.errors import MovedError
 from rotascan.acquisition.instruments import Instruments, difference
 from rotascan.acquisition.scanfile.header import Source

@@ -21,6 +21,8 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 
 import numpy as np
+from threadpoolctl import threadpool_limits
+
 from rotascan.acquisition.continuous import ContinuousPasses
 from rotascan.acquisition.errors import AbortedError, MovedError, ScanError, unexpected
 from rotascan.acquisition.events import (
@@ -46,7 +48,6 @@ from rotascan.acquisition.stepped import SteppedPasses
 from rotascan.acquisition.steps import Steps
 from rotascan.acquisition.sweep_store import FindingError, SweepStore
 from rotascan.protocols.errors import RotascanError
-from threadpoolctl import threadpool_limits
 
 # After one of these findings, further sweeps would be useless, so the scan ends at once.
 _ENDS_THE_SCAN = {"no-signal", "overload", "repeated-trace", "stalled-axis", "empty-cup", "shift"}

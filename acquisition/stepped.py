@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
+
 from rotascan.acquisition.instruments import Instruments
 from rotascan.acquisition.plan import Point, Pose
 from rotascan.acquisition.quality.checker import Checker

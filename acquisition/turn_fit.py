@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+
 from rotascan.acquisition import harmonics
 from rotascan.acquisition.harmonics import RingField
 from rotascan.acquisition.plan import Turn

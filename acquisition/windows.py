@@ -19,6 +19,7 @@ import win32file
 import win32gui
 import win32security
 import winerror
+
 from rotascan.acquisition.errors import BusyError
 
 _last_acts: set[Callable[[], None]] = set()

@@ -14,6 +14,7 @@ from typing import Literal
 from argon2 import PasswordHasher
 from argon2.exceptions import InvalidHashError, VerificationError
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError
+
 from rotascan.acquisition.errors import StorageError
 from rotascan.acquisition.exam import Name
 from rotascan.acquisition.identity import id_key

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
 from rotascan.acquisition.errors import ScanFileError, StorageError
 from rotascan.acquisition.exam import Patient
 from rotascan.acquisition.files import expanded

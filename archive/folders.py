@@ -11,6 +11,7 @@ from pathlib import Path
 
 import platformdirs
 from filelock import FileLock, Timeout
+
 from rotascan.acquisition.destinations import destination
 from rotascan.acquisition.errors import BusyError
 from rotascan.acquisition.files import changed_file, make_folder, new_file, writing

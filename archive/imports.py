@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from numpy.typing import ArrayLike
+
 from rotascan.acquisition.exam import Exam
 from rotascan.acquisition.files import check_new, expanded
 from rotascan.acquisition.importers.arrays import check_arrays

@@ -6,6 +6,7 @@ from datetime import datetime
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
+
 from rotascan.archive import audit
 from rotascan.archive.folders import Site, site, write_atomically
 from rotascan.archive.holdings import holdings

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from pydantic import ValidationError
+
 from rotascan.acquisition.errors import StorageError
 from rotascan.acquisition.scanfile import verify as in_file
 from rotascan.acquisition.scanfile.header import Header

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationError
+
 from rotascan.acquisition.errors import StorageError
 from rotascan.acquisition.exam import Side
 from rotascan.archive.folders import Site, write_atomically

@@ -19,13 +19,13 @@ from contextlib import closing
 from datetime import UTC, date, datetime, timedelta
 
 import numpy as np
+
+import rotascan
 from rotascan.acquisition.identity import id_key, name_key, words
 from rotascan.acquisition.scanfile.header import Header
 from rotascan.acquisition.scanfile.writer import write_imported
 from rotascan.archive import audit, places, scans_folder
 from rotascan.archive.folders import site
-
-import rotascan
 
 LIMIT_MS = 200
 REAL_FILES = 200

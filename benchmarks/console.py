@@ -18,9 +18,9 @@ from pathlib import Path
 import numpy as np
 from PyQt6.QtCore import Qt, QTimer
 from PyQt6.QtWidgets import QApplication
-from rotascan.gui.process_settings import configure_process
 
 import rotascan
+from rotascan.gui.process_settings import configure_process
 from tests.gui.robot import ADA, Robot
 
 MAX_STALL_MS = 100

@@ -22,9 +22,9 @@ from pathlib import Path
 
 import h5py
 import numpy as np
-from rotascan.acquisition.scanfile.reader import reading
 
 import rotascan
+from rotascan.acquisition.scanfile.reader import reading
 
 SAMPLES = sorted((Path(__file__).parents[1] / "tests" / "data").glob("format-*.h5"))
 SECTOR = 512

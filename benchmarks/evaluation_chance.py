@@ -12,10 +12,10 @@ from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
-from rotascan.evaluation.statistics import Sample
-from rotascan.evaluation.validation import cross_validate
 
 import rotascan
+from rotascan.evaluation.statistics import Sample
+from rotascan.evaluation.validation import cross_validate
 
 REPEATS = 3
 

@@ -26,6 +26,8 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+
+import rotascan
 from rotascan.acquisition.events import Retried, SweepStored, Turning
 from rotascan.protocols.errors import RotascanError
 from rotascan.protocols.phantom import load_phantom
@@ -38,8 +40,6 @@ from rotascan.simulators.field import Field
 from rotascan.simulators.grbl import FIRMWARES
 from rotascan.simulators.scpi.dialects import DIALECTS
 from rotascan.simulators.world import TWITCH_SWEEPS
-
-import rotascan
 
 PROTOCOL = Protocol(
     name="campaign",

@@ -8,6 +8,8 @@ import argparse
 from dataclasses import dataclass
 
 import numpy as np
+
+from benchmarks.imaging_phantoms import KINDS, lesion_mm, phantom_pair
 from rotascan.evaluation.phantoms import measure, random_breast
 from rotascan.imaging import measures
 from rotascan.imaging.measurement import Measurement
@@ -15,8 +17,6 @@ from rotascan.imaging.methods import Reconstruction, reconstruct
 from rotascan.protocols.phantom import IDEAL_ANTENNAS, AnyPhantom
 from rotascan.protocols.protocol import load_protocol
 from rotascan.simulators.anatomy import true_section
-
-from benchmarks.imaging_phantoms import KINDS, lesion_mm, phantom_pair
 
 POINTS = 81
 ANATOMICAL, ANATOMICAL_STOP_HZ = "anatomical", 4.2e9

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+
 from rotascan.acquisition.exam import Exam
 from rotascan.acquisition.scanfile.header import Header
 from rotascan.acquisition.scanfile.writer import write_imported

@@ -6,14 +6,14 @@ import tracemalloc
 from pathlib import Path
 
 import numpy as np
+
+import rotascan
+from benchmarks.imaging_phantoms import write_scan
 from rotascan.evaluation.phantoms import measure
 from rotascan.imaging.artefacts import doublet_differences
 from rotascan.imaging.huygens import AZIMUTHS, polar_intensity, polar_radii_mm, rx_arc_mm
 from rotascan.imaging.measurement import Measurement, Real, wavenumber
 from rotascan.imaging.radar import PAPER_CONDUCTIVITY_S_PER_M
-
-import rotascan
-from benchmarks.imaging_phantoms import write_scan
 
 
 def direct_sum(data: Measurement, conductivity_s_per_m: float) -> Real:

@@ -3,14 +3,14 @@
 from pathlib import Path
 
 import numpy as np
+
+import rotascan
 from rotascan.acquisition.instruments import Instruments
 from rotascan.acquisition.request import make_request
 from rotascan.acquisition.scan_jobs import start_new
 from rotascan.drivers.clock import SystemClock
 from rotascan.service.daily.bookkeeping import BOOKKEEPING
 from rotascan.simulators.field import Field
-
-import rotascan
 
 RIG = rotascan.REFERENCE_RIG
 

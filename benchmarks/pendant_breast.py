@@ -21,13 +21,13 @@ from xml.etree import ElementTree
 
 import h5py
 import numpy as np
+from scipy.interpolate import RectBivariateSpline
+
+import rotascan
 from rotascan.acquisition.quality.checker import Checker
 from rotascan.acquisition.scanfile.header import Header
 from rotascan.acquisition.scanfile.writer import write_imported
 from rotascan.simulators.anatomy.tissues import FAT, GLAND, SKIN, TUMOUR, Debye
-from scipy.interpolate import RectBivariateSpline
-
-import rotascan
 
 CUP_MM, SKIN_MM, ROD_MM = 95, 2.0, 80
 NIPPLE_MM, WIDEST_MM, CHEST_MM = -45, 15, 40  # heights above the antennas' plane
@@ -249,6 +249,7 @@ def write_scans(folder):
 def plane_as_map(pixel_mm=0.25):
     """Return the lesion breast's section in the antennas' plane, for the simulator's solver."""
     from matplotlib.path import Path as Polygon
+
     from rotascan.protocols.phantom import IDEAL_ANTENNAS, TissueMap
 
     axis = np.arange(-48, 48.01, pixel_mm)

@@ -4,9 +4,9 @@ import sys
 
 import numpy as np
 from matplotlib.figure import Figure
-from rotascan.simulators.anatomy import true_section
 
 import rotascan
+from rotascan.simulators.anatomy import true_section
 
 axis = np.linspace(-60, 60, 481)
 figure = Figure(figsize=(10, 3.3), layout="constrained")

@@ -22,13 +22,13 @@ from typing import Any, NamedTuple
 from unittest import mock
 
 import h5py
-from rotascan.acquisition import files
-from rotascan.acquisition.scanfile.in_place import InPlaceFile
-from rotascan.archive import audit, folders, restore_backup, trail
 
 import rotascan
 from benchmarks.crash_images import Disk, Event, Image, record
 from rotascan import events
+from rotascan.acquisition import files
+from rotascan.acquisition.scanfile.in_place import InPlaceFile
+from rotascan.archive import audit, folders, restore_backup, trail
 
 PROTOCOL = rotascan.Protocol(
     name="small",

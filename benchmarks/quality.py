@@ -16,8 +16,6 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 import numpy as np
-from rotascan.acquisition.quality.checker import Checker
-from rotascan.protocols.protocol import load_protocol
 
 import rotascan
 from benchmarks.quality_scans import (
@@ -29,6 +27,8 @@ from benchmarks.quality_scans import (
     random_breast,
     random_cylinder,
 )
+from rotascan.acquisition.quality.checker import Checker
+from rotascan.protocols.protocol import load_protocol
 
 FIRST_SEED = 1000  # the checks' constants were chosen on seeds below this
 SMALL_SHIFTS_MM = (0.4, 0.6, 0.8)

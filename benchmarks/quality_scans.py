@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+
 from rotascan.acquisition.plan import make_plan, reference_points
 from rotascan.acquisition.quality.checker import Checker
 from rotascan.protocols.phantom import CUPS_MM, Breast, Inclusion, Lesion, Phantom, Skin

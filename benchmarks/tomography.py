@@ -12,13 +12,13 @@ import time
 from pathlib import Path
 
 import numpy as np
+
+import rotascan
 from rotascan.acquisition.images import measurement_of
 from rotascan.evaluation.phantoms import random_breast, write_scan
 from rotascan.imaging.methods import REGISTRY, reconstruct
 from rotascan.protocols.phantom import Antennas, Rod, load_phantom
 from rotascan.simulators.anatomy import true_section
-
-import rotascan
 
 FIRST_SEED = 1000  # the method was developed on seeds below 100
 MARGIN_MM = 2

@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+
 from rotascan.acquisition.importers.fresnel import read_fresnel
 from rotascan.imaging import Measurement
 from rotascan.imaging.cylinder import direct_wave

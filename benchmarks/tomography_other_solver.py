@@ -10,13 +10,14 @@ pair, and the RX three elements side by side and one behind. Gain is unknown, an
 import sys
 
 import numpy as np
+from scipy import ndimage, sparse, special
+from scipy.sparse.linalg import splu
+
 from rotascan.imaging import Measurement, fit_antennas
 from rotascan.imaging.cylinder import line_source
 from rotascan.imaging.measurement import wavenumber
 from rotascan.imaging.tomography.breast import FAT, GLAND, SKIN, Debye
 from rotascan.imaging.tomography.maps import invert
-from scipy import ndimage, sparse, special
-from scipy.sparse.linalg import splu
 
 TUMOUR = Debye(18.8, 46.8, 15e-12, 0.8)
 CUP_MM, ROD_MM, STEP_MM, ABSORBER = 95, 80, 0.5, 10

@@ -10,6 +10,7 @@ from pydicom.uid import UID, ExplicitVRLittleEndian, ImplicitVRLittleEndian
 from pynetdicom import AE, _config, evt
 from pynetdicom.association import Association
 from pynetdicom.status import code_to_category
+
 from rotascan.clinic.errors import PeerError, RefusedError
 from rotascan.clinic.settings import Peer
 from rotascan.clinic.tls import tls_context

@@ -8,6 +8,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 from numpy.typing import NDArray
+
 from rotascan.acquisition.scanfile.reader import Scan
 from rotascan.clinic import wording
 from rotascan.imaging import Image, display_range

@@ -121,6 +121,7 @@ def _with_progress(entries: list[WorklistEntry], day: date, testing: bool) -> li
 def _ask(own_title: str, server: WorklistServer, day: date) -> list["Dataset | None"]:
     from pydicom.dataset import Dataset
     from pydicom.uid import UID
+
     from rotascan.clinic.association import associated, check_status
 
     step, query = Dataset(), Dataset()

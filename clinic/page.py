@@ -11,6 +11,7 @@ from matplotlib import rc_context
 from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+
 from rotascan.acquisition.scanfile.corrections import corrections
 from rotascan.acquisition.scanfile.reader import Scan
 from rotascan.clinic import wording

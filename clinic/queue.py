@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError
+
 from rotascan.acquisition import files
 from rotascan.acquisition.scanfile.header import Header
 from rotascan.archive.folders import PATIENT_WAITING_S, Site, site, write_atomically

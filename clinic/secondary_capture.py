@@ -8,6 +8,7 @@ from pydicom.datadict import dictionary_VR
 from pydicom.dataelem import DataElement
 from pydicom.dataset import Dataset, FileMetaDataset
 from pydicom.uid import ExplicitVRLittleEndian, SecondaryCaptureImageStorage
+
 from rotascan.acquisition.mapping import MapMaker
 from rotascan.acquisition.scanfile.reader import Scan
 from rotascan.clinic import wording

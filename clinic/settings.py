@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
+
 from rotascan.archive.folders import home
 from rotascan.protocols.model import Model, read_toml
 

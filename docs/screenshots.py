@@ -11,9 +11,9 @@ from pathlib import Path
 
 from PIL import Image, ImageQt
 from PyQt6.QtWidgets import QApplication
-from rotascan.archive import add_account, set_practice
 
 import rotascan
+from rotascan.archive import add_account, set_practice
 from tests.gui.robot import PASSWORD, STAFF, Robot
 
 FOLDER = Path(__file__).with_name("images")

@@ -12,15 +12,15 @@ from pydicom import Dataset
 from pynetdicom import AE, evt
 from pynetdicom.sop_class import ModalityWorklistInformationFind, SecondaryCaptureImageStorage
 from PyQt6.QtWidgets import QApplication
+
+import rotascan
+from docs.screenshots import save
 from rotascan.acquisition.scanfile.header import Header
 from rotascan.acquisition.scanfile.writer import write_imported
 from rotascan.archive import set_practice
 from rotascan.archive.folders import new_scan_path
 from rotascan.clinic import accept_scan, clinic_settings_path
 from rotascan.evaluation.phantoms import measure
-
-import rotascan
-from docs.screenshots import save
 from tests.clinic.quadrants import CASES, PROTOCOL, phantom_of
 from tests.gui.robot import Robot
 

@@ -6,6 +6,7 @@ from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
+
 from rotascan.protocols.protocol import Sweep
 
 UNCHECKED = "unchecked"

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, TypeAdapter
+
 from rotascan.drivers.errors import InstrumentError, PassingError, PositionLostError
 from rotascan.drivers.link import Instrument
 from rotascan.drivers.recording import FORMAT, failure, summary

@@ -18,6 +18,7 @@ from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+
 from rotascan.drivers.analyzer import Analyzer, AnalyzerInfo, AnalyzerSetup, SweepTiming
 from rotascan.drivers.clock import Clock
 from rotascan.drivers.link import Instrument, Link, OpenLink

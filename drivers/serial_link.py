@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 
 import serial
+
 from rotascan.drivers.auto_reset import keep_dtr_on, opens_with_dtr_off
 from rotascan.drivers.clock import Clock
 from rotascan.drivers.errors import InstrumentError, PositionLostError

@@ -11,6 +11,7 @@ from typing import cast
 import pyvisa
 from pyvisa.constants import StatusCode
 from pyvisa.resources import MessageBasedResource
+
 from rotascan.drivers.clock import Clock
 from rotascan.drivers.errors import InstrumentError, PassingError
 from rotascan.drivers.link import await_input, readable

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import get_args
 
 import numpy as np
+
 from rotascan.acquisition.exam import Exam, Patient, Side
 from rotascan.acquisition.files import expanded, new_file
 from rotascan.archive.exports.table import write_table

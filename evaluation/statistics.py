@@ -9,8 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from rotascan.imaging.measurement import Mask, Real
 from scipy import stats
+
+from rotascan.imaging.measurement import Mask, Real
 
 CONFIDENCE = 0.95
 

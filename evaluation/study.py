@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+
 from rotascan.acquisition.files import expanded
 from rotascan.acquisition.images import image
 from rotascan.archive.folders import site

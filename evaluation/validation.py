@@ -6,13 +6,14 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from rotascan.evaluation.statistics import Estimate, Sample, auc, best_cut, proportion, roc
-from rotascan.imaging.measurement import Mask, Real
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedGroupKFold
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
+
+from rotascan.evaluation.statistics import Estimate, Sample, auc, best_cut, proportion, roc
+from rotascan.imaging.measurement import Mask, Real
 
 FOLDS = 5
 _SIGNED = ("skewness", "entropy_bits")

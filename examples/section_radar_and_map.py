@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
-from rotascan.imaging import COLOUR_MAP
-from rotascan.simulators.anatomy import true_section
 
 import rotascan
+from rotascan.imaging import COLOUR_MAP
+from rotascan.simulators.anatomy import true_section
 
 scan, picture = rotascan.open_scan(sys.argv[1]), Path(sys.argv[2])
 print("Solving for the permittivity.", flush=True)

@@ -2,6 +2,7 @@
 
 from PyQt6.QtCore import QEvent, QObject, QTimer
 from PyQt6.QtWidgets import QWidget
+
 from rotascan.gui.models.access import Access
 
 _INPUT = {

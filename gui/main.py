@@ -13,6 +13,8 @@ from typing import Any
 
 from PyQt6.QtCore import QSettings, QTimer
 from PyQt6.QtWidgets import QApplication, QMessageBox
+
+import rotascan
 from rotascan.archive import set_practice
 from rotascan.gui.look import theme
 from rotascan.gui.models.connection import RigConnection
@@ -24,8 +26,6 @@ from rotascan.gui.process_settings import configure_process
 from rotascan.gui.window import Window
 from rotascan.protocols import DEFAULT_PROTOCOL
 from rotascan.service import default_rig_path
-
-import rotascan
 
 _SIMULATOR_OPTIONS = ("phantom", "right_phantom", "speed", "seed", "faults")
 _SCREEN_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import platformdirs
 from PyQt6.QtWidgets import QApplication
+
 from rotascan.gui.look.icons import application_icon
 
 

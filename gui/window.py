@@ -3,6 +3,7 @@
 from PyQt6.QtCore import QSettings, Qt, pyqtSignal
 from PyQt6.QtGui import QCloseEvent, QIcon, QKeySequence, QPixmap, QShortcut
 from PyQt6.QtWidgets import QApplication, QFrame, QGridLayout, QWidget
+
 from rotascan.gui.idle_lock import IdleLock
 from rotascan.gui.look import theme
 from rotascan.gui.look.icons import application_icon

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
+
 from rotascan.imaging.measurement import SAME_ANGLE_DEG, Complex, Measurement, Real
 from rotascan.protocols.errors import InputError
 

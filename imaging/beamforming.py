@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 
 import numpy as np
+
 from rotascan.imaging.grid import Intensity, disc_mm, fill_disc
 from rotascan.imaging.measurement import Complex, Measurement, Real, chunks, wavenumber
 

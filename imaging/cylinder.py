@@ -11,6 +11,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+
 from rotascan.imaging.measurement import Complex, Measurement, Real, wavenumber
 
 RELAXATION_S = 13e-12  # an assumption: soft tissue's main pole lies near 12 GHz

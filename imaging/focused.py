@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+
 from rotascan.imaging.cylinder import bessel, coefficients, orders_for, outgoing_waves
 from rotascan.imaging.grid import Intensity, from_polar
 from rotascan.imaging.measurement import Complex, Measurement, Real, chunks, wavenumber

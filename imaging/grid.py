@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+
 from rotascan.imaging.measurement import Complex, Mask, Real
 
 

@@ -15,6 +15,7 @@ cup then acts as a lens, so 1 / R no longer holds and would only brighten the ri
 import math
 
 import numpy as np
+
 from rotascan.imaging.beamforming import straight_rays
 from rotascan.imaging.grid import Intensity, from_polar
 from rotascan.imaging.measurement import SAME_ANGLE_DEG, Measurement, Real, chunks, wavenumber

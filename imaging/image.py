@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
+
 from rotascan.imaging.grid import Intensity
 from rotascan.imaging.location import Location, locate
 from rotascan.imaging.measures import Measures, Score, score

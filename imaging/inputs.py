@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
+
 from rotascan.imaging.measurement import Measurement
 from rotascan.imaging.tissue import Breast
 from rotascan.imaging.tomography.antennas import AntennaModel

@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+
 from rotascan.protocols.errors import InputError
 
 Real = NDArray[np.float64]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+
 from rotascan.imaging.grid import Intensity, pixels_mm
 from rotascan.protocols.errors import InputError
 

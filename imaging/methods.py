@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+
 from rotascan.imaging import artefacts, radar
 from rotascan.imaging.beamforming import das, dmas
 from rotascan.imaging.grid import Intensity

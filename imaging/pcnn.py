@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+
 from rotascan.imaging.measurement import Mask, Real
 from rotascan.protocols.errors import InputError
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+
 from rotascan.imaging import artefacts
 from rotascan.imaging.beamforming import Beamformer
 from rotascan.imaging.cylinder import Cylinder, direct_wave

@@ -15,6 +15,7 @@ docs/imaging-accuracy.md says how often the marks are right.
 from dataclasses import dataclass
 
 import numpy as np
+
 from rotascan.imaging.cylinder import direct_wave
 from rotascan.imaging.grid import Intensity, pixels_mm
 from rotascan.imaging.inputs import Inputs

@@ -8,6 +8,7 @@ import math
 from dataclasses import asdict, dataclass, replace
 
 import numpy as np
+
 from rotascan.imaging.cylinder import (
     Cylinder,
     coefficients,

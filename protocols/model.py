@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import tomli_w
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
 from rotascan.protocols.errors import InputError
 from rotascan.protocols.text_files import read_text
 

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BeforeValidator, Field, field_validator, model_validator
+
 from rotascan.protocols.errors import InputError
 from rotascan.protocols.model import Model, bundled_names, read_bundled_or_file
 

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
+
 from rotascan.protocols.model import Model, bundled_names, read_bundled_or_file
 
 DEFAULT_PROTOCOL = "mammowave"

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, StringConstraints, field_validator, model_validator
+
 from rotascan.protocols.model import Model, read_toml
 from rotascan.protocols.phantom import PhantomTable
 

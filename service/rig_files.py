@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import tomlkit
+from tomlkit.items import Table
+
 from rotascan.acquisition.files import changed_file, new_file
 from rotascan.archive.folders import home
 from rotascan.protocols.errors import InputError
 from rotascan.protocols.rig import ContinuousTiming, Rig, load_rig
-from tomlkit.items import Table
 
 _HEADING = """\
 A rotascan rig. The axes' figures start as guesses: correct them for your hardware,

@@ -3,13 +3,14 @@
 import re
 from dataclasses import dataclass
 
+from serial.tools import list_ports
+
 from rotascan.drivers.grbl import settings as grbl
 from rotascan.drivers.travel import CLEAR_OF_FLAG_DEG, axes
 from rotascan.drivers.zaber import stage as zaber
 from rotascan.drivers.zaber.codec import parse_address
 from rotascan.protocols.errors import InputError
 from rotascan.protocols.rig import REFERENCE_RIG, Axis, Rig
-from serial.tools import list_ports
 
 _SOCKET_PORT = 5025
 _WIDEST_FLAG_DEG = 20

@@ -7,6 +7,7 @@ from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
 from rotascan.protocols.errors import InputError
 from rotascan.protocols.phantom import AnyPhantom
 from rotascan.protocols.protocol import Sweep

@@ -9,6 +9,7 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
+
 from rotascan.protocols.errors import InputError
 from rotascan.protocols.rig import Axis, Rig
 from rotascan.simulators.fault import Fault, FaultKind

@@ -1,6 +1,7 @@
 """The serial line between the controller and its host, and what can go wrong on it."""
 
 import numpy as np
+
 from rotascan.simulators.controller import Controller
 from rotascan.simulators.fault import Fault, FaultKind
 from rotascan.simulators.outbox import Outbox, earliest

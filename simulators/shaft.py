@@ -13,6 +13,7 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
+
 from rotascan.simulators.trajectory import Segment, Trajectory, crossings, since, state_at
 
 # The arm rings after every stop. The envelope is down to 6e-5 degree when it is cut off.

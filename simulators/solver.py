@@ -5,6 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
+
 from rotascan.protocols.phantom import AnyPhantom
 from rotascan.protocols.rig import Rig
 from rotascan.simulators.field import ChamberField, Field, make_field

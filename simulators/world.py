@@ -8,6 +8,7 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
 from rotascan.protocols.errors import InputError
 from rotascan.protocols.phantom import AnyPhantom
 from rotascan.protocols.rig import Axis, Rig

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 from hypothesis import settings
-from rotascan.acquisition.scanfile.repeat import RepeatWriter
-from rotascan.acquisition.scanfile.writer import ScanWriter
 
 import rotascan
+from rotascan.acquisition.scanfile.repeat import RepeatWriter
+from rotascan.acquisition.scanfile.writer import ScanWriter
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 os.environ["WAKEPY_FAKE_SUCCESS"] = "1"  # tests leave the desktop's power settings alone

@@ -4,6 +4,8 @@ import sys
 from functools import cache
 
 import numpy as np
+
+import rotascan
 from rotascan.acquisition import mapping
 from rotascan.acquisition.scanfile.header import Header
 from rotascan.acquisition.scanfile.writer import write_imported
@@ -12,8 +14,6 @@ from rotascan.evaluation.phantoms import measure
 from rotascan.imaging import AntennaModel, Maps, methods
 from rotascan.imaging.grid import disc_mm, fill_disc
 from rotascan.imaging.tomography.reading import Reading
-
-import rotascan
 
 PROTOCOL = rotascan.Protocol(
     name="mappable",

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+
+import rotascan
 from rotascan.acquisition.scanfile import checksums
 from rotascan.acquisition.scanfile.header import Header
 from rotascan.acquisition.scanfile.reader import reading
 from rotascan.acquisition.scanfile.writer import write_imported
 from rotascan.archive.folders import new_scan_path
-
-import rotascan
 
 SMALL = rotascan.Protocol(
     name="small",

@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
 from rotascan.protocols.errors import InputError
 from rotascan.protocols.protocol import Protocol
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+
 from rotascan.protocols.errors import InputError
 from rotascan.protocols.protocol import Protocol, Ring, RxRing, Sweep
 from rotascan.protocols.text_files import read_text

@@ -8,6 +8,7 @@ from typing import cast, get_args
 
 import numpy as np
 from numpy.typing import NDArray
+
 from rotascan.acquisition.importers.s2p import S2p, read_s2p
 from rotascan.acquisition.quality.findings import Finding, Kind
 from rotascan.acquisition.scanfile.layout import Status

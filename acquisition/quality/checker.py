@@ -24,6 +24,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from operator import itemgetter
 
 import numpy as np
+
 from rotascan.acquisition.quality import messages, noise
 from rotascan.acquisition.quality.findings import Finding
 from rotascan.acquisition.quality.movement import ApparentMovement, can_find_movement, find_movement

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+
 from rotascan.acquisition.quality.surface import Surface, response
 from rotascan.acquisition.quality.view import TINY, View, power
 from rotascan.imaging.measurement import Complex, Real

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+
 from rotascan.acquisition.quality.view import power
 from rotascan.imaging.measurement import Complex
 from rotascan.protocols.protocol import Sweep

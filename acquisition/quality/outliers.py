@@ -11,6 +11,7 @@ The numbers were chosen on the simulator, and tried on published measurements.
 
 import numpy as np
 from numpy.typing import NDArray
+
 from rotascan.acquisition.quality.view import TINY, power
 from rotascan.imaging.measurement import Complex, Real
 

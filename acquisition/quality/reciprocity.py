@@ -17,6 +17,7 @@ import statistics
 from collections.abc import Mapping
 
 import numpy as np
+
 from rotascan.acquisition.quality.view import TINY, View, power, spread
 from rotascan.imaging.cylinder import hankel
 from rotascan.imaging.measurement import Complex, Real

@@ -12,6 +12,7 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
+
 from rotascan.acquisition.quality.surface import (
     FEWEST_POINTS,
     LIT_DEG,

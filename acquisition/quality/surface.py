@@ -16,6 +16,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
+
 from rotascan.acquisition.quality.view import Indices, View, best_gain, power, spread
 from rotascan.imaging.cylinder import echo_paths, line_source, match_surface
 from rotascan.imaging.measurement import Complex, Real

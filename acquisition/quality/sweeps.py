@@ -7,6 +7,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+
 from rotascan.acquisition.quality import noise
 from rotascan.acquisition.quality.findings import Finding
 from rotascan.acquisition.quality.outliers import (

@@ -6,6 +6,7 @@ Numbers that no comment derives were chosen on the simulator.
 from dataclasses import replace
 
 import numpy as np
+
 from rotascan.acquisition.quality.surface import incident
 from rotascan.acquisition.quality.sweeps import STILL_MM, path_change_mm
 from rotascan.acquisition.quality.view import View, power, spread

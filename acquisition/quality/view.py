@@ -5,6 +5,7 @@ from typing import Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+
 from rotascan.imaging.measurement import LIGHT_MM_PER_S, Complex, Real
 from rotascan.protocols.protocol import Protocol
 

@@ -7,6 +7,7 @@ from typing import Any
 import h5py
 import numpy as np
 from numpy.typing import NDArray
+
 from rotascan.imaging.tomography.antennas import AntennaModel
 
 _FIELDS = tuple(field.name for field in fields(AntennaModel))

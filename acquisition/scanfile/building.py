@@ -10,6 +10,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+
 from rotascan.acquisition.scanfile import checksums, isolated
 from rotascan.acquisition.scanfile.checksums import stored_value
 from rotascan.acquisition.scanfile.full_disk import new_hdf5

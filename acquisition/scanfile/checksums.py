@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
 from rotascan.acquisition.scanfile.hdf5 import Hdf5File, Node
 from rotascan.acquisition.scanfile.hdf5_types import DamageError
 

@@ -6,6 +6,7 @@ from datetime import datetime
 from pathlib import Path
 
 import numpy as np
+
 from rotascan.acquisition.exam import Exam, Patient
 from rotascan.acquisition.scanfile.building import rebuilding
 from rotascan.acquisition.scanfile.checksums import text_of

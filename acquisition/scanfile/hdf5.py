@@ -23,6 +23,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
+
 from rotascan.acquisition.scanfile.hdf5_types import (
     TEXT_POINTER,
     DamageError,

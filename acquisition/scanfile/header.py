@@ -13,6 +13,7 @@ from typing import Any, Literal, TypeVar, get_args
 import h5py
 import numpy as np
 from pydantic import Field
+
 from rotascan.acquisition.exam import Exam, Patient
 from rotascan.acquisition.scanfile.checksums import text_of
 from rotascan.acquisition.scanfile.hdf5 import Hdf5File

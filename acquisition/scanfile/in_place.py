@@ -15,6 +15,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
+
 from rotascan.acquisition.errors import ScanFileError
 from rotascan.acquisition.files import open_in_place, write_at, writing
 from rotascan.acquisition.scanfile import checksums

@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
 from rotascan.acquisition.scanfile.hdf5_types import DamageError
 
 _TIMEOUT_S = 60

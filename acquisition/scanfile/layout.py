@@ -7,6 +7,7 @@ from typing import Literal
 import h5py
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
+
 from rotascan.acquisition.scanfile import checksums
 from rotascan.acquisition.scanfile.antennas import write_antennas
 from rotascan.acquisition.scanfile.header import Header, add_group, write_header

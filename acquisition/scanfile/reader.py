@@ -13,6 +13,7 @@ from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import NDArray
+
 from rotascan.acquisition.errors import ScanFileError
 from rotascan.acquisition.exam import Exam
 from rotascan.acquisition.quality.findings import Finding, Verdict

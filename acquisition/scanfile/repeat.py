@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+
 from rotascan.acquisition.quality.findings import Finding
 from rotascan.acquisition.scanfile.in_place import InPlaceFile
 from rotascan.acquisition.scanfile.layout import EXTRA, FINDINGS, Status, Table

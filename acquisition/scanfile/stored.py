@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
 from rotascan.acquisition.errors import ScanFileError
 from rotascan.acquisition.scanfile import checksums, isolated
 from rotascan.acquisition.scanfile.checksums import PATHS, SEALED, VALUES, text_of, value_checksum

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+
 from rotascan.acquisition.scanfile import layout
 from rotascan.acquisition.scanfile.checksums import checksum
 from rotascan.acquisition.scanfile.reader import Scan, read_passes, read_scan, read_table, reading

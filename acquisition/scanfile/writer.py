@@ -21,6 +21,7 @@ from typing import Any, Literal, cast
 
 import numpy as np
 from numpy.typing import NDArray
+
 from rotascan.acquisition.files import new_file, sole_writer, writing
 from rotascan.acquisition.quality.findings import Finding, Verdict
 from rotascan.acquisition.scanfile import layout

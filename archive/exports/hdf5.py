@@ -6,6 +6,7 @@ from typing import Any
 import h5py
 import numpy as np
 from numpy.typing import NDArray
+
 from rotascan.acquisition.scanfile import layout
 from rotascan.acquisition.scanfile.building import building
 from rotascan.acquisition.scanfile.header import add_value

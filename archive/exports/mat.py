@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+
 from rotascan.acquisition.scanfile.reader import reading
 from rotascan.archive.exports.deidentify import ExportedScan
 from rotascan.protocols.errors import InputError

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+
 from rotascan.drivers.errors import InstrumentError, PassingError
 
 MAX_REPLY_BYTES = 16_000_000  # The longest sweep takes about 5 MB as text.

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+
 from rotascan.drivers.analyzer import AnalyzerInfo, AnalyzerSetup, SweepTiming
 from rotascan.drivers.clock import Clock
 from rotascan.drivers.errors import InstrumentError, PassingError

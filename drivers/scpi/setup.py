@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 from numpy.typing import NDArray
+
 from rotascan.drivers.analyzer import UNCHECKED
 from rotascan.drivers.errors import InstrumentError
 from rotascan.drivers.scpi.codec import (

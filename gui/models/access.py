@@ -5,13 +5,12 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+import rotascan
+from rotascan import archive
 from rotascan.archive import Account, Role
 from rotascan.gui.models.background_task import BackgroundTask
 from rotascan.gui.models.dispatch import Dispatcher, Failed
 from rotascan.gui.models.message import Message, failure
-
-import rotascan
-from rotascan import archive
 
 A = TypeVar("A", bound=Callable[..., object])
 

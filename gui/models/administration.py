@@ -5,14 +5,13 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Literal
 
+import rotascan
 from rotascan.archive import Account, AuditCheck, AuditEntry, list_accounts
 from rotascan.clinic import ClinicSettings, clinic_settings
 from rotascan.gui.models.connection import RigConnection
 from rotascan.gui.models.dispatch import Dispatcher, LatestTask
 from rotascan.gui.models.message import Message, failure
 from rotascan.service import DailyResult
-
-import rotascan
 
 Tab = Literal["accounts", "checks", "trail", "pacs"]
 MAX_ENTRIES = 300

@@ -3,13 +3,12 @@
 from collections.abc import Callable
 from functools import partial
 
+import rotascan
 from rotascan.acquisition import MapMaker
 from rotascan.archive import VisitScan, scan_states
 from rotascan.clinic import ClinicSettings, PacsTask, Send, clinic_settings, pacs_tasks
 from rotascan.gui.models.dispatch import Dispatcher, LatestTask
 from rotascan.gui.models.message import Message, count, failure
-
-import rotascan
 
 _Tasks = tuple[list[PacsTask], dict[str | None, VisitScan]]
 

@@ -9,14 +9,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
+import rotascan
+from rotascan import AbortedError, Job, Scanner, Simulator
 from rotascan.gui.models.dispatch import Dispatcher, Failed
 from rotascan.gui.models.message import Message, explain, failure
 from rotascan.gui.models.protocol_choices import ProtocolChoices, protocol_choices
 from rotascan.gui.models.simulation import Simulation
 from rotascan.protocols import DEFAULT_PROTOCOL, AnyPhantom
-
-import rotascan
-from rotascan import AbortedError, Job, Scanner, Simulator
 
 T = TypeVar("T")
 

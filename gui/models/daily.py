@@ -2,14 +2,13 @@
 
 from functools import partial
 
+import rotascan
+from rotascan import Event, Scanner, events
 from rotascan.gui.models.connection import RigConnection
 from rotascan.gui.models.dispatch import Dispatcher, LatestTask
 from rotascan.gui.models.message import Message
 from rotascan.gui.models.simulation import Simulation
 from rotascan.service import AntennaStatus, DailyResult, DailyStatus
-
-import rotascan
-from rotascan import Event, Scanner, events
 
 _Statuses = tuple[DailyStatus, AntennaStatus]
 

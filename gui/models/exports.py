@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 
+import rotascan
+from rotascan import Scan
 from rotascan.acquisition import MapMaker
 from rotascan.archive import ScanRecord, export_name
 from rotascan.clinic import EXPORT_FORMATS, export_as
 from rotascan.gui.models.message import Message
-
-import rotascan
-from rotascan import Scan
 
 _STEMS = {"pdf": "report", "dicom": "image"}
 

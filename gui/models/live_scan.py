@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
+
+from rotascan import Event, Finding, events
 from rotascan.acquisition import Pose
 from rotascan.gui.models.message import Message, passes
 from rotascan.gui.models.scan_request import ScanRequest
 from rotascan.gui.models.traces import decibels, level_db
-
-from rotascan import Event, Finding, events
 
 
 class LiveScan:

@@ -2,11 +2,10 @@
 
 from functools import partial
 
+from rotascan import Scan
 from rotascan.acquisition import MapMaker
 from rotascan.gui.models.connection import RigConnection
 from rotascan.gui.models.dispatch import Dispatcher
-
-from rotascan import Scan
 
 
 class Maps:

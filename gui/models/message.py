@@ -8,9 +8,9 @@ from datetime import datetime
 from typing import Any, Literal
 
 from PyQt6.QtCore import QLocale
-from rotascan.acquisition import readable_name
 
 from rotascan import Patient, RotascanError
+from rotascan.acquisition import readable_name
 
 _log = logging.getLogger("rotascan.console")
 

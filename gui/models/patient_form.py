@@ -4,14 +4,13 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import rotascan
+from rotascan import Exam, FieldError, Patient
 from rotascan.acquisition import ORDER_FIELDS, Motion, readable_name
 from rotascan.archive import Clash
 from rotascan.clinic import Worklist, WorklistEntry
 from rotascan.gui.models.dispatch import Dispatcher, LatestTask
 from rotascan.gui.models.message import Message, describe_birth, describe_patient, explain
-
-import rotascan
-from rotascan import Exam, FieldError, Patient
 
 _IDENTITY = ("id", "name", "birth_date")
 _EXAM = ("operator", "side", "cup_mm", "study_id", "site_id", "visit_id", "notes", *ORDER_FIELDS)

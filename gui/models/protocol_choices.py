@@ -3,11 +3,10 @@
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from rotascan.acquisition import Motion
-from rotascan.protocols import protocol_names
-
 import rotascan
 from rotascan import InputError, Plan, Protocol, Scanner
+from rotascan.acquisition import Motion
+from rotascan.protocols import protocol_names
 
 
 @dataclass(frozen=True)

@@ -4,14 +4,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+import rotascan
+from rotascan import METHODS, Image, RotascanError, Scan
 from rotascan.acquisition import Correction, MapMaker, has_map
 from rotascan.gui.models.dispatch import Dispatcher, LatestTask
 from rotascan.gui.models.maps import Maps
 from rotascan.gui.models.message import Message, explain, failure, format_time, passes
 from rotascan.gui.models.scan_request import opposite
-
-import rotascan
-from rotascan import METHODS, Image, RotascanError, Scan
 
 CONDUCTIVITIES_S_PER_M = (0.01, 0.2, 0.4, 0.6)
 """The four weightings of the published Huygens images."""

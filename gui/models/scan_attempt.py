@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+import rotascan
+from rotascan import AbortedError, Event, FieldError, MovedError, ScanJob, Scanner, events
 from rotascan.acquisition import Side
 from rotascan.gui.models.connection import RigConnection
 from rotascan.gui.models.dispatch import Dispatcher
@@ -12,9 +14,6 @@ from rotascan.gui.models.message import Message, explain, failure
 from rotascan.gui.models.scan_request import ScanRequest, can_add_to
 from rotascan.gui.models.simulation import Simulation
 from rotascan.gui.models.traces import level_db
-
-import rotascan
-from rotascan import AbortedError, Event, FieldError, MovedError, ScanJob, Scanner, events
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterable
 
+from rotascan import Scan
 from rotascan.acquisition import Correction
 from rotascan.gui.models.message import bidi_isolated, format_time
-
-from rotascan import Scan
 
 
 def provenance(scan: Scan) -> list[tuple[str, str]]:

@@ -2,11 +2,10 @@
 
 from functools import partial
 
+import rotascan
 from rotascan.archive import ScanRecord, ScanState, VisitScan, scan_states
 from rotascan.gui.models.dispatch import Dispatcher, LatestTask
 from rotascan.gui.models.message import Message, failure
-
-import rotascan
 
 MAX_ROWS = 200
 

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 from typing import Self
 
-from rotascan.acquisition import Listener, Motion, Side, remedy
-
 from rotascan import Exam, Protocol, Scan, ScanJob, Scanner
+from rotascan.acquisition import Listener, Motion, Side, remedy
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from rotascan.gui.models.message import Message
-from rotascan.service import SerialPort, default_rig, new_rig, serial_ports
-
 import rotascan
 from rotascan import InputError, Rig
+from rotascan.gui.models.message import Message
+from rotascan.service import SerialPort, default_rig, new_rig, serial_ports
 
 Sense = Literal[1, -1]
 

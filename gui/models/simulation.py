@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rotascan.gui.models.scan_request import ScanRequest
-from rotascan.protocols import AnyPhantom
-
 import rotascan
 from rotascan import Protocol, Simulator
+from rotascan.gui.models.scan_request import ScanRequest
+from rotascan.protocols import AnyPhantom
 
 PRACTICE_FAULTS = {
     "patient-twitch": "The patient twitches",

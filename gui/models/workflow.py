@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Literal
 
 from PyQt6.QtCore import QTimer
+
+from rotascan import Exam, Scan, open_scan
 from rotascan.archive import Account, Role, set_practice
 from rotascan.gui.models.access import Access
 from rotascan.gui.models.administration import Administration
@@ -24,8 +26,6 @@ from rotascan.gui.models.scan_request import ScanRequest
 from rotascan.gui.models.service import Service
 from rotascan.gui.models.simulation import Simulation
 from rotascan.gui.models.visit import ShownVisit
-
-from rotascan import Exam, Scan, open_scan
 
 _POLL_MS = 60_000
 

@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 from PyQt6.QtWidgets import QWidget
+
 from rotascan.archive import AuditEntry, is_practice, set_idle_minutes
 from rotascan.clinic import ClinicSettings
 from rotascan.gui.models.administration import Tab

@@ -1,6 +1,7 @@
 """End of day: who was scanned, and what is still to be accepted, sent or backed up."""
 
 from PyQt6.QtWidgets import QWidget
+
 from rotascan.archive import BackupStatus, VisitScan
 from rotascan.clinic import Day
 from rotascan.gui.models.message import Message, count, format_time

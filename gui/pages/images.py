@@ -3,14 +3,14 @@
 from dataclasses import replace
 
 from PyQt6.QtWidgets import QProgressBar, QSizePolicy, QWidget
+
+from rotascan import METHODS, Image
 from rotascan.gui.models.review import CONDUCTIVITIES_S_PER_M, MAP, Review
 from rotascan.gui.widgets.controls import CheckBox, DropDown
 from rotascan.gui.widgets.image_viewer import ImageViewer
 from rotascan.gui.widgets.layout import STRETCH, card, divider, fill, row, scrolled
 from rotascan.gui.widgets.text import Facts, Label
 from rotascan.imaging import METHOD_LABELS
-
-from rotascan import METHODS, Image
 
 
 class ImagesTab(QWidget):

@@ -3,6 +3,7 @@
 import math
 
 from PyQt6.QtWidgets import QProgressBar, QWidget
+
 from rotascan.gui.models.message import Message, format_duration
 from rotascan.gui.models.workflow import Workflow
 from rotascan.gui.pages.page import OpenSheet, Page

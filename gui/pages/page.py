@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from PyQt6.QtWidgets import QWidget
+
 from rotascan.gui.models.workflow import Workflow
 from rotascan.gui.sheets.sheet import Question, Sheet
 from rotascan.gui.widgets.controls import Action

@@ -3,6 +3,7 @@
 from functools import partial
 
 from PyQt6.QtWidgets import QWidget
+
 from rotascan.acquisition import Motion
 from rotascan.gui.models.message import Message, describe_order, format_duration
 from rotascan.gui.models.workflow import Workflow

@@ -1,6 +1,7 @@
 """Position: the operator marks the side that is in the cup, which must agree with the form."""
 
 from PyQt6.QtWidgets import QWidget
+
 from rotascan.gui.models.message import Message, format_duration, passes
 from rotascan.gui.models.scan_attempt import ScanAttempt
 from rotascan.gui.models.workflow import Workflow

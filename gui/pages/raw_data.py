@@ -2,13 +2,13 @@
 
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QSlider, QWidget
+
+from rotascan import Scan
 from rotascan.gui.models import traces
 from rotascan.gui.widgets.controls import ButtonGroup
 from rotascan.gui.widgets.layout import STRETCH, card, column, fill, row
 from rotascan.gui.widgets.plots import Curve
 from rotascan.gui.widgets.text import Label
-
-from rotascan import Scan
 
 
 class RawDataTab(QWidget):

@@ -5,6 +5,8 @@ from functools import partial
 from typing import get_args
 
 from PyQt6.QtWidgets import QStackedWidget, QWidget
+
+from rotascan import Scan
 from rotascan.acquisition import Side
 from rotascan.archive import ScanState
 from rotascan.gui.models import scan_details
@@ -24,8 +26,6 @@ from rotascan.gui.widgets.layout import STRETCH, card, framed, row, scrolled
 from rotascan.gui.widgets.log_view import LogView
 from rotascan.gui.widgets.notice import Notice
 from rotascan.gui.widgets.text import Facts, Label
-
-from rotascan import Scan
 
 
 class ReviewPage(Page):

@@ -7,6 +7,7 @@ import numpy as np
 from PyQt6.QtCore import QTimer
 from PyQt6.QtGui import QResizeEvent
 from PyQt6.QtWidgets import QProgressBar, QWidget
+
 from rotascan.gui.models.live_scan import LiveScan
 from rotascan.gui.models.message import format_duration, passes
 from rotascan.gui.models.scan_attempt import Ending, ScanAttempt

@@ -1,6 +1,8 @@
 """Scans: the archive, with search."""
 
 from PyQt6.QtWidgets import QWidget
+
+from rotascan import Patient
 from rotascan.acquisition import readable_name
 from rotascan.archive import ScanRecord, ScanState
 from rotascan.gui.models.message import count, format_time
@@ -16,8 +18,6 @@ from rotascan.gui.widgets.layout import STRETCH, card, row
 from rotascan.gui.widgets.notice import Notice
 from rotascan.gui.widgets.table import Table
 from rotascan.gui.widgets.text import Label
-
-from rotascan import Patient
 
 _COLUMNS = {"Started": 160, "ID": 140, "Name": 0, "Born": 110, "Side": 90, "State": 170, "": 230}
 

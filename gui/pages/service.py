@@ -3,6 +3,7 @@
 from functools import partial
 
 from PyQt6.QtWidgets import QDoubleSpinBox
+
 from rotascan.acquisition import Pose
 from rotascan.archive import is_practice
 from rotascan.gui.models.workflow import Workflow

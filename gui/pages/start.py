@@ -3,6 +3,7 @@
 from functools import partial
 
 from PyQt6.QtWidgets import QWidget
+
 from rotascan.gui.models.checklist import checklist
 from rotascan.gui.models.message import Message, format_time
 from rotascan.gui.models.scan_request import ScanRequest

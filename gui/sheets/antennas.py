@@ -3,14 +3,14 @@
 from functools import partial
 
 from PyQt6.QtWidgets import QDoubleSpinBox
+
+from rotascan import Event, Scanner, events
 from rotascan.gui.models.message import Message, failure
 from rotascan.gui.models.workflow import Workflow
 from rotascan.gui.sheets.sheet import Sheet
 from rotascan.gui.widgets.field import Field
 from rotascan.gui.widgets.text import Label
 from rotascan.service import ROD_MM, AntennaLearning
-
-from rotascan import Event, Scanner, events
 
 _PURPOSE = (
     "Permittivity maps need the antennas to be known. They are learnt from three scans: of the "

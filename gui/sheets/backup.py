@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import rotascan
 from rotascan.archive import Backup, BackupStatus, backup_status
 from rotascan.gui.models.message import Message, count
 from rotascan.gui.models.workflow import Workflow
@@ -9,8 +10,6 @@ from rotascan.gui.sheets.audited import AuditedSheet
 from rotascan.gui.widgets.controls import CheckBox
 from rotascan.gui.widgets.folder import FolderField
 from rotascan.gui.widgets.text import Label
-
-import rotascan
 
 
 class BackupSheet(AuditedSheet):

@@ -4,6 +4,8 @@ from functools import partial
 from typing import Any
 
 from PyQt6.QtWidgets import QWidget
+
+from rotascan import FieldError
 from rotascan.clinic import ClinicSettings, check_peers, save_clinic_settings
 from rotascan.gui.models.message import Message, failure
 from rotascan.gui.models.workflow import Workflow
@@ -12,8 +14,6 @@ from rotascan.gui.widgets.controls import Button, CheckBox
 from rotascan.gui.widgets.field import TextField
 from rotascan.gui.widgets.layout import STRETCH, column, fill, row
 from rotascan.gui.widgets.text import Label
-
-from rotascan import FieldError
 
 _OWN = {"ae_title": "This scanner's AE title", "institution": "Hospital", "station_name": "Station"}
 _ADDRESS = {"host": "host", "port": "port", "ae_title": "AE title"}

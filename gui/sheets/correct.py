@@ -4,6 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import rotascan
+from rotascan import ClashError, Patient, Scan
 from rotascan.archive import Scope, related_scans
 from rotascan.clinic import Worklist, WorklistEntry, swap_sides
 from rotascan.gui.models.message import Message, count, describe_patient, explain
@@ -14,9 +16,6 @@ from rotascan.gui.widgets.field import Field, TextField
 from rotascan.gui.widgets.layout import row
 from rotascan.gui.widgets.text import Label
 from rotascan.protocols import CUPS_MM
-
-import rotascan
-from rotascan import ClashError, Patient, Scan
 
 _CAPTIONS = {
     "patient_id": "Patient ID",

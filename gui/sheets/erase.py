@@ -2,6 +2,8 @@
 
 from functools import partial
 
+import rotascan
+from rotascan import Patient
 from rotascan.archive import Erasure
 from rotascan.gui.models.message import Message, count, describe_patient
 from rotascan.gui.models.workflow import Workflow
@@ -9,9 +11,6 @@ from rotascan.gui.sheets.audited import AuditedSheet
 from rotascan.gui.widgets.field import TextField
 from rotascan.gui.widgets.layout import row
 from rotascan.gui.widgets.text import Label
-
-import rotascan
-from rotascan import Patient
 
 
 class EraseSheet(AuditedSheet):

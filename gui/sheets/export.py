@@ -2,6 +2,8 @@
 
 from functools import partial
 
+import rotascan
+from rotascan import Scan
 from rotascan.clinic import EXPORT_FORMATS
 from rotascan.gui.models import exports
 from rotascan.gui.models.workflow import Workflow
@@ -11,9 +13,6 @@ from rotascan.gui.widgets.field import Field
 from rotascan.gui.widgets.folder import FolderField
 from rotascan.gui.widgets.layout import row
 from rotascan.gui.widgets.text import Label
-
-import rotascan
-from rotascan import Scan
 
 _DEIDENTIFIED = "A pseudonym and her age stand for her, dates are shifted, and notes are left out."
 _UNSOUND = "The scan is unfinished or flagged, and the file will say so."

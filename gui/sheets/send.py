@@ -3,6 +3,8 @@
 from functools import partial
 from pathlib import Path
 
+import rotascan
+from rotascan import Scan
 from rotascan.acquisition import id_key, readable_name
 from rotascan.archive import ScanRecord
 from rotascan.clinic import PacsTask, Send, cancel_send, close_pacs_task
@@ -14,9 +16,6 @@ from rotascan.gui.widgets.field import TextField
 from rotascan.gui.widgets.layout import row
 from rotascan.gui.widgets.table import Table
 from rotascan.gui.widgets.text import Label
-
-import rotascan
-from rotascan import Scan
 
 
 class SendSheet(AuditedSheet):

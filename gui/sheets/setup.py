@@ -3,6 +3,7 @@
 from functools import partial
 from pathlib import Path
 
+from rotascan import REFERENCE_RIG, Rig
 from rotascan.gui.models import setup
 from rotascan.gui.models.message import Message
 from rotascan.gui.models.workflow import Workflow
@@ -12,8 +13,6 @@ from rotascan.gui.widgets.field import Field, TextField
 from rotascan.gui.widgets.layout import row
 from rotascan.gui.widgets.text import Label
 from rotascan.service import SerialPort, save_default_rig
-
-from rotascan import REFERENCE_RIG, Rig
 
 _CONTROLLERS = {"grbl": "GRBL", "zaber": "Zaber"}
 # The patient's coordinates are seen from below the table, so from above they are mirrored.

@@ -2,6 +2,7 @@
 
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QFrame, QWidget
+
 from rotascan.gui.models.background_task import BackgroundTask
 from rotascan.gui.models.dispatch import Dispatcher
 from rotascan.gui.widgets.controls import Action, Button

@@ -3,6 +3,7 @@
 from functools import partial
 from pathlib import Path
 
+from rotascan import Patient, Scan
 from rotascan.acquisition import Side
 from rotascan.archive import NoteKind, VisitNote, add_note
 from rotascan.clinic import accept_scan, reject_scan
@@ -16,8 +17,6 @@ from rotascan.gui.widgets.field import TextField
 from rotascan.gui.widgets.layout import framed, row
 from rotascan.gui.widgets.log_view import LogView
 from rotascan.gui.widgets.text import Label
-
-from rotascan import Patient, Scan
 
 _DECISIONS = {
     "accept": ("Accept", "Accept this scan", "It counts as her scan of this breast."),

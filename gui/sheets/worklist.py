@@ -1,13 +1,12 @@
 """Picks today's patient from the site's Modality Worklist."""
 
+import rotascan
 from rotascan.clinic import Worklist, WorklistEntry
 from rotascan.gui.models.message import Message, describe_order
 from rotascan.gui.models.workflow import Workflow
 from rotascan.gui.sheets.sheet import Sheet
 from rotascan.gui.widgets.field import Edit
 from rotascan.gui.widgets.table import Table
-
-import rotascan
 
 _COLUMNS = {"Time": 70, "ID": 120, "Name": 0, "Born": 110, "Order": 0, "Alert": 150, "Scanned": 90}
 

@@ -4,6 +4,7 @@ import math
 
 from PyQt6.QtCore import QPointF, Qt
 from PyQt6.QtGui import QColor, QPainter, QPolygonF
+
 from rotascan.gui.look import theme
 from rotascan.gui.models.live_scan import LiveScan
 from rotascan.gui.widgets.canvas import Canvas, disc, pen, write

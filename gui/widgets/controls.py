@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QKeyEvent, QMouseEvent
 from PyQt6.QtWidgets import QCheckBox, QComboBox, QPushButton, QStyledItemDelegate, QWidget
+
 from rotascan.gui.widgets.layout import STRETCH, fill, restyle, row
 
 T = TypeVar("T")

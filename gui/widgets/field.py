@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from PyQt6.QtWidgets import QLineEdit, QWidget
+
 from rotascan.gui.widgets.layout import STRETCH, column, fill, restyle
 from rotascan.gui.widgets.text import Label
 

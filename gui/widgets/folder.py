@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from PyQt6.QtWidgets import QFileDialog, QWidget
+
 from rotascan.archive import expanded
 from rotascan.gui.widgets.controls import Button
 from rotascan.gui.widgets.field import TextField

@@ -7,12 +7,12 @@ import pyqtgraph as pg
 from numpy.typing import NDArray
 from PyQt6.QtCore import QLineF, QPointF, QRectF, Qt
 from PyQt6.QtGui import QColor, QImage, QPainter, QPainterPath, QPen
+
+from rotascan import Image, display_range
 from rotascan.gui.look import theme
 from rotascan.gui.models.review import ImagePanel
 from rotascan.gui.widgets.canvas import Canvas, disc, pen, write
 from rotascan.imaging import COLOUR_MAP
-
-from rotascan import Image, display_range
 
 _BAR_WIDTH, _HEAD, _FOOT, _SIDE = 84, 46, 62, 46
 _COLOURS = pg.colormap.get(COLOUR_MAP).getLookupTable(nPts=256, alpha=True)

@@ -1,6 +1,7 @@
 """Lines of plain text that can be read and copied."""
 
 from PyQt6.QtWidgets import QPlainTextEdit
+
 from rotascan.gui.widgets.layout import ignore_size_hint
 
 

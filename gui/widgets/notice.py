@@ -1,6 +1,7 @@
 """A message in a box: what happened, what to do next, and a button that does it."""
 
 from PyQt6.QtWidgets import QFrame
+
 from rotascan.gui.models.message import Message
 from rotascan.gui.widgets.canvas import Icon
 from rotascan.gui.widgets.controls import Button

@@ -1,12 +1,12 @@
 """Whose scan is on screen, and of which breast."""
 
 from PyQt6.QtWidgets import QFrame
+
+from rotascan import Exam
 from rotascan.gui.models.message import describe_order
 from rotascan.gui.widgets.canvas import Icon
 from rotascan.gui.widgets.layout import STRETCH, column, fill, framed, row
 from rotascan.gui.widgets.text import ElidedLabel, Label
-
-from rotascan import Exam
 
 
 class PatientBar(QFrame):

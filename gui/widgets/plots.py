@@ -7,6 +7,7 @@ import pyqtgraph as pg
 from numpy.typing import NDArray
 from PyQt6.QtCore import QEvent, QRectF, Qt
 from PyQt6.QtWidgets import QWidget
+
 from rotascan.gui.look import theme
 from rotascan.gui.widgets.layout import fill, ignore_size_hint, row
 from rotascan.imaging import COLOUR_MAP

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from PyQt6.QtCore import QPointF, QRectF, QTimer
 from PyQt6.QtGui import QPainter
+
 from rotascan.gui.widgets.canvas import Canvas, disc, pen, write
 
 _RADIUS, _GAP_DEG = 100, 12

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from PyQt6.QtCore import QPointF, QRectF, Qt
 from PyQt6.QtGui import QColor, QPainter, QPainterPath, QPaintEvent, QResizeEvent, QTransform
+
 from rotascan.acquisition import Side
 from rotascan.gui.look import theme
 from rotascan.gui.look.icons import paint_icon

@@ -6,6 +6,7 @@ from typing import get_args
 from PyQt6.QtCore import QPointF, QRectF, QSize, Qt
 from PyQt6.QtGui import QPainter
 from PyQt6.QtWidgets import QFrame
+
 from rotascan.gui.look import theme
 from rotascan.gui.look.icons import icon, paint_icon
 from rotascan.gui.models.workflow import Step, Workflow

@@ -1,6 +1,7 @@
 """Objects in air as unknowns: a map of permittivity and one of conductivity."""
 
 import numpy as np
+
 from rotascan.imaging.measurement import Complex
 from rotascan.imaging.tomography.antennas import air_wavenumber
 from rotascan.imaging.tomography.observations import SPARE_ORDERS

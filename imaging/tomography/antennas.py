@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+
 from rotascan.imaging.measurement import SAME_ANGLE_DEG, Complex, Measurement, Real, wavenumber
 from rotascan.protocols.errors import InputError
 

@@ -8,6 +8,7 @@ gland, and about 1.35 for a typical tumour.
 from dataclasses import dataclass
 
 import numpy as np
+
 from rotascan.imaging.measurement import VACUUM_F_PER_M, Complex, Real
 from rotascan.imaging.tomography.antennas import air_wavenumber
 from rotascan.imaging.tomography.pixels import Pixels

@@ -12,6 +12,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
+
 from rotascan.imaging.measurement import Complex, Mask, Real
 from rotascan.imaging.tissue import split_gain
 from rotascan.imaging.tomography.antennas import air_wavenumber

@@ -8,6 +8,7 @@ from incoming ones. So the two scans together tell the TX from the RX.
 from dataclasses import dataclass
 
 import numpy as np
+
 from rotascan.imaging.measurement import Complex, Measurement, Real, wavenumber
 from rotascan.imaging.tomography.antennas import (
     BAND_HZ,

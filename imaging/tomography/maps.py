@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
 from rotascan.imaging.grid import Intensity, disc_mm, fill_disc
 from rotascan.imaging.measurement import VACUUM_F_PER_M, Complex, Measurement, Real
 from rotascan.imaging.tomography import air, breast

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+
 from rotascan.imaging.cylinder import line_source
 from rotascan.imaging.measurement import Complex, Measurement
 from rotascan.imaging.tomography.antennas import AntennaModel, air_wavenumber, orders_of, turns

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
+
 from rotascan.imaging.measurement import Complex, Real
 
 if TYPE_CHECKING:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+
 from rotascan.imaging.grid import pixels_mm
 from rotascan.imaging.measurement import Complex, Mask, Real
 from rotascan.imaging.tomography.breast import BreastInCup

@@ -10,6 +10,7 @@ from functools import partial
 from itertools import pairwise
 
 import numpy as np
+
 from rotascan.imaging.tomography.descent import Descent, Fit
 from rotascan.imaging.tomography.observations import Observation
 from rotascan.imaging.tomography.subject import Stage, Subject

@@ -17,6 +17,7 @@ from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
+
 from rotascan.imaging.measurement import Complex, Real
 
 Single = NDArray[np.float32]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
+
 from rotascan.imaging.measurement import Complex, Real
 from rotascan.imaging.tomography.pixels import Pixels
 from rotascan.imaging.tomography.solver import Basis, Mesh

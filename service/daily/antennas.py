@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
+
 from rotascan.acquisition.antennas_file import load_antennas
 from rotascan.acquisition.errors import ScanFileError, StorageError
 from rotascan.acquisition.scanfile.reader import Scan

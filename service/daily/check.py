@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
+
 from rotascan.acquisition.errors import AbortedError, MovedError, ScanError, ScanFileError
 from rotascan.acquisition.events import Emit
 from rotascan.acquisition.exam import Exam, Name

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+
 from rotascan.acquisition.quality.view import best_gain, power
 from rotascan.imaging.measurement import Complex, Real
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import AwareDatetime, StringConstraints, ValidationError
+
 from rotascan.acquisition.files import new_file
 from rotascan.protocols.model import Model
 from rotascan.protocols.rig import Rig, load_rig

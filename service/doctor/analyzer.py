@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+
 from rotascan.acquisition.instruments import Instruments
 from rotascan.acquisition.quality import noise
 from rotascan.acquisition.quality.sweeps import COMPRESSION_DBM

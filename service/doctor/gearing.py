@@ -5,6 +5,7 @@ the first long move, and it ends early if the arm runs ahead, since that would t
 """
 
 import numpy as np
+
 from rotascan.acquisition.bearings import Match, locate_deg
 from rotascan.acquisition.quality.view import power
 from rotascan.imaging.measurement import Complex, Real

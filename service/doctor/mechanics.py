@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+
 from rotascan.acquisition.bearings import locate_deg
 from rotascan.acquisition.plan import Pose
 from rotascan.imaging.measurement import Complex

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+
 from rotascan.acquisition.plan import Pose, within_travel
 from rotascan.acquisition.quality.view import wrap_deg
 from rotascan.drivers.errors import InstrumentError

@@ -4,6 +4,7 @@ from functools import partial
 from typing import Literal
 
 import numpy as np
+
 from rotascan.acquisition.bearings import Rings
 from rotascan.acquisition.instruments import Instruments
 from rotascan.acquisition.plan import Pose

@@ -5,6 +5,7 @@ from datetime import datetime
 from pathlib import Path
 
 import numpy as np
+
 from rotascan.acquisition.errors import ScanError
 from rotascan.acquisition.events import Listener
 from rotascan.acquisition.exam import Exam

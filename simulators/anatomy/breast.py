@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
+
 from rotascan.protocols.phantom import LESION_DEPTH_MM, Breast, Lesion
 from rotascan.simulators.anatomy.section import Complex, Real, Section
 from rotascan.simulators.anatomy.tissues import FAT, GLAND, PLASTIC, SKIN, TUMOUR

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
 from rotascan.protocols.phantom import Phantom, TissueMap
 from rotascan.simulators.anatomy.tissues import FAT, GLAND, PLASTIC, SKIN, TUMOUR, Debye
 

@@ -6,6 +6,7 @@ stays quick.
 """
 
 from numpy.typing import ArrayLike
+
 from rotascan.protocols.phantom import AnyPhantom, Phantom
 from rotascan.simulators.field.chamber import ChamberField
 from rotascan.simulators.field.field import Field

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
 from rotascan.protocols.phantom import NO_ECHO_DB, Antennas
 from rotascan.simulators.field.bessel import Complex
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+
 from rotascan.protocols.phantom import Material, Phantom
 from rotascan.simulators.field.bessel import (
     Complex,

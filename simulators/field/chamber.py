@@ -11,6 +11,7 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
 from rotascan.protocols.errors import InputError
 from rotascan.protocols.phantom import IDEAL_ANTENNAS, AnyPhantom, Rod
 from rotascan.simulators.anatomy import true_section

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.polynomial import chebyshev
 from numpy.typing import ArrayLike, NDArray
+
 from rotascan.protocols.errors import InputError
 from rotascan.protocols.phantom import Phantom
 from rotascan.simulators.field.bessel import Complex, hankel0, hankel_ratios, outgoing_waves, turns

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+
 from rotascan.protocols.phantom import Inclusion, Phantom
 from rotascan.simulators.field.bessel import Complex, log_bessel, log_hankel
 from rotascan.simulators.field.boundary import core_radius_mm, interface, wall, wavenumber_per_mm

@@ -14,6 +14,7 @@ from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+
 from rotascan.simulators.anatomy import Section
 from rotascan.simulators.field.bessel import Complex, bessel_times_hankel, log_hankel, mirrored
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
+
 from rotascan.simulators.scpi.processing import Complex, miscalibrated
 from rotascan.simulators.scpi.state import INTERNAL_SOURCES, Model, Settings
 from rotascan.simulators.scpi.syntax import UNDEFINED_HEADER, ScpiError

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+
 from rotascan.simulators.fault import Fault, FaultKind
 from rotascan.simulators.scpi.analyzer import Analyzer
 from rotascan.simulators.scpi.state import Trace

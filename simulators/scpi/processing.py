@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.typing import NDArray
+
 from rotascan.simulators.scpi.state import Settings, Trace
 
 Complex = NDArray[np.complex128]

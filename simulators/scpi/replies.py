@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.typing import NDArray
+
 from rotascan.simulators.scpi.analyzer import Analyzer
 from rotascan.simulators.scpi.processing import Complex
 

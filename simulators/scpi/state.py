@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
+
 from rotascan.simulators.scpi.syntax import UNDEFINED_HEADER
 
 INTERNAL_SOURCES = ("INT", "IMM")

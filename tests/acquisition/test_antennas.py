@@ -2,14 +2,14 @@ import json
 
 import numpy as np
 import pytest
+
+import rotascan
 from rotascan.acquisition.images import measurement_of
 from rotascan.evaluation.phantoms import measure, write_scan
 from rotascan.imaging import fit_antennas
 from rotascan.imaging.tissue import split_gain
 from rotascan.imaging.tomography.breast import BreastInCup
 from rotascan.protocols.phantom import Antennas, Breast, Lesion, Rod, load_phantom
-
-import rotascan
 
 RIG = Antennas(rx_offset_mm=5)
 EMPTY = load_phantom("empty").replace(antennas=RIG)

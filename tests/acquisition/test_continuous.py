@@ -1,9 +1,9 @@
 import h5py
 import numpy as np
 import pytest
-from rotascan.protocols import CUPS_MM
 
 import rotascan
+from rotascan.protocols import CUPS_MM
 
 # The full band, at the full sweep time, with few enough points to be quick.
 PROTOCOL = rotascan.load_protocol("mammowave").replace(

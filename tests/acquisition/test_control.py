@@ -4,6 +4,7 @@ from typing import get_args
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
+
 from rotascan.acquisition.control import Control, Signal
 from rotascan.acquisition.events import EventStream, Progress, SweepStored
 

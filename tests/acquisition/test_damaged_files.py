@@ -9,12 +9,12 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from rotascan.acquisition.scanfile.hdf5 import Hdf5File
-from rotascan.acquisition.scanfile.writer import ScanWriter
-from rotascan.archive.folders import site
 
 import rotascan
 from benchmarks import damage
+from rotascan.acquisition.scanfile.hdf5 import Hdf5File
+from rotascan.acquisition.scanfile.writer import ScanWriter
+from rotascan.archive.folders import site
 from tests.stored_scans import ADA, store
 
 SIGNED = {"operator": "Test Operator", "reason": "typing"}

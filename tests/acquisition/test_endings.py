@@ -4,13 +4,13 @@ import itertools
 
 import numpy as np
 import pytest
+
+import rotascan
+from rotascan import events
 from rotascan.acquisition.scanfile.in_place import InPlaceFile
 from rotascan.drivers.scpi.driver import ScpiAnalyzer
 from rotascan.gui.models.live_scan import LiveScan
 from rotascan.gui.models.scan_request import ScanRequest
-
-import rotascan
-from rotascan import events
 
 
 @pytest.mark.parametrize("motion", ["stepped", "continuous"])

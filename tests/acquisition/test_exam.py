@@ -3,9 +3,9 @@ from datetime import date
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from rotascan.acquisition.dates import parse_date
 
 from rotascan import Exam, FieldError, InputError, Patient
+from rotascan.acquisition.dates import parse_date
 
 
 @pytest.mark.parametrize("typed", ["1970-03-04", "1970/3/4", " 1970.03.04 ", date(1970, 3, 4)])

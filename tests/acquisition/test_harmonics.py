@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from rotascan.acquisition import harmonics
-from rotascan.simulators.field import Field
 
 import rotascan
+from rotascan.acquisition import harmonics
+from rotascan.simulators.field import Field
 
 FREQUENCY_HZ = np.linspace(1e9, 9e9, 12)
 START_DEG = np.arange(73) * 360 / 73

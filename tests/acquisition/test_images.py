@@ -9,14 +9,14 @@ import skrf
 from matplotlib.figure import Figure
 from matplotlib.image import imread
 from matplotlib.text import Text
-from rotascan.acquisition.scanfile.header import Header, InstrumentRecord
-from rotascan.acquisition.scanfile.writer import ScanWriter, write_imported
-from rotascan.evaluation.phantoms import measure
 from typer.testing import CliRunner
 
 import rotascan
 from benchmarks.imaging_phantoms import write_scan
+from rotascan.acquisition.scanfile.header import Header, InstrumentRecord
+from rotascan.acquisition.scanfile.writer import ScanWriter, write_imported
 from rotascan.cli.main import app
+from rotascan.evaluation.phantoms import measure
 from tests.stored_scans import store
 
 PATIENT = rotascan.Patient(id="TEST-0001", name="Zoë Fictional")

@@ -3,10 +3,10 @@ import itertools
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from rotascan.acquisition.plan import Pose, approach, check_clearance, route
 
 import rotascan
 from rotascan import REFERENCE_RIG, InputError
+from rotascan.acquisition.plan import Pose, approach, check_clearance, route
 
 angles = st.lists(st.integers(-359, 359), min_size=1, max_size=6, unique_by=lambda a: a % 360)
 mounting = st.fixed_dictionaries(

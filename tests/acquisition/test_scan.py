@@ -4,10 +4,10 @@ import threading
 
 import numpy as np
 import pytest
-from rotascan.acquisition.scanfile.in_place import InPlaceFile
 
 import rotascan
 from rotascan import REFERENCE_RIG, events
+from rotascan.acquisition.scanfile.in_place import InPlaceFile
 
 BACKWARD_RIG = REFERENCE_RIG.replace(
     tx=REFERENCE_RIG.tx.replace(sense=1, zero_deg=-130),

@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+
+import rotascan
 from rotascan.acquisition.files import sole_writer
 from rotascan.acquisition.scanfile.header import Header
 from rotascan.acquisition.scanfile.writer import MeasuredSweep, ScanWriter, create
-
-import rotascan
 
 SAMPLE = Path(__file__).parents[1] / "data" / "format-1.h5"
 

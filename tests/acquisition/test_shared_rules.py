@@ -1,11 +1,11 @@
 """Rules on which the console, the command line and scripts must agree."""
 
 import pytest
+
+import rotascan
 from rotascan.acquisition import remedy
 from rotascan.acquisition.request import make_request
 from rotascan.protocols.rig import REFERENCE_RIG
-
-import rotascan
 from tests.stored_scans import ADA, store
 
 

@@ -5,6 +5,9 @@ from datetime import timedelta
 
 import pytest
 from argon2 import PasswordHasher, profiles
+from typer.testing import CliRunner
+
+import rotascan
 from rotascan.archive import (
     SignInError,
     accounts,
@@ -14,9 +17,6 @@ from rotascan.archive import (
     set_idle_minutes,
     sign_in,
 )
-from typer.testing import CliRunner
-
-import rotascan
 from rotascan.cli.main import app
 
 PASSWORD = "not a real passw\N{LATIN SMALL LETTER O WITH DIAERESIS}rd"

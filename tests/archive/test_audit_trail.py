@@ -4,10 +4,10 @@ import sys
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from rotascan.archive import audit, trail
-from rotascan.archive.folders import site
 
 import rotascan
+from rotascan.archive import audit, trail
+from rotascan.archive.folders import site
 from tests.stored_scans import ADA, BEA, identity, store, traces
 
 

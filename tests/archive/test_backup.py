@@ -3,10 +3,10 @@ import shutil
 from pathlib import Path
 
 import pytest
-from rotascan.archive import backup, settings
-from rotascan.archive.folders import Site, site, write_atomically
 
 import rotascan
+from rotascan.archive import backup, settings
+from rotascan.archive.folders import Site, site, write_atomically
 from tests.stored_scans import ADA, BEA, damage, identity, store, traces
 
 SIGNED = {"reason": "typing", "operator": "Test Operator"}

@@ -4,10 +4,10 @@ import shutil
 from pathlib import Path
 
 import pytest
-from rotascan.archive import audit, backup_folder
-from rotascan.archive.folders import site
 
 import rotascan
+from rotascan.archive import audit, backup_folder
+from rotascan.archive.folders import site
 
 
 def refused(folder, why):

@@ -2,10 +2,10 @@ from pathlib import Path
 
 import h5py
 import pytest
-from rotascan.acquisition.files import sole_writer
-from rotascan.archive.folders import site
 
 import rotascan
+from rotascan.acquisition.files import sole_writer
+from rotascan.archive.folders import site
 from tests.stored_scans import ADA, BEA, identity, store, traces
 
 SIGNED = {"reason": "Adèle was booked for this slot", "operator": "Test Operator"}

@@ -3,11 +3,11 @@ import shutil
 import sys
 
 import pytest
+
+import rotascan
 from rotascan.acquisition.files import sole_writer
 from rotascan.archive import erasure, places
 from rotascan.archive.folders import site
-
-import rotascan
 from tests.stored_scans import ADA, BEA, identity, store, traces
 
 SIGNED = {"operator": "Test Operator"}

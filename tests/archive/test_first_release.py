@@ -11,9 +11,9 @@ import shutil
 from pathlib import Path
 
 import pytest
-from rotascan.archive import restore_backup
 
 import rotascan
+from rotascan.archive import restore_backup
 from tests.stored_scans import BEA, store, traces
 
 

@@ -7,10 +7,10 @@ import sys
 from pathlib import Path
 
 import pytest
-from rotascan.archive import audit, erasure, restore_backup
-from rotascan.archive.folders import site
 
 import rotascan
+from rotascan.archive import audit, erasure, restore_backup
+from rotascan.archive.folders import site
 from tests.stored_scans import ADA, BEA, identity, store, traces
 
 SIGNED = {"operator": "Test Operator"}

@@ -2,9 +2,9 @@
 
 import h5py
 import pytest
-from rotascan.acquisition.scanfile import layout
 
 from benchmarks.power_cuts import STEPS, record_day, verdicts
+from rotascan.acquisition.scanfile import layout
 from tests.stored_scans import store
 
 

@@ -2,12 +2,12 @@ import shutil
 import sys
 
 import pytest
+
+import rotascan
 from rotascan.archive import backup, restore_backup
 from rotascan.archive.folders import site, write_atomically
 from rotascan.clinic import clinic_settings, clinic_settings_path
 from rotascan.service import default_rig, save_default_rig
-
-import rotascan
 from tests.stored_scans import ADA, BEA, damage, identity, store, traces
 
 SIGNED = {"operator": "Test Operator"}

@@ -3,9 +3,9 @@ import sys
 from contextlib import nullcontext
 
 import pytest
-from rotascan.archive.folders import site
 
 import rotascan
+from rotascan.archive.folders import site
 from tests.stored_scans import identity, traces
 
 KILLED_SCAN = """

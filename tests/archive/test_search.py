@@ -7,12 +7,12 @@ from contextlib import closing, nullcontext
 from datetime import date
 
 import pytest
+
+import rotascan
 from rotascan.acquisition.files import sole_writer
 from rotascan.acquisition.scanfile.reader import reading
 from rotascan.archive import index, places
 from rotascan.archive.folders import site
-
-import rotascan
 from tests.stored_scans import ADA, BEA, edited, identity, store, traces
 
 

@@ -12,14 +12,14 @@ import tomli_w
 from pydicom.dataset import Dataset
 from pynetdicom import AE, evt
 from pynetdicom.sop_class import SecondaryCaptureImageStorage, Verification
+
+import rotascan
 from rotascan.acquisition.scanfile.header import Header
 from rotascan.acquisition.scanfile.writer import ScanWriter, write_imported
 from rotascan.archive.folders import new_scan_path
 from rotascan.clinic import clinic_settings_path
 from rotascan.evaluation.phantoms import measure
 from rotascan.imaging.methods import reconstruct
-
-import rotascan
 from tests.clinic.quadrants import CASES, PROTOCOL, phantom_of
 from tests.stored_scans import edited
 

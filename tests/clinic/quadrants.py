@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 from matplotlib import colormaps
-from rotascan.imaging import COLOUR_MAP
 from scipy import ndimage
 from scipy.spatial import KDTree
 
 import rotascan
+from rotascan.imaging import COLOUR_MAP
 
 PROTOCOL = rotascan.Protocol(
     name="coarse",

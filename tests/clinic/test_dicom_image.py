@@ -6,11 +6,11 @@ import pydicom
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from rotascan.clinic.uids import instance_uid, study_uid
-from rotascan.clinic.values import person_name
 
 import rotascan
 from rotascan import InputError, Patient
+from rotascan.clinic.uids import instance_uid, study_uid
+from rotascan.clinic.values import person_name
 
 SIGNED = {"reason": "A slip", "operator": "Test Operator"}
 

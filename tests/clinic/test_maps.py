@@ -7,9 +7,9 @@ import numpy as np
 import pydicom
 import pytest
 from pydicom.pixels import apply_modality_lut
-from rotascan.acquisition import MapMaker, has_map
 
 import rotascan
+from rotascan.acquisition import MapMaker, has_map
 from rotascan.cli import clinic
 from tests import mapped_scans
 from tests.mapped_scans import ANTENNAS, FAT, TUMOUR

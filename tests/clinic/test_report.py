@@ -6,10 +6,10 @@ from itertools import combinations
 import pytest
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
-from rotascan.clinic.lettering import Page
 
 import rotascan
 from rotascan import InputError, Patient
+from rotascan.clinic.lettering import Page
 
 
 @pytest.fixture

@@ -6,11 +6,11 @@ import sys
 import threading
 
 import pytest
-from rotascan.archive import restore_backup
-from rotascan.clinic import cancel_send, clinic_settings
 
 import rotascan
 from rotascan import InputError
+from rotascan.archive import restore_backup
+from rotascan.clinic import cancel_send, clinic_settings
 from tests.stored_scans import identity, traces
 
 SIGNED = {"reason": "A slip", "operator": "Test Operator"}

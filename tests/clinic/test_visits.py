@@ -5,13 +5,13 @@ from datetime import timedelta
 from pathlib import Path
 
 import pytest
+
+import rotascan
+from rotascan import InputError, Patient
 from rotascan.acquisition.identity import readable_name
 from rotascan.acquisition.orders import ordered_side
 from rotascan.archive import add_note, find_visit, unaccepted_scans, visit_of
 from rotascan.clinic import accept_scan, close_pacs_task, pacs_tasks, reject_scan, swap_sides
-
-import rotascan
-from rotascan import InputError, Patient
 
 WHO = {"operator": "Test Operator"}
 SIGNED = WHO | {"reason": "Mistyped"}

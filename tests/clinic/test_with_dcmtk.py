@@ -6,10 +6,10 @@ from datetime import date, datetime
 
 import pydicom
 import pytest
-from rotascan.acquisition.request import make_request
 from typer.testing import CliRunner
 
 import rotascan
+from rotascan.acquisition.request import make_request
 from rotascan.cli import main
 from rotascan.cli.clinic import app
 from tests.clinic.conftest import DAY, NAME, UID

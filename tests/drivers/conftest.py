@@ -3,13 +3,13 @@ from contextlib import ExitStack, closing
 from types import SimpleNamespace
 
 import pytest
+
 from rotascan.drivers.playback import play_recording
 from rotascan.drivers.recording import WireRecorder
 from rotascan.drivers.registry import make_analyzer, make_turntable
 from rotascan.protocols.phantom import load_phantom
 from rotascan.simulators.bench import Bench
 from rotascan.simulators.clock import attach
-
 from tests.drivers.rigs import RIGS
 
 

@@ -6,9 +6,8 @@ Delete the old file, then: python -m tests.drivers.record_sample
 import contextlib
 from pathlib import Path
 
-from rotascan.service.connection import hold
-
 import rotascan
+from rotascan.service.connection import hold
 
 SAMPLE = Path(__file__).with_name("recordings") / "refused-trigger-then-limit-alarm.jsonl"
 

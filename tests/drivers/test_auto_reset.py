@@ -3,6 +3,7 @@ import sys
 from types import SimpleNamespace
 
 import pytest
+
 from rotascan.drivers import SerialLink, SystemClock, auto_reset
 from rotascan.protocols.rig import TurntableConfig
 

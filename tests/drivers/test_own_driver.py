@@ -3,10 +3,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from rotascan.drivers.clock import SystemClock
-from rotascan.drivers.registry import make_turntable
 
 import rotascan
+from rotascan.drivers.clock import SystemClock
+from rotascan.drivers.registry import make_turntable
 
 EXAMPLE = Path(__file__).parents[2] / "examples/own_driver"
 

@@ -6,11 +6,11 @@ import sys
 from pathlib import Path
 
 import pytest
-from rotascan.drivers.clock import SystemClock
-from rotascan.drivers.recording import WireRecorder
 
 import rotascan
 from rotascan import InputError, PassingError, PlaybackError, PositionLostError, play_recording
+from rotascan.drivers.clock import SystemClock
+from rotascan.drivers.recording import WireRecorder
 from tests.drivers.record_sample import SAMPLE
 
 

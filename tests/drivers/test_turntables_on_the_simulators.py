@@ -4,13 +4,13 @@ import sys
 import threading
 
 import pytest
+
 from rotascan.drivers.errors import HaltedError, InstrumentError, PassingError, PositionLostError
 from rotascan.drivers.registry import make_turntable
 from rotascan.drivers.serial_link import SerialLink
 from rotascan.drivers.travel import SettingsError
 from rotascan.simulators.fault import Fault
 from rotascan.simulators.grbl import FIRMWARES
-
 from tests.drivers.rigs import RIGS
 
 both = pytest.mark.parametrize("family", RIGS)

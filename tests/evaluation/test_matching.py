@@ -1,14 +1,14 @@
 import shutil
 
 import pytest
+
+import rotascan
+from rotascan import InputError, Patient
 from rotascan.archive.folders import site
 from rotascan.archive.pseudonyms import load_pseudonyms
 from rotascan.evaluation.labels import meanings
 from rotascan.evaluation.matching import match
 from rotascan.evaluation.table import read_rows
-
-import rotascan
-from rotascan import InputError, Patient
 from tests.stored_scans import store
 
 

@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from rotascan.evaluation.statistics import Sample, auc, best_cut, proportion, roc
 from scipy import stats
 from sklearn.metrics import roc_auc_score
+
+from rotascan.evaluation.statistics import Sample, auc, best_cut, proportion, roc
 
 
 def sample_of(positive, patients=None):

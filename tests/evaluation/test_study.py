@@ -6,14 +6,14 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from matplotlib.image import imread
+
+import rotascan
+from rotascan import InputError
 from rotascan.archive import scans_folder
 from rotascan.evaluation import study
 from rotascan.evaluation.phantoms import breasts
 from rotascan.imaging.measures import Measures
 from rotascan.simulators.anatomy import true_section
-
-import rotascan
-from rotascan import InputError
 from tests.stored_scans import damage, store
 
 

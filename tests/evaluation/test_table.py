@@ -4,10 +4,10 @@ import io
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from rotascan.evaluation.labels import meanings, spelling
-from rotascan.evaluation.table import read_rows
 
 from rotascan import InputError
+from rotascan.evaluation.labels import meanings, spelling
+from rotascan.evaluation.table import read_rows
 
 
 @pytest.fixture(scope="module")

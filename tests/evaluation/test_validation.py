@@ -1,4 +1,5 @@
 import numpy as np
+
 from rotascan.evaluation.statistics import Sample
 from rotascan.evaluation.validation import cross_validate
 

@@ -5,14 +5,14 @@ from functools import cache
 import pytest
 from argon2 import PasswordHasher, profiles
 from PyQt6.QtCore import QEvent
+
+import rotascan
 from rotascan.acquisition.scanfile.header import Header
 from rotascan.acquisition.scanfile.writer import write_imported
 from rotascan.acquisition.sweep_store import SweepStore
 from rotascan.archive import accounts, set_practice
 from rotascan.archive.folders import new_scan_path
 from rotascan.evaluation.phantoms import measure
-
-import rotascan
 from tests.clinic.quadrants import CASES, PROTOCOL, phantom_of
 from tests.gui.robot import PASSWORD, STAFF, Robot
 

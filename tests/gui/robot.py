@@ -13,6 +13,7 @@ from PyQt6.QtWidgets import (
     QTableWidget,
     QWidget,
 )
+
 from rotascan.gui.main import open_window, parse
 
 ADA = {"Patient ID": "T-0001", "Name": "Ada Testwell", "Date of birth": "1970-03-14"}

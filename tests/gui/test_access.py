@@ -4,9 +4,9 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QAction, QShortcut
 from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QAbstractButton, QApplication
-from rotascan.archive import set_practice
 
 import rotascan
+from rotascan.archive import set_practice
 from tests.gui.robot import ADA, BEA, PASSWORD, STAFF
 
 

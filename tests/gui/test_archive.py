@@ -4,9 +4,9 @@ import sqlite3
 
 import pytest
 from PyQt6.QtCore import Qt
-from rotascan.archive import scans_folder
 
 import rotascan
+from rotascan.archive import scans_folder
 from tests.gui.robot import ADA, BEA
 
 

@@ -7,10 +7,10 @@ from functools import partial
 
 import pydicom
 import pytest
-from rotascan.archive import visit_of
-from rotascan.clinic import clinic_settings_path, pacs_tasks, queue
 
 import rotascan
+from rotascan.archive import visit_of
+from rotascan.clinic import clinic_settings_path, pacs_tasks, queue
 from tests.clinic.conftest import certify, configure, dcmtk, schedule, validate  # noqa: F401
 from tests.gui.robot import ADA, STAFF
 

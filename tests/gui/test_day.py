@@ -3,10 +3,10 @@
 # ruff: noqa: F811 (the fixtures of tests/clinic are imported, and then named as arguments)
 
 from PyQt6.QtCore import Qt
-from rotascan.archive import add_note
-from rotascan.clinic import clinic_settings, clinic_settings_path, end_of_day
 
 import rotascan
+from rotascan.archive import add_note
+from rotascan.clinic import clinic_settings, clinic_settings_path, end_of_day
 from tests.clinic.conftest import closed_port, configure, dcmtk  # noqa: F401
 from tests.gui.robot import ADA, BEA, STAFF
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 from PyQt6.QtCore import Qt
-from rotascan.acquisition.instruments import Instruments
 
+from rotascan.acquisition.instruments import Instruments
 from tests.gui.robot import ADA, BEA
 
 # The tiny protocol's ring is too coarse to show a twitch.

@@ -7,6 +7,9 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+
+import rotascan
+from rotascan import Finding, Patient, events
 from rotascan.archive import set_practice
 from rotascan.gui.models.connection import RigConnection
 from rotascan.gui.models.dispatch import Dispatcher, LatestTask
@@ -16,9 +19,6 @@ from rotascan.gui.models.scan_request import ScanRequest
 from rotascan.gui.models.simulation import Simulation
 from rotascan.gui.models.traces import trace
 from rotascan.gui.models.workflow import Workflow
-
-import rotascan
-from rotascan import Finding, Patient, events
 from tests.gui.robot import ADA
 
 

@@ -1,10 +1,10 @@
 """Getting a rig ready, and the Service screen, through the real window."""
 
 import pytest
-from rotascan.gui.main import parse, report_fault
-from rotascan.service import default_rig
 
 import rotascan
+from rotascan.gui.main import parse, report_fault
+from rotascan.service import default_rig
 
 
 def test_with_no_rig_the_simulator_is_offered_and_never_assumed(open_console):

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from PyQt6.QtGui import QColor
+
 from rotascan.gui.look.theme import THEMES
 
 READABLE = 4.5  # WCAG 2, level AA

@@ -5,9 +5,9 @@ A test that homes or turns anything must get its turntable from `turntable` or i
 """
 
 import pytest
-from rotascan.service.connection import hold
 
 import rotascan
+from rotascan.service.connection import hold
 from tests.drivers.rigs import ANALYZERS, RIGS
 
 # The analyzer, the turntable's driver and, for GRBL, its firmware.

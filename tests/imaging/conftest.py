@@ -1,4 +1,5 @@
 import pytest
+
 from rotascan.evaluation.phantoms import measure
 from rotascan.protocols.phantom import load_phantom
 from rotascan.protocols.protocol import load_protocol

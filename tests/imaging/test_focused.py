@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
+from scipy import special
+
+from benchmarks.imaging_phantoms import lesion_mm, phantom_pair
 from rotascan.evaluation.phantoms import measure
 from rotascan.imaging.measurement import Measurement
 from rotascan.imaging.methods import REGISTRY, reconstruct
 from rotascan.protocols.phantom import Inclusion, load_phantom
 from rotascan.protocols.protocol import Ring, RxRing, load_protocol
-from scipy import special
-
-from benchmarks.imaging_phantoms import lesion_mm, phantom_pair
 
 LESION_MM = -25 + 10j
 

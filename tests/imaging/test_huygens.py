@@ -2,6 +2,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+
+from benchmarks.imaging_speed import direct_sum
 from rotascan.evaluation.phantoms import measure
 from rotascan.imaging.artefacts import doublet_differences
 from rotascan.imaging.huygens import polar_intensity
@@ -11,8 +13,6 @@ from rotascan.protocols.errors import InputError
 from rotascan.protocols.phantom import Inclusion, Phantom, load_phantom
 from rotascan.protocols.protocol import Protocol, Ring, RxRing, Sweep
 from rotascan.simulators.field import Field
-
-from benchmarks.imaging_speed import direct_sum
 
 PLASTIC = {"radius_mm": 15, "permittivity": 3, "conductivity_s_per_m": 0}
 METAL = {"radius_mm": 10, "permittivity": 1, "conductivity_s_per_m": 50}

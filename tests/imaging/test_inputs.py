@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+
 from rotascan.imaging import Pcnn, reconstruct
 from rotascan.imaging.pcnn import segment
 from rotascan.protocols.errors import InputError

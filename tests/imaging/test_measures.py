@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+
 from rotascan.imaging.grid import disc_mm, fill_disc, from_polar
 from rotascan.imaging.location import locate
 from rotascan.imaging.measures import measure, score

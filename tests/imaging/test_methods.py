@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+
 from rotascan.evaluation.phantoms import measure
 from rotascan.imaging.grid import disc_mm, fill_disc
 from rotascan.imaging.methods import METHODS, REGISTRY, Method, reconstruct

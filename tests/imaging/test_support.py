@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+
 from rotascan.evaluation.phantoms import measure, random_breast
 from rotascan.imaging.methods import reconstruct
 from rotascan.protocols.phantom import IDEAL_ANTENNAS, load_phantom

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 from rotascan.evaluation.phantoms import measure
 from rotascan.imaging.cylinder import Cylinder, total_field
 from rotascan.imaging.measurement import Measurement

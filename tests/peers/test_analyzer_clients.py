@@ -5,6 +5,7 @@ from contextlib import closing
 
 import numpy as np
 import pytest
+
 from rotascan.drivers.registry import make_analyzer
 from rotascan.protocols.phantom import load_phantom
 from rotascan.protocols.protocol import Sweep

@@ -4,10 +4,10 @@ from contextlib import ExitStack
 from urllib.parse import urlsplit
 
 import pytest
+
 from rotascan.protocols.phantom import load_phantom
 from rotascan.protocols.rig import REFERENCE_RIG
 from rotascan.simulators.bench import Bench
-
 from tests.simulators.host import zaber_rig
 
 STEPS_PER_DEG = 40

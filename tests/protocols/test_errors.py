@@ -2,10 +2,10 @@ import pickle
 from pathlib import Path
 
 import pytest
-from rotascan.drivers.travel import Mismatch, SettingsError
-from rotascan.service.doctor.report import failure
 
 import rotascan
+from rotascan.drivers.travel import Mismatch, SettingsError
+from rotascan.service.doctor.report import failure
 
 
 def refused_fields():

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from rotascan.protocols import protocol_names
 
 import rotascan
 from rotascan import REFERENCE_RIG, InputError, load_phantom, load_protocol, load_rig
+from rotascan.protocols import protocol_names
 
 KINDS = {
     "protocol": (load_protocol, load_protocol("mammowave")),

@@ -1,10 +1,10 @@
 import json
 
 import pytest
-from rotascan.archive.folders import site
 from typer.testing import CliRunner
 
 import rotascan
+from rotascan.archive.folders import site
 from rotascan.cli import clash, upkeep
 from rotascan.cli.main import app
 from tests.stored_scans import ADA, BEA, damage, identity, store

@@ -9,12 +9,12 @@ from datetime import date
 from pathlib import Path
 
 import pytest
-from rotascan.evaluation.phantoms import measure
 from typer.testing import CliRunner
 
 import rotascan
 from benchmarks.imaging_phantoms import write_scan
 from rotascan.cli.main import app
+from rotascan.evaluation.phantoms import measure
 from tests.stored_scans import ADA, SMALL, store
 
 
@@ -120,6 +120,7 @@ def test_every_writer_names_a_full_disk_and_leaves_nothing(scan, tmp_path):
 def test_a_font_installed_after_the_first_picture_is_used(tmp_path, monkeypatch):
     from matplotlib import get_data_path
     from matplotlib.font_manager import fontManager
+
     from rotascan.clinic import lettering
 
     font = shutil.copy(Path(get_data_path(), "fonts/ttf/STIXGeneral.ttf"), tmp_path)

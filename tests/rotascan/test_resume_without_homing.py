@@ -6,9 +6,9 @@ import sys
 import time
 
 import pytest
-from rotascan.acquisition.instruments import KEPT_POSITION_S
 
 import rotascan
+from rotascan.acquisition.instruments import KEPT_POSITION_S
 
 KILLED = """
 import os, signal, sys

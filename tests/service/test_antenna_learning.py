@@ -1,9 +1,9 @@
 """Learning a rig's antennas, and the daily check's watch over them."""
 
 import pytest
-from rotascan.service import antenna_status
 
 import rotascan
+from rotascan.service import antenna_status
 
 PHANTOM = rotascan.Exam(subject="phantom", cup_mm=110)
 

@@ -3,9 +3,9 @@
 import json
 
 import pytest
-from rotascan.service import jog, send_settings, with_homing_flag
 
 import rotascan
+from rotascan.service import jog, send_settings, with_homing_flag
 
 
 def simulate(**options):

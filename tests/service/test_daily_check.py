@@ -3,11 +3,11 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pytest
+
+import rotascan
 from rotascan.service import DailyResult
 from rotascan.service.daily.comparison import compare
 from rotascan.service.daily.history import history_of, rig_digest
-
-import rotascan
 
 REAL = rotascan.REFERENCE_RIG
 

@@ -6,6 +6,8 @@ from datetime import date
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+
+import rotascan
 from rotascan.drivers.grbl.settings import mismatches
 from rotascan.protocols.rig import ContinuousTiming
 from rotascan.service import (
@@ -17,8 +19,6 @@ from rotascan.service import (
     write_rig,
 )
 from rotascan.service.rig_files import record_timing
-
-import rotascan
 
 TIMING = ContinuousTiming(
     latency_s=0.004, agreement_db=-55.5, stop_hz=9e9, measured_on=date(2026, 3, 4)

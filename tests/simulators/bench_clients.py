@@ -4,6 +4,7 @@ import select
 import socket
 
 import numpy as np
+
 from rotascan.protocols.phantom import load_phantom
 
 LESION = load_phantom("lesion")

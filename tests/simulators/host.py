@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+
 from rotascan.simulators.fault import Fault
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import serial
+
 from rotascan.protocols.errors import InputError
 from rotascan.protocols.rig import REFERENCE_RIG
 from rotascan.simulators.bench import Bench
@@ -17,7 +18,6 @@ from rotascan.simulators.clock import SimulatorError
 from rotascan.simulators.fault import Fault
 from rotascan.simulators.replay import Replay
 from rotascan.simulators.scpi.session import Session
-
 from tests.simulators.bench_clients import ARM, HZ, LESION, Scpi
 
 TRANSPORTS = ["socket", "pty"] if sys.platform == "linux" else ["socket"]

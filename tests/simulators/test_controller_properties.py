@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+
 from rotascan.protocols.rig import REFERENCE_RIG
 from rotascan.simulators import grbl, zaber
-
 from tests.simulators.host import Host, zaber_rig
 
 GRBL_WORDS = """G0 G1 G4 G10 G20 G53 G91 G92 G55 X-40 X-0.01 Y-300 X9 Z-1 F1 F3600 P0 P0.1 P2 L2

@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 import pytest
-from rotascan.acquisition.scanfile.writer import ScanWriter
 
 from benchmarks import fault_campaign
 from benchmarks.fault_campaign import RIGS, Trial, draw, run
+from rotascan.acquisition.scanfile.writer import ScanWriter
 
 
 @pytest.mark.parametrize("seed", range(len(RIGS)))

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+
 from rotascan.protocols.rig import REFERENCE_RIG
 from rotascan.simulators.apparatus import Apparatus
 from rotascan.simulators.catalogue import kind_of, parse_fault, with_size
@@ -14,7 +15,6 @@ from rotascan.simulators.scpi.analyzer import Analyzer
 from rotascan.simulators.scpi.dialects import DIALECTS
 from rotascan.simulators.scpi.session import Session
 from rotascan.simulators.world import World
-
 from tests.simulators.bench_clients import ARM, BAND, HZ, LESION, as_complex
 
 SWEEP_S = 21 * 130e-6

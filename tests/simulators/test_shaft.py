@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+
 from rotascan.protocols.rig import REFERENCE_RIG
 from rotascan.simulators.shaft import HISTORY, Shaft
 from rotascan.simulators.trajectory import Segment, crossings, state_at, travel

@@ -8,10 +8,10 @@ import time
 from contextlib import closing, contextmanager
 
 import pytest
+
 from rotascan.protocols.errors import RotascanError
 from rotascan.simulators.bench import Bench
 from rotascan.simulators.clock import attach
-
 from tests.simulators.bench_clients import ARM, LESION, Scpi
 
 SLOW = f"{ARM};:SENS:BWID 1"

@@ -8,12 +8,12 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+
+import rotascan
 from rotascan.acquisition import files
 from rotascan.acquisition.scanfile import replacing
 from rotascan.acquisition.scanfile.header import Header
 from rotascan.acquisition.scanfile.writer import MeasuredSweep, ScanWriter, create, write_imported
-
-import rotascan
 
 windows = pytest.mark.skipif(os.name != "nt", reason="only Windows guards an open file")
 SIGNED = {"operator": "Test Operator", "reason": "wrong side"}

@@ -3,11 +3,11 @@ import secrets
 import threading
 
 import pytest
+
+import rotascan
 from rotascan.drivers.clock import SystemClock
 from rotascan.drivers.serial_link import SerialLink
 from rotascan.service.connection import hold
-
-import rotascan
 
 HOLD = """
 import os, sys, tempfile

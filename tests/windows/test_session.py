@@ -4,9 +4,9 @@ import os
 
 import pytest
 import wakepy
-from rotascan.acquisition.instruments import Instruments
 
 import rotascan
+from rotascan.acquisition.instruments import Instruments
 
 windows = pytest.mark.skipif(os.name != "nt", reason="needs Windows")
 

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 from PyQt6.QtGui import QImage
+
 from rotascan.gui.shortcut import make_shortcut
 
 

@@ -3,10 +3,10 @@ import os
 
 import numpy as np
 import pytest
-from rotascan.acquisition.scanfile.header import Header
-from rotascan.acquisition.scanfile.writer import write_imported
 
 import rotascan
+from rotascan.acquisition.scanfile.header import Header
+from rotascan.acquisition.scanfile.writer import write_imported
 from rotascan.cli.wildcards import expand
 
 

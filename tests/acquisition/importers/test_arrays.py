@@ -2,11 +2,11 @@ import json
 
 import numpy as np
 import pytest
-from rotascan.protocols.protocol import Protocol, Ring, RxRing, Sweep
 from typer.testing import CliRunner
 
 import rotascan
 from rotascan.cli.main import app
+from rotascan.protocols.protocol import Protocol, Ring, RxRing, Sweep
 
 PHANTOM = rotascan.Exam(subject="phantom")
 HZ = np.array([1e9, 1.5e9, 3e9])

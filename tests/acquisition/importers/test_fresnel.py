@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from rotascan.acquisition.importers.fresnel import parse_fresnel
 
 import rotascan
+from rotascan.acquisition.importers.fresnel import parse_fresnel
 
 # Made-up values in the first set's layout: 4 views, 49 of 72 receivers, 2 frequencies.
 ROWS = [

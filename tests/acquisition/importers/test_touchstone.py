@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+
 from rotascan.acquisition.importers.s2p import parse_s2p
 from rotascan.acquisition.importers.touchstone import read_touchstone_folder
 from rotascan.protocols.errors import InputError

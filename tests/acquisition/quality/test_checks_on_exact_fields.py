@@ -4,13 +4,13 @@ import re
 
 import numpy as np
 import pytest
+
+from benchmarks.quality import returns
+from benchmarks.quality_scans import Mishap, Scanner, polar, random_breast, random_cylinder
 from rotascan.acquisition.quality.checker import Checker
 from rotascan.protocols.phantom import load_phantom
 from rotascan.protocols.protocol import load_protocol
 from rotascan.simulators.field import Field
-
-from benchmarks.quality import returns
-from benchmarks.quality_scans import Mishap, Scanner, polar, random_breast, random_cylinder
 
 MAMMOWAVE = load_protocol("mammowave")
 RING = 80

@@ -3,13 +3,13 @@
 from contextlib import suppress
 
 import pytest
+from threadpoolctl import threadpool_info
+
+import rotascan
 from rotascan.acquisition.plan import make_plan
 from rotascan.acquisition.quality.checker import REFERENCE_POINTS, Checker
 from rotascan.protocols.protocol import load_protocol
 from rotascan.protocols.rig import REFERENCE_RIG
-from threadpoolctl import threadpool_info
-
-import rotascan
 
 QUICK = load_protocol("quick")
 DOUBLET = QUICK.replace(tx=QUICK.tx.replace(angles_deg=(-4.5, 4.5)))

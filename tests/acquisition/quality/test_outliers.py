@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from rotascan.acquisition.importers.fresnel import read_fresnel
-from rotascan.acquisition.quality.outliers import gross_values, wild_values
-from rotascan.simulators.field import Field
 
 import rotascan
 from benchmarks.quality_scans import random_breast
+from rotascan.acquisition.importers.fresnel import read_fresnel
+from rotascan.acquisition.quality.outliers import gross_values, wild_values
+from rotascan.simulators.field import Field
 
 
 def ring(phantom, points, stop_hz=4e9, delay_s=12e-9, noise=5e-6, seed=0):

@@ -1,9 +1,9 @@
 from datetime import UTC, datetime
 
 import pytest
-from rotascan.acquisition.scanfile.writer import ScanWriter
 
 import rotascan
+from rotascan.acquisition.scanfile.writer import ScanWriter
 from tests.stored_scans import ADA
 
 

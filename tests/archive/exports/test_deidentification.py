@@ -4,11 +4,11 @@ from datetime import UTC, datetime, timedelta, timezone
 import h5py
 import numpy as np
 import pytest
+
+import rotascan
 from rotascan.acquisition.scanfile.header import DailyCheckRecord, InstrumentRecord
 from rotascan.archive import RESEARCH_FORMATS, export_name
 from rotascan.archive.folders import site
-
-import rotascan
 from tests.stored_scans import ADA, BEA, identity, store, traces
 
 

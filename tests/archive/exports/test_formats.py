@@ -12,13 +12,13 @@ import scipy.io
 import skrf
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+
+import rotascan
 from rotascan.acquisition.scanfile.header import Header
 from rotascan.acquisition.scanfile.writer import write_imported
 from rotascan.archive import RESEARCH_FORMATS
 from rotascan.archive.exports import publish
 from rotascan.archive.exports.table import write_table
-
-import rotascan
 from tests.stored_scans import ADA, BEA, SMALL, damage, edited, store, traces
 
 FORMATS = RESEARCH_FORMATS

@@ -1,10 +1,10 @@
 """The driver in each situation in which genuine firmware once showed it to be wrong."""
 
 import pytest
+
 from rotascan.drivers.errors import HaltedError, InstrumentError, PositionLostError
 from rotascan.drivers.serial_link import SerialLink
 from rotascan.drivers.travel import FarSwitchError, SettingsError
-
 from tests.drivers.test_turntables_on_the_simulators import after, assert_arrives, go, home
 
 KEEPERS = ["grbl-usb", "grblhal"]

@@ -3,6 +3,7 @@ import math
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+
 from rotascan.drivers.errors import InstrumentError
 from rotascan.drivers.grbl.codec import move_line
 from rotascan.drivers.grbl.move import plan_move

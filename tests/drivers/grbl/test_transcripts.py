@@ -7,13 +7,13 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+
 from rotascan.drivers.errors import HaltedError, InstrumentError, PassingError, PositionLostError
 from rotascan.drivers.grbl import codec
 from rotascan.drivers.grbl.driver import GrblTurntable
 from rotascan.drivers.grbl.settings import required_settings
 from rotascan.drivers.lines import LineReader
 from rotascan.protocols.rig import REFERENCE_RIG
-
 from tests.drivers.wire import Wire, pieces
 
 TRACES = Path(__file__).parents[2] / "simulators/grbl/traces"

@@ -1,12 +1,12 @@
 """Transcripts of the exchanges in which an analyzer can get out of step."""
 
 import pytest
+
 from rotascan.drivers.errors import InstrumentError, PassingError
 from rotascan.drivers.scpi.driver import ScpiAnalyzer
 from rotascan.drivers.scpi.session import Session
 from rotascan.drivers.scpi.watch import Reading, WatchedSettings
 from rotascan.protocols.rig import REFERENCE_RIG
-
 from tests.drivers.wire import Wire
 
 IDENTITY = "CMT, C1209, 00000001, 26.3.1/1"

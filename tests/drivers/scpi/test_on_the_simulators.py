@@ -2,12 +2,12 @@ import socket
 
 import numpy as np
 import pytest
+
 from rotascan.drivers.errors import InstrumentError, PassingError
 from rotascan.drivers.registry import make_analyzer
 from rotascan.drivers.visa_link import VisaLink
 from rotascan.protocols.rig import REFERENCE_RIG
 from rotascan.simulators.fault import Fault
-
 from tests.drivers.rigs import SWEEP
 
 FAMILIES = ("s2vna", "pna", "znb", "e5080")

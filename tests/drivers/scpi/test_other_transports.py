@@ -7,9 +7,9 @@ import threading
 from contextlib import closing, contextmanager, suppress
 
 import numpy as np
+
 from rotascan.drivers import visa_link
 from rotascan.drivers.registry import make_analyzer
-
 from tests.drivers.rigs import SWEEP
 
 HEADER = struct.Struct("!2sBBIQ")

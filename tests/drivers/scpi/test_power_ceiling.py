@@ -1,9 +1,9 @@
 """Whatever was left set on the analyzer, it transmits no more than the scan file says."""
 
 import pytest
+
 from rotascan.drivers.errors import InstrumentError, PassingError
 from rotascan.simulators.scpi.dialect import Dialect, Handler
-
 from tests.drivers.rigs import SWEEP
 from tests.drivers.scpi.test_on_the_simulators import (
     FAMILIES,

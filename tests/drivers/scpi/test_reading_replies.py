@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+
 from rotascan.drivers.errors import InstrumentError, PassingError
 from rotascan.drivers.scpi import codec
 from rotascan.drivers.scpi.codec import Block, ReplyReader
 from rotascan.drivers.scpi.dialects import E5080, PNA, S2VNA, ZNB, dialect_of
-
 from tests.drivers.wire import pieces
 
 cuts = st.lists(st.integers(0, 10_000), max_size=30)

@@ -1,10 +1,10 @@
 """What the scan file and the doctor say of the analyzer, and how a resume compares it."""
 
 import pytest
-from rotascan.acquisition.instruments import difference
-from rotascan.acquisition.scanfile.header import InstrumentRecord
 
 import rotascan
+from rotascan.acquisition.instruments import difference
+from rotascan.acquisition.scanfile.header import InstrumentRecord
 from tests.drivers.scpi.test_on_the_simulators import arm
 
 # What 0.1.0 recorded for the tests' sweep, on the calibrated simulators.

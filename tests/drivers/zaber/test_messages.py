@@ -4,11 +4,11 @@ import re
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+
 from rotascan.drivers.errors import InstrumentError, PassingError
 from rotascan.drivers.zaber import codec
 from rotascan.drivers.zaber.codec import Address, Reply
 from rotascan.drivers.zaber.session import Session
-
 from tests.drivers.wire import Wire, pieces
 
 AXIS = Address(1, 1)

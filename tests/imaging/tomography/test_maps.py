@@ -2,6 +2,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+
+import rotascan
 from rotascan.evaluation.phantoms import measure
 from rotascan.imaging.grid import pixels_mm
 from rotascan.imaging.tomography import air, breast
@@ -11,8 +13,6 @@ from rotascan.imaging.tomography.reading import read_breast
 from rotascan.imaging.tomography.subject import Estimate, Stage
 from rotascan.protocols.errors import InputError
 from rotascan.protocols.phantom import load_phantom
-
-import rotascan
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+
 from rotascan.evaluation.phantoms import measure
 from rotascan.imaging.measurement import VACUUM_F_PER_M
 from rotascan.imaging.tomography import breast

@@ -3,10 +3,10 @@
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
-from rotascan.acquisition.quality.view import wrap_deg
-from rotascan.service.doctor.orientation import Mounting, find_errors, judge_orientation
 
 import rotascan
+from rotascan.acquisition.quality.view import wrap_deg
+from rotascan.service.doctor.orientation import Mounting, find_errors, judge_orientation
 
 ORIENTATION = "zero and sense"
 

@@ -3,12 +3,12 @@
 from datetime import date
 
 import pytest
+
+import rotascan
 from rotascan.acquisition.request import check_motion
 from rotascan.protocols.rig import ContinuousTiming
 from rotascan.service import write_rig
 from rotascan.service.doctor import timing
-
-import rotascan
 
 NAME = "continuous motion"
 EARLIER = ContinuousTiming(

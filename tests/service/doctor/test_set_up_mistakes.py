@@ -9,10 +9,10 @@ import sys
 import textwrap
 
 import pytest
-from rotascan.acquisition.instruments import Instruments
-from rotascan.service import new_rig, write_rig
 
 import rotascan
+from rotascan.acquisition.instruments import Instruments
+from rotascan.service import new_rig, write_rig
 
 
 @pytest.mark.parametrize(

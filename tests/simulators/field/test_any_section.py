@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
+import rotascan
+from rotascan import InputError
 from rotascan.protocols import Antennas, Breast, Lesion, Rod, TissueMap
 from rotascan.protocols.phantom import IDEAL_ANTENNAS, Inclusion, Phantom, Skin, load_phantom
 from rotascan.simulators.anatomy import tissues, true_section
 from rotascan.simulators.field import ChamberField, Field
-
-import rotascan
-from rotascan import InputError
 
 TX, RING = 300 * np.exp(0.3j), 70 * np.exp(1j * np.radians(np.arange(0, 360, 30)))
 SMALL = Breast(seed=1, cup_mm=95, lesion=Lesion())

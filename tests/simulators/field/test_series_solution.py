@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import constants, special
+
 from rotascan.protocols.errors import InputError
 from rotascan.protocols.phantom import Inclusion, Phantom, Skin, load_phantom
 from rotascan.simulators.field import Field
-from scipy import constants, special
 
 BAND_HZ = np.array([1e9, 3.3e9, 6e9, 9e9])
 SKIN = Skin(thickness_mm=2, permittivity=36, conductivity_s_per_m=2)

@@ -1,7 +1,7 @@
 import pytest
+
 from rotascan.protocols.rig import REFERENCE_RIG
 from rotascan.simulators.grbl import GrblController
-
 from tests.simulators.host import Host
 
 

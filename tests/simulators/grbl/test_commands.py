@@ -4,10 +4,10 @@ import re
 
 import numpy as np
 import pytest
+
 from rotascan.protocols.errors import InputError
 from rotascan.protocols.rig import REFERENCE_RIG
 from rotascan.simulators.grbl import GrblController
-
 from tests.simulators.host import with_axes
 
 

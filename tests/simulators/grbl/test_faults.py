@@ -1,4 +1,5 @@
 import pytest
+
 from rotascan.protocols.errors import InputError
 from rotascan.simulators.grbl import FAULTS
 

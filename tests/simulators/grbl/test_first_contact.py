@@ -10,9 +10,9 @@ import re
 from pathlib import Path
 
 import pytest
+
 from rotascan.protocols.rig import REFERENCE_RIG
 from rotascan.simulators.grbl import GrblController
-
 from tests.simulators.host import Host
 
 TRACES = sorted(Path(__file__).with_name("first-contact").glob("*.txt"))

@@ -2,10 +2,10 @@ import ast
 import re
 
 import pytest
+
 from rotascan.protocols.errors import InputError
 from rotascan.protocols.rig import REFERENCE_RIG
 from rotascan.simulators.zaber import FAULTS, ZaberController
-
 from tests.simulators.host import Host, with_axes, zaber_rig
 
 RIG = zaber_rig(with_axes(REFERENCE_RIG, min_deg=0, max_deg=360, steps_per_deg=4000))
