@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rotascan
-from benchmarks.quality_scans import random_breast
+from benchmarks.quality_scans import random_cylinder
 from rotascan.acquisition.importers.fresnel import read_fresnel
 from rotascan.acquisition.quality.outliers import gross_values, wild_values
 from rotascan.simulators.field import Field
@@ -66,7 +66,7 @@ def test_coarse_steps_long_cables_and_noise_are_not_wild(options):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_no_thinning_of_a_sound_pass_makes_a_value_wild(seed):
-    s21 = ring(random_breast(np.random.default_rng(seed))[1], 31, stop_hz=9e9)
+    s21 = ring(random_cylinder(np.random.default_rng(seed))[1], 31, stop_hz=9e9)
     for rx_step, column_step in itertools.product((1, 2, 3, 4, 6, 12), (1, 2, 3, 4, 8, 40)):
         assert not wild_values(s21[::rx_step, ::column_step]).any()
 
