@@ -21,8 +21,12 @@ def name_key(name: str) -> str:
 
 
 def readable_name(name: str | None) -> str:
-    """Return a name for people to read: DICOM's "Sample^Ada^Jo^Dr" as "Sample, Dr Ada Jo"."""
-    if not name or "^" not in name:
+    """Return a name for people to read: DICOM's "Sample^Ada^Jo^Dr" as "Sample, Dr Ada Jo".
+
+    Text with other symbols than DICOM's separators is no such name, and stays as it was typed.
+    """
+    symbols = {c for c in name or "" if unicodedata.category(c)[0] == "S"}
+    if not name or symbols - {"="} != {"^"}:
         return name or ""
     spellings = []
     for spelling in name.split("="):

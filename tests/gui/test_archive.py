@@ -1,6 +1,7 @@
 """Earlier scans, through the real window."""
 
 import sqlite3
+import threading
 
 import pytest
 from PyQt6.QtCore import Qt
@@ -141,15 +142,20 @@ def test_a_damaged_file_is_listed_and_explained(signed_in):
 
 def test_an_index_that_cannot_be_used_holds_up_neither_a_scan_nor_its_image(homed, monkeypatch):
     def refuse(*_, **__):
+        answering.wait(60)
         raise sqlite3.OperationalError("disk I/O error")
 
+    answering = threading.Event()
+    answering.set()
     robot = homed()
     monkeypatch.setattr(sqlite3, "connect", refuse)
     robot.press("New patient")
     robot.fill_form()
     assert "Her details could not be checked" in robot.text()
+    answering.clear()
     robot.press("Continue to Position", settle=False)
     assert "Checking the earlier scans" in robot.text()
+    answering.set()
     robot.settle()
     robot.start()
     assert "Quality checks passed" in robot.text()
