@@ -20,7 +20,7 @@ gui: .venv/installed
 	$(BIN)/rotascan-gui --simulate --speed 10 --phantom glandular-lesion --right-phantom glandular
 
 test: .venv/installed-test
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --dist worksteal
 
 lint: .venv/installed-lint
 	$(BIN)/ruff check .
