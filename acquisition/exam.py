@@ -74,10 +74,13 @@ class Patient(Model):
     @property
     def age_years(self) -> int | None:
         """Her age today."""
+        return self.age_on(datetime.now().astimezone().date())
+
+    def age_on(self, day: date) -> int | None:
+        """Return her age in whole years on a day, or None if her birth date is not known."""
         if (born := self.birth_date) is None:
             return None
-        today = datetime.now().astimezone().date()
-        return today.year - born.year - ((today.month, today.day) < (born.month, born.day))
+        return day.year - born.year - ((day.month, day.day) < (born.month, born.day))
 
     @property
     def has_unusual_age(self) -> bool:

@@ -13,8 +13,6 @@ from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from contextlib import suppress
 
-import numpy as np
-
 from rotascan.acquisition.errors import AbortedError
 from rotascan.acquisition.scanfile.checksums import checksum
 from rotascan.acquisition.scanfile.reader import Scan
@@ -38,7 +36,7 @@ def has_map(scan: Scan) -> bool:
     low_hz, high_hz = scan.antennas.frequency_hz[[0, -1]]
     shared_hz = scan.frequency_hz[(scan.frequency_hz >= low_hz) & (scan.frequency_hz <= high_hz)]
     return bool(
-        len(np.unique(np.round(scan.tx_deg % 360 / 30) % 12)) >= maps.FEWEST_DIRECTIONS
+        maps.count_directions(scan.tx_deg) >= maps.FEWEST_DIRECTIONS
         and scan.rx_deg.shape[1] >= maps.FEWEST_RX
         and len(shared_hz) >= maps.FEWEST_FREQUENCIES
         and shared_hz.min() < maps.LOWEST_TOP_HZ <= shared_hz.max()

@@ -160,10 +160,8 @@ def _shifted(time: datetime, shift: timedelta) -> datetime:
 
 
 def _age(header: Header) -> int | None:
-    if not (born := header.exam.patient and header.exam.patient.birth_date):
-        return None
-    day = header.start_time.date()
-    return max(day.year - born.year - ((day.month, day.day) < (born.month, born.day)), 0)
+    age = header.exam.patient.age_on(header.start_time.date()) if header.exam.patient else None
+    return None if age is None else max(age, 0)
 
 
 def _exam(exam: Exam, pseudonyms: Pseudonyms) -> Exam:

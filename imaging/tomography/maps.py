@@ -189,7 +189,7 @@ def _doubts(
             f"height, or the antennas {cause}."
         )
     # Few data can be fitted well by a wrong map.
-    directions = len(np.unique(np.round(data.tx_deg % 360 / 30) % 12))
+    directions = count_directions(data.tx_deg)
     if directions < FEWEST_DIRECTIONS or np.median(data.acquired.sum(axis=1)) < FEWEST_RX:
         doubts.append(
             f"A map needs the TX in {FEWEST_DIRECTIONS} or more directions, with {FEWEST_RX} or "
@@ -201,3 +201,8 @@ def _doubts(
             f"{LOWEST_TOP_HZ / 1e9:g} GHz. This scan has too few."
         )
     return tuple(doubts)
+
+
+def count_directions(tx_deg: Real) -> int:
+    """Return how many of the twelve clock directions the TX stood in."""
+    return len(np.unique(np.round(tx_deg % 360 / 30) % 12))
