@@ -3,13 +3,13 @@
 import struct
 from pathlib import Path
 
-import h5py
 import numpy as np
 
 from rotascan.acquisition.destinations import destination
 from rotascan.acquisition.files import expanded, new_file
 from rotascan.acquisition.scanfile.antennas import arrays_of, read_antennas, write_antennas
 from rotascan.acquisition.scanfile.checksums import checksum
+from rotascan.acquisition.scanfile.full_disk import new_hdf5
 from rotascan.acquisition.scanfile.hdf5 import Hdf5File
 from rotascan.imaging.tomography.antennas import AntennaModel
 from rotascan.protocols.errors import InputError
@@ -21,7 +21,7 @@ _GROUP, _VERSION, _CHECKSUM = "antennas", "antennas_format_version", "crc32"
 def save_antennas(antennas: AntennaModel, path: str | Path) -> Path:
     """Write the antennas to a new HDF5 file, and return its path. Nothing is overwritten."""
     path = destination(path, "antennas.h5")
-    with new_file(path) as draft, h5py.File(draft, "w", locking=False) as file:
+    with new_file(path) as draft, new_hdf5(draft) as file:
         write_antennas(file.create_group(_GROUP), antennas)
         file[_VERSION] = FORMAT_VERSION
         file[_CHECKSUM] = np.uint32(_checksum(antennas))
