@@ -21,6 +21,9 @@ _COMMENT = re.compile(r"!(.*)")
 _OPTION_LINE = re.compile(r"^[ \t]*#(.*)", re.MULTILINE)
 # The choices for each option, with the format's default first.
 _OPTIONS = (("ghz", "hz", "khz", "mhz"), ("s", "y", "z", "g", "h"), ("ma", "db", "ri"))
+_OHMS = 50  # the reference impedance of every scan
+# HFSS overrides the option line with such comments: each port's resistance and reactance.
+_PORT_IMPEDANCES = re.compile(r"port impedance\s*" + r"\s+".join(4 * [r"(-?\d[\d.e+-]*)"]), re.I)
 _RESISTANCE = re.compile(r"\br\s*([\d.,e+]+)(\s*ohms?)?")
 _ONE_PORT, _NOISE, _TWO_PORT = 3, 5, 9  # numbers for each frequency, the frequency included
 _OTHERS: dict[Parameter, tuple[int, int]] = {"S11": (0, 0), "S12": (0, 1), "S22": (1, 1)}
@@ -47,7 +50,10 @@ def read_s2p(path: Path) -> S2p:
 
 
 def parse_s2p(text: str) -> S2p:
-    """Parse the text of a file. A row at 0 Hz is left out, since no analyzer measures there."""
+    """Parse the text of a file, and return its S-parameters for 50 ohms.
+
+    A row at 0 Hz is left out, since no analyzer measures there.
+    """
     # Not skrf.Network, which first tries to unpickle what it is given.
     from skrf.io.touchstone import Touchstone
 
@@ -60,6 +66,7 @@ def parse_s2p(text: str) -> S2p:
             raise ValueError(f"its number of ports is {file.rank}")
         frequency_hz, matrix = file.f[file.f != 0], file.s[file.f != 0]
         s21 = matrix[:, 1, 0]
+        commented = np.array(_PORT_IMPEDANCES.findall(text), float).reshape(-1, 4).view(complex)
     except (ValueError, LookupError, TypeError) as error:
         cause = " ".join(str(error).removeprefix("ERROR:").split())[:200]
         raise InputError(f"it is not a two-port Touchstone file ({cause})") from None
@@ -76,9 +83,34 @@ def parse_s2p(text: str) -> S2p:
         raise InputError("its S21 holds values that are not numbers")
     if not s21.any():
         raise InputError("its S21 is zero throughout")
+    # scikit-rf scales the Y, G and H of version 1 as if they were all impedances.
+    if file.parameter not in ("s", "z") or (file.port_modes != "S").any():
+        raise InputError("it does not hold plain S-parameters; save it again with those")
+    if (commented != _OHMS).any():
+        raise InputError(f"its comments give other port impedances; save it for {_OHMS} ohms")
+    if (file.z0 != _OHMS).any():
+        matrix = _renormalised(matrix, file.z0[0])
     others = {name: matrix[:, to, source] for name, (to, source) in _OTHERS.items()}
     measured = {name: trace for name, trace in others.items() if _was_measured(trace)}
-    return S2p(frequency_hz, s21, measured, [line.strip() for line in _COMMENT.findall(text)])
+    comments = [line.strip() for line in _COMMENT.findall(text)]
+    return S2p(frequency_hz, matrix[:, 1, 0], measured, comments)
+
+
+def _renormalised(
+    matrix: NDArray[np.complex128], ohms: NDArray[np.complex128]
+) -> NDArray[np.complex128]:
+    """Return (frequency, 2, 2) S-parameters for 50 ohms, given those for each port's `ohms`."""
+    from skrf.network import renormalize_s
+
+    if not (np.isfinite(ohms) & (ohms.real > 0)).all():
+        raise InputError("its reference impedance is not a positive number")
+    if not (np.isfinite(matrix).all() and all(map(_was_measured, matrix.reshape(-1, 4).T))):
+        given = " and ".join(f"{one:g}" for one in dict.fromkeys(ohms.real))
+        raise InputError(
+            f"its reference impedance is {given} ohms, and converting that to {_OHMS} needs all "
+            "four S-parameters"
+        )
+    return np.asarray(renormalize_s(matrix, np.tile(ohms, (len(matrix), 1)), _OHMS))
 
 
 def _was_measured(trace: NDArray[np.complex128]) -> bool:
@@ -108,7 +140,7 @@ def _option_line(given: str) -> str:
     chosen = [next((word for word in words if word in one), one[0]) for one in _OPTIONS]
     if strange := [word for word in words if word not in chosen]:
         raise InputError(f"its option line cannot also hold {strange[0][:20]!r}")
-    return f"# {' '.join(chosen)} r {ohms[1].replace(',', '.') if ohms else 50}"
+    return f"# {' '.join(chosen)} r {ohms[1].replace(',', '.') if ohms else _OHMS}"
 
 
 def _rows(data: str) -> list[str]:

@@ -16,7 +16,6 @@ PROTOCOL = Protocol(
 )
 FREQUENCY_HZ = np.array([1e9, 1.5e9, 2.123456e9, 4e9])
 S21 = np.random.default_rng(0).normal(size=(2, 3, 8)).view(complex) / 100
-VERSION_2 = "[Number of Ports] 2\n[Two-Port Data Order] 21_12\n[Network Data]"
 UNITS = {"Hz": 1, "kHz": 1e3, "MHz": 1e6, "GHz": 1e9}
 
 
@@ -31,6 +30,11 @@ def text(s21, form="RI", unit="Hz", frequency_hz=FREQUENCY_HZ):
     # S11, S12 and S22 differ from S21, so that the wrong column cannot pass.
     lines = [f"{f:.9g} 0.1 0.2 {x:.12g} {y:.12g} 0.3 0.4 0.5 0.6" for f, x, y in rows]
     return "\n".join(["! 20 °C", f"# {unit} S {form} R 50", *lines, ""])
+
+
+def version_2(text, keyword=""):
+    keywords = f"[Number of Ports] 2\n[Two-Port Data Order] 21_12\n{keyword}\n[Network Data]"
+    return "[Version] 2.0\n" + text.replace("R 50", f"R 50\n{keywords}") + "[End]"
 
 
 @pytest.fixture
@@ -66,14 +70,16 @@ def test_any_format_and_unit_can_be_mixed(folder, form, unit):
         lambda t: t.replace("\n", "\r\n\r\n").encode("utf-8-sig"),
         lambda t: t.replace(" ", "\t").encode(),
         lambda t: (t + "! noise\n1e9 1.2 0.5 30 0.2\n").encode(),
-        lambda t: ("! gamma sweep\n! Port impedance 50 ohm\n" + t).encode(),
+        lambda t: (
+            "! gamma sweep\n! Port impedance 50 ohm\n" + t + "!Port Impedance 50 0 50 0"
+        ).encode(),
         lambda t: t.replace(".", ",").encode(),
         lambda t: t.replace("Hz S RI R 50", "R 50 RI S Hz").encode(),
         lambda t: t.replace("Hz S RI R 50", "Hz RI").encode(),
         lambda t: t.replace("R 50", "R 50\n0 1 0 1 0 1 0 1 0").encode(),
         lambda t: t.replace(" 0.3 ", "\n 0.3 ").encode(),
         lambda t: ("Phantom 3, 2024\n" + t).encode(),
-        lambda t: ("[Version] 2.0\n" + t.replace("R 50", f"R 50\n{VERSION_2}") + "[End]").encode(),
+        lambda t: version_2(t).encode(),
     ],
     ids=[
         *("upper", "lower, Latin-1", "BOM, CRLF, empty rows", "tabs", "noise data", "comments"),
@@ -103,13 +109,37 @@ def test_files_as_they_are_really_saved(folder, saved):
         (text(S21[0, 0, :1]), "has 1 points"),
         (text(S21[0, 0]).replace("0.3 ", "x "), "not a two-port Touchstone file"),
         ("\0\x80 not text", "no option line"),
+        (text(S21[0, 0]).replace("R 50", "R 75").replace("0.5 0.6", "0 0"), "75 ohms, .* all four"),
+        (text(S21[0, 0]).replace("R 50", "R 0"), "not a positive number"),
+        (text(S21[0, 0]).replace("Hz S", "Hz Y"), "plain S-parameters"),
+        (version_2(text(S21[0, 0]), "[Mixed-Mode Order] D1,2 C1,2"), ""),
+        (text(S21[0, 0]) + "! Port Impedance50 0 376.7 -0.1", "other port impedances"),
     ],
-    ids=range(13),
+    ids=range(18),
 )
 def test_a_bad_file_is_named_wherever_it_comes(folder, name, content, cause):
     (folder / name).write_text(content, encoding="utf-8")
     with pytest.raises(InputError, match=f"{name} .*{cause}"):
         read_touchstone_folder(folder, PROTOCOL)
+
+
+@pytest.mark.parametrize(
+    ("ohms", "declared"),
+    [
+        ((75, 75), lambda t: t.replace("R 50", "R 75")),
+        ((50, 100), lambda t: version_2(t, "[Reference] 50 100")),
+    ],
+)
+def test_another_reference_impedance_is_converted_to_50_ohms(ohms, declared):
+    def series_resistor(one, two):
+        """S11, S21, S12 and S22 of 30 ohms between ports of these impedances."""
+        through = 2 * np.sqrt(one * two)
+        return np.array([30 + two - one, through, through, 30 + one - two]) / (30 + one + two)
+
+    row = " ".join(f"{value} 0" for value in series_resistor(*ohms))
+    file = parse_s2p(declared(f"# GHz S RI R 50\n1 {row}\n2 {row}\n"))
+    read = [file.others["S11"], file.s21, file.others["S12"], file.others["S22"]]
+    np.testing.assert_allclose(np.transpose(read), 2 * [series_resistor(50, 50)], rtol=1e-6)
 
 
 @given(st.integers(0, 300), st.integers(0, 80), st.text("0123456789.e-,; \n#![]r", max_size=12))
