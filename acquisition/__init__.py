@@ -3,8 +3,9 @@
 from rotascan.acquisition.events import Listener
 from rotascan.acquisition.exam import ORDER_FIELDS, Side
 from rotascan.acquisition.identity import id_key, readable_name
+from rotascan.acquisition.images import has_map
 from rotascan.acquisition.live_image import LiveImage
-from rotascan.acquisition.mapping import MapMaker, has_map
+from rotascan.acquisition.mapping import MapMaker
 from rotascan.acquisition.poses import Pose
 from rotascan.acquisition.quality.findings import Verdict
 from rotascan.acquisition.quality.placement import Placement

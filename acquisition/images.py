@@ -10,7 +10,6 @@ import numpy as np
 from rotascan.acquisition.antennas_file import load_antennas
 from rotascan.acquisition.errors import ScanFileError
 from rotascan.acquisition.exam import Side
-from rotascan.acquisition.mapping import has_map
 from rotascan.acquisition.quality.outliers import gross_values, wild_values
 from rotascan.acquisition.resume import remedy
 from rotascan.acquisition.scanfile.reader import Scan, open_scan
@@ -23,7 +22,7 @@ from rotascan.imaging.measures import measure
 from rotascan.imaging.methods import AnyMethod
 from rotascan.imaging.pcnn import PAPER_PCNN, Pcnn
 from rotascan.imaging.tomography.antennas import AntennaModel
-from rotascan.imaging.tomography.maps import Progress
+from rotascan.imaging.tomography.maps import Progress, can_map
 from rotascan.protocols.errors import InputError
 
 MAX_VALUES = 32_000_000  # 25 times the MammoWave protocol
@@ -191,6 +190,18 @@ def read_task(scan: Scan | str | Path, choices: Choices) -> ImageTask:
         doubts=tuple(doubts),
         parameters={"reference": source} if source else {},
     )
+
+
+def has_map(scan: Scan) -> bool:
+    """Return whether a scan's default image is a permittivity map.
+
+    It is if the scan is of something in a cup, carries its rig's antennas, and has the angles and
+    the band that tomography needs.
+    """
+    if scan.exam.cup_mm is None or scan.exam.subject == "empty" or scan.antennas is None:
+        return False
+    planned = np.ones_like(scan.acquired)
+    return can_map(scan.tx_deg, planned, scan.frequency_hz, scan.antennas)
 
 
 def measurement_of(scan: Scan) -> Measurement:

@@ -1,20 +1,20 @@
 """The radar image of a running scan, made without disturbing it.
 
-Another process, `live_process.py`, reads the passes from the scan's file and images them at low
-priority. So that work never holds the sequencer's Python lock, gives way to it when cores are
-short, and is always of what the file holds.
+Another process reads the passes from the scan's file and images them at low priority. So that work
+gives way to the sequencer when cores are short, and is always of what the file holds.
 """
 
-import pickle
-import subprocess
-import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
+from rotascan.acquisition.child_process import CHILD_ENDED, ChildProcess
 from rotascan.acquisition.events import (
     Event,
     MendingAhead,
@@ -24,10 +24,14 @@ from rotascan.acquisition.events import (
     StateChanged,
     SweepStored,
 )
+from rotascan.acquisition.images import MAX_VALUES, measurement_of
+from rotascan.acquisition.scanfile.reader import open_scan
+from rotascan.imaging.growing import GrowingImage
 from rotascan.imaging.image import Image
+from rotascan.imaging.measurement import Measurement
+from rotascan.protocols.errors import RotascanError
 
-_COMMAND = (sys.executable, "-P", "-m", "rotascan.acquisition.live_process")
-_LOW_PRIORITY = getattr(subprocess, "BELOW_NORMAL_PRIORITY_CLASS", 0)
+_growing = cache(GrowingImage)  # one for each child process, which serves one scan
 
 Show = Callable[[Image | None, tuple[int, ...]], object]
 
@@ -56,7 +60,7 @@ class LiveImage:
         self._set_aside: set[int] = set()
         """The passes that were set aside since the work on the present image began."""
         self._news = self._ended = self._closed = False
-        self._process: subprocess.Popen[bytes] | None = None
+        self._process: ChildProcess | None = None
         self._thread = threading.Thread(target=self._run, name="live image", daemon=True)
 
     def __call__(self, event: Event) -> None:
@@ -103,7 +107,7 @@ class LiveImage:
 
     def _run(self) -> None:
         # If the process fails there is no live image, and the scan is none the worse.
-        with suppress(EOFError, OSError, pickle.UnpicklingError):
+        with suppress(*CHILD_ENDED):
             try:
                 fitted = False  # whether the last whole image's fit is of where she is now
                 while work := self._next_work():
@@ -116,9 +120,8 @@ class LiveImage:
                         self._offer(whole, passes)
                         fitted = whole is not None
             finally:
-                if process := self._process:
-                    with process:
-                        process.kill()
+                if self._process:
+                    self._process.close()
 
     def _offer(self, image: Image | None, passes: tuple[int, ...]) -> None:
         """Show an image, unless one of its passes was set aside while it was being made."""
@@ -136,22 +139,33 @@ class LiveImage:
             self._changed.wait_for(lambda: self._news or self._ended or self._closed)
             if self._closed or not self._news:
                 return None
-            self._news, pipe = False, subprocess.PIPE
-            self._process = self._process or subprocess.Popen(
-                _COMMAND,
-                stdin=pipe,
-                stdout=pipe,
-                stderr=subprocess.DEVNULL,
-                creationflags=_LOW_PRIORITY,
-            )
+            self._news = False
+            self._process = self._process or ChildProcess(low_priority=True)
             set_aside, self._set_aside = self._set_aside, set()
             return self._passes, bool(set_aside)
 
     def _image(self, passes: tuple[int, ...], quick: bool) -> Image | None:
         assert self._process
-        assert self._process.stdin
-        assert self._process.stdout
-        pickle.dump((self._path, passes, quick), self._process.stdin)
-        self._process.stdin.flush()
-        answer: Image | None = pickle.load(self._process.stdout)
+        work = partial(_image_in_child, self._path, passes, quick)
+        answer: Image | None = self._process.ask(work)
         return answer
+
+
+def _image_in_child(path: Path, passes: tuple[int, ...], quick: bool) -> Image | None:
+    with suppress(RotascanError), threadpool_limits(1):
+        return image_of(path, passes, _growing().quick if quick else _growing().whole)
+    return None
+
+
+def image_of(
+    path: Path, passes: tuple[int, ...], make: Callable[[Measurement], Image | None]
+) -> Image | None:
+    """Return what `make` gives for these passes of a scan, or None if the scan is too large."""
+    scan = open_scan(path)
+    if scan.acquired.size * len(scan.frequency_hz) > MAX_VALUES:
+        return None
+    # A pass that is being measured again may still be in the file.
+    wanted = np.isin(np.arange(len(scan.tx_deg)), passes)[:, None]
+    data = measurement_of(replace(scan, acquired=scan.acquired & wanted))
+    image = make(data.of_passes(data.passes)) if len(data.passes) else None
+    return image and replace(image, side=scan.exam.side, stamps=scan.stamps)

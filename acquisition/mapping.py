@@ -1,42 +1,26 @@
-"""Which scans have a permittivity map, and making one without disturbing a running scan.
+"""Makes permittivity maps without disturbing a running scan.
 
 A map is many seconds of arithmetic. On a thread it would compete with the sequencer for Python's
-lock, so `MapMaker` has it made by another process, `map_process.py`. That process reports its
-progress about once a second and then waits for an answer, so withholding the answer pauses it.
+lock, so `MapMaker` has it made by another process. That process reports its progress about once a
+second and then waits for an answer, so withholding the answer pauses it.
 """
 
-import pickle
-import subprocess
-import sys
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
-from contextlib import suppress
+from contextlib import closing, suppress
+from functools import partial
 
-import numpy as np
-
-from rotascan.acquisition.errors import AbortedError
+from rotascan.acquisition.child_process import CHILD_ENDED, ChildProcess, ask_parent
+from rotascan.acquisition.errors import AbortedError, unexpected
+from rotascan.acquisition.images import image
 from rotascan.acquisition.scanfile.checksums import checksum
 from rotascan.acquisition.scanfile.reader import Scan
 from rotascan.imaging.image import Image
-from rotascan.imaging.tomography.maps import can_map
 from rotascan.protocols.errors import RotascanError
 
-_COMMAND = (sys.executable, "-P", "-m", "rotascan.acquisition.map_process")
 _MAPS_KEPT = 32  # of about 0.3 MB each
 _PAUSE_POLL_S = 0.1
-
-
-def has_map(scan: Scan) -> bool:
-    """Return whether a scan's default image is a permittivity map.
-
-    It is if the scan is of something in a cup, carries its rig's antennas, and has the angles and
-    the band that tomography needs.
-    """
-    if scan.exam.cup_mm is None or scan.exam.subject == "empty" or scan.antennas is None:
-        return False
-    planned = np.ones_like(scan.acquired)
-    return can_map(scan.tx_deg, planned, scan.frequency_hz, scan.antennas)
 
 
 class MapMaker:
@@ -55,7 +39,7 @@ class MapMaker:
         self._made: OrderedDict[Hashable, Image] = OrderedDict()
         self._working = threading.Lock()
         self._closed = threading.Event()
-        self._process: subprocess.Popen[bytes] | None = None
+        self._process: ChildProcess | None = None
 
     def map_of(self, scan: Scan, allow_flagged: bool = False) -> Image:
         """Return what `image(scan, "tomography")` would. It blocks, and any thread may call it."""
@@ -78,26 +62,14 @@ class MapMaker:
 
     def _make(self, scan: Scan, allow_flagged: bool) -> Image:
         self._wait_for_turn()
-        pipe, answer = subprocess.PIPE, None
-        with (
-            suppress(EOFError, OSError, pickle.UnpicklingError),
-            subprocess.Popen(_COMMAND, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL) as child,
-        ):
-            self._process = child
-            assert child.stdin
-            assert child.stdout
-            try:
-                message: object = scan, allow_flagged
-                while answer is None:
-                    self._wait_for_turn()
-                    pickle.dump(message, child.stdin)
-                    child.stdin.flush()
-                    if isinstance(message := pickle.load(child.stdout), float):
-                        self._progress(scan, message)
-                    else:
-                        answer = message
-            finally:
-                child.kill()
+        answer = None
+        with suppress(*CHILD_ENDED), closing(ChildProcess()) as self._process:
+            self._wait_for_turn()  # `close` may have come too soon to end this process
+            answer = self._process.ask(partial(_map_in_child, scan, allow_flagged))
+            while not isinstance(answer, Image | RotascanError):
+                self._progress(scan, answer)
+                self._wait_for_turn()
+                answer = self._process.ask("go on")
         self._wait_for_turn()  # the caller goes on to draw the map
         if isinstance(answer, Image):
             return answer
@@ -111,3 +83,12 @@ class MapMaker:
                 return
             self._closed.wait(_PAUSE_POLL_S)
         raise AbortedError("The program was closed before the map was ready.")
+
+
+def _map_in_child(scan: Scan, allow_flagged: bool) -> Image | RotascanError:
+    try:
+        return image(scan, "tomography", progress=ask_parent, allow_flagged=allow_flagged)
+    except RotascanError as error:
+        return error
+    except Exception as error:
+        return unexpected(error)

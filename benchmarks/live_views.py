@@ -15,7 +15,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import rotascan
-from rotascan.acquisition.live_process import image_of
+from rotascan.acquisition.live_image import image_of
 from rotascan.imaging.growing import GrowingImage
 
 EXAM = rotascan.Exam(subject="phantom", cup_mm=110)

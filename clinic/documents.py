@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from rotascan.acquisition.destinations import destination
 from rotascan.acquisition.exam import Side
 from rotascan.acquisition.files import check_new, new_file
-from rotascan.acquisition.mapping import MapMaker, has_map
+from rotascan.acquisition.images import has_map
+from rotascan.acquisition.mapping import MapMaker
 from rotascan.acquisition.scanfile.reader import Scan, open_scan
 from rotascan.archive.audit import record_scan
 from rotascan.archive.names import scan_key

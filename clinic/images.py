@@ -1,7 +1,7 @@
 """The image that stands for a scan in clinical documents."""
 
-from rotascan.acquisition.images import image
-from rotascan.acquisition.mapping import MapMaker, has_map
+from rotascan.acquisition.images import has_map, image
+from rotascan.acquisition.mapping import MapMaker
 from rotascan.acquisition.scanfile.reader import Scan
 from rotascan.imaging import METHODS, Image
 

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 import rotascan
-from rotascan.acquisition import mapping
+from rotascan.acquisition import child_process
 from rotascan.acquisition.scanfile.header import Header
 from rotascan.acquisition.scanfile.writer import write_imported
 from rotascan.archive.folders import new_scan_path
@@ -67,11 +67,9 @@ def invert(data, antennas, empty, progress):
 def stand_in(monkeypatch):
     """Use `invert` above, both in this process and in the map's own."""
     monkeypatch.setattr(methods, "invert", invert)
-    monkeypatch.setattr(mapping, "_COMMAND", (sys.executable, "-m", __name__))
+    monkeypatch.setattr(child_process, "_COMMAND", (sys.executable, "-m", __name__))
 
 
 if __name__ == "__main__":
-    from rotascan.acquisition.map_process import main
-
     methods.invert = invert
-    main()
+    child_process.serve()

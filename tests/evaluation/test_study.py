@@ -8,7 +8,7 @@ from matplotlib.image import imread
 
 import rotascan
 from rotascan import InputError
-from rotascan.acquisition.mapping import has_map
+from rotascan.acquisition.images import has_map
 from rotascan.archive import scans_folder
 from rotascan.evaluation import cohort, phantoms
 from rotascan.evaluation.phantoms import breasts

@@ -25,7 +25,7 @@ def test_the_radar_image_comes_first_and_the_map_waits_for_the_rig(
     robot.press("Research")
     assert "-40 dB" in robot.text()
 
-    monkeypatch.setattr("rotascan.acquisition.mapping._COMMAND", ())  # it is not made twice
+    monkeypatch.setattr("rotascan.acquisition.child_process._COMMAND", ())  # it is not made twice
     robot.press("Export")
     robot.press("DICOM image")
     robot.fill({"Folder": tmp_path, "Operator": "Demo Operator"})
