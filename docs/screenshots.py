@@ -45,7 +45,7 @@ LEARN = "-m rotascan --practice learn-antennas --simulate --speed max"
 class Photographer(Robot):
     """A robot that takes pictures. Those that a page of the manual names go into docs/images."""
 
-    every = None
+    every = simulator = None
 
     def save(self, name):
         manual = "".join(page.read_text(encoding="utf-8") for page in DOCS.glob("*.md"))
@@ -196,11 +196,14 @@ def site(robot):
 def morning(robot):
     robot.sign_in(STAFF["engineer"])
     robot.look_at("Home the arms", "home", "The table is clear: home")
+    patient = robot.simulator.rig.simulation.phantom
+    robot.simulator.set_scene(rotascan.load_phantom("empty"))  # as the console asks
     robot.look_at("Run the daily check", "baseline", "Take the baseline")
     robot.look_at("Run the daily check", "daily-check", "Run the check")
     for _ in range(2):
         robot.press("Run the daily check")
         robot.press("Run the check")
+    robot.simulator.set_scene(patient)
     robot.press("Service")
     robot.press("The table is clear: the arms may move")
     robot.press("Single sweep")
@@ -374,6 +377,7 @@ def work(tour, *words):
 def at_hospital(tour):
     set_practice(False)
     with hospital(), rotascan.simulate(speed="max", seed=1, protocol="quick") as simulator:
+        Photographer.simulator = simulator
         rig = rotascan.home() / "served.toml"
         rig.write_text(simulator.rig.to_toml())
         work(tour, "--rig", rig, "--protocol", "quick", "--theme", "dark")
