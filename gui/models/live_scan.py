@@ -62,8 +62,12 @@ class LiveScan:
 
     @property
     def doubtful_passes(self) -> set[int]:
-        """The passes that a quality finding names, or that are to be mended."""
-        return {tx for finding in self.findings for tx in finding.passes}.union(self.to_mend)
+        """The passes that a quality finding names, or that she has moved from."""
+        return self._flagged.union(self._ahead.passes if self._ahead else ())
+
+    @property
+    def _flagged(self) -> set[int]:
+        return {tx for finding in self.findings for tx in finding.passes}
 
     @property
     def to_mend(self) -> tuple[int, ...]:
@@ -72,8 +76,10 @@ class LiveScan:
 
     @property
     def repeatable(self) -> set[int]:
-        """The doubtful passes that will not be measured again unless the operator asks."""
-        return self.doubtful_passes.difference(self.repeats_asked, self.to_mend)
+        """The flagged passes that the operator may ask for again, if that could save the scan."""
+        if self._ahead and not self._ahead.within_budget:
+            return set()
+        return self._flagged.difference(self.repeats_asked, self.to_mend)
 
     @property
     def movement(self) -> tuple[float | None, str]:
@@ -107,10 +113,12 @@ class LiveScan:
         """The message about the latest quality finding or retry, if there is one."""
         if self.refusal and not self.repeats_asked:
             return Message("warn", "The repeat was refused", self.refusal)
+        if self._ahead and not self._ahead.within_budget:
+            return Message(
+                "danger", "She moved, and the scan cannot be mended", self._ahead.message
+            )
         if self._ahead and not (self.repeatable or self.repeats_asked):
-            outlook = "will" if self.to_mend else "cannot"
-            title = f"She moved, and the scan {outlook} be mended"
-            return Message("warn", title, self._ahead.message)
+            return Message("warn", "She moved, and the scan will be mended", self._ahead.message)
         if self._mending:
             return Message("warn", "She moved, and the scan is being mended", self._mending)
         if self.findings:
@@ -159,7 +167,9 @@ class LiveScan:
             case events.PassChecked():
                 self._checked = event
             case events.MendingAhead():
-                self._ahead, self.progress = event if event.passes else None, event.progress
+                # Beyond the budget, flagged passes alone are no loss: the operator can repeat them.
+                passes_left = set(event.passes) - (set() if event.within_budget else self._flagged)
+                self._ahead, self.progress = event if passes_left else None, event.progress
             case events.Mending():
                 self._mending, self._located, self._checked = event.message, None, None
             case events.Retried():

@@ -102,7 +102,7 @@ class ScanPage(Page):
         moved_mm, words = attempt.live.movement
         self.moved.setText(words)
         self.gauge.show_movement(moved_mm, attempt.live.tolerance_mm)
-        self._show_progress(attempt.live, ended=attempt.ending is not None)
+        self._show_progress(attempt.live, attempt.ending)
         if attempt.ending:
             self._offer_recovery(attempt.ending)
         else:
@@ -112,11 +112,13 @@ class ScanPage(Page):
         if not self._redraw.isActive():
             self._redraw.start()
 
-    def _show_progress(self, live: LiveScan, ended: bool) -> None:
-        progress = live.progress
-        self.remaining.setText(format_duration(progress.remaining_s) if progress else "\N{EN DASH}")
+    def _show_progress(self, live: LiveScan, ending: Ending | None) -> None:
+        progress, left = live.progress, "\N{EN DASH}"
+        if progress and (ending is None or ending.resumable):
+            left = format_duration(progress.remaining_s)
+        self.remaining.setText(left)
         self.sweeps.setText(f"{progress.acquired} of {progress.total} sweeps" if progress else "")
-        self.activity.setText("Not scanning" if ended else live.activity)
+        self.activity.setText("Not scanning" if ending else live.activity)
         self.percent.setText(f"{math.floor(100 * live.fraction_done)}%")
         self.bar.setValue(round(1000 * live.fraction_done))
 

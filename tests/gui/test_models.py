@@ -177,3 +177,20 @@ def test_mending_is_promised_only_within_its_budget(exam, tiny, within_budget, o
     live.apply(events.MendingAhead("Why.", (1,), events.Progress(48, 72, 9), within_budget))
     assert live.warning.title == f"She moved, and the scan {outlook} be mended"
     assert live.to_mend == ((1,) if within_budget else ())
+
+
+@pytest.mark.parametrize(
+    ("passes", "title", "repeatable"),
+    [
+        ((1,), "Quality warning in pass 2", {1}),
+        ((0, 1), "She moved, and the scan cannot be mended", set()),
+    ],
+)
+def test_beyond_the_budget_a_repeat_is_offered_only_if_it_can_save_the_scan(
+    exam, tiny, passes, title, repeatable
+):
+    live, progress = LiveScan(ScanRequest(exam, tiny, "stepped")), events.Progress(48, 72, 9)
+    live.apply(events.Flagged(Finding("movement", "She moved.", (1,))))
+    live.apply(events.MendingAhead("Why.", passes, progress, within_budget=False))
+    assert (live.warning.title, live.repeatable) == (title, repeatable)
+    assert live.doubtful_passes == set(passes)
