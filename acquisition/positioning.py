@@ -4,16 +4,18 @@ The arms start to move only once she lies still, and are at rest whenever advice
 
 1. Watch. With the arms at rest, the analyzer sweeps until the signal is steady.
 2. Look. The RX stops at a few points round the breast, and `quality.placement` locates it. The TX
-   keeps to the protocol's position that is nearest to where it stands.
-3. The RX stays at the edge of the breast's shadow, where a shift in any direction shows. If she
-   moves, what the look found is withdrawn, and the check starts again.
+   stays where it stands, since it is slow.
+3. The RX waits at the edge of the breast's shadow, where a shift in any direction shows, and the
+   next look begins. If she moves, what the look found is withdrawn, and the check starts again.
 
-Every position is one of the protocol's, and so is the sweep, of S21 alone. Nothing is stored.
+The RX goes only to the protocol's angles, and the sweep is the protocol's, of S21 alone: another
+band or number of points could void the analyzer's calibration. Nothing is stored.
 """
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -25,7 +27,7 @@ from rotascan.acquisition.instruments import Instruments
 from rotascan.acquisition.plan import check_clearance, make_plan
 from rotascan.acquisition.poses import Point
 from rotascan.acquisition.quality import noise
-from rotascan.acquisition.quality.placement import find_placement
+from rotascan.acquisition.quality.placement import Placement, find_placement
 from rotascan.acquisition.quality.stillness import Stillness
 from rotascan.acquisition.quality.sweeps import SweepWatch
 from rotascan.acquisition.quality.view import make_view, usable_columns, wrap_deg
@@ -33,17 +35,22 @@ from rotascan.acquisition.scan_jobs import arm, require_homed
 from rotascan.acquisition.steps import Steps
 from rotascan.drivers.errors import InstrumentError, PassingError
 from rotascan.imaging.measurement import Complex
-from rotascan.protocols.protocol import S21_ALONE, Protocol
+from rotascan.protocols.errors import InputError
+from rotascan.protocols.protocol import S21_ALONE, Protocol, Ring
+from rotascan.protocols.rig import Axis
 
 LONGEST_S = 120.0
 """The check ends after this long, so that RF is not left on."""
-STOPS_DEG = (0, 60, 100, 128, 180, 220)
-"""From the TX, either way round: the lit side, behind the cup, and the far edge of the shadow."""
+STOPS_DEG = (20, 100, 128, 220)
+"""From the TX, either way round: the lit side, and both edges of the shadow. On the simulator, a
+shorter arc or one stop fewer places the breast less well."""
+BEHIND_DEG = 180
+ALL_ROUND_DEG = 300  # a shorter arc of RX points may suit only the protocol's own TX positions
 SLACK_DEG = 10
 """A stop may be this far out, if that saves the RX going to the other end of its travel."""
 WATCH_EVERY_S = 0.3
 LOOK_AGAIN_S = 15.0  # while she is off centre, in case she was moved by too little to be seen
-FIT_FREQUENCIES = 24  # with 16, a skinless cylinder is placed up to 2 mm too near the TX
+FIT_FREQUENCIES = 48  # with 24, an anatomical breast's centre is found less well
 
 
 class PositionCheck:
@@ -58,7 +65,6 @@ class PositionCheck:
         self._instruments, self._protocol = instruments, protocol.replace(sweep=single)
         self._cup_mm, self._watch = exam.cup_mm, watch
         self._stillness = Stillness(protocol)
-        self._sweep_watch = SweepWatch(protocol)
         self._state = Positioning()
 
     def run(self, steps: Steps, emit: Emit) -> Positioning:
@@ -68,41 +74,56 @@ class PositionCheck:
         arm(self._instruments, steps, self._protocol)
         require_homed(self._instruments, steps)
         at = steps.run(self._instruments.position)
-        ring = min(self._passes, key=lambda points: abs(points[0].pose.tx_deg - at.tx_deg))
+        ring = self._choose_ring(at.tx_deg)
+        self._sweep_watch = SweepWatch(self._protocol)
         here = min(ring, key=lambda point: abs(point.pose.rx_deg - at.rx_deg))
         end_at, look_again_at = clock.now() + LONGEST_S, math.inf
         while (now := clock.now()) < end_at:
-            settled = self._stillness.judge(now, steps.run(partial(self._sweep_at_rest, here)))
+            s21 = steps.run(partial(self._sweep_at_rest, here))
+            settled = self._stillness.judge(now, s21)
             if settled is not None:
                 self._tell(Positioning(settled, self._state.placement if settled else None))
             placement = self._state.placement
             if settled and (placement is None or (placement.move and now > look_again_at)):
-                here = self._look(choose_route(ring, here))
+                here = self._look(ring, here, s21)
                 if not self._watch:
                     break
                 look_again_at = clock.now() + LOOK_AGAIN_S
             clock.sleep(max(now + WATCH_EVERY_S - clock.now(), 0))
         return self._state
 
-    def _look(self, route: Sequence[Point]) -> Point:
-        """Measure along a route and locate the breast. Return the point to watch her from.
+    def _choose_ring(self, tx_deg: float) -> Sequence[Point]:
+        """Return a pass with the TX where it stands or, failing that, the protocol's nearest."""
+        rig = self._instruments.rig
+        low_deg, high_deg = rig.tx.reach_deg
+        tx_deg = min(max(tx_deg, low_deg + rig.tx.run_up_deg), high_deg)
+        if np.ptp(self._protocol.rx.degrees) >= ALL_ROUND_DEG:
+            with suppress(InputError):  # the RX could not reach its points, or would meet the TX
+                tx = Ring(radius_mm=rig.tx.radius_mm, angles_deg=(tx_deg,))
+                plan = make_plan(self._protocol.replace(tx=tx), rig)
+                self._protocol, self._passes = plan.protocol, plan.passes
+        return min(self._passes, key=lambda points: abs(points[0].pose.tx_deg - tx_deg))
 
-        If the route comes back to that point, the result does not wait for it.
+    def _look(self, ring: Sequence[Point], start: Point, s21: Complex) -> Point:
+        """Locate the breast, given the last sweep at rest. Return the point to watch her from.
+
+        The result does not wait for the RX to reach that point.
         """
+        instruments, axis = self._instruments, self._instruments.rig.rx
+
+        def sweep_at(point: Point) -> Complex:
+            return self._steps.run(partial(self._sweep_at, point))
+
         self._tell(Positioning(settled=True, turning=True))
-        stops, rest = list(dict.fromkeys(route)), route[-1]
-        sweeps = {point: self._steps.run(partial(self._sweep_at, point)) for point in stops}
-        protocol, s21 = self._protocol, np.array(list(sweeps.values()))
-        columns = usable_columns(protocol, FIT_FREQUENCIES)
-        rx = np.array([point.rx for point in sweeps])
-        noise_power = noise.noise_in(protocol.sweep, s21)
-        view = make_view(protocol, route[0].tx, rx, columns, s21[:, columns], noise_power)
-        with threadpool_limits(1, "blas"):
-            placement = find_placement(view, self._cup_mm)
-        if self._watch and rest != stops[-1]:
+        route, rest = choose_route(ring, start, axis)
+        there = start if instruments.target == start.pose else None  # and so already measured
+        sweeps = {point: s21 if point == there else sweep_at(point) for point in route}
+        placement = locate(self._protocol, ring, sweeps, sweep_at, self._cup_mm)
+        if self._watch:
             self._tell(Positioning(True, placement, turning=True))
-            sweeps[rest] = self._steps.run(partial(self._sweep_at, rest))
-        self._stillness.restart(self._instruments.clock.now(), sweeps[rest])
+            arrived = sweep_at(rest)
+            # Against the sweep from before the look, a movement during the look shows too.
+            self._stillness.restart(instruments.clock.now(), s21 if rest == there else arrived)
         self._tell(Positioning(True, placement))
         return rest
 
@@ -129,19 +150,54 @@ class PositionCheck:
             self._emit(state)
 
 
-def choose_route(ring: Sequence[Point], start: Point) -> list[Point]:
-    """Return the shortest route through a pass's points at `STOPS_DEG` that ends at the last."""
-    from_tx_deg = np.array([point.pose.rx_deg - point.pose.tx_deg for point in ring])
+def choose_route(ring: Sequence[Point], start: Point, axis: Axis) -> tuple[list[Point], Point]:
+    """Return the quickest route through a pass's points at `STOPS_DEG`, and where to wait after it.
 
-    def nearest(deg: float) -> Point:
-        off_deg = from_tx_deg - deg
-        cost_deg = np.abs(wrap_deg(off_deg)) + SLACK_DEG * (np.abs(off_deg) > 180)
-        return ring[int(cost_deg.argmin())]
+    That is at the shadow's edge, on the side from which the next look is quickest.
+    """
 
-    routes = []
-    for way, turn_deg in itertools.product((1, -1), (0, 360, -360)):
-        stops = [nearest(way * deg + turn_deg) for deg in STOPS_DEG]
-        rising = sorted(set(stops), key=lambda point: point.pose)
-        for route in (rising, rising[::-1]):
-            routes.append(route if route[-1] == stops[-1] else [*route, stops[-1]])
-    return min(routes, key=lambda r: np.abs(np.diff([p.pose.rx_deg for p in (start, *r)])).sum())
+    def seconds(*points: Point) -> float:
+        moves_deg = np.diff([point.pose.rx_deg for point in points])
+        run_ups_s = 2 * axis.move_s(axis.run_up_deg) * (moves_deg < 0).sum()
+        return float(sum(map(axis.move_s, moves_deg)) + run_ups_s)
+
+    routes, from_the_edge = [], []
+    for way, turn_deg, backward in itertools.product((1, -1), (0, 360, -360), (False, True)):
+        stops = [_nearest(ring, way * deg + turn_deg) for deg in STOPS_DEG]
+        route = sorted(set(stops), key=lambda point: point.pose, reverse=backward)
+        routes.append(route)
+        from_the_edge.append((stops[-1], *route))
+    rest = min(from_the_edge, key=lambda route: seconds(*route))[0]
+    return min(routes, key=lambda route: seconds(start, *route)), rest
+
+
+def locate(
+    protocol: Protocol,
+    ring: Sequence[Point],
+    sweeps: Mapping[Point, Complex],
+    sweep_at: Callable[[Point], Complex],
+    cup_mm: float | None,
+) -> Placement:
+    """Return how the breast lies, from a route's sweeps.
+
+    An empty cup can pass for a small breast, so in doubt one more sweep is taken behind the cup.
+    """
+
+    def place(sweeps: Mapping[Point, Complex]) -> Placement:
+        s21, rx = np.array(list(sweeps.values())), np.array([point.rx for point in sweeps])
+        columns = usable_columns(protocol, FIT_FREQUENCIES)
+        noise_power = noise.noise_in(protocol.sweep, s21)
+        view = make_view(protocol, ring[0].tx, rx, columns, s21[:, columns], noise_power)
+        with threadpool_limits(1, "blas"):
+            return find_placement(view, cup_mm)
+
+    placement, behind = place(sweeps), _nearest(ring, BEHIND_DEG)
+    if placement.fill in ("loose", "unknown") and behind not in sweeps:
+        return place({**sweeps, behind: sweep_at(behind)})
+    return placement
+
+
+def _nearest(ring: Sequence[Point], from_tx_deg: float) -> Point:
+    off_deg = np.array([point.pose.rx_deg - point.pose.tx_deg for point in ring]) - from_tx_deg
+    cost_deg = np.abs(wrap_deg(off_deg)) + SLACK_DEG * (np.abs(off_deg) > 180)
+    return ring[int(cost_deg.argmin())]

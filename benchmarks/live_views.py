@@ -10,11 +10,14 @@ import argparse
 import os
 import tempfile
 import time
+from unittest.mock import patch
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 import rotascan
+from rotascan.acquisition import positioning
+from rotascan.acquisition.events import EventStream, Positioning
 from rotascan.acquisition.live_image import image_of
 from rotascan.imaging.growing import GrowingImage
 
@@ -22,10 +25,25 @@ EXAM = rotascan.Exam(subject="phantom", cup_mm=110)
 
 
 def check_s(simulator, scanner, protocol):
-    """The instruments' time, and the fit's CPU time, which the simulator's clock leaves out."""
-    began, cpu = simulator.now, time.process_time()
-    assert scanner.check_position(EXAM, protocol).placement
-    return f"{simulator.now - began:.1f} s and {time.process_time() - cpu:.1f} s of CPU"
+    """The time to a watching check's answer, and to its next after she shifts at once.
+
+    The simulator's clock leaves out CPU time, so that is given too.
+    """
+    began, cpu, took_s = [simulator.now], time.process_time(), []
+
+    def listen(stream, event):  # in the check's own thread, so that no simulated time passes
+        if isinstance(event, Positioning) and event.placement and len(took_s) < 2:
+            if event.turning:
+                took_s.append(simulator.now - began[-1])
+            else:
+                simulator.inject("patient-shift:5")
+                began.append(simulator.now)
+
+    with patch.object(positioning, "LONGEST_S", 20), patch.object(EventStream, "emit", listen):
+        scanner.start_position_check(EXAM, protocol, watch=True).wait()
+    simulator.inject("patient-return")
+    cpu_s = (time.process_time() - cpu) / 2
+    return f"{took_s[0]:.1f} s, and {took_s[1]:.1f} s after a shift; {cpu_s:.1f} s of CPU each"
 
 
 def timed(scan, count, make):

@@ -14,11 +14,11 @@ import numpy as np
 
 import rotascan
 from benchmarks.quality_scans import BREATHING_MM, polar, random_breast, random_cylinder
-from rotascan.acquisition.positioning import FIT_FREQUENCIES, WATCH_EVERY_S, choose_route
-from rotascan.acquisition.quality.placement import CENTRED_MM, find_placement
+from rotascan.acquisition.positioning import FIT_FREQUENCIES, WATCH_EVERY_S, choose_route, locate
+from rotascan.acquisition.quality.placement import CENTRED_MM
 from rotascan.acquisition.quality.stillness import Stillness
-from rotascan.acquisition.quality.view import make_view
-from rotascan.protocols.phantom import CUPS_MM, Antennas
+from rotascan.protocols.phantom import CUPS_MM, Antennas, Skin
+from rotascan.protocols.rig import REFERENCE_RIG
 from rotascan.simulators.anatomy import true_section
 from rotascan.simulators.field import make_field
 
@@ -36,12 +36,10 @@ class Trial:
         hz = plan.protocol.sweep.frequency_hz
         self.gain = np.exp(np.sin(hz / 3e8) / 5 - 2j * np.pi * hz * random.uniform(5e-9, 30e-9))
         ring = plan.passes[random.integers(len(plan.passes))]
-        route = choose_route(ring, ring[random.integers(len(ring))])
-        self.rest, self.now = route[-1], 0.0
-        s21 = np.array([self._sweep(point, 1.0) for point in route])
-        rx, columns = np.array([point.rx for point in route]), np.arange(len(hz))
-        view = make_view(plan.protocol, self.rest.tx, rx, columns, s21, 0)
-        self.found = find_placement(view, cup_mm)
+        route, self.rest = choose_route(ring, ring[random.integers(len(ring))], REFERENCE_RIG.rx)
+        self.now = 0.0
+        sweeps = {point: self._sweep(point) for point in route}
+        self.found = locate(plan.protocol, ring, sweeps, self._sweep, cup_mm)
 
     def sees(self, shift_mm):
         """Whether a shift counts as movement, or None if there is no room for it."""
@@ -55,7 +53,7 @@ class Trial:
                 return True
         return False
 
-    def _sweep(self, point, after_s, step_mm=0):
+    def _sweep(self, point, after_s=1.5, step_mm=0):
         self.now += after_s
         breath_mm = self.breath_mm * np.sin(2 * np.pi * self.now / self.breath_s)
         tx_mm = polar(self.protocol.tx.radius_mm, point.pose.tx_deg)
@@ -80,8 +78,13 @@ def cylinder(random):
 
 
 def empty(random):
-    phantom = rotascan.load_phantom("empty").replace(antennas=_antennas(random))
-    return int(random.choice(CUPS_MM)), phantom
+    """A plastic cup with nothing in it, or no cup at all."""
+    cup_mm = int(random.choice(CUPS_MM))
+    wall = Skin(thickness_mm=1, permittivity=2.7, conductivity_s_per_m=0.003)
+    cup = rotascan.load_phantom("healthy", cup_mm)
+    cup = cup.replace(permittivity=1, conductivity_s_per_m=0, skin=wall)
+    phantom = cup if random.random() < 0.5 else rotascan.load_phantom("empty")
+    return cup_mm, phantom.replace(antennas=_antennas(random))
 
 
 def _antennas(random):
@@ -110,7 +113,7 @@ def campaign(plan, draw, seeds, places):
         phantom = phantom.replace(x_mm=0, y_mm=0)
         field = make_field(phantom, plan.protocol.sweep.frequency_hz)
         centre_mm, diameter_mm = outline(phantom)
-        truly = "empty" if phantom.is_empty else "loose" if diameter_mm < cup_mm - 15 else "filled"
+        truly = "empty" if draw is empty else "loose" if diameter_mm < cup_mm - 15 else "filled"
         for place in range(places):
             trial = Trial(plan, field, cup_mm, random)
             fills[f"{truly} called {trial.found.fill}"] += 1

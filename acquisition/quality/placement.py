@@ -80,7 +80,11 @@ class Placement:
 
 
 def find_placement(view: View, cup_mm: float | None) -> Placement:
-    """Return how the breast lies. `view` needs RX positions on both sides and behind the cup."""
+    """Return how the breast lies.
+
+    `view` needs RX positions on both sides. Without one behind the cup, an empty cup may be called
+    `loose` or `unknown`.
+    """
     if surface.is_empty(view):
         return Placement("empty")
     lit = view.rows(np.flatnonzero(np.abs(view.from_tx_deg) < surface.BEHIND_DEG))

@@ -71,10 +71,22 @@ def test_a_fatty_breast_that_acts_as_a_lens_is_not_an_empty_cup(rig_up, exam, ti
     assert scanner.check_position(exam, tiny).placement.fill == "unknown"
 
 
+@pytest.mark.parametrize(("rx_count", "tx_deg"), [(80, 355), (56, 292.5)])
+def test_a_look_makes_four_stops_and_leaves_the_tx_alone_if_the_rx_goes_all_round(
+    rig_up, exam, wide, monkeypatch, rx_count, tx_deg
+):
+    _, scanner = rig_up(cylinder())
+    scanner.home()
+    scanner.start_move(355, 0).wait()  # where a scan leaves the arms
+    stops, go = [], Instruments.go
+    monkeypatch.setattr(Instruments, "go", lambda *a: (stops.append(a[1]), go(*a))[1])
+    assert scanner.check_position(exam, wide.replace(rx=wide.rx.replace(count=rx_count))).ready
+    assert [stop.tx_deg for stop in stops] == 4 * [tx_deg]
+
+
 def test_the_arms_move_only_while_she_lies_still(rig_up, exam, wide, monkeypatch):
     simulator, scanner = rig_up(cylinder(), faults=["breathing"])
     scanner.home()
-    scanner.start_move(283.5, 0).wait()  # from here, the route has to come back
     monkeypatch.setattr(positioning, "LONGEST_S", 45)
     watched, moves, heard, judge, go = [], [], [], Stillness.judge, Instruments.go
     restless = {*range(12), 40}  # she is helped into place, and later moves once more
@@ -103,3 +115,21 @@ def test_the_arms_move_only_while_she_lies_still(rig_up, exam, wide, monkeypatch
         (True, False, True),
     ]
     assert told == 2 * one_look
+
+
+def test_a_shift_while_the_rx_goes_back_to_wait_withdraws_the_result(
+    rig_up, exam, wide, monkeypatch
+):
+    simulator, scanner = rig_up(cylinder(x_mm=7))
+    places_mm, locate = [0, -7], positioning.locate
+
+    def located(*arguments):
+        placement = locate(*arguments)
+        if places_mm:
+            simulator.set_scene(cylinder(x_mm=places_mm.pop(0)))
+        return placement
+
+    monkeypatch.setattr(positioning, "locate", located)
+    monkeypatch.setattr(positioning, "LONGEST_S", 55)
+    found = scanner.start_position_check(exam, wide, watch=True).wait()
+    assert found.placement.centre_mm == pytest.approx(-7, abs=2)
