@@ -19,7 +19,7 @@ import numpy as np
 
 from rotascan.acquisition.events import TurningGivenUp
 from rotascan.acquisition.plan import GAUGE_SWEEPS, Turn
-from rotascan.acquisition.poses import Point, Pose
+from rotascan.acquisition.poses import Point, Pose, indices
 from rotascan.acquisition.quality.findings import Finding
 from rotascan.acquisition.scanfile.layout import GAVE_UP_TURNING, TURNING
 from rotascan.acquisition.scanfile.writer import MeasuredSweep
@@ -166,8 +166,7 @@ class ContinuousPasses(SteppedPasses):
         from_below = np.vstack([before[last:], self.check_sweeps([gauge] * GAUGE_SWEEPS)])
         fresh = AtRest(anchors, before[: last + 1], from_below, from_above)
         if first := self._first_at_rest:
-            indices = [point[:2] for point in anchors]
-            for finding in self._checker.check_revisit(indices, first.s21, fresh.s21):
+            for finding in self._checker.check_revisit(indices(anchors), first.s21, fresh.s21):
                 if finding.kind == "stalled-axis":
                     raise FindingError(finding)
         self._first_at_rest = fresh

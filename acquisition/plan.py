@@ -170,8 +170,6 @@ class Plan:
         if not self.sighting_deg:
             return []
         tx_deg = (from_tx_deg + to_tx_deg) / 2, to_tx_deg
-        if to_tx_deg < from_tx_deg:  # only one of its moves needs a run-up
-            tx_deg = to_tx_deg, to_tx_deg
         return list(map(Direct, tx_deg, self.sighting_deg))
 
     def reference_points(self, near_tx_deg: float | None = None) -> list[Point]:

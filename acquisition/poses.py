@@ -28,6 +28,11 @@ class Point(NamedTuple):
     pose: Pose
 
 
+def indices(points: Iterable[Point]) -> list[tuple[int, int]]:
+    """Return the TX and RX indices of points."""
+    return [point[:2] for point in points]
+
+
 def approach(rig: Rig, at: Pose | None, target: Pose) -> list[Pose]:
     """Return the moves that bring both axes to `target` from lower angles.
 

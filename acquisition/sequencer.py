@@ -3,8 +3,8 @@
 A pass is all the sweeps at one TX position. The sequencer measures every pass that the file has not
 marked as checked, so a new scan and a resumed one are the same job.
 
-1. Join. Before it adds to stored sweeps, it checks that they still hold (`revisits`). If the rig
-   has changed, or the breast has left them all, the run is refused, and the scan's data and status
+1. Join. Before it adds to stored sweeps, it checks that they still hold (`rounds`). If the rig has
+   changed, or the breast has left them all, the run is refused, and the scan's data and status
    stay.
 2. Supersede. A stored pass that is doubtful, or that the operator asks for again, is set aside in
    the file with its findings, and so counts as missing. Raw data is never destroyed.
@@ -45,9 +45,9 @@ from rotascan.acquisition.plan import Plan
 from rotascan.acquisition.poses import Point, Pose, nearest_first
 from rotascan.acquisition.quality import messages
 from rotascan.acquisition.quality.checker import Checker
-from rotascan.acquisition.quality.findings import Finding
+from rotascan.acquisition.quality.findings import Finding, doubted
 from rotascan.acquisition.repeats import RepeatRequests
-from rotascan.acquisition.revisits import Revisits
+from rotascan.acquisition.rounds import Rounds
 from rotascan.acquisition.scanfile.header import Header
 from rotascan.acquisition.scanfile.layout import Status
 from rotascan.acquisition.scanfile.writer import ScanWriter
@@ -90,7 +90,7 @@ class Sequencer:
         passes = ContinuousPasses if plan.motion == "continuous" else SteppedPasses
         self._passes = passes(instruments, steps, self._checker, self._store)
         self._sightings = Sightings(instruments, steps, self._checker, self._store)
-        self._revisits = Revisits(
+        self._rounds = Rounds(
             instruments, self._checker, self._store, self._passes, self._sightings
         )
         self._mended_s = 0.0
@@ -128,10 +128,9 @@ class Sequencer:
 
     def _join(self, again: set[int]) -> None:
         """Make sure that new sweeps belong with the stored ones, before changing the file."""
-        again |= {tx for f in self._writer.findings if f.kind in _ENDS_THE_SCAN for tx in f.passes}
+        again |= doubted(self._writer.findings, _ENDS_THE_SCAN)
         self._joined = not self._writer.acquired.any()
-        self._revisits.open()
-        findings, displaced = self._revisits.join(again)
+        findings, displaced = self._rounds.join(again)
         for finding in findings:
             if finding.kind == "stalled-axis":
                 self._instruments.distrust_position()
@@ -158,7 +157,7 @@ class Sequencer:
         def way_on(urgent: bool = False) -> list[Pose]:
             """Return the poses of any sighting, and then the first pose of what comes next."""
             if not following:
-                return [point.pose for point in self._plan.reference_points(tx_deg)[:1]]
+                return self._rounds.way_to_close(tx_deg, self._foreseen)
             start = self._passes.first_pose(following)
             return [*sightings.on_the_way(tx_deg, start, urgent), start]
 
@@ -179,7 +178,7 @@ class Sequencer:
         if following:
             seen = sightings.displaced(sightings.order)
             seen = seen if seen and seen.certain else Displaced()
-            self._foresee(self._moved_in() | seen.passes, seen.shift_mm)
+            self._foresee(doubted(self._writer.findings, {"movement"}) | seen.passes, seen.shift_mm)
 
     def _moved_in_turn(self, points: tuple[Point, ...], timely: bool) -> bool:
         """Sight the breast after a turn that failed, and return whether it has moved.
@@ -200,10 +199,10 @@ class Sequencer:
 
     def _close_and_mend(self) -> bool:
         """Run the closing check. Return whether it leaves passes to be measured again."""
-        findings, displaced = self._revisits.close()
+        findings, displaced = self._rounds.close()
         self._flag(findings, ending={"stalled-axis"})
         self._foresee(set(), None)
-        moving = self._moved_in()
+        moving = doubted(self._writer.findings, {"movement"})
         if findings or not (passes := displaced.passes | displaced.beside | moving):
             return False
         # No check sees a movement in the last sweeps of a turn, so one that was found may have
@@ -222,10 +221,6 @@ class Sequencer:
         if beside := passes - displaced.passes - moving:
             self._note(messages.moved_beside(beside))
         return False
-
-    def _moved_in(self) -> set[int]:
-        """Return the passes that are flagged for movement."""
-        return {tx for f in self._writer.findings if f.kind == "movement" for tx in f.passes}
 
     def _foresee(self, passes: set[int], shift_mm: float | None) -> None:
         """Announce which passes the closing check will have measured again, if that has changed."""

@@ -8,7 +8,7 @@ if the sightings before and after it both agree with the latest.
 import bisect
 import itertools
 import time
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import partial
 
@@ -63,6 +63,12 @@ class Sightings:
         """Return the stored passes that lie between the same two sightings as any of these."""
         spans = {self._spans[tx] for tx in passes if len(self.reflections)}
         return {tx for tx in self.order if self._spans[tx] in spans}
+
+    def and_next_to(self, passes: Collection[int]) -> set[int]:
+        """Return these passes, with those that were measured just before and after each."""
+        order = self.order
+        near = (order[max(i - 1, 0) : i + 2] for i, tx in enumerate(order) if tx in passes)
+        return {tx for three in near for tx in three}
 
     def begin_pass(self, tx: int) -> None:
         """Note that a pass is about to be measured, or continued."""

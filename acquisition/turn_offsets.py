@@ -11,8 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from rotascan.acquisition import harmonics
-from rotascan.acquisition.poses import Point
+from rotascan.acquisition.poses import Point, indices
 from rotascan.acquisition.quality.checker import Checker
+from rotascan.acquisition.quality.findings import show_a_change
 from rotascan.acquisition.turn_fit import (
     MAX_ANGLE_ERROR_DEG,
     MAX_SWEEP_ERROR_DEG,
@@ -82,9 +83,8 @@ def find_offsets(fit: Fit, rest: AtRest, axis: Axis, checker: Checker) -> Offset
     left_deg = harmonics.unexplained_deg(fit.field, gauge_deg, rest.from_above, rest.from_below)
     if left_deg > _MAX_UNEXPLAINED_DEG:
         raise PoorTimingError("the breast moved while the backlash was measured")
-    indices = [point[:2] for point in rest.anchors]
-    checker.fit_breast(indices[0][0], lambda rx_deg: fit.field.at(rx_deg - below_deg))
-    findings = checker.check_revisit(indices, rest.s21, fit.field.at(anchor_deg - below_deg))
-    if any(finding.kind != "noise" for finding in findings):
+    checker.fit_breast(rest.anchors[0].tx, lambda rx_deg: fit.field.at(rx_deg - below_deg))
+    fitted = fit.field.at(anchor_deg - below_deg)
+    if show_a_change(checker.check_revisit(indices(rest.anchors), rest.s21, fitted)):
         raise PoorTimingError("the turn did not match the sweeps taken at rest before it")
     return Offsets(below_deg / fit.velocity_deg_per_s, backlash_deg, fit.quickest_s)

@@ -44,7 +44,7 @@ MAMMOWAVE = rotascan.load_protocol("mammowave")
 PROTOCOL = MAMMOWAVE.replace(sweep=MAMMOWAVE.sweep.replace(points=32))
 MOTIONS = "stepped", "continuous"
 SCANS_PER_PHANTOM = 20
-APART_MM = 1.0
+APART_MM, MOST_OVERHEAD = 1.0, 0.15
 CREEP_MM_PER_MIN = 0.05, 0.5
 RESTLESS_PER_HOUR = 12
 REPOSITION_S, MOST_ATTEMPTS = 60, 10
@@ -60,6 +60,9 @@ class Outcome:
     """How many passes and turns were measured again."""
     messages: list
     patient: Patient
+    overheads: tuple = ()
+    """What a lasting shift cost, as a share of a scan's time: beyond the passes that were measured
+    again, and beyond only those that were begun before it."""
 
 
 def draw_patient(what, random, scan_s):
@@ -141,6 +144,9 @@ def trial(what, seed, protocol=PROTOCOL, has_s22=True):
         outcomes.append(scan(rig, cup_mm, protocol, motion))
         if outcomes[-1].ending == "passed":
             break
+    if what == "lasting" and outcomes[0].again:
+        (still,) = trial("still", seed, protocol, has_s22)
+        outcomes[0].overheads = overheads(outcomes[0], still, rig, planned(motion))
     return outcomes
 
 
@@ -149,12 +155,11 @@ def planned(motion):
     return make_plan(PROTOCOL, RIG, motion, SWEEP_S)
 
 
-def overhead(outcome, motion):
-    """Return what a lasting shift cost beyond the passes that it spoilt, as a share of a scan."""
-    plan = planned(motion)
-    passes_s = np.array([plan.seconds[points[0].tx].sum() for points in plan.passes])
-    spoilt = np.count_nonzero(passes_s.cumsum() - passes_s < outcome.patient.shifts[0].start_s)
-    return (outcome.seconds - spoilt * passes_s[1:].mean()) / plan.duration_s - 1
+def overheads(shifted, still, rig, plan):
+    shift_s = rig.patient.shifts[0].start_s
+    spoilt = sum(rig.first_at_s.get(tx_deg, math.inf) < shift_s for tx_deg in PROTOCOL.tx_deg)
+    passes_s = np.array([shifted.again, spoilt]) * plan.seconds.sum(axis=1)[1:].mean()
+    return tuple(((shifted.seconds - still.seconds - passes_s) / plan.duration_s).tolist())
 
 
 def report(what, name, motion, trials):
@@ -170,9 +175,12 @@ def report(what, name, motion, trials):
         longer = sum(o.seconds > min(seconds) + 1 for o in last)
         print(f"{'':27} with an extra revisit: {longer}")
     if what == "lasting" and motion:
-        shares = [overhead(o, motion) for o in last if o.again and o.ending == "passed"]
-        mean, most = np.mean(shares), np.percentile(shares, [50, 90, 100]).round(3)
-        print(f"{'':27} beyond the spoilt passes: mean {mean:.3f}; median, 90%, most {most}")
+        both = np.array([o.overheads for o in last if o.again and o.ending == "passed"]).T
+        for which, shares in zip(("repeated", "spoilt"), both, strict=True):
+            print(
+                f"{'':27} beyond the {which} passes: mean {shares.mean():.1%}, most "
+                f"{shares.max():.1%}; {sum(shares > MOST_OVERHEAD)} of {len(shares)} over 15%"
+            )
 
 
 def main():
@@ -195,6 +203,7 @@ def main():
         ):
             trials[seed], last = outcomes, outcomes[-1]
             wrong = last.apart_mm > APART_MM or (what == "still" and last.again)
+            wrong |= any(share > MOST_OVERHEAD for share in last.overheads[:1])
             if last.ending != "passed" or wrong or options.verbose:
                 print(f"seed {seed}: {last}", flush=True)
     for kind, name in enumerate(("breasts", "cylinders")):

@@ -115,6 +115,8 @@ class ModelledRig:
     def __init__(self, field, patient, seed, has_s22=True):
         self.field, self.patient = field, patient
         self.swept_s = []
+        self.first_at_s = {}
+        """When S21 was first swept at each TX angle."""
         self.places = []
         """The POSIX time of each sweep of S21, and where the breast lay, breathing aside."""
         self._random = random = np.random.default_rng(seed)
@@ -162,6 +164,7 @@ class ModelledRig:
         swing = self._breath_mm * np.sin(2 * np.pi * (times + self._breath_at) / self._breath_s)
         if self._selected == S21_ALONE:
             self.swept_s.append(began)
+            self.first_at_s.setdefault(round(self._to[0], 2), began)
             self.places.append((time.time(), place))
             signal = self.field.at(float(self._to[0]), rx_deg, place, swing) * self._gain
         else:

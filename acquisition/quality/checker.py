@@ -40,7 +40,7 @@ from rotascan.acquisition.quality.jumps import (
 )
 from rotascan.acquisition.quality.movement import ApparentMovement, can_find_movement, find_movement
 from rotascan.acquisition.quality.outliers import wild_values
-from rotascan.acquisition.quality.reciprocity import disagreeing_passes
+from rotascan.acquisition.quality.reciprocity import disagreeing_groups, disagreeing_passes
 from rotascan.acquisition.quality.revisit import LARGE, Change, Sighted, find_change
 from rotascan.acquisition.quality.rx_position import LEAST_ARC_DEG, rx_slip_deg
 from rotascan.acquisition.quality.surface import (
@@ -190,15 +190,18 @@ class Checker:
         return self._watch.check_reflection(s22)
 
     def disagreeing_passes(
-        self, passes: Collection[int], read_pass: ReadPass, sighted: bool
+        self, passes: Collection[int], read_pass: ReadPass, groups: Collection[set[int]] | None
     ) -> set[int]:
         """Return those of the passes between which the breast may have shifted, going by S21.
 
-        If it was `sighted` as well, only the worse pass of a doublet counts.
+        If it was sighted as well, `groups` are the passes that lie between the same two sightings.
         """
         views = {tx: view for tx in passes if (view := self._pass_view(tx, read_pass))}
-        tolerance_mm = self._suspect_mm if sighted else self._protocol.movement_tolerance_mm
-        return set() if self._replayed else disagreeing_passes(views, tolerance_mm, sighted)
+        if self._replayed:
+            return set()
+        if groups is None:
+            return disagreeing_passes(views, self._protocol.movement_tolerance_mm)
+        return disagreeing_groups(views, groups, self._suspect_mm)
 
     def suspect_points(self, read_pass: ReadPass, doubtful: Collection[int]) -> dict[int, set[int]]:
         """Return the RX indices to measure again, by pass, where a pass stands out from the rest.

@@ -14,7 +14,7 @@ The numbers were chosen on the simulator.
 
 import math
 import statistics
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
@@ -23,51 +23,44 @@ from rotascan.imaging.cylinder import hankel
 from rotascan.imaging.measurement import Complex, Real
 
 WIDEST_DEG, PARTNERS = 100, 5  # a pass is paired with up to this many, within this angle after it
-DOUBLET_DEG, WORSE = 20, 1.7  # passes this near are a doublet, and one may be this many times worse
 SPARE_ORDERS = 8  # harmonics past k times the ring's radius, which hardly reach the TX
 # A pair disagrees if its apparent shift is this many times the median pair's. That limit is held
 # between these multiples of the tolerance. Ideal antennas need the lower one: they hear the direct
 # wave so well that a shift seems a third of its size. Directive ones need the upper.
 STANDS_OUT, LIMITS = 2, (0.5, 1.3)
+# A group disagrees if the rms of its pairs is over WORSE times that of the others, plus MARGIN
+# times the tolerance. With too few others, the limit is the tolerance.
+WORSE, MARGIN, FEWEST_OTHERS = 1.5, 0.2, 3
 
 
-def disagreeing_passes(views: Mapping[int, View], tolerance_mm: float, sighted: bool) -> set[int]:
-    """Return the TX indices of the passes between which the breast may have shifted.
-
-    If it was `sighted` too, at most one pass of a doublet can be displaced unseen.
-    """
-    pairs = _pairs(views, only_near=sighted)
-    if not pairs:
+def disagreeing_passes(views: Mapping[int, View], tolerance_mm: float) -> set[int]:
+    """Return the TX indices of the passes between which the breast may have shifted."""
+    if not (pairs := _pairs(views, only_near=False)):
         return set()
-    sizes_mm = dict(zip(pairs, _apparent_shifts_mm(views, pairs).tolist(), strict=True))
-    if sighted:
-        return _worse_of_doublets(views, sizes_mm, tolerance_mm)
-    usual_mm = statistics.median_low(sizes_mm.values())
+    sizes_mm = _apparent_shifts_mm(views, pairs).tolist()
+    usual_mm = statistics.median_low(sizes_mm)
     limit_mm = np.clip(STANDS_OUT * usual_mm, *np.multiply(LIMITS, tolerance_mm))
-    return {tx for pair, mm in sizes_mm.items() if mm > limit_mm for tx in pair}
+    return {tx for pair, mm in zip(pairs, sizes_mm, strict=True) if mm > limit_mm for tx in pair}
 
 
-def _worse_of_doublets(
-    views: Mapping[int, View], sizes_mm: Mapping[tuple[int, int], float], tolerance_mm: float
+def disagreeing_groups(
+    views: Mapping[int, View], groups: Collection[set[int]], tolerance_mm: float
 ) -> set[int]:
-    """Return the passes that disagree with their neighbours more than their doublet's other does.
+    """Return the single passes, and those of `groups`, that disagree with all the others.
 
-    What the antennas leave is much the same for both.
+    A group lies between two sightings, so only it or a part of it can be displaced unseen. The
+    pairs that such a shift would leave alone show what breathing and the antennas account for.
     """
-    found: set[int] = set()
-    for doublet, own_mm in sizes_mm.items():
-        if abs(np.angle(views[doublet[0]].tx_mm / views[doublet[1]].tx_mm, deg=True)) > DOUBLET_DEG:
-            continue
-        if own_mm > tolerance_mm:
-            found.update(doublet)
-        for other in views.keys() - doublet:
-            pairs = [(min(tx, other), max(tx, other)) for tx in doublet]
-            if all(pair in sizes_mm for pair in pairs):
-                (less_mm, _), (more_mm, tx) = sorted(
-                    zip(map(sizes_mm.__getitem__, pairs), doublet, strict=True)
-                )
-                if more_mm > max(WORSE * less_mm, LIMITS[0] * tolerance_mm):
-                    found.add(tx)
+    if not (pairs := _pairs(views, only_near=True)):
+        return set()
+    sizes_mm, found = _apparent_shifts_mm(views, pairs), set()
+    for group in [*groups, *({tx} for tx in views)]:
+        across = np.array([(a in group) != (b in group) for a, b in pairs])
+        limit_mm = tolerance_mm
+        if np.count_nonzero(~across) >= FEWEST_OTHERS:
+            limit_mm = WORSE * math.sqrt(power(sizes_mm[~across])) + MARGIN * tolerance_mm
+        if across.any() and power(sizes_mm[across]) > limit_mm**2:
+            found |= group
     return found
 
 

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from rotascan.acquisition.errors import ScanFileError
 from rotascan.acquisition.exam import Exam
-from rotascan.acquisition.quality.findings import Finding, Verdict
+from rotascan.acquisition.quality.findings import Finding, Verdict, doubted
 from rotascan.acquisition.scanfile import layout
 from rotascan.acquisition.scanfile.antennas import read_antennas
 from rotascan.acquisition.scanfile.checksums import checksum
@@ -122,7 +122,7 @@ class Scan:
     @property
     def doubtful_passes(self) -> tuple[int, ...]:
         """The TX indices that the findings name."""
-        return tuple(sorted({tx for finding in self.findings for tx in finding.passes}))
+        return tuple(sorted(doubted(self.findings)))
 
     @property
     def needs_new_scan(self) -> bool:

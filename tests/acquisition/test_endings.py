@@ -7,7 +7,7 @@ import pytest
 
 import rotascan
 from rotascan import events
-from rotascan.acquisition.revisits import Revisits
+from rotascan.acquisition.rounds import Rounds
 from rotascan.acquisition.scanfile.in_place import InPlaceFile
 from rotascan.drivers.scpi.driver import ScpiAnalyzer
 from rotascan.gui.models.live_scan import LiveScan
@@ -138,9 +138,9 @@ def test_rf_left_on_after_a_whole_scan_costs_no_scan_and_is_told(
     rig_up, tiny, exam, monkeypatch, caplog
 ):
     simulator, scanner = rig_up()
-    close = Revisits.close
+    close = Rounds.close
     monkeypatch.setattr(
-        Revisits, "close", lambda self: (close(self), simulator.inject("analyzer-gone"))[0]
+        Rounds, "close", lambda self: (close(self), simulator.inject("analyzer-gone"))[0]
     )
     heard = []
     scan = scanner.scan(exam, tiny, listeners=[heard.append])

@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks import fault_campaign
 from benchmarks.fault_campaign import RIGS, Trial, draw, run
-from rotascan.acquisition.revisits import Revisits
+from rotascan.acquisition.rounds import Rounds
 from rotascan.acquisition.scanfile.writer import ScanWriter
 from rotascan.acquisition.sightings import Displaced
 
@@ -49,7 +49,7 @@ def test_the_judge_accepts_a_mended_scan_and_convicts_one_of_two_places(monkeypa
     trial = Trial(0, faults=("patient-shift@30",))
     mended = run(trial)
     assert (mended.endings, mended.violations) == (["passed"], [])
-    monkeypatch.setattr(Revisits, "close", lambda self: ([], Displaced()))
+    monkeypatch.setattr(Rounds, "close", lambda self: ([], Displaced()))
     assert run(trial).violations[0].startswith("silently wrong: 24 sweeps")
 
 

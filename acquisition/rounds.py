@@ -1,0 +1,243 @@
+"""The checks that begin and end a round: is the rig at fault, and which passes has the breast left?
+
+Theory of operation. A round is a run of passes, ended by a closing check.
+
+- With sightings (`sightings`), a round begins and ends with a few reference sweeps of S21 at the
+  same poses. They show a slipped arm, drift or noise, and the sightings name the displaced passes.
+- If the breast has moved between them, or there are none, the oldest pass that is kept is revisited
+  (`revisits`) in their place. If the sightings leave no doubt, that waits until the displaced
+  passes have been measured again, which brings the TX there, and it then ends that round too.
+- A shift can come just after one sighting and go just before the next, so a pass that disagrees
+  with the others (`quality.reciprocity`) is revisited.
+- Where the sightings cannot be relied on, S21 must do. A changed revisit, movement within a pass,
+  or passes that disagree with each other suggest a shift, and every pass is then revisited. The
+  passes measured just before and after a changed one are not trusted either.
+
+This module measures and judges. The sequencer decides what is measured again.
+"""
+
+from collections.abc import Collection
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from rotascan.acquisition.events import Revisiting
+from rotascan.acquisition.instruments import Instruments
+from rotascan.acquisition.poses import Pose, indices
+from rotascan.acquisition.quality import messages
+from rotascan.acquisition.quality.checker import Checker
+from rotascan.acquisition.quality.findings import Finding, doubted, of_the_rig, show_a_change
+from rotascan.acquisition.revisits import Pass, Revisits
+from rotascan.acquisition.sightings import Displaced, Sightings
+from rotascan.acquisition.stepped import SteppedPasses
+from rotascan.acquisition.sweep_store import SweepStore
+from rotascan.imaging.measurement import Complex
+
+Outcome = tuple[list[Finding], Displaced]
+"""What is wrong with the rig or, if nothing is, the passes that were taken elsewhere."""
+
+
+class Rounds:
+    """Opens and closes the rounds of one run."""
+
+    def __init__(
+        self,
+        instruments: Instruments,
+        checker: Checker,
+        store: SweepStore,
+        passes: SteppedPasses,
+        sightings: Sightings,
+    ) -> None:
+        self._instruments, self._checker, self._passes = instruments, checker, passes
+        self._plan, self._writer, self._emit = store.plan, store.writer, store.emit
+        self._sightings = sightings
+        self._revisits = Revisits(instruments, checker, store, passes)
+        self._opening: Complex | None = None
+        self._oldest_is_due = False
+        """Whether the last closing check left the revisit of the oldest pass to the next."""
+
+    def join(self, leaving_out: Collection[int]) -> Outcome:
+        """Open the first round, and check the stored passes before a run adds to them.
+
+        A finding forbids that. If the breast has left every pass, nothing could be kept, and that
+        is a finding too.
+        """
+        self._open()
+        stored = self._stored(leaving_out)
+        for points in stored.values():
+            self._recall(points)
+        findings, displaced = self._displaced(stored, agreed=False, compare=False)
+        if stored and displaced.passes >= stored.keys():
+            findings = self._revisits.at_start(stored[self._by_age(stored)[0]], "moved")
+            findings = [finding for finding in findings if finding.kind != "movement"]
+        elif not (findings or (self._writer.status == "complete" and self._writer.acquired.all())):
+            kept = [points for tx, points in stored.items() if tx not in displaced.passes]
+            spoilt = self._revisits.spoilt_at_the_end(kept)
+            displaced = replace(displaced, passes=displaced.passes | spoilt)
+        return findings, displaced
+
+    def way_to_close(self, tx_deg: float, to_mend: Collection[int]) -> list[Pose]:
+        """Return the poses of any sighting after the last pass, and then the closing check's first.
+
+        If the oldest pass is among those `to_mend`, the check is made near it.
+        """
+        stored, near_deg = self._stored(), tx_deg
+        for tx in self._by_age(stored)[:1]:
+            oldest = stored[tx][0].pose
+            if self._oldest_is_due:
+                return [*self._plan.sighting_poses(tx_deg, oldest.tx_deg), oldest]
+            near_deg = oldest.tx_deg if tx in to_mend else tx_deg
+        return [point.pose for point in self._plan.reference_points(near_deg)[:1]]
+
+    def close(self) -> Outcome:
+        """End a round. Its closing reference sweeps also open the next one."""
+        self._emit(Revisiting())
+        stored, sightings = self._stored(), self._sightings
+        due, self._oldest_is_due = self._oldest_is_due, False
+        oldest = self._by_age(stored)[0]
+        if self._opening is None:
+            return self._conclude(stored, agreed=False)
+        if due and not (
+            sightings.moved_since(self._opening_sighting)
+            or self._revisits.at_start(stored[oldest], "still")
+        ):
+            return self._conclude(stored, agreed=True)
+        moved, findings = self._compare_references(stored)
+        if of_the_rig(findings):
+            return of_the_rig(findings), Displaced()
+        seen, sure = sightings.displaced(stored), sightings.reflections.has_scale
+        self._oldest_is_due = bool(
+            moved and sure and seen and seen.certain and set() < seen.passes < stored.keys()
+        )
+        outcome = self._conclude(stored, self._oldest_is_due or not (moved or findings or due))
+        # If the oldest pass has not changed too, she only twitched during the opening sweeps.
+        if findings and sure and oldest in outcome[1].passes:
+            return [messages.changed_without_her(tuple(sorted(stored)))], Displaced()
+        return outcome
+
+    def _open(self) -> None:
+        """Take the reference sweeps and the sighting with which a round begins, if it has any."""
+        at = self._instruments.target
+        if points := self._plan.reference_points(at.tx_deg if at else None):
+            wide = self._sightings.reflection(points[0].pose)
+            self._opening_points, self._opening = points, self._passes.check_sweeps(points)
+            self._opening_sighting = len(self._sightings.reflections)
+            self._sightings.add([wide, self._sightings.reflection(points[-1].pose)])
+
+    def _compare_references(self, stored: dict[int, Pass]) -> tuple[bool, list[Finding]]:
+        """Open anew. Return whether she has moved since the last opening, and what else changed."""
+        first, points, opening = self._opening_sighting, self._opening_points, self._opening
+        sightings = self._sightings
+        self._open()
+        if (seen := sightings.displaced(stored)) and seen.passes >= stored.keys():
+            self._open()  # she has only just moved, perhaps halfway through, and may be back by now
+        assert opening is not None
+        assert self._opening is not None
+        moved = sightings.moved_since(first)
+        compare = partial(
+            self._checker.check_revisit,
+            indices(points),
+            opening,
+            sighted="moved" if moved else "still" if sightings.reflections.has_scale else None,
+            poses=[point.pose for point in points],
+        )
+        findings = compare(self._opening)
+        if moved:
+            # A shift towards the TX can pass for a drift in these few sweeps of S21.
+            drifted = sightings.reflections.differs_by_a_gain(first)
+            findings = [f for f in of_the_rig(findings) if drifted or f.kind != "drift"]
+        elif show_a_change(findings):
+            # A breath can tip one comparison over its limit, and so can a cable that a whole turn
+            # of the TX has bent. So the very poses of the opening decide.
+            findings = compare(self._passes.check_sweeps(points))
+        return moved, findings
+
+    def _conclude(self, stored: dict[int, Pass], agreed: bool) -> Outcome:
+        """Find the displaced passes, and those in which the breast moved unnoticed."""
+        findings, displaced = self._displaced(stored, agreed, compare=not self._oldest_is_due)
+        if findings:
+            return findings, displaced
+        doubtful = doubted(self._writer.findings)
+        gone = displaced.passes | self._revisits.moved_within(stored, displaced.passes | doubtful)
+        moving = (gone - displaced.passes) | doubted(self._writer.findings, {"movement"})
+        sighted = self._sightings.displaced(stored) is not None
+        beside = () if sighted else self._sightings.and_next_to(moving) - gone - moving
+        return [], Displaced(gone, displaced.shift_mm, beside=frozenset(beside))
+
+    def _displaced(self, stored: dict[int, Pass], agreed: bool, compare: bool) -> Outcome:
+        """Find the passes that she has left. Unless `agreed`, revisit the oldest of the rest.
+
+        With `compare`, the rest are compared with each other too.
+        """
+        seen, sure = self._seen_elsewhere(stored)
+        rest = {tx: points for tx, points in stored.items() if tx not in seen.passes}
+        changed: set[int] = set()
+        shift_mm = seen.shift_mm
+        for tx in [] if agreed else self._by_age(rest):
+            findings = self._revisits.at_start(rest[tx], "still" if sure else None)
+            if of_the_rig(findings):
+                return of_the_rig(findings), Displaced()
+            if findings:
+                changed.add(tx)
+                shift_mm = shift_mm or findings[0].shift_mm
+            if not (findings and sure):
+                break
+        suspected = changed or doubted(self._writer.findings, {"movement"})
+        every = bool(suspected) and not (sure or seen.passes)
+        if every or compare:
+            changed |= self._changed(rest, changed, every, sure)
+        return [], Displaced(seen.passes | changed, shift_mm)
+
+    def _seen_elsewhere(self, stored: dict[int, Pass]) -> tuple[Displaced, bool]:
+        """Return the passes that the sightings show displaced, and whether they have a scale.
+
+        A doubtful sighting counts only if S21 confirms it.
+        """
+        if (seen := self._sightings.displaced(stored)) is None:
+            return Displaced(), False
+        confirmed = (
+            seen.certain
+            or seen.passes & doubted(self._writer.findings, {"movement"})
+            or any(self._revisits.differs(stored[tx]) for tx in seen.passes)
+        )
+        return seen if confirmed else Displaced(), self._sightings.reflections.has_scale
+
+    def _changed(
+        self, passes: dict[int, Pass], known: set[int], every: bool, sure: bool
+    ) -> set[int]:
+        """Return the passes that differ when revisited, and those measured next to them.
+
+        With `every`, all are revisited. Otherwise only if one that disagrees with others differs.
+        """
+        sound = passes.keys() - doubted(self._writer.findings)
+        first = sound - known
+        if not every:
+            groups = [self._sightings.partners([tx]) for tx in sound] if sure else None
+            first &= self._checker.disagreeing_passes(sound, self._writer.read_pass, groups)
+        found = known | self._revisits.differing(passes[tx] for tx in first)
+        if found:
+            found |= self._revisits.differing(passes[tx] for tx in sound - first - known)
+        # She may have moved before or after the points that were revisited.
+        return self._sightings.and_next_to(found) & sound
+
+    def _recall(self, points: Pass) -> None:
+        """Show the checks a pass of an earlier run, for its model of the breast and its jumps."""
+        tx, rx = points[0].tx, [point.rx for point in points]
+        self._checker.check_pass(tx, self._writer.read_pass)
+        if turn := self._writer.read_turn(tx):
+            self._checker.note_sweeps(tx, *turn)
+        else:
+            rx_deg = np.array([point.pose.rx_deg for point in points])
+            sweeps = [self._writer.read_sweep(tx, one) for one in rx]
+            self._checker.note_sweeps(tx, rx_deg, self._writer.read_times(tx)[rx], sweeps)
+
+    def _stored(self, leaving_out: Collection[int] = ()) -> dict[int, Pass]:
+        """Return the stored points of each pass that has any, by TX index, oldest pass first."""
+        acquired, passes = self._writer.acquired, {p[0].tx: p for p in self._plan.passes}
+        kept = (tx for tx in self._sightings.order if tx not in leaving_out)
+        return {tx: tuple(p for p in passes[tx] if acquired[tx, p.rx]) for tx in kept}
+
+    def _by_age(self, stored: dict[int, Pass]) -> list[int]:
+        """Return the passes from oldest to newest, but with the doubtful ones last."""
+        return sorted(stored, key=doubted(self._writer.findings).__contains__)
