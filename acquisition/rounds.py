@@ -77,17 +77,17 @@ class Rounds:
             displaced = replace(displaced, passes=displaced.passes | spoilt)
         return findings, displaced
 
-    def way_to_close(self, tx_deg: float, to_mend: Collection[int]) -> list[Pose]:
+    def way_to_close(self, tx_deg: float) -> list[Pose]:
         """Return the poses of any sighting after the last pass, and then the closing check's first.
 
-        If the oldest pass is among those `to_mend`, the check is made near it.
+        If she has left the oldest pass, the check is made on the way back to it.
         """
         stored, near_deg = self._stored(), tx_deg
-        for tx in self._by_age(stored)[:1]:
-            oldest = stored[tx][0].pose
-            if self._oldest_is_due:
-                return [*self._plan.sighting_poses(tx_deg, oldest.tx_deg), oldest]
-            near_deg = oldest.tx_deg if tx in to_mend else tx_deg
+        if self._oldest_is_due:
+            oldest = stored[self._by_age(stored)[0]][0].pose
+            return [*self._plan.sighting_poses(tx_deg, oldest.tx_deg), oldest]
+        if stored and (tx := next(iter(stored))) in self._sightings.surely_displaced().passes:
+            near_deg = stored[tx][0].pose.tx_deg
         return [point.pose for point in self._plan.reference_points(near_deg)[:1]]
 
     def close(self) -> Outcome:
@@ -106,11 +106,11 @@ class Rounds:
         moved, findings = self._compare_references(stored)
         if of_the_rig(findings):
             return of_the_rig(findings), Displaced()
-        seen, sure = sightings.displaced(stored), sightings.reflections.has_scale
-        self._oldest_is_due = bool(
-            moved and sure and seen and seen.certain and set() < seen.passes < stored.keys()
-        )
-        outcome = self._conclude(stored, self._oldest_is_due or not (moved or findings or due))
+        seen, sure = sightings.surely_displaced(), sightings.reflections.has_scale
+        if moved and sure and set() < seen.passes < stored.keys():
+            self._oldest_is_due = True
+            return [], seen
+        outcome = self._conclude(stored, agreed=not (moved or findings or due))
         # If the oldest pass has not changed too, she only twitched during the opening sweeps.
         if findings and sure and oldest in outcome[1].passes:
             return [messages.changed_without_her(tuple(sorted(stored)))], Displaced()
@@ -155,7 +155,7 @@ class Rounds:
 
     def _conclude(self, stored: dict[int, Pass], agreed: bool) -> Outcome:
         """Find the displaced passes, and those in which the breast moved unnoticed."""
-        findings, displaced = self._displaced(stored, agreed, compare=not self._oldest_is_due)
+        findings, displaced = self._displaced(stored, agreed, compare=True)
         if findings:
             return findings, displaced
         doubtful = doubted(self._writer.findings)

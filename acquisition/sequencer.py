@@ -51,7 +51,7 @@ from rotascan.acquisition.rounds import Rounds
 from rotascan.acquisition.scanfile.header import Header
 from rotascan.acquisition.scanfile.layout import Status
 from rotascan.acquisition.scanfile.writer import ScanWriter
-from rotascan.acquisition.sightings import Displaced, Sightings
+from rotascan.acquisition.sightings import Sightings
 from rotascan.acquisition.stepped import SteppedPasses
 from rotascan.acquisition.steps import Steps
 from rotascan.acquisition.sweep_store import FindingError, SweepStore
@@ -157,7 +157,7 @@ class Sequencer:
         def way_on(urgent: bool = False) -> list[Pose]:
             """Return the poses of any sighting, and then the first pose of what comes next."""
             if not following:
-                return self._rounds.way_to_close(tx_deg, self._foreseen)
+                return self._rounds.way_to_close(tx_deg)
             start = self._passes.first_pose(following)
             return [*sightings.on_the_way(tx_deg, start, urgent), start]
 
@@ -176,8 +176,7 @@ class Sequencer:
             way = way_on(urgent=True)
         sightings.take(way[:-1])
         if following:
-            seen = sightings.displaced(sightings.order)
-            seen = seen if seen and seen.certain else Displaced()
+            seen = sightings.surely_displaced()
             self._foresee(doubted(self._writer.findings, {"movement"}) | seen.passes, seen.shift_mm)
 
     def _moved_in_turn(self, points: tuple[Point, ...], timely: bool) -> bool:

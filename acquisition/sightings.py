@@ -115,6 +115,11 @@ class Sightings:
         certain = returned or self.reflections.clearly_differ([*seen, *agreeing])
         return Displaced(elsewhere, max(sizes_mm, default=None), certain)
 
+    def surely_displaced(self) -> Displaced:
+        """Return the stored passes that were taken elsewhere, if the sightings leave no doubt."""
+        seen = self.displaced(self.order)
+        return seen if seen and seen.certain else Displaced()
+
     def reflection(self, pose: Pose, then: Pose | None = None) -> Complex:
         """Measure and store S22 at a pose, taking a damaged or repeated trace again."""
         for tries in itertools.count(1):
