@@ -18,7 +18,7 @@ from functools import partial
 import numpy as np
 
 from rotascan.acquisition.events import TurningGivenUp
-from rotascan.acquisition.plan import GAUGE_SWEEPS, Turn
+from rotascan.acquisition.plan import GAUGE_SWEEPS
 from rotascan.acquisition.poses import Point, Pose, indices
 from rotascan.acquisition.quality.findings import Finding
 from rotascan.acquisition.scanfile.layout import GAVE_UP_TURNING, TURNING
@@ -27,6 +27,7 @@ from rotascan.acquisition.stepped import SteppedPasses
 from rotascan.acquisition.sweep_store import FindingError
 from rotascan.acquisition.turn_fit import Fit, PoorTimingError, RawPass, fit_turn
 from rotascan.acquisition.turn_offsets import AtRest, Offsets, find_offsets
+from rotascan.acquisition.turn_plan import Turn
 from rotascan.acquisition.turning import SWEEPS_PER_REPORT, take_turn
 
 # A stepped pass takes about as long as three turns.

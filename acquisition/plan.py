@@ -25,18 +25,13 @@ from rotascan.acquisition.quality.checker import Checker
 from rotascan.acquisition.quality.reflections import can_sight
 from rotascan.acquisition.quality.view import spread, wrap_deg
 from rotascan.acquisition.scanfile.header import Motion
+from rotascan.acquisition.turn_plan import Turn, plan_turn, shortfall_deg
 from rotascan.protocols.errors import InputError
 from rotascan.protocols.protocol import Protocol, Sweep, directions
 from rotascan.protocols.rig import Rig
 
 # What commands and replies add, measured against the simulators at real time.
 _STEP_OVERHEAD_S = 0.008
-_TURNING_OVERHEAD_S = 0.008
-# In a turn: the time to spare after each sweep, and for the controller to get going.
-_TURNING_SLACK_S = 0.001
-_START_DELAY_S = 0.02
-# So near its full speed, an axis is about a hundredth of a degree off its steady course.
-_RAMP_TAIL_S = 0.01
 # Sweeps in a turn beyond the number of harmonics, which let a late one be left out. With the extra
 # ones, which are for a busy computer, two in a row can be.
 _SPARE_SWEEPS, _EXTRA_SHARE = 6, 0.2
@@ -53,26 +48,6 @@ _SIGHTING_ARC_DEG = 80
 # Sightings are at least this many sweeps apart, and at least this share of the scan.
 _SIGHTING_SWEEPS, _SIGHTING_SHARE = 20, 1 / 16
 _REFERENCE_TX_DEG = 10  # the most that the reference sweeps' TX may be from the first pass's
-
-
-@dataclass(frozen=True)
-class Turn:
-    """A pass in continuous motion. Times count from when the RX sets off."""
-
-    start: Pose
-    end: Pose
-    speed_deg_per_s: float
-    steady_deg: tuple[float, float]
-    """The lowest and highest angle at which the arm follows the motor at full speed."""
-    triggers_s: tuple[float, ...]
-    last_trigger_s: float
-    """A sweep that starts later than this runs into the braking."""
-    duration_s: float
-
-    @property
-    def sense(self) -> int:
-        """1 for a forward turn, toward higher angles, and -1 for a backward one."""
-        return 1 if self.end > self.start else -1
 
 
 @dataclass(frozen=True, repr=False)
@@ -202,12 +177,6 @@ class Plan:
         """Whether turns may go backwards. They may not if the rig's proof did not cover that."""
         return self.rig.continuous is None or self.rig.continuous.backlash_deg is not None
 
-    @property
-    def shortfall_deg(self) -> float:
-        """By how much the RX's travel, less its run-up, falls short of a whole turn."""
-        low, high = self.rig.rx.reach_deg
-        return 360 - (high - low - self.rig.rx.run_up_deg)
-
     def turn(
         self,
         points: tuple[Point, ...],
@@ -221,43 +190,9 @@ class Plan:
         begins at whichever end is nearer to the RX angle `from_deg`, by default the lower. If the
         computer is `busy`, the turn takes more sweeps, so that more of them may come late.
         """
-        axis, (tx_deg, first_deg) = self.rig.rx, points[0].pose
         sweeps = math.ceil(self.sweeps_per_turn * (1 + _EXTRA_SHARE * busy))
-        cycle_s = max(self.sweep_s + _TURNING_OVERHEAD_S, cycle_s + _TURNING_SLACK_S)
-        # Speeding up and braking may leave a gap in the ring of half the step between sweeps. On a
-        # rig whose travel leaves a gap anyway, they may add a third of a step to it.
-        step_deg, acceleration = 360 / sweeps, axis.acceleration_deg_per_s2
-        room_deg = max(step_deg / 2 - self.shortfall_deg, step_deg / 3)
-        speed = min(step_deg / cycle_s, axis.speed_deg_per_s, math.sqrt(room_deg * acceleration))
-        gap_deg = max(self.shortfall_deg + speed**2 / acceleration + speed * _START_DELAY_S, 0)
-        speed = min(speed, (360 - gap_deg) / (sweeps * cycle_s))
-        ramp_s = speed / acceleration
-        ramp_deg = speed * ramp_s / 2
-        low, high = axis.reach_deg
-        span_deg = 360 + 2 * ramp_deg + speed * _START_DELAY_S
-        start = max(min(first_deg - ramp_deg, high - span_deg), low + axis.run_up_deg)
-        end = min(start + span_deg, high)
-        sense, lead_deg = 1, ramp_deg
-        if self.both_ways and from_deg is not None and from_deg > (start + end) / 2:
-            # The arm stays put until the backlash is taken up. The turn ends a run-up further on,
-            # so that the next one is approached from below.
-            sense, lead_deg = -1, max(ramp_deg, axis.run_up_deg)
-            start, end = end, start - axis.run_up_deg
-        duration_s = abs(end - start) / speed + ramp_s
-        first_s = ramp_s + (lead_deg - ramp_deg) / speed + _START_DELAY_S
-        last_s = duration_s - ramp_s - self.sweep_s
-        apart_s = min(step_deg / speed, (last_s - first_s) / (sweeps - 1))
-        tail_deg = speed * _RAMP_TAIL_S
-        steady = start + sense * (lead_deg - tail_deg), end - sense * (ramp_deg - tail_deg)
-        return Turn(
-            start=Pose(tx_deg, start),
-            end=Pose(tx_deg, end),
-            speed_deg_per_s=speed,
-            steady_deg=(min(steady), max(steady)),
-            triggers_s=tuple(first_s + apart_s * number for number in range(sweeps)),
-            last_trigger_s=last_s + _TURNING_SLACK_S,
-            duration_s=duration_s,
-        )
+        from_deg = from_deg if self.both_ways else None
+        return plan_turn(self.rig.rx, points[0].pose, sweeps, self.sweep_s, cycle_s, from_deg)
 
     def anchors(self, points: tuple[Point, ...]) -> list[Point]:
         """Choose the points of a pass to measure at rest, to compare a turn with.
@@ -394,7 +329,7 @@ def _check_turnable(plan: Plan) -> None:
         problem = "a linear sweep of S21 alone, with no averaging"
     elif least_lead_deg(plan.rig):
         problem = "a whole turn of the RX, which would meet the TX on their shared ring"
-    elif (short_deg := plan.shortfall_deg - 360 / plan.sweeps_per_turn) > 0:
+    elif (short_deg := shortfall_deg(plan.rig.rx) - 360 / plan.sweeps_per_turn) > 0:
         problem = f"{short_deg:.1f} degrees more RX travel, to make nearly a whole turn"
     elif plan.sweeps_per_turn > 2 * len(plan.passes[0]):
         problem = f"{plan.sweeps_per_turn} sweeps a pass here, far more than the protocol has"

@@ -51,7 +51,7 @@ from rotascan.acquisition.rounds import Rounds
 from rotascan.acquisition.scanfile.header import Header
 from rotascan.acquisition.scanfile.layout import Status
 from rotascan.acquisition.scanfile.writer import ScanWriter
-from rotascan.acquisition.sightings import Sightings
+from rotascan.acquisition.sightings import Displaced, Sightings
 from rotascan.acquisition.stepped import SteppedPasses
 from rotascan.acquisition.steps import Steps
 from rotascan.acquisition.sweep_store import FindingError, SweepStore
@@ -176,8 +176,8 @@ class Sequencer:
             way = way_on(urgent=True)
         sightings.take(way[:-1])
         if following:
-            seen = sightings.surely_displaced()
-            self._foresee(doubted(self._writer.findings, {"movement"}) | seen.passes, seen.shift_mm)
+            moving = doubted(self._writer.findings, {"movement"})
+            self._foresee(sightings.surely_displaced(), moving)
 
     def _moved_in_turn(self, points: tuple[Point, ...], timely: bool) -> bool:
         """Sight the breast after a turn that failed, and return whether it has moved.
@@ -200,7 +200,7 @@ class Sequencer:
         """Run the closing check. Return whether it leaves passes to be measured again."""
         findings, displaced = self._rounds.close()
         self._flag(findings, ending={"stalled-axis"})
-        self._foresee(set(), None)
+        self._foresee(Displaced(), set())
         moving = doubted(self._writer.findings, {"movement"})
         if findings or not (passes := displaced.passes | displaced.beside | moving):
             return False
@@ -221,12 +221,14 @@ class Sequencer:
             self._note(messages.moved_beside(beside))
         return False
 
-    def _foresee(self, passes: set[int], shift_mm: float | None) -> None:
+    def _foresee(self, seen: Displaced, moving: set[int]) -> None:
         """Announce which passes the closing check will have measured again, if that has changed."""
+        passes, shift_mm = moving | seen.passes, seen.shift_mm
         extra_s = self._seconds(passes) + self._plan.closing_check_s
+        if not (affordable := self._can_afford(extra_s)):
+            passes -= moving  # these stay flagged, and the operator can repeat them
         if passes != self._foreseen:
             message, self._foreseen, self._store.foreseen_s = "", passes, 0
-            affordable = self._can_afford(extra_s)
             if passes and affordable:
                 message = messages.mending(passes, shift_mm, extra_s, "at the end")
                 self._store.foreseen_s = extra_s

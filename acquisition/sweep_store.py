@@ -1,10 +1,11 @@
 """Stores a sweep, and only then announces it."""
 
 from rotascan.acquisition.events import Emit, PassSuperseded, Progress, SweepStored, Turning
-from rotascan.acquisition.plan import Plan, Turn
+from rotascan.acquisition.plan import Plan
 from rotascan.acquisition.poses import Point
 from rotascan.acquisition.quality.findings import Finding
 from rotascan.acquisition.scanfile.writer import MeasuredSweep, ScanWriter
+from rotascan.acquisition.turn_plan import Turn
 
 
 class FindingError(Exception):

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from rotascan.acquisition import harmonics
 from rotascan.acquisition.harmonics import RingField
-from rotascan.acquisition.plan import Turn
 from rotascan.acquisition.quality.outliers import wild_values
+from rotascan.acquisition.turn_plan import Turn
 from rotascan.drivers.analyzer import AnalyzerSetup
 from rotascan.imaging.measurement import Complex, Real
 

@@ -16,13 +16,13 @@ from functools import partial
 import numpy as np
 
 from rotascan.acquisition.instruments import Instruments
-from rotascan.acquisition.plan import Turn
 from rotascan.acquisition.poses import Point
 from rotascan.acquisition.quality.checker import Checker
 from rotascan.acquisition.scanfile.layout import REPORTS, TURNING
 from rotascan.acquisition.scanfile.writer import MeasuredSweep
 from rotascan.acquisition.sweep_store import FindingError, SweepStore
 from rotascan.acquisition.turn_fit import PoorTimingError, RawPass
+from rotascan.acquisition.turn_plan import Turn
 from rotascan.drivers.errors import PassingError
 from rotascan.imaging.measurement import Real
 

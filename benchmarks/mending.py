@@ -24,14 +24,21 @@ from unittest import mock
 import numpy as np
 
 import rotascan
-from benchmarks.modelled_rig import RIG, SWEEP_S, MemoryWriter, ModelledRig, Patient
+from benchmarks.modelled_rig import (
+    MEAN_NOISE_DBM_PER_HZ,
+    RIG,
+    SWEEP_S,
+    MemoryWriter,
+    ModelledRig,
+    Patient,
+)
 from benchmarks.quality_scans import random_breast, random_cylinder
 from benchmarks.ring_field import RingField
 from rotascan.acquisition import turn_fit
 from rotascan.acquisition.control import Control
 from rotascan.acquisition.events import PassSuperseded, Retried
 from rotascan.acquisition.plan import make_plan
-from rotascan.acquisition.quality import checker
+from rotascan.acquisition.quality import checker, noise
 from rotascan.acquisition.repeats import RepeatRequests
 from rotascan.acquisition.scanfile.header import Header
 from rotascan.acquisition.scanfile.layout import LOG, TURNING
@@ -102,7 +109,7 @@ def scan(rig, cup_mm, protocol, motion):
     instruments.arm(protocol.sweep)
     plan = make_plan(protocol, RIG, motion, SWEEP_S, "S22" in instruments.setup.parameters)
     steps = Steps(instruments, Control(rig.halt, heard.append))
-    with suppress(rotascan.ScanError), without_wild_value_checks():
+    with suppress(rotascan.ScanError), as_if_dense():
         Sequencer(plan, header, instruments, writer, steps, heard.append, RepeatRequests()).run()
     ending = writer.verdict if writer.status == "complete" else writer.status
     places = accepted_places(writer, rig.places) if ending == "passed" else np.zeros(1)
@@ -113,10 +120,17 @@ def scan(rig, cup_mm, protocol, motion):
 
 
 @contextmanager
-def without_wild_value_checks():
-    """No trace here is damaged, and among so few frequencies the search is slow."""
+def as_if_dense():
+    """Give the checks the noise that they would measure in a sweep of `mammowave`.
+
+    No trace here is damaged, and among so few frequencies the search for wild values is slow.
+    """
     none = {"wild_values": lambda data: np.zeros(data.shape, bool)}
-    with mock.patch.multiple(checker, **none), mock.patch.multiple(turn_fit, **none):
+    with (
+        mock.patch.multiple(checker, **none),
+        mock.patch.multiple(turn_fit, **none),
+        mock.patch.object(noise, "ORDINARY_DBM_PER_HZ", MEAN_NOISE_DBM_PER_HZ),
+    ):
         yield
 
 

@@ -21,6 +21,7 @@ from rotascan.simulators.world import MISMATCH
 RIG = rotascan.REFERENCE_RIG
 SWEEP_S = rotascan.load_protocol("mammowave").sweep.duration_s
 EXCHANGE_S = 0.003  # for a command and its reply
+MEAN_NOISE_DBM_PER_HZ = -139.7  # over 1 to 9 GHz: -143, and -133 above 8 GHz
 
 
 @dataclass(frozen=True)

@@ -77,13 +77,16 @@ REFERENCE_POINTS = 4
 # Facing the TX, RX sees a shift towards the TX; this far round, a shift across.
 REFERENCE_ARC_DEG = 118
 # Apparent movement is suspect above this share of the tolerance and this many times the median of
-# the other passes. At most this many passes then have this many points measured again.
-SUSPECT_SHARE, STANDS_OUT = 0.4, 2
-SUSPECT_PASSES, SUSPECT_POINTS = 2, 5
-SMOOTH_SHARE = 0.7  # in place of SUSPECT_SHARE, for a pass whose sudden movements show as jumps
+# the other passes. At most this many passes are then revisited.
+SUSPECT_SHARE, STANDS_OUT, SUSPECT_PASSES = 0.4, 2, 2
+SMOOTH_SHARE = 0.55  # in place of SUSPECT_SHARE, for a pass whose sudden movements show as jumps
+# They are revisited at this many points where it showed. It may have lasted longer, and one place
+# senses only one direction, so this many more are spread over the lit side.
+SUSPECT_POINTS, SPREAD_POINTS = 5, 8
 # Skin this close to the RX is rough in every pass, and a shift of it jumps this many times as far.
 CLOSE_MM, CLOSE_SENSES = 5, 1.7
 CLOSE_READS = 1.4  # and a revisit of it may read this many times too large
+PLAIN_SENSES = 0.5  # an RX with no pattern hears mostly the direct wave, which does not jump
 SUSPECT_JUMPS = 3  # the most that one closing check measures again
 
 
@@ -168,10 +171,12 @@ class Checker:
 
     def suspect_jumps(self, leaving_out: Collection[int]) -> list[Jump]:
         """Return the most unusual jumps in the passes that have not been asked about before."""
-        found = []
+        found, directive = [], [surface.directive for surface in self._surfaces.values()]
+        is_plain = 2 * sum(directive) < len(directive)
+        tolerance_mm = self._suspect_mm * (PLAIN_SENSES if is_plain else 1)
         for tx in self._jumps.keys() - {*leaving_out, *self._jumps_judged}:
             others = [jumps for i, jumps in self._jumps.items() if i != tx]
-            found.append(standing_out(tx, self._jumps[tx], others, self._suspect_mm))
+            found.append(standing_out(tx, self._jumps[tx], others, tolerance_mm))
         suspects = sorted(filter(None, found), reverse=True)[:SUSPECT_JUMPS]
         self._jumps_judged |= {jump.tx for jump in suspects}
         return suspects
@@ -216,13 +221,13 @@ class Checker:
         for tx, one in sorted(self._apparent.items(), key=itemgetter(1), reverse=True):
             others = [other.size_mm for i, other in self._apparent.items() if i != tx]
             usual_mm = statistics.median_low(others or [0])
-            least_mm = SUSPECT_SHARE * protocol.movement_tolerance_mm
-            if tx in self._jumps:
-                least_mm = SMOOTH_SHARE * self._suspect_mm
-            least_mm = max(least_mm, STANDS_OUT * usual_mm)
+            share = SMOOTH_SHARE if tx in self._jumps else SUSPECT_SHARE
+            least_mm = max(share * protocol.movement_tolerance_mm, STANDS_OUT * usual_mm)
             if one.size_mm > least_mm and tx not in doubtful and len(suspects) < SUSPECT_PASSES:
                 apart_deg = np.abs(wrap_deg(protocol.rx_deg[tx] - one.rx_deg))
+                lit = [rx for rx in range(len(apart_deg)) if self.is_lit(tx, rx)]
                 suspects[tx] = set(apart_deg.argsort()[:SUSPECT_POINTS].tolist())
+                suspects[tx] |= {lit[i] for i in spread(len(lit), SPREAD_POINTS)}
         return suspects
 
     def reference_points(self, candidates: Sequence[Index]) -> list[Index]:

@@ -26,13 +26,15 @@ Sweeps = Sequence[Complex] | Complex
 SPAN = 12
 """How many neighbouring sweeps one difference takes."""
 SLOW_RAD = 0.6  # a frequency is used if a step of the RX is at most this much of a wave's phase
-FREQUENCIES = 16  # at most
+FREQUENCIES = 32  # at most
 NOISE_WEIGHT = 10  # a frequency counts half where a jump of 1 mm is this many times the noise power
+NOISE_ERRORS = 2  # standard errors of the noise are taken off a jump's square
 HELD_UP = 1.4  # after a step this many times slower than usual, her breathing is out of step
 # A jump is suspect above this share of the tolerance, which is the path that a shift of twice the
-# tolerance adds in its worst direction. It must also be ABOVE_ALL times the most that another pass
-# shows at that angle, a limit that is held between these multiples of their median.
-LEAST_SHARE, ABOVE_ALL, STANDS_OUT = 0.5, 1.4, (2.3, 6)
+# tolerance adds in its worst direction. It must also be STANDS_OUT times the median of the other
+# passes at that angle, and ABOVE_ALL times their most. That may be a movement too, so ABOVE_NEXT
+# times the next most will do instead.
+LEAST_SHARE, STANDS_OUT, ABOVE_ALL, ABOVE_NEXT = 0.5, 2.3, 1.4, 4
 LEFT_AGAIN = 0.4  # a jump was real if less than this part of it shows when measured again
 
 
@@ -83,7 +85,9 @@ def find_jumps(protocol: Protocol, rx_deg: Real, at_s: Real, s21: Sweeps) -> Jum
     of_noise = noise.noise_in(protocol.sweep, s21[0][None]) * (weights**2).sum(1, keepdims=True)
     left = np.abs((runs @ weights[..., None])[..., 0]) ** 2 - of_noise
     per_mm = k[columns] ** 2 * (np.abs(runs[..., SPAN // 2 - 2 : SPAN // 2 + 2]) ** 2).mean(axis=2)
-    squares = (left / (per_mm + NOISE_WEIGHT * of_noise + TINY)).mean(axis=1)
+    per_mm += NOISE_WEIGHT * of_noise + TINY
+    error = np.sqrt(((of_noise / per_mm) ** 2).mean(axis=1) / len(columns))
+    squares = (left / per_mm).mean(axis=1) - NOISE_ERRORS * error
     pace = np.abs(np.diff(at_s)) / np.diff(rx_deg)
     squares *= sliding_window_view(pace <= HELD_UP * np.median(pace), SPAN - 1).all(axis=1)
     return Jumps(rx_deg, np.sqrt(np.maximum(squares, 0)))
@@ -97,8 +101,11 @@ def standing_out(
     there = there or [np.zeros_like(own.sizes_mm)]
     usual_mm = np.maximum(np.median(there, axis=0), np.median(there))
     # Another turn's sweeps fall at other angles, and may show the same roughness a little aside.
-    most_mm = sliding_window_view(np.pad(np.max(there, axis=0), 2), 5).max(axis=1)
-    limits_mm = np.clip(ABOVE_ALL * most_mm, *(n * usual_mm for n in STANDS_OUT))
+    near_mm = sliding_window_view(np.pad(there, ((1, 0), (2, 2))), 5, axis=1).max(axis=2)
+    next_mm, most_mm = np.sort(near_mm, axis=0)[-2:]
+    limits_mm = np.maximum(
+        np.minimum(ABOVE_ALL * most_mm, ABOVE_NEXT * next_mm), STANDS_OUT * usual_mm
+    )
     times = own.sizes_mm / np.maximum(limits_mm, LEAST_SHARE * tolerance_mm)
     worst = int(times.argmax())
     around_deg = tuple(own.rx_deg[max(worst - 1, 0) : worst + SPAN + 1].tolist())

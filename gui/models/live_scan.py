@@ -167,9 +167,7 @@ class LiveScan:
             case events.PassChecked():
                 self._checked = event
             case events.MendingAhead():
-                # Beyond the budget, flagged passes alone are no loss: the operator can repeat them.
-                passes_left = set(event.passes) - (set() if event.within_budget else self._flagged)
-                self._ahead, self.progress = event if passes_left else None, event.progress
+                self._ahead, self.progress = event if event.passes else None, event.progress
             case events.Mending():
                 self._mending, self._located, self._checked = event.message, None, None
             case events.Retried():

@@ -1,6 +1,7 @@
 """Scans of a breast that moves: through the drivers, and then on many breasts in this process."""
 
 import re
+from contextlib import suppress
 
 import h5py
 import numpy as np
@@ -124,6 +125,24 @@ def test_a_twitch_while_the_backlash_is_measured_spoils_no_backward_turn(rig_up,
 def test_steps_lost_in_the_opening_sweeps_stop_the_scan(rig_up, tiny, exam):
     with pytest.raises(rotascan.ScanError, match=r"slipped by about 1\.0"):
         rig_up(faults=["lost-steps@1"])[1].scan(exam, tiny)
+
+
+@pytest.mark.parametrize("fault", ["lost-steps", "drift"])
+def test_a_fault_of_the_rig_while_a_shift_is_mended_is_found(rig_up, exam, fault):
+    faults = f"patient-shift@{between(1) + 20}:2", f"{fault}@{between(4) + 25}"
+    _, scanner = rig_up(faults=faults, breathing_mm=0.2)
+    heard = []
+    with suppress(rotascan.ScanError):
+        scanner.scan(exam, FOUR, listeners=[heard.append])
+    assert of_type(events.Mending, heard)
+    kind = of_type(events.Flagged, heard)[-1].finding.kind
+    assert kind == fault.replace("lost-steps", "stalled-axis")
+
+
+def test_past_the_budget_a_twitch_is_not_announced_as_the_loss_of_the_scan(rig_up, exam):
+    heard, unmended = [], FOUR.replace(mending_budget=0)
+    scan = rig_up(faults=["patient-twitch@67:2"])[1].scan(exam, unmended, listeners=[heard.append])
+    assert (scan.doubtful_passes, of_type(events.MendingAhead, heard)) == ((1,), [])
 
 
 def test_a_single_frequency_shows_a_shift_within_a_pass_or_says_that_it_cannot(rig_up, exam):

@@ -8,13 +8,14 @@ from benchmarks.modelled_rig import RIG, SWEEP_S, ModelledRig, Patient
 from benchmarks.ring_field import RingField
 from rotascan.acquisition.plan import make_plan
 from rotascan.acquisition.quality.jumps import find_jumps
-from rotascan.protocols.phantom import Breast
+from rotascan.protocols.phantom import Breast, Phantom
 from rotascan.simulators.restless import Shift
 
 PROTOCOL = mending.PROTOCOL.replace(
     sweep=mending.PROTOCOL.sweep.replace(points=16, stop_hz=6e9),
     tx=mending.PROTOCOL.tx.replace(angles_deg=(-4.5, 4.5, 67.5, 76.5)),
 )
+TEN_PASSES = PROTOCOL.replace(tx=mending.PROTOCOL.tx)
 
 
 @pytest.fixture(scope="module")
@@ -70,6 +71,34 @@ def test_a_shift_that_covers_one_stepped_pass_exactly_is_mended(field):
     mending.scan(still, 110, PROTOCOL, "stepped")
     shift = Shift(1.5, still.swept_s[3 + 80] - 0.01, still.swept_s[3 + 159] + 0.01)
     outcome = mending.scan(ModelledRig(field, Patient((shift,)), 0), 110, PROTOCOL, "stepped")
+    assert (outcome.ending, outcome.apart_mm, outcome.again > 0) == ("passed", 0, True)
+
+
+def test_a_shift_that_covers_a_pair_of_turns_exactly_is_mended(field):
+    still = ModelledRig(field, Patient(), 0)
+    assert mending.scan(still, 110, TEN_PASSES, "continuous").seconds < 184
+    turn = make_plan(TEN_PASSES, RIG, "continuous", SWEEP_S).sweeps_per_turn
+    began_s, last_s = (still.swept_s[11 + n] for n in (2 * turn, 4 * turn - 1))
+    rig = ModelledRig(field, Patient((Shift(1.5, began_s - 0.01, last_s + 0.01),)), 0)
+    outcome = mending.scan(rig, 110, TEN_PASSES, "continuous")
+    assert (outcome.ending, outcome.apart_mm, outcome.again > 0) == ("passed", 0, True)
+
+
+@pytest.mark.parametrize(("start_s", "spoilt"), [(33, 2), (120, 8)])
+def test_a_lasting_shift_costs_under_a_tenth_of_a_scan_beyond_its_passes(field, start_s, spoilt):
+    plan = make_plan(TEN_PASSES, RIG, "continuous", SWEEP_S)
+    rig = ModelledRig(field, Patient((Shift(1.5, start_s),)), 0)
+    outcome = mending.scan(rig, 110, TEN_PASSES, "continuous")
+    assert (outcome.ending, outcome.apart_mm, outcome.again) == ("passed", 0, spoilt)
+    assert outcome.seconds < 1.1 * plan.duration_s + plan.seconds[2 : 2 + spoilt].sum()
+
+
+def test_a_millimetre_along_the_skin_is_mended_in_a_faint_cylinder_with_plain_antennas():
+    faint = RingField(
+        Phantom(radius_mm=46, permittivity=4, conductivity_s_per_m=0.1), PROTOCOL.sweep.frequency_hz
+    )
+    rig = ModelledRig(faint, Patient((Shift(-1.1j, 86.2, 99.9),)), 0)
+    outcome = mending.scan(rig, 95, TEN_PASSES, "continuous")
     assert (outcome.ending, outcome.apart_mm, outcome.again > 0) == ("passed", 0, True)
 
 
