@@ -83,6 +83,7 @@ SMOOTH_SHARE = 0.55  # in place of SUSPECT_SHARE, for a pass whose sudden moveme
 # They are revisited at this many points where it showed. It may have lasted longer, and one place
 # senses only one direction, so this many more are spread over the lit side.
 SUSPECT_POINTS, SPREAD_POINTS = 5, 8
+SAME_PLACE_DEG = 15  # what shows this near to where it did before is the breast's shape
 # Skin this close to the RX is rough in every pass, and a shift of it jumps this many times as far.
 CLOSE_MM, CLOSE_SENSES = 5, 1.7
 CLOSE_READS = 1.4  # and a revisit of it may read this many times too large
@@ -119,6 +120,7 @@ class Checker:
         self._surfaces: dict[int, Surface] = {}
         self._jumps: dict[int, Jumps] = {}
         self._jumps_judged: set[int] = set()
+        self._suspected_deg: dict[int, float] = {}
 
     def restart(self) -> None:
         """Note that the next sweep does not follow on from the last."""
@@ -221,9 +223,14 @@ class Checker:
         for tx, one in sorted(self._apparent.items(), key=itemgetter(1), reverse=True):
             others = [other.size_mm for i, other in self._apparent.items() if i != tx]
             usual_mm = statistics.median_low(others or [0])
-            share = SMOOTH_SHARE if tx in self._jumps else SUSPECT_SHARE
-            least_mm = max(share * protocol.movement_tolerance_mm, STANDS_OUT * usual_mm)
-            if one.size_mm > least_mm and tx not in doubtful and len(suspects) < SUSPECT_PASSES:
+            least_mm = SUSPECT_SHARE * protocol.movement_tolerance_mm
+            if tx in self._jumps:
+                least_mm = SMOOTH_SHARE * self._suspect_mm
+            least_mm = max(least_mm, STANDS_OUT * usual_mm)
+            before_deg = self._suspected_deg.get(tx, one.rx_deg + 180)
+            is_new = tx not in doubtful and abs(wrap_deg(one.rx_deg - before_deg)) > SAME_PLACE_DEG
+            if one.size_mm > least_mm and is_new and len(suspects) < SUSPECT_PASSES:
+                self._suspected_deg[tx] = one.rx_deg
                 apart_deg = np.abs(wrap_deg(protocol.rx_deg[tx] - one.rx_deg))
                 lit = [rx for rx in range(len(apart_deg)) if self.is_lit(tx, rx)]
                 suspects[tx] = set(apart_deg.argsort()[:SUSPECT_POINTS].tolist())
@@ -280,7 +287,8 @@ class Checker:
             view = replace(view, tx_mm=tx_mm, rx_mm=position(protocol.rx.radius_mm, rx_deg))
         tolerance_mm = protocol.movement_tolerance_mm
         rx_deg = np.degrees(np.unwrap(np.angle(view.rx_mm)))
-        if self._is_close and (sighted == "still" or np.ptp(rx_deg) < LEAST_ARC_DEG):
+        is_usual = len(points) <= REFERENCE_POINTS and np.ptp(rx_deg) >= LEAST_ARC_DEG
+        if self._is_close and (sighted == "still" or not is_usual):
             tolerance_mm *= CLOSE_READS
         slip_deg = 0.0
         if sighted != "moved" and (ring := self._rings.get(tx)):

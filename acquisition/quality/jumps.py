@@ -35,6 +35,7 @@ HELD_UP = 1.4  # after a step this many times slower than usual, her breathing i
 # passes at that angle, and ABOVE_ALL times their most. That may be a movement too, so ABOVE_NEXT
 # times the next most will do instead.
 LEAST_SHARE, STANDS_OUT, ABOVE_ALL, ABOVE_NEXT = 0.5, 2.3, 1.4, 4
+AT_AN_END = 0.3  # of the least jump: one in the first or last four sweeps shows only in part
 LEFT_AGAIN = 0.4  # a jump was real if less than this part of it shows when measured again
 
 
@@ -106,7 +107,9 @@ def standing_out(
     limits_mm = np.maximum(
         np.minimum(ABOVE_ALL * most_mm, ABOVE_NEXT * next_mm), STANDS_OUT * usual_mm
     )
-    times = own.sizes_mm / np.maximum(limits_mm, LEAST_SHARE * tolerance_mm)
+    least_mm = np.full(len(limits_mm), LEAST_SHARE * tolerance_mm)
+    least_mm[[0, -1]] *= AT_AN_END
+    times = own.sizes_mm / np.maximum(limits_mm, least_mm)
     worst = int(times.argmax())
     around_deg = tuple(own.rx_deg[max(worst - 1, 0) : worst + SPAN + 1].tolist())
     jump = Jump(float(times[worst]), tx, float(own.sizes_mm[worst]), around_deg)

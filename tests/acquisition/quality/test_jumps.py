@@ -84,13 +84,22 @@ def test_a_shift_that_covers_a_pair_of_turns_exactly_is_mended(field):
     assert (outcome.ending, outcome.apart_mm, outcome.again > 0) == ("passed", 0, True)
 
 
-@pytest.mark.parametrize(("start_s", "spoilt"), [(33, 2), (120, 8)])
-def test_a_lasting_shift_costs_under_a_tenth_of_a_scan_beyond_its_passes(field, start_s, spoilt):
+def test_a_shift_in_the_last_three_sweeps_in_the_shadow_is_mended(field):
+    still = ModelledRig(field, Patient(), 0)
+    mending.scan(still, 110, TEN_PASSES, "stepped")
+    start_s = still.swept_s[3 + 6 * 80 - 3] - 0.01
+    rig = ModelledRig(field, Patient((Shift(2.5 + 1.6j, start_s, start_s + 3),)), 0)
+    outcome = mending.scan(rig, 110, TEN_PASSES, "stepped")
+    assert (outcome.ending, outcome.apart_mm, outcome.again) == ("passed", 0, 1)
+
+
+@pytest.mark.parametrize(("start_s", "repeated"), [(33, 2), (105, 7)])
+def test_a_lasting_shift_costs_under_a_tenth_of_a_scan_beyond_its_passes(field, start_s, repeated):
     plan = make_plan(TEN_PASSES, RIG, "continuous", SWEEP_S)
     rig = ModelledRig(field, Patient((Shift(1.5, start_s),)), 0)
     outcome = mending.scan(rig, 110, TEN_PASSES, "continuous")
-    assert (outcome.ending, outcome.apart_mm, outcome.again) == ("passed", 0, spoilt)
-    assert outcome.seconds < 1.1 * plan.duration_s + plan.seconds[2 : 2 + spoilt].sum()
+    assert (outcome.ending, outcome.apart_mm, outcome.again) == ("passed", 0, repeated)
+    assert outcome.seconds < 1.1 * plan.duration_s + plan.seconds[2 : 2 + repeated].sum()
 
 
 def test_a_millimetre_along_the_skin_is_mended_in_a_faint_cylinder_with_plain_antennas():
