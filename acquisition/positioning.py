@@ -1,6 +1,6 @@
 """The position check: is the cup filled, the breast centred, and the patient settled?
 
-The arms start to move only once she lies still, and are at rest whenever advice is given:
+The arms start to move only once she lies still, and are at rest whenever she is asked to move:
 
 1. Watch. With the arms at rest, the analyzer sweeps until the signal is steady.
 2. Look. The RX stops at a few points round the breast, and `quality.placement` locates it. The TX
@@ -122,7 +122,7 @@ class PositionCheck:
         if self._watch:
             self._tell(Positioning(True, placement, turning=True))
             arrived = sweep_at(rest)
-            # Against the sweep from before the look, a movement during the look shows too.
+            # If the look began here, the sweep from before it shows a movement during it too.
             self._stillness.restart(instruments.clock.now(), s21 if rest == there else arrived)
         self._tell(Positioning(True, placement))
         return rest

@@ -11,7 +11,7 @@ from rotascan.acquisition.events import Revisiting
 from rotascan.acquisition.instruments import Instruments
 from rotascan.acquisition.plan import reference_points
 from rotascan.acquisition.poses import Point, indices, nearest_first, nearest_point
-from rotascan.acquisition.quality.checker import Checker
+from rotascan.acquisition.quality.checker import REFERENCE_ARC_DEG, Checker
 from rotascan.acquisition.quality.findings import Finding, show_a_change
 from rotascan.acquisition.quality.jumps import Jump
 from rotascan.acquisition.quality.revisit import Sighted
@@ -35,7 +35,11 @@ class Revisits:
 
     def at_start(self, points: Pass, sighted: Sighted = None) -> list[Finding]:
         """Return what has changed since the first points of a pass were measured."""
-        return self._confirmed(reference_points(self._checker, points), sighted)
+        return self._confirmed(self._first_points(points), sighted)
+
+    def agrees_at_once(self, points: Pass) -> bool:
+        """Return whether a single revisit shows no change at the first points of a pass."""
+        return not self._revisit(self._first_points(points))
 
     def differs(self, points: Pass) -> bool:
         """Return whether a pass has changed on its lit side."""
@@ -72,6 +76,14 @@ class Revisits:
                 break
             spoilt.add(points[0].tx)
         return spoilt
+
+    def _first_points(self, points: Pass) -> list[Point]:
+        first, last = points[0], points[-1]
+        times = self._writer.read_times(first.tx)
+        if times[first.rx] > times[last.rx]:  # a backward turn
+            from_deg = last.pose.rx_deg - REFERENCE_ARC_DEG
+            points = tuple(point for point in points if point.pose.rx_deg > from_deg)
+        return reference_points(self._checker, points)
 
     def _jumped(self, jump: Jump, points: Pass) -> bool:
         """Measure the points around a suspect jump again, and return whether it was a movement."""

@@ -5,8 +5,10 @@ Theory of operation. A round is a run of passes, ended by a closing check.
 - With sightings (`sightings`), a round begins and ends with a few reference sweeps of S21 at the
   same poses. They show a slipped arm, drift or noise, and the sightings name the displaced passes.
 - If the breast has moved between them, or there are none, the oldest pass that is kept is revisited
-  (`revisits`) in their place. If the sightings leave no doubt, that waits until the displaced
-  passes have been measured again, which brings the TX there, and it then ends that round too.
+  (`revisits`) in their place. That is done before any pass is measured again, since a slip can no
+  longer be seen once she has left every pass from before it.
+- If two passes lie between the same sightings and the first shows where she moved, the second is
+  revisited at its start. If that agrees, it is kept.
 - A shift can come just after one sighting and go just before the next, so a pass that disagrees
   with the others (`quality.reciprocity`) is revisited.
 - Where the sightings cannot be relied on, S21 must do. A changed revisit, movement within a pass,
@@ -24,10 +26,11 @@ import numpy as np
 
 from rotascan.acquisition.events import Revisiting
 from rotascan.acquisition.instruments import Instruments
-from rotascan.acquisition.poses import Pose, indices
+from rotascan.acquisition.poses import Point, indices
 from rotascan.acquisition.quality import messages
 from rotascan.acquisition.quality.checker import Checker
 from rotascan.acquisition.quality.findings import Finding, doubted, of_the_rig, show_a_change
+from rotascan.acquisition.quality.revisit import Sighted
 from rotascan.acquisition.revisits import Pass, Revisits
 from rotascan.acquisition.sightings import Displaced, Sightings
 from rotascan.acquisition.stepped import SteppedPasses
@@ -54,8 +57,8 @@ class Rounds:
         self._sightings = sightings
         self._revisits = Revisits(instruments, checker, store, passes)
         self._opening: Complex | None = None
-        self._oldest_is_due = False
-        """Whether the last closing check left the revisit of the oldest pass to the next."""
+        self._opening_points: list[Point] = []
+        self._opening_sighting = 0
 
     def join(self, leaving_out: Collection[int]) -> Outcome:
         """Open the first round, and check the stored passes before a run adds to them.
@@ -67,7 +70,7 @@ class Rounds:
         stored = self._stored(leaving_out)
         for points in stored.values():
             self._recall(points)
-        findings, displaced = self._displaced(stored, agreed=False, compare=False)
+        findings, displaced = self._displaced(stored, agreed=False, closing=False)
         if stored and displaced.passes >= stored.keys():
             findings = self._revisits.at_start(stored[self._by_age(stored)[0]], "moved")
             findings = [finding for finding in findings if finding.kind != "movement"]
@@ -77,44 +80,19 @@ class Rounds:
             displaced = replace(displaced, passes=displaced.passes | spoilt)
         return findings, displaced
 
-    def way_to_close(self, tx_deg: float) -> list[Pose]:
-        """Return the poses of any sighting after the last pass, and then the closing check's first.
-
-        If she has left the oldest pass, the check is made on the way back to it.
-        """
-        stored, near_deg = self._stored(), tx_deg
-        if self._oldest_is_due:
-            oldest = stored[self._by_age(stored)[0]][0].pose
-            return [*self._plan.sighting_poses(tx_deg, oldest.tx_deg), oldest]
-        if stored and (tx := next(iter(stored))) in self._sightings.surely_displaced().passes:
-            near_deg = stored[tx][0].pose.tx_deg
-        return [point.pose for point in self._plan.reference_points(near_deg)[:1]]
-
     def close(self) -> Outcome:
         """End a round. Its closing reference sweeps also open the next one."""
         self._emit(Revisiting())
-        stored, sightings = self._stored(), self._sightings
-        due, self._oldest_is_due = self._oldest_is_due, False
-        oldest = self._by_age(stored)[0]
-        if self._opening is None:
-            return self._conclude(stored, agreed=False)
-        if due and not (
-            sightings.moved_since(self._opening_sighting)
-            or self._revisits.at_start(stored[oldest], "still")
-        ):
-            return self._conclude(stored, agreed=True)
+        stored = self._stored()
         moved, findings = self._compare_references(stored)
         if of_the_rig(findings):
             return of_the_rig(findings), Displaced()
-        seen, sure = sightings.surely_displaced(), sightings.reflections.has_scale
-        if moved and sure and set() < seen.passes < stored.keys():
-            self._oldest_is_due = True
-            return [], seen
-        outcome = self._conclude(stored, agreed=not (moved or findings or due))
+        rig, displaced = self._displaced(stored, agreed=not (moved or findings), closing=True)
         # If the oldest pass has not changed too, she only twitched during the opening sweeps.
-        if findings and sure and oldest in outcome[1].passes:
-            return [messages.changed_without_her(tuple(sorted(stored)))], Displaced()
-        return outcome
+        has_scale = self._sightings.reflections.has_scale
+        if findings and has_scale and self._by_age(stored)[0] in displaced.passes:
+            rig = [messages.changed_without_her(tuple(sorted(stored)))]
+        return (rig, Displaced()) if rig else ([], self._and_moved_within(stored, displaced))
 
     def _open(self) -> None:
         """Take the reference sweeps and the sighting with which a round begins, if it has any."""
@@ -126,13 +104,13 @@ class Rounds:
             self._sightings.add([wide, self._sightings.reflection(points[-1].pose)])
 
     def _compare_references(self, stored: dict[int, Pass]) -> tuple[bool, list[Finding]]:
-        """Open anew. Return whether she has moved since the last opening, and what else changed."""
-        first, points, opening = self._opening_sighting, self._opening_points, self._opening
-        sightings = self._sightings
+        """Open anew. Return whether she may have moved since the last opening, and what changed."""
+        if (opening := self._opening) is None:
+            return True, []
+        first, points, sightings = self._opening_sighting, self._opening_points, self._sightings
         self._open()
         if (seen := sightings.displaced(stored)) and seen.passes >= stored.keys():
             self._open()  # she has only just moved, perhaps halfway through, and may be back by now
-        assert opening is not None
         assert self._opening is not None
         moved = sightings.moved_since(first)
         compare = partial(
@@ -153,29 +131,26 @@ class Rounds:
             findings = compare(self._passes.check_sweeps(points))
         return moved, findings
 
-    def _conclude(self, stored: dict[int, Pass], agreed: bool) -> Outcome:
-        """Find the displaced passes, and those in which the breast moved unnoticed."""
-        findings, displaced = self._displaced(stored, agreed, compare=True)
-        if findings:
-            return findings, displaced
-        doubtful = doubted(self._writer.findings)
-        gone = displaced.passes | self._revisits.moved_within(stored, displaced.passes | doubtful)
-        moving = (gone - displaced.passes) | doubted(self._writer.findings, {"movement"})
+    def _and_moved_within(self, stored: dict[int, Pass], displaced: Displaced) -> Displaced:
+        """Add the passes in which she moved unnoticed and, with no sightings, their neighbours."""
+        leaving_out = displaced.passes | doubted(self._writer.findings)
+        unnoticed = self._revisits.moved_within(stored, leaving_out)
+        gone = displaced.passes | unnoticed
+        moving = unnoticed | doubted(self._writer.findings, {"movement"})
         sighted = self._sightings.displaced(stored) is not None
         beside = () if sighted else self._sightings.and_next_to(moving) - gone - moving
-        return [], Displaced(gone, displaced.shift_mm, beside=frozenset(beside))
+        return Displaced(gone, displaced.shift_mm, beside=frozenset(beside))
 
-    def _displaced(self, stored: dict[int, Pass], agreed: bool, compare: bool) -> Outcome:
-        """Find the passes that she has left. Unless `agreed`, revisit the oldest of the rest.
-
-        With `compare`, the rest are compared with each other too.
-        """
+    def _displaced(self, stored: dict[int, Pass], agreed: bool, closing: bool) -> Outcome:
+        """Find the passes that she has left. Unless `agreed`, revisit the oldest of the rest."""
+        spared = self._spare_second_passes(stored)
         seen, sure = self._seen_elsewhere(stored)
         rest = {tx: points for tx, points in stored.items() if tx not in seen.passes}
         changed: set[int] = set()
         shift_mm = seen.shift_mm
         for tx in [] if agreed else self._by_age(rest):
-            findings = self._revisits.at_start(rest[tx], "still" if sure else None)
+            sighted: Sighted = "still" if sure else None
+            findings = [] if tx in spared else self._revisits.at_start(rest[tx], sighted)
             if of_the_rig(findings):
                 return of_the_rig(findings), Displaced()
             if findings:
@@ -185,9 +160,23 @@ class Rounds:
                 break
         suspected = changed or doubted(self._writer.findings, {"movement"})
         every = bool(suspected) and not (sure or seen.passes)
-        if every or compare:
+        if every or closing:
             changed |= self._changed(rest, changed, every, sure)
         return [], Displaced(seen.passes | changed, shift_mm)
+
+    def _spare_second_passes(self, stored: dict[int, Pass]) -> set[int]:
+        """Clear the passes that began after she came to her place, though no sighting shows it."""
+        spared, moving = set(), doubted(self._writer.findings, {"movement"})
+        for first, second in self._sightings.arrivals():
+            if (
+                second in stored.keys() - doubted(self._writer.findings)
+                and (first in moving or self._checker.jump_in(first))
+                and not self._checker.jump_in(second)
+                and self._revisits.agrees_at_once(stored[second])
+            ):
+                self._sightings.count_as_arrived(second)
+                spared.add(second)
+        return spared
 
     def _seen_elsewhere(self, stored: dict[int, Pass]) -> tuple[Displaced, bool]:
         """Return the passes that the sightings show displaced, and whether they have a scale.

@@ -61,6 +61,10 @@ from rotascan.protocols.errors import RotascanError
 _ENDS_THE_SCAN = {"no-signal", "overload", "repeated-trace", "stalled-axis", "empty-cup", "shift"}
 
 
+class _PutOffError(Exception):
+    """Leaves a pass unmeasured until after the next closing check."""
+
+
 class Sequencer:
     """Measures whatever a scan file lacks, and sets the file's final status."""
 
@@ -94,7 +98,9 @@ class Sequencer:
             instruments, self._checker, self._store, self._passes, self._sightings
         )
         self._mended_s = 0.0
-        self._foreseen: set[int] = set()
+        self._foreseen: dict[int, bool] = {}
+        """The passes last announced for mending, and whether the budget covered them."""
+        self._put_off: set[int] = set()
         self._joined = False
         steps.report = self._report
         steps.retries_left += plan.sweeps // 20  # a longer scan may meet more transient faults
@@ -147,19 +153,23 @@ class Sequencer:
             if asked := self._repeats.waiting:
                 self._answer(asked)
             if unfinished := self._unfinished():
-                self._measure_pass(*unfinished[:2])
-            elif not self._close_and_mend() and self._repeats.close_if_none_waits():
+                with suppress(_PutOffError):
+                    self._measure_pass(*unfinished[:2])
+                continue
+            self._put_off.clear()
+            self._close_and_mend()
+            if not self._unfinished() and self._repeats.close_if_none_waits():
                 return
 
     def _measure_pass(self, points: tuple[Point, ...], following: tuple[Point, ...] = ()) -> None:
         tx, tx_deg, sightings = points[0].tx, points[0].pose.tx_deg, self._sightings
 
-        def way_on(urgent: bool = False) -> list[Pose]:
+        def way_on() -> list[Pose]:
             """Return the poses of any sighting, and then the first pose of what comes next."""
             if not following:
-                return self._rounds.way_to_close(tx_deg)
+                return [point.pose for point in self._plan.reference_points(tx_deg)[:1]]
             start = self._passes.first_pose(following)
-            return [*sightings.on_the_way(tx_deg, start, urgent), start]
+            return [*sightings.on_the_way(tx_deg, start), start]
 
         def onward() -> Pose | None:
             way[:] = way or way_on()
@@ -172,20 +182,20 @@ class Sequencer:
         self._writer.mark_checked(tx)
         if (moved_mm := self._checker.moved_within_mm(tx)) is not None:
             self._emit(PassChecked(tx, moved_mm))
-        if findings and len(way) == 1:  # a sighting now may save the next pass
-            way = way_on(urgent=True)
         sightings.take(way[:-1])
         if following:
             moving = doubted(self._writer.findings, {"movement"})
-            self._foresee(sightings.surely_displaced(), moving)
+            seen = sightings.displaced(sightings.order)
+            self._foresee(seen if seen and seen.certain else Displaced(), moving)
 
     def _moved_in_turn(self, points: tuple[Point, ...], timely: bool) -> bool:
         """Sight the breast after a turn that failed, and return whether it has moved.
 
-        If the turn was `timely`, she spoilt it, even if she is back by now.
+        If the turn was `timely`, she spoilt it, even if she is back by now. If she moved in a
+        backward turn, that is put off: it can then be the way back for the turn before it again.
         """
         tx, tx_deg, sightings = points[0].tx, points[0].pose.tx_deg, self._sightings
-        before = len(sightings.reflections) - 1
+        before, backward = len(sightings.reflections) - 1, self._instruments.rx_from_above
         sightings.take(self._plan.sighting_poses(tx_deg, tx_deg))
         moved = sightings.moved_since(before)
         if timely and not moved and (earlier := sightings.partners([tx]) - {tx}):
@@ -194,16 +204,19 @@ class Sequencer:
         if not (moved and self._afford(self._seconds([tx]))):
             return False
         self._report("retry", f"The breast moved in pass {tx + 1}. It is measured again.")
+        if backward and sightings.order:
+            self._put_off.add(tx)
+            raise _PutOffError
         return True
 
-    def _close_and_mend(self) -> bool:
-        """Run the closing check. Return whether it leaves passes to be measured again."""
+    def _close_and_mend(self) -> None:
+        """Run the closing check, and set aside the passes that it shows must be measured again."""
         findings, displaced = self._rounds.close()
         self._flag(findings, ending={"stalled-axis"})
         self._foresee(Displaced(), set())
         moving = doubted(self._writer.findings, {"movement"})
         if findings or not (passes := displaced.passes | displaced.beside | moving):
-            return False
+            return
         # No check sees a movement in the last sweeps of a turn, so one that was found may have
         # begun or ended in the turn next to it.
         if self._store.plan.motion == "continuous":
@@ -211,7 +224,7 @@ class Sequencer:
         if self._afford(self._seconds(passes) + self._plan.closing_check_s):
             self._announce_mending(passes, displaced.shift_mm)
             self._supersede(passes)
-            return True
+            return
         oldest = min(self._sightings.order, key=moving.__contains__)
         if oldest in displaced.passes - moving:
             raise FindingError(messages.moved_and_stayed(displaced.shift_mm))
@@ -219,7 +232,6 @@ class Sequencer:
             self._note(messages.lay_elsewhere(elsewhere))
         if beside := passes - displaced.passes - moving:
             self._note(messages.moved_beside(beside))
-        return False
 
     def _foresee(self, seen: Displaced, moving: set[int]) -> None:
         """Announce which passes the closing check will have measured again, if that has changed."""
@@ -227,8 +239,8 @@ class Sequencer:
         extra_s = self._seconds(passes) + self._plan.closing_check_s
         if not (affordable := self._can_afford(extra_s)):
             passes -= moving  # these stay flagged, and the operator can repeat them
-        if passes != self._foreseen:
-            message, self._foreseen, self._store.foreseen_s = "", passes, 0
+        if (foreseen := dict.fromkeys(passes, affordable)) != self._foreseen:
+            message, self._foreseen, self._store.foreseen_s = "", foreseen, 0
             if passes and affordable:
                 message = messages.mending(passes, shift_mm, extra_s, "at the end")
                 self._store.foreseen_s = extra_s
@@ -260,7 +272,8 @@ class Sequencer:
     def _unfinished(self) -> list[tuple[Point, ...]]:
         """Return the passes still to be measured, in order. One that was begun comes first."""
         writer = self._writer
-        passes = (points for points in self._plan.passes if not writer.is_checked(points[0].tx))
+        due = (points for points in self._plan.passes if points[0].tx not in self._put_off)
+        passes = (points for points in due if not writer.is_checked(points[0].tx))
         in_order = nearest_first(passes, self._instruments.target)
         return sorted(in_order, key=lambda points: not writer.acquired[points[0].tx].any())
 

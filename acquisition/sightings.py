@@ -77,9 +77,9 @@ class Sightings:
         self._spans[tx] = range(first, count + 1)
         self._passes_since += 1
 
-    def on_the_way(self, tx_deg: float, then: Pose, urgent: bool = False) -> list[Pose]:
+    def on_the_way(self, tx_deg: float, then: Pose) -> list[Pose]:
         """Return where to sight between the pass at `tx_deg` and `then`, if that is due."""
-        due = urgent or self._plan.sights_before(then, self._passes_since)
+        due = self._plan.sights_before(then, self._passes_since)
         return self._plan.sighting_poses(tx_deg, then.tx_deg) if due else []
 
     def take(self, poses: list[Pose], then: Pose | None = None) -> None:
@@ -115,10 +115,21 @@ class Sightings:
         certain = returned or self.reflections.clearly_differ([*seen, *agreeing])
         return Displaced(elsewhere, max(sizes_mm, default=None), certain)
 
-    def surely_displaced(self) -> Displaced:
-        """Return the stored passes that were taken elsewhere, if the sightings leave no doubt."""
-        seen = self.displaced(self.order)
-        return seen if seen and seen.certain else Displaced()
+    def arrivals(self) -> list[tuple[int, int]]:
+        """Return the pairs of passes in a row that began elsewhere, and ended where she is now."""
+        seen, agreeing = self.displaced(self.order), self.reflections.agreeing()
+        if not (seen and seen.certain and agreeing and self.reflections.has_scale):
+            return []
+        return [
+            (first, second)
+            for first, second in itertools.pairwise(self.order)
+            if self.partners([first]) == {first, second}
+            and set(self._spans[first]) - agreeing == {self._spans[first].start}
+        ]
+
+    def count_as_arrived(self, tx: int) -> None:
+        """Judge a pass by the sighting after it alone, for the rest of this run."""
+        self._spans[tx] = self._spans[tx][1:]
 
     def reflection(self, pose: Pose, then: Pose | None = None) -> Complex:
         """Measure and store S22 at a pose, taking a damaged or repeated trace again."""

@@ -83,6 +83,9 @@ SMOOTH_SHARE = 0.55  # in place of SUSPECT_SHARE, for a pass whose sudden moveme
 # They are revisited at this many points where it showed. It may have lasted longer, and one place
 # senses only one direction, so this many more are spread over the lit side.
 SUSPECT_POINTS, SPREAD_POINTS = 5, 8
+# Past this many times the others, breathing is not the cause. A revisit then allows only this share
+# of the tolerance, since a movement along the skin shows little.
+STANDS_ALONE, ONE_DIRECTION = 10, 0.4
 SAME_PLACE_DEG = 15  # what shows this near to where it did before is the breast's shape
 # Skin this close to the RX is rough in every pass, and a shift of it jumps this many times as far.
 CLOSE_MM, CLOSE_SENSES = 5, 1.7
@@ -171,14 +174,19 @@ class Checker:
         if not self._replayed and (jumps := find_jumps(self._protocol, rx_deg, at_s, s21)):
             self._jumps[tx] = jumps
 
-    def suspect_jumps(self, leaving_out: Collection[int]) -> list[Jump]:
-        """Return the most unusual jumps in the passes that have not been asked about before."""
-        found, directive = [], [surface.directive for surface in self._surfaces.values()]
+    def jump_in(self, tx: int) -> Jump | None:
+        """Return a pass's most unusual jump, if it is suspect."""
+        if tx not in self._jumps:
+            return None
+        directive = [surface.directive for surface in self._surfaces.values()]
         is_plain = 2 * sum(directive) < len(directive)
         tolerance_mm = self._suspect_mm * (PLAIN_SENSES if is_plain else 1)
-        for tx in self._jumps.keys() - {*leaving_out, *self._jumps_judged}:
-            others = [jumps for i, jumps in self._jumps.items() if i != tx]
-            found.append(standing_out(tx, self._jumps[tx], others, tolerance_mm))
+        others = [jumps for i, jumps in self._jumps.items() if i != tx]
+        return standing_out(tx, self._jumps[tx], others, tolerance_mm)
+
+    def suspect_jumps(self, leaving_out: Collection[int]) -> list[Jump]:
+        """Return the most unusual jumps in the passes that have not been asked about before."""
+        found = map(self.jump_in, self._jumps.keys() - {*leaving_out, *self._jumps_judged})
         suspects = sorted(filter(None, found), reverse=True)[:SUSPECT_JUMPS]
         self._jumps_judged |= {jump.tx for jump in suspects}
         return suspects
@@ -221,15 +229,13 @@ class Checker:
             self.check_pass(tx, read_pass)
         suspects: dict[int, set[int]] = {}
         for tx, one in sorted(self._apparent.items(), key=itemgetter(1), reverse=True):
-            others = [other.size_mm for i, other in self._apparent.items() if i != tx]
-            usual_mm = statistics.median_low(others or [0])
             least_mm = SUSPECT_SHARE * protocol.movement_tolerance_mm
             if tx in self._jumps:
                 least_mm = SMOOTH_SHARE * self._suspect_mm
-            least_mm = max(least_mm, STANDS_OUT * usual_mm)
             before_deg = self._suspected_deg.get(tx, one.rx_deg + 180)
             is_new = tx not in doubtful and abs(wrap_deg(one.rx_deg - before_deg)) > SAME_PLACE_DEG
-            if one.size_mm > least_mm and is_new and len(suspects) < SUSPECT_PASSES:
+            is_large = one.size_mm > least_mm and self._stands_out(tx, STANDS_OUT)
+            if is_large and is_new and len(suspects) < SUSPECT_PASSES:
                 self._suspected_deg[tx] = one.rx_deg
                 apart_deg = np.abs(wrap_deg(protocol.rx_deg[tx] - one.rx_deg))
                 lit = [rx for rx in range(len(apart_deg)) if self.is_lit(tx, rx)]
@@ -290,6 +296,8 @@ class Checker:
         is_usual = len(points) <= REFERENCE_POINTS and np.ptp(rx_deg) >= LEAST_ARC_DEG
         if self._is_close and (sighted == "still" or not is_usual):
             tolerance_mm *= CLOSE_READS
+        if len(points) > REFERENCE_POINTS and self._stands_out(tx, STANDS_ALONE):
+            tolerance_mm *= ONE_DIRECTION
         slip_deg = 0.0
         if sighted != "moved" and (ring := self._rings.get(tx)):
             moved = (fresh - stored)[:, usable_columns(protocol, PASS_FREQUENCIES)] / ring.scale
@@ -316,6 +324,12 @@ class Checker:
         within = from_tx_deg[: facing + 1] <= from_tx_deg[facing] + REFERENCE_ARC_DEG
         first = facing + 1 - int(np.cumprod(within[::-1]).sum())
         return self.reference_points(points[first:])
+
+    def _stands_out(self, tx: int, times: float) -> bool:
+        """Whether a pass's apparent movement is over this many times the median of the others."""
+        others = [other.size_mm for i, other in self._apparent.items() if i != tx] or [0]
+        own_mm = self._apparent[tx].size_mm if tx in self._apparent else 0
+        return own_mm > times * statistics.median_low(others)
 
     def _neighbours(self, tx: int) -> list[int]:
         """The passes on either side by angle, one of which was measured just before."""
