@@ -160,7 +160,8 @@ class Rounds:
                 break
         suspected = changed or doubted(self._writer.findings, {"movement"})
         every = bool(suspected) and not (sure or seen.passes)
-        if every or closing:
+        # A few passes are poor evidence against each other. The next closing check will have all.
+        if every or (closing and (changed or not seen.passes)):
             changed |= self._changed(rest, changed, every, sure)
         return [], Displaced(seen.passes | changed, shift_mm)
 

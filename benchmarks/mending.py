@@ -192,8 +192,9 @@ def report(what, name, motion, trials):
         both = np.array([o.overheads for o in last if o.again and o.ending == "passed"]).T
         for which, shares in zip(("repeated", "spoilt"), both, strict=True):
             print(
-                f"{'':27} beyond the {which} passes: mean {shares.mean():.1%}, most "
-                f"{shares.max():.1%}; {sum(shares > MOST_OVERHEAD)} of {len(shares)} over 15%"
+                f"{'':27} beyond the {which} passes: mean {shares.mean():.1%}, median "
+                f"{np.median(shares):.1%}, most {shares.max():.1%}; "
+                f"{sum(shares > MOST_OVERHEAD)} of {len(shares)} over 15%"
             )
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import rotascan
+from benchmarks import fault_campaign
 from rotascan import events
 
 QUICK = rotascan.load_protocol("quick")
@@ -193,6 +194,14 @@ def test_a_resume_finds_a_twitch_in_the_turns_of_the_first_run(rig_up, exam, ste
     assert rotascan.open_scan(job.path).log[0].kind == "aborted"
     scan = scanner.resume(job.path)
     assert (scan.verdict, superseded(scan)) == ("passed", [0, 1])
+
+
+def test_a_twitch_along_the_skin_in_the_last_sweep_before_a_resume_is_mended():
+    trial = fault_campaign.Trial(
+        94418, faults=("patient-twitch@33",), interruptions=(("abort", 31),)
+    )
+    result = fault_campaign.run(trial)
+    assert (result.endings[-1], result.violations) == ("passed", [])
 
 
 def test_a_damaged_reflection_is_found_and_an_export_keeps_the_rest(rig_up, tiny, exam, tmp_path):

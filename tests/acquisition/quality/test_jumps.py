@@ -93,13 +93,28 @@ def test_a_shift_in_the_last_three_sweeps_in_the_shadow_is_mended(field):
     assert (outcome.ending, outcome.apart_mm, outcome.again) == ("passed", 0, 1)
 
 
-@pytest.mark.parametrize(("start_s", "repeated"), [(33, 2), (105, 7)])
-def test_a_lasting_shift_costs_under_a_tenth_of_a_scan_beyond_its_passes(field, start_s, repeated):
+@pytest.mark.parametrize("step_mm", [1.1, 4], ids=["unnoticed in the turn", "spoils the turn"])
+@pytest.mark.parametrize("spoilt", [5, 6], ids=["forward turn", "backward turn"])
+def test_a_lasting_shift_costs_little_beyond_the_passes_before_it(field, step_mm, spoilt):
+    still = ModelledRig(field, Patient(), 0)
+    still_s = mending.scan(still, 110, TEN_PASSES, "continuous").seconds
     plan = make_plan(TEN_PASSES, RIG, "continuous", SWEEP_S)
-    rig = ModelledRig(field, Patient((Shift(1.5, start_s),)), 0)
+    start_s = still.swept_s[11 + round((spoilt - 0.5) * plan.sweeps_per_turn)]
+    rig = ModelledRig(field, Patient((Shift(step_mm, start_s),)), 0)
     outcome = mending.scan(rig, 110, TEN_PASSES, "continuous")
-    assert (outcome.ending, outcome.apart_mm, outcome.again) == ("passed", 0, repeated)
-    assert outcome.seconds < 1.1 * plan.duration_s + plan.seconds[2 : 2 + repeated].sum()
+    assert (outcome.ending, outcome.apart_mm, outcome.again) == ("passed", 0, spoilt)
+    assert outcome.seconds < 1.15 * still_s + spoilt * plan.seconds[2:].sum() / 8
+
+
+def test_a_second_shift_does_not_hide_an_arm_that_slipped_after_the_first(field):
+    class Slipping(ModelledRig):
+        def _angles(self, times):
+            tx_deg, rx_deg = super()._angles(times)
+            return tx_deg, rx_deg + (self.now() > 380)
+
+    rig = Slipping(field, Patient((Shift(2, 170), Shift(2j, 590))), 0)
+    outcome = mending.scan(rig, 110, TEN_PASSES, "stepped")
+    assert (outcome.ending, "slipped" in outcome.messages[-1]) == ("failed", True)
 
 
 def test_a_millimetre_along_the_skin_is_mended_in_a_faint_cylinder_with_plain_antennas():
