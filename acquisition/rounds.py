@@ -172,7 +172,7 @@ class Rounds:
             if (
                 second in stored.keys() - doubted(self._writer.findings)
                 and (first in moving or self._checker.jump_in(first))
-                and not self._checker.jump_in(second)
+                and self._checker.looks_still(second)
                 and self._revisits.agrees_at_once(stored[second])
             ):
                 self._sightings.count_as_arrived(second)

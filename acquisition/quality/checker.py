@@ -184,6 +184,10 @@ class Checker:
         others = [jumps for i, jumps in self._jumps.items() if i != tx]
         return standing_out(tx, self._jumps[tx], others, tolerance_mm)
 
+    def looks_still(self, tx: int) -> bool:
+        """Return whether a pass stands out from the rest by neither a jump nor its movement."""
+        return not (self.jump_in(tx) or self._stands_out(tx, STANDS_OUT))
+
     def suspect_jumps(self, leaving_out: Collection[int]) -> list[Jump]:
         """Return the most unusual jumps in the passes that have not been asked about before."""
         found = map(self.jump_in, self._jumps.keys() - {*leaving_out, *self._jumps_judged})
