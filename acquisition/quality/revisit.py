@@ -56,6 +56,7 @@ STAY = np.zeros(1, dtype=np.complex128)  # the moves to ask of the model for a b
 OVERRULING = 1.5
 # Unless they do, a slip or a drift must leave less than this of a change, or it may be a shift.
 RIG_LEAVES = 0.1
+LARGE_DRIFT = 0.3  # of the signal. It dwarfs a breath, so it may leave only CERTAIN
 # A shift and a slip together must leave less than this of a change, and less than this part of what
 # either leaves alone. Breathing can pass for a smaller slip than this.
 BOTH_LEAVE, BOTH_GAIN, BOTH_SLIP_DEG = 0.01, 0.1, 0.7
@@ -121,7 +122,9 @@ def find_change(
             if rival.cause == "shift" and rival_left < CONVINCING and rival.size > limits["shift"]:
                 return rival
     of_the_rig = best.cause in ("slip", "drift")
-    convincing = RIG_LEAVES if of_the_rig and surfaces and sighted != "still" else CONVINCING
+    convincing = CONVINCING
+    if of_the_rig and surfaces and sighted != "still":
+        convincing = CERTAIN if best.cause == "drift" and best.size > LARGE_DRIFT else RIG_LEAVES
     if (beyond and left < convincing) or (well_seen and left < CERTAIN):
         return best if best.size > limits[best.cause] else None
     # Near the ring, a model that fits poorly can put any change down to a small move. But a move

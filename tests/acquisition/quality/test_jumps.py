@@ -131,6 +131,11 @@ def near_the_ring():
     return RingField(Breast(seed=5, density=0, cup_mm=134), PROTOCOL.sweep.frequency_hz)
 
 
+def test_with_s21_alone_a_shift_next_to_the_ring_is_not_taken_for_a_drift():
+    (outcome,) = mending.trial("shifts", 8003, has_s22=False)
+    assert (outcome.ending, outcome.apart_mm) == ("passed", 0)
+
+
 def test_the_campaigns_judge_convicts_a_scan_of_two_places(field):
     lax = PROTOCOL.replace(movement_tolerance_mm=20)
     rig = ModelledRig(field, Patient((Shift(2, 100),)), seed=0)
