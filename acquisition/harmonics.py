@@ -38,6 +38,15 @@ def _basis(angle_deg: Real, order: int) -> Complex:
     return np.exp(1j * np.radians(angle_deg)[:, None] * np.arange(-order, order + 1))
 
 
+def _fitting(angle_deg: Real, order: int) -> Complex:
+    """Return the matrix that takes values at these angles to their least-squares harmonics.
+
+    Even steps make most singular values equal, and LAPACK's SVD then sometimes fails to converge.
+    """
+    q, r = np.linalg.qr(_basis(angle_deg, order))
+    return np.asarray(np.linalg.solve(r, q.conj().T))
+
+
 @dataclass(frozen=True, eq=False)
 class RingField:
     """The field around the RX ring, as a Fourier series in angle for each frequency."""
@@ -61,7 +70,7 @@ class RingField:
 
 def fit_ring(start_deg: Real, lag_deg: Real, s21: Complex, order: int) -> RingField:
     """Fit a field to sweeps, where `s21[i, f]` was sampled at `start_deg[i] + lag_deg[f]`."""
-    return RingField(np.linalg.pinv(_basis(start_deg, order)) @ s21).turned(lag_deg)
+    return RingField(_fitting(start_deg, order) @ s21).turned(lag_deg)
 
 
 def noise_gain(start_deg: Real, order: int, errors: Real | float = 1.0) -> float:
@@ -72,9 +81,7 @@ def noise_gain(start_deg: Real, order: int, errors: Real | float = 1.0) -> float
     if len(start_deg) <= 2 * order + 1:
         return math.inf
     everywhere = _basis(np.arange(0, 360, 90 / order), order)
-    return float(
-        np.linalg.norm(everywhere @ np.linalg.pinv(_basis(start_deg, order)) * errors, axis=1).max()
-    )
+    return float(np.linalg.norm(everywhere @ _fitting(start_deg, order) * errors, axis=1).max())
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,7 +148,8 @@ def misfit(start_deg: Real, s21: Complex, frequency_hz: Real, radius_mm: float) 
         spare += free
         stray = _stray_deg(residual, unfitted.diagonal().real, slope, free // 2)
         stray_deg = np.maximum(stray_deg, stray)
-    explained = float(along @ np.linalg.lstsq(response, along, rcond=1e-6)[0])
+    ridge = (1e-6 * response.max() + 1e-30) * np.eye(len(along))
+    explained = float(along @ np.linalg.solve(response + ridge, along))
     variance = max(spare - explained, 1e-6) / max(spare - len(along), 1)
     return Misfit(along, response, variance, stray_deg)
 

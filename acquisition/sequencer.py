@@ -192,7 +192,8 @@ class Sequencer:
         """Sight the breast after a turn that failed, and return whether it has moved.
 
         If the turn was `timely`, she spoilt it, even if she is back by now. If she moved in a
-        backward turn, that is put off: it can then be the way back for the turn before it again.
+        backward turn, its pass is put off. The forward turn before it must be made again too, and
+        the two are quickest together.
         """
         tx, tx_deg, sightings = points[0].tx, points[0].pose.tx_deg, self._sightings
         before, backward = len(sightings.reflections) - 1, self._instruments.rx_from_above

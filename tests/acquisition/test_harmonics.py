@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -39,3 +41,11 @@ def test_a_sweep_that_paused_near_its_end_is_told_from_a_late_reply(ring, row):
     s21[row, -2:] = ring(START_DEG[[row]] + 0.3)[0, -2:]
     stray_deg = harmonics.misfit(START_DEG, s21, FREQUENCY_HZ, 70).stray_deg
     assert stray_deg[row] == stray_deg.max() == pytest.approx(0.3, rel=0.1)
+
+
+def test_evenly_spaced_angles_that_defeat_an_svd_are_fitted():
+    angle_deg = np.loadtxt(Path(__file__).parents[1] / "data" / "even-angles.txt")
+    wave = np.exp(18j * np.radians(angle_deg))[:, None]
+    field = harmonics.fit_ring(angle_deg, np.zeros(1), wave, order=18)
+    assert field.at(np.array([5.0])) == pytest.approx(np.array([[1j]]))
+    assert harmonics.noise_gain(angle_deg, 18) < 1.1
