@@ -25,6 +25,7 @@ from rotascan.protocols.rig import Axis
 
 _MAX_LATENCY_S = 0.25
 _MAX_UNEXPLAINED_DEG = 0.05  # chosen on the simulator: twice what a breath leaves
+_MAX_MISMATCH_DEG = 0.12  # likewise, three times what it leaves between the turn and the gauge
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +86,9 @@ def find_offsets(fit: Fit, rest: AtRest, axis: Axis, checker: Checker) -> Offset
         raise PoorTimingError("the breast moved while the backlash was measured")
     checker.fit_breast(rest.anchors[0].tx, lambda rx_deg: fit.field.at(rx_deg - below_deg))
     fitted = fit.field.at(anchor_deg - below_deg)
-    if show_a_change(checker.check_revisit(indices(rest.anchors), rest.s21, fitted)):
+    # A shift that the anchors hardly sense would still pass for latency at the gauge.
+    off_deg = harmonics.unexplained_deg(fit.field, gauge_deg[[0, 0]], fitted[-1], rest.from_below)
+    findings = checker.check_revisit(indices(rest.anchors), rest.s21, fitted)
+    if off_deg > _MAX_MISMATCH_DEG or show_a_change(findings):
         raise PoorTimingError("the turn did not match the sweeps taken at rest before it")
     return Offsets(below_deg / fit.velocity_deg_per_s, backlash_deg, fit.quickest_s)

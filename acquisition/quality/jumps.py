@@ -36,6 +36,7 @@ HELD_UP = 1.4  # after a step this many times slower than usual, her breathing i
 # times the next most will do instead.
 LEAST_SHARE, STANDS_OUT, ABOVE_ALL, ABOVE_NEXT = 0.5, 2.3, 1.4, 4
 AT_AN_END = 0.3  # of the least jump: one in the first or last four sweeps shows only in part
+SMALLEST_MM = 0.1  # but a coarse ring round a still breast shows up to 0.06 mm
 LEFT_AGAIN = 0.4  # a jump was real if less than this part of it shows when measured again
 
 
@@ -108,7 +109,7 @@ def standing_out(
         np.minimum(ABOVE_ALL * most_mm, ABOVE_NEXT * next_mm), STANDS_OUT * usual_mm
     )
     least_mm = np.full(len(limits_mm), LEAST_SHARE * tolerance_mm)
-    least_mm[[0, -1]] *= AT_AN_END
+    least_mm[[0, -1]] = np.maximum(AT_AN_END * least_mm[0], min(SMALLEST_MM, least_mm[0]))
     times = own.sizes_mm / np.maximum(limits_mm, least_mm)
     worst = int(times.argmax())
     around_deg = tuple(own.rx_deg[max(worst - 1, 0) : worst + SPAN + 1].tolist())

@@ -204,6 +204,13 @@ def test_a_twitch_along_the_skin_in_the_last_sweep_before_a_resume_is_mended():
     assert (result.endings[-1], result.violations) == ("passed", [])
 
 
+def test_a_shift_that_the_sweeps_at_rest_hardly_sense_is_not_taken_for_latency():
+    faults = "settings-changed@39", "patient-shift@6", "patient-return@23"
+    trial = fault_campaign.Trial(111555, "pna", "zaber", motion="continuous", faults=faults)
+    result = fault_campaign.run(trial)
+    assert (result.endings, result.violations) == (["passed"], [])
+
+
 def test_a_damaged_reflection_is_found_and_an_export_keeps_the_rest(rig_up, tiny, exam, tmp_path):
     scan = rig_up()[1].scan(exam, tiny)
     rotascan.export(scan, "hdf5", tmp_path / "copy.h5")

@@ -7,7 +7,7 @@ from benchmarks import mending
 from benchmarks.modelled_rig import RIG, SWEEP_S, ModelledRig, Patient
 from benchmarks.ring_field import RingField
 from rotascan.acquisition.plan import make_plan
-from rotascan.acquisition.quality.jumps import find_jumps
+from rotascan.acquisition.quality.jumps import Jumps, find_jumps, standing_out
 from rotascan.protocols.phantom import Breast, Phantom
 from rotascan.simulators.restless import Shift
 
@@ -134,6 +134,12 @@ def near_the_ring():
 def test_with_s21_alone_a_shift_next_to_the_ring_is_not_taken_for_a_drift():
     (outcome,) = mending.trial("shifts", 8003, has_s22=False)
     assert (outcome.ending, outcome.apart_mm) == ("passed", 0)
+
+
+@pytest.mark.parametrize(("size_mm", "suspect"), [(0.06, False), (0.11, True)])
+def test_the_roughness_of_a_coarse_ring_is_no_jump_at_the_end_of_a_pass(size_mm, suspect):
+    own = Jumps(15.0 * np.arange(24), np.append(size_mm, np.zeros(12)))
+    assert bool(standing_out(0, own, [], tolerance_mm=0.25)) == suspect
 
 
 def test_the_campaigns_judge_convicts_a_scan_of_two_places(field):
