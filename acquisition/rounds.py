@@ -133,7 +133,8 @@ class Rounds:
 
     def _and_moved_within(self, stored: dict[int, Pass], displaced: Displaced) -> Displaced:
         """Add the passes in which she moved unnoticed and, with no sightings, their neighbours."""
-        leaving_out = displaced.passes | doubted(self._writer.findings)
+        missing = set(range(len(self._plan.passes))) - stored.keys()
+        leaving_out = displaced.passes | doubted(self._writer.findings) | missing
         unnoticed = self._revisits.moved_within(stored, leaving_out)
         gone = displaced.passes | unnoticed
         moving = unnoticed | doubted(self._writer.findings, {"movement"})

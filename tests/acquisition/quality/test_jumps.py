@@ -142,6 +142,12 @@ def test_the_roughness_of_a_coarse_ring_is_no_jump_at_the_end_of_a_pass(size_mm,
     assert bool(standing_out(0, own, [], tolerance_mm=0.25)) == suspect
 
 
+def test_a_pass_that_is_put_off_while_mending_is_not_judged_by_its_old_sweeps():
+    (outcome,) = mending.trial("shifts", 600331)
+    assert not any("unexpected" in message for message in outcome.messages)
+    assert outcome.apart_mm == 0
+
+
 def test_the_campaigns_judge_convicts_a_scan_of_two_places(field):
     lax = PROTOCOL.replace(movement_tolerance_mm=20)
     rig = ModelledRig(field, Patient((Shift(2, 100),)), seed=0)
