@@ -182,8 +182,8 @@ def test_mending_is_promised_only_within_its_budget(exam, tiny, within_budget, o
 @pytest.mark.parametrize(
     ("passes", "title", "repeatable"),
     [
-        ((1,), "Quality warning in pass 2", {1}),
-        ((0, 1), "She moved, and the scan cannot be mended", set()),
+        ((), "Quality warning in pass 2", {1}),
+        ((0,), "She moved, and the scan cannot be mended", set()),
     ],
 )
 def test_beyond_the_budget_a_repeat_is_offered_only_if_it_can_save_the_scan(
@@ -193,4 +193,4 @@ def test_beyond_the_budget_a_repeat_is_offered_only_if_it_can_save_the_scan(
     live.apply(events.Flagged(Finding("movement", "She moved.", (1,))))
     live.apply(events.MendingAhead("Why.", passes, progress, within_budget=False))
     assert (live.warning.title, live.repeatable) == (title, repeatable)
-    assert live.doubtful_passes == set(passes)
+    assert live.doubtful_passes == {1, *passes}

@@ -95,7 +95,7 @@ def test_a_flagged_scan_shows_in_the_exit_status_until_it_is_mended(cli, tmp_pat
 
 
 def test_a_scan_says_what_it_mends_and_how_long_that_takes(cli):
-    faults = "--fault", "breathing", "--fault", "patient-shift@87:2"
+    faults = "--fault", "breathing", "--fault", "patient-shift@87:2", "--seed", "1"
     result = cli("scan", *FAST, "--protocol", "quick", *faults)
     assert result.returncode == 0
     told = re.findall(r"passes 1, 2 will be measured again (.+)\. That takes about", result.stderr)
