@@ -21,9 +21,9 @@ from rotascan.acquisition.poses import (
     route,
     within_travel,
 )
-from rotascan.acquisition.quality.checker import Checker
 from rotascan.acquisition.quality.reflections import can_sight
 from rotascan.acquisition.quality.view import spread, wrap_deg
+from rotascan.acquisition.revisit_points import from_the_start
 from rotascan.acquisition.scanfile.header import Motion
 from rotascan.acquisition.turn_plan import Turn, plan_turn, shortfall_deg
 from rotascan.protocols.errors import InputError
@@ -78,13 +78,13 @@ class Plan:
         """The time that each sweep takes, with the move to it, shaped (tx, rx)."""
         seconds = np.zeros(self.protocol.shape[:2])
         opening = [point.pose for point in self.reference_points()]
-        at, since = opening[-1] if opening else self.passes[0][0].pose, 0
+        at, since = opening[-1], 0
         for points in self.passes:
             first, turn = points is self.passes[0], None
             if self.motion == "continuous":
                 turn = self.turn(points, from_deg=None if first else at.rx_deg)
             start = turn.start if turn else points[0].pose
-            checks_s = self._references_s(opening[0], opening) if first and opening else 0.0
+            checks_s = self._references_s(opening[0], opening) if first else 0.0
             if self.sights_before(start, since):
                 poses = self.sighting_poses(at.tx_deg, start.tx_deg)
                 checks_s, at, since = self._sighting_s(at, poses), poses[-1], 0
@@ -106,10 +106,7 @@ class Plan:
         at = self.passes[-1][-1].pose
         if self.motion == "continuous" and self.both_ways and len(self.passes) % 2 == 0:
             at = self.turn(self.passes[-1], from_deg=math.inf).end
-        if points := self.reference_points(at.tx_deg):
-            return self._references_s(at, [point.pose for point in points])
-        checker = Checker(self.protocol, cup_mm=None, expect_tissue=False, replayed=False)
-        return self._steps_s([at, *(p.pose for p in reference_points(checker, self.passes[0]))])
+        return self._references_s(at, [point.pose for point in self.reference_points(at.tx_deg)])
 
     @cached_property
     def sighting_deg(self) -> tuple[float, float] | None:
@@ -122,9 +119,8 @@ class Plan:
         if self.motion == "continuous":
             low = max(low - rig.rx.run_up_deg, rig.rx.reach_deg[0] + rig.rx.run_up_deg)
         low -= rig.rx.run_up_deg
-        replayed = rig.simulation and rig.simulation.replay
-        reachable = low + _SIGHTING_ARC_DEG <= rig.rx.reach_deg[1] and not least_lead_deg(rig)
-        if self.has_s22 and reachable and can_sight(self.protocol) and not replayed:
+        reachable = low + _SIGHTING_ARC_DEG <= rig.rx.reach_deg[1] and self._any_pose
+        if self.has_s22 and reachable and can_sight(self.protocol):
             return low + _SIGHTING_ARC_DEG, low
         return None
 
@@ -148,22 +144,24 @@ class Plan:
         return list(map(Direct, tx_deg, self.sighting_deg))
 
     def reference_points(self, near_tx_deg: float | None = None) -> list[Point]:
-        """Return the reference sweeps that begin and end a round, if the plan has sightings.
+        """Return the reference sweeps that begin and end a round.
 
-        They run from the first of a sighting's angles to the second. The TX stands next to the
-        first pass or, if that is nearer to `near_tx_deg`, a whole turn further on. That spares it
-        the long way back after the last pass.
+        They run from the first of a sighting's angles to the second or, with no sightings, back to
+        the start of the first pass. So the first is away from the TX, where a slip of the RX shows.
+
+        The TX stands next to the first pass or, if that is nearer to `near_tx_deg`, a whole turn
+        further on. That spares it the long way back after the last pass.
         """
-        if not self.sighting_deg:
-            return []
         first, (low, high) = self.passes[0], self.rig.tx.reach_deg
-        tx_deg = min(first[0].pose.tx_deg, high - 360)
-        if tx_deg < max(first[0].pose.tx_deg - _REFERENCE_TX_DEG, low + self.rig.tx.run_up_deg):
-            tx_deg = first[0].pose.tx_deg
-        elif near_tx_deg is not None and near_tx_deg > tx_deg + 180:
-            tx_deg += 360
-        wide, end = self.sighting_deg
-        poses = Pose(tx_deg, wide), Direct(tx_deg, (wide + end) / 2), Direct(tx_deg, end)
+        tx_deg, turned_deg = first[0].pose.tx_deg, min(first[0].pose.tx_deg, high - 360)
+        lowest_deg = max(tx_deg - _REFERENCE_TX_DEG, low + self.rig.tx.run_up_deg)
+        if self._any_pose and turned_deg >= lowest_deg:
+            tx_deg = turned_deg + 360 * (near_tx_deg is not None and near_tx_deg > turned_deg + 180)
+        if self.sighting_deg:
+            wide, end = self.sighting_deg
+            poses = [Pose(tx_deg, wide), Direct(tx_deg, (wide + end) / 2), Direct(tx_deg, end)]
+        else:
+            poses = [Pose(tx_deg, point.pose.rx_deg) for point in from_the_start(first)[::-1]]
         return [nearest_point(first, pose) for pose in poses]
 
     @property
@@ -211,6 +209,12 @@ class Plan:
         """How far the RX goes past the gauge, to come back to it from above."""
         return max(self.rig.rx.run_up_deg, 1.0)
 
+    @property
+    def _any_pose(self) -> bool:
+        """Whether checks may sweep off the plan's poses. A shared ring or a replay forbids that."""
+        rig = self.rig
+        return not (least_lead_deg(rig) or (rig.simulation and rig.simulation.replay))
+
     def _anchors_s(self, at: Pose, points: tuple[Point, ...], then: Pose) -> float:
         """Return the time that the sweeps at rest take, with the ways from `at` and to `then`."""
         poses = [point.pose for point in self.anchors(points)]
@@ -219,7 +223,7 @@ class Plan:
         return self._steps_s([at, *poses]) + at_gauge_s + self._travel_s(poses[-1], then)
 
     def _references_s(self, at: Pose, poses: list[Pose]) -> float:
-        return self._steps_s([at, *poses]) + 2 * self._reflection_s
+        return self._steps_s([at, *poses]) + len(self.sighting_deg or ()) * self._reflection_s
 
     def _sighting_s(self, at: Pose, poses: list[Pose]) -> float:
         moves_s = sum(itertools.starmap(self._travel_s, itertools.pairwise([at, *poses])))
@@ -242,12 +246,6 @@ class Plan:
             max(self.rig.tx.move_s(b.tx_deg - a.tx_deg), self.rig.rx.move_s(b.rx_deg - a.rx_deg))
             for a, b in itertools.pairwise(legs)
         )
-
-
-def reference_points(checker: Checker, points: tuple[Point, ...]) -> list[Point]:
-    """Choose the few points of a pass to measure again, to see whether anything has moved."""
-    by_index = {(point.tx, point.rx): point for point in points}
-    return [by_index[index] for index in checker.reference_points(list(by_index))]
 
 
 def make_plan(

@@ -3,15 +3,15 @@
 `rounds` decides which of these revisits are needed, and draws the conclusion.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from rotascan.acquisition import revisit_points
 from rotascan.acquisition.events import Revisiting
 from rotascan.acquisition.instruments import Instruments
-from rotascan.acquisition.plan import reference_points
 from rotascan.acquisition.poses import Point, indices, nearest_first, nearest_point
-from rotascan.acquisition.quality.checker import REFERENCE_ARC_DEG, Checker
+from rotascan.acquisition.quality.checker import Checker
 from rotascan.acquisition.quality.findings import Finding, show_a_change
 from rotascan.acquisition.quality.jumps import Jump
 from rotascan.acquisition.quality.revisit import Sighted
@@ -43,21 +43,20 @@ class Revisits:
 
     def differs(self, points: Pass) -> bool:
         """Return whether a pass has changed on its lit side."""
-        lit = self._checker.lit_points(indices(points))
-        return show_a_change(self._confirmed([point for point in points if point[:2] in lit]))
+        return show_a_change(self._confirmed(revisit_points.on_the_lit_side(points)))
 
     def differing(self, passes: Iterable[Pass]) -> set[int]:
         """Return the TX indices of those passes that have changed on their lit side."""
         in_order = nearest_first(passes, self._instruments.target)
         return {points[0].tx for points in in_order if self.differs(points)}
 
-    def moved_within(self, stored: dict[int, Pass], leaving_out: Collection[int]) -> set[int]:
+    def moved_within(self, passes: dict[int, Pass]) -> set[int]:
         """Return the passes in which a jump, or points that stand out, prove to be a movement."""
-        jumps = self._checker.suspect_jumps(leaving_out)
-        moved = {jump.tx for jump in jumps if self._jumped(jump, stored[jump.tx])}
-        suspects = self._checker.suspect_points(self._writer.read_pass, {*leaving_out, *moved})
-        for tx, rx in suspects.items():
-            if show_a_change(self._confirmed([point for point in stored[tx] if point.rx in rx])):
+        jumps = self._checker.suspect_jumps(passes)
+        moved = {jump.tx for jump in jumps if self._jumped(jump, passes[jump.tx])}
+        for tx, rx_deg in self._checker.suspect_twitches(passes.keys() - moved).items():
+            points = revisit_points.around_a_twitch(passes[tx], rx_deg)
+            if show_a_change(self._confirmed(points, twitch=True)):
                 moved.add(tx)
         return moved
 
@@ -70,20 +69,17 @@ class Revisits:
         """
         spoilt = set()
         for points in reversed(passes):
-            lit = tuple(point for point in points if self._checker.is_lit(point.tx, point.rx))
+            lit = tuple(revisit_points.lit_side(points))
             ends = dict.fromkeys((points[-_LAST_POINTS:], lit[-_LAST_POINTS:]))
-            if not any(self._revisit(reference_points(self._checker, end)) for end in ends):
+            if not any(self._revisit(revisit_points.from_the_start(end)) for end in ends):
                 break
             spoilt.add(points[0].tx)
         return spoilt
 
     def _first_points(self, points: Pass) -> list[Point]:
-        first, last = points[0], points[-1]
-        times = self._writer.read_times(first.tx)
-        if times[first.rx] > times[last.rx]:  # a backward turn
-            from_deg = last.pose.rx_deg - REFERENCE_ARC_DEG
-            points = tuple(point for point in points if point.pose.rx_deg > from_deg)
-        return reference_points(self._checker, points)
+        times = self._writer.read_times(points[0].tx)
+        backward = times[points[0].rx] > times[points[-1].rx]
+        return (revisit_points.up_to_the_end if backward else revisit_points.from_the_start)(points)
 
     def _jumped(self, jump: Jump, points: Pass) -> bool:
         """Measure the points around a suspect jump again, and return whether it was a movement."""
@@ -92,15 +88,19 @@ class Revisits:
         fresh = list(self._passes.check_sweeps(around))
         return self._checker.was_real(jump, np.array(self._passes.swept_at), fresh)
 
-    def _confirmed(self, points: list[Point], sighted: Sighted = None) -> list[Finding]:
+    def _confirmed(
+        self, points: list[Point], sighted: Sighted = None, twitch: bool = False
+    ) -> list[Finding]:
         """Revisit points, and again if they differ. A breath seldom tips two over the limit."""
-        findings = self._revisit(points, sighted)
-        return self._revisit(points, sighted) if show_a_change(findings) else findings
+        findings = self._revisit(points, sighted, twitch)
+        return self._revisit(points, sighted, twitch) if show_a_change(findings) else findings
 
-    def _revisit(self, points: list[Point], sighted: Sighted = None) -> list[Finding]:
+    def _revisit(
+        self, points: list[Point], sighted: Sighted = None, twitch: bool = False
+    ) -> list[Finding]:
         if not points:
             return []
         self._emit(Revisiting())
         fresh = self._passes.check_sweeps(points)
         stored = np.array([self._writer.read_sweep(point.tx, point.rx) for point in points])
-        return self._checker.check_revisit(indices(points), stored, fresh, sighted)
+        return self._checker.check_revisit(indices(points), stored, fresh, sighted, twitch=twitch)

@@ -2,11 +2,11 @@
 
 Theory of operation. A round is a run of passes, ended by a closing check.
 
-- With sightings (`sightings`), a round begins and ends with a few reference sweeps of S21 at the
-  same poses. They show a slipped arm, drift or noise, and the sightings name the displaced passes.
-- If the breast has moved between them, or there are none, the oldest pass that is kept is revisited
-  (`revisits`) in their place. That is done before any pass is measured again, since a slip can no
-  longer be seen once she has left every pass from before it.
+- A round begins and ends with a few reference sweeps of S21 at the same poses. They show a slipped
+  arm, drift or noise, and the sightings (`sightings`) name the displaced passes.
+- If the breast has moved between them, the oldest pass that is kept is revisited (`revisits`) in
+  their place. That is done before any pass is measured again, since a slip can no longer be seen
+  once she has left every pass from before it.
 - If two passes lie between the same sightings and the first shows where she moved, the second is
   revisited at its start. If that agrees, it is kept.
 - A shift can come just after one sighting and go just before the next, so a pass that disagrees
@@ -19,7 +19,7 @@ This module measures and judges. The sequencer decides what is measured again.
 """
 
 from collections.abc import Collection
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -41,8 +41,19 @@ Outcome = tuple[list[Finding], Displaced]
 """What is wrong with the rig or, if nothing is, the passes that were taken elsewhere."""
 
 
+@dataclass(frozen=True, eq=False)
+class _References:
+    """The reference sweeps at one end of a round, and the index of the sighting taken with them."""
+
+    points: list[Point]
+    s21: Complex
+    sighting: int
+
+
 class Rounds:
     """Opens and closes the rounds of one run."""
+
+    _opening: _References
 
     def __init__(
         self,
@@ -56,9 +67,6 @@ class Rounds:
         self._plan, self._writer, self._emit = store.plan, store.writer, store.emit
         self._sightings = sightings
         self._revisits = Revisits(instruments, checker, store, passes)
-        self._opening: Complex | None = None
-        self._opening_points: list[Point] = []
-        self._opening_sighting = 0
 
     def join(self, leaving_out: Collection[int]) -> Outcome:
         """Open the first round, and check the stored passes before a run adds to them.
@@ -95,47 +103,44 @@ class Rounds:
         return (rig, Displaced()) if rig else ([], self._and_moved_within(stored, displaced))
 
     def _open(self) -> None:
-        """Take the reference sweeps and the sighting with which a round begins, if it has any."""
+        """Take the reference sweeps, and any sighting, with which a round begins."""
         at = self._instruments.target
-        if points := self._plan.reference_points(at.tx_deg if at else None):
-            wide = self._sightings.reflection(points[0].pose)
-            self._opening_points, self._opening = points, self._passes.check_sweeps(points)
-            self._opening_sighting = len(self._sightings.reflections)
-            self._sightings.add([wide, self._sightings.reflection(points[-1].pose)])
+        points, sightings = self._plan.reference_points(at.tx_deg if at else None), self._sightings
+        sweeps = [sightings.reflection(points[0].pose)] if self._plan.sighting_deg else []
+        s21 = self._passes.check_sweeps(points)
+        self._opening = _References(points, s21, len(sightings.reflections))
+        if sweeps:
+            sightings.add([*sweeps, sightings.reflection(points[-1].pose)])
 
     def _compare_references(self, stored: dict[int, Pass]) -> tuple[bool, list[Finding]]:
         """Open anew. Return whether she may have moved since the last opening, and what changed."""
-        if (opening := self._opening) is None:
-            return True, []
-        first, points, sightings = self._opening_sighting, self._opening_points, self._sightings
+        opening, sightings = self._opening, self._sightings
         self._open()
         if (seen := sightings.displaced(stored)) and seen.passes >= stored.keys():
             self._open()  # she has only just moved, perhaps halfway through, and may be back by now
-        assert self._opening is not None
-        moved = sightings.moved_since(first)
+        moved = bool(sightings.moved_since(opening.sighting))
         compare = partial(
             self._checker.check_revisit,
-            indices(points),
-            opening,
+            indices(opening.points),
+            opening.s21,
             sighted="moved" if moved else "still" if sightings.reflections.has_scale else None,
-            poses=[point.pose for point in points],
+            poses=[point.pose for point in opening.points],
         )
-        findings = compare(self._opening)
+        findings = compare(self._opening.s21)
         if moved:
             # A shift towards the TX can pass for a drift in these few sweeps of S21.
-            drifted = sightings.reflections.differs_by_a_gain(first)
+            drifted = sightings.reflections.differs_by_a_gain(opening.sighting)
             findings = [f for f in of_the_rig(findings) if drifted or f.kind != "drift"]
         elif show_a_change(findings):
             # A breath can tip one comparison over its limit, and so can a cable that a whole turn
             # of the TX has bent. So the very poses of the opening decide.
-            findings = compare(self._passes.check_sweeps(points))
+            findings = compare(self._passes.check_sweeps(opening.points))
         return moved, findings
 
     def _and_moved_within(self, stored: dict[int, Pass], displaced: Displaced) -> Displaced:
         """Add the passes in which she moved unnoticed and, with no sightings, their neighbours."""
-        missing = set(range(len(self._plan.passes))) - stored.keys()
-        leaving_out = displaced.passes | doubted(self._writer.findings) | missing
-        unnoticed = self._revisits.moved_within(stored, leaving_out)
+        kept = stored.keys() - displaced.passes - doubted(self._writer.findings)
+        unnoticed = self._revisits.moved_within({tx: stored[tx] for tx in kept})
         gone = displaced.passes | unnoticed
         moving = unnoticed | doubted(self._writer.findings, {"movement"})
         sighted = self._sightings.displaced(stored) is not None
@@ -204,7 +209,7 @@ class Rounds:
         sound = passes.keys() - doubted(self._writer.findings)
         first = sound - known
         if not every:
-            groups = [self._sightings.partners([tx]) for tx in sound] if sure else None
+            groups = {frozenset(self._sightings.partners([tx])) for tx in sound} if sure else None
             first &= self._checker.disagreeing_passes(sound, self._writer.read_pass, groups)
         found = known | self._revisits.differing(passes[tx] for tx in first)
         if found:

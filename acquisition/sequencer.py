@@ -98,7 +98,7 @@ class Sequencer:
             instruments, self._checker, self._store, self._passes, self._sightings
         )
         self._mended_s = 0.0
-        self._foreseen: dict[int, bool] = {}
+        self._foreseen: tuple[set[int], bool] = set(), True
         """The passes last announced for mending, and whether the budget covered them."""
         self._put_off: set[int] = set()
         self._joined = False
@@ -167,7 +167,7 @@ class Sequencer:
         def way_on() -> list[Pose]:
             """Return the poses of any sighting, and then the first pose of what comes next."""
             if not following:
-                return [point.pose for point in self._plan.reference_points(tx_deg)[:1]]
+                return [self._plan.reference_points(tx_deg)[0].pose]
             start = self._passes.first_pose(following)
             return [*sightings.on_the_way(tx_deg, start), start]
 
@@ -185,8 +185,7 @@ class Sequencer:
         sightings.take(way[:-1])
         if following:
             moving = doubted(self._writer.findings, {"movement"})
-            seen = sightings.displaced(sightings.order)
-            self._foresee(seen if seen and seen.certain else Displaced(), moving)
+            self._foresee(sightings.surely_displaced(), moving)
 
     def _moved_in_turn(self, points: tuple[Point, ...], timely: bool) -> bool:
         """Sight the breast after a turn that failed, and return whether it has moved.
@@ -201,6 +200,7 @@ class Sequencer:
         moved = sightings.moved_since(before)
         if timely and not moved and (earlier := sightings.partners([tx]) - {tx}):
             self._note(messages.moved_beside([max(earlier, key=sightings.order.index)]))
+            moved = moved is None  # so early in a scan, the sightings may have no scale yet
         sightings.begin_pass(tx)
         if not (moved and self._afford(self._seconds([tx]))):
             return False
@@ -240,7 +240,7 @@ class Sequencer:
         extra_s = self._seconds(passes) + self._plan.closing_check_s
         if not (affordable := self._can_afford(extra_s)):
             passes -= moving  # these stay flagged, and the operator can repeat them
-        if (foreseen := dict.fromkeys(passes, affordable)) != self._foreseen:
+        if (foreseen := (passes, affordable or not passes)) != self._foreseen:
             message, self._foreseen, self._store.foreseen_s = "", foreseen, 0
             if passes and affordable:
                 message = messages.mending(passes, shift_mm, extra_s, "at the end")

@@ -96,10 +96,10 @@ class Sightings:
         if first >= 0 and (moved_mm := self.reflections.distance_mm(first)) is not None:
             self._emit(Located(moved_mm, self._plan.protocol.movement_tolerance_mm))
 
-    def moved_since(self, index: int) -> bool:
-        """Return whether the latest sighting is known to disagree with an earlier one."""
+    def moved_since(self, index: int) -> bool | None:
+        """Return whether the latest sighting disagrees with an earlier one, if S22 can tell."""
         agreeing = self.reflections.agreeing()
-        return agreeing is not None and index not in agreeing
+        return None if agreeing is None else index not in agreeing
 
     def displaced(self, passes: Iterable[int]) -> Displaced | None:
         """Return those of the passes that were taken elsewhere, or None if S22 cannot tell."""
@@ -115,10 +115,15 @@ class Sightings:
         certain = returned or self.reflections.clearly_differ([*seen, *agreeing])
         return Displaced(elsewhere, max(sizes_mm, default=None), certain)
 
+    def surely_displaced(self) -> Displaced:
+        """Return the stored passes that were taken elsewhere, if the sightings leave no doubt."""
+        seen = self.displaced(self.order)
+        return seen if seen and seen.certain else Displaced()
+
     def arrivals(self) -> list[tuple[int, int]]:
         """Return the pairs of passes in a row that began elsewhere, and ended where she is now."""
-        seen, agreeing = self.displaced(self.order), self.reflections.agreeing()
-        if not (seen and seen.certain and agreeing and self.reflections.has_scale):
+        agreeing = self.reflections.agreeing()
+        if not (self.surely_displaced().passes and agreeing and self.reflections.has_scale):
             return []
         return [
             (first, second)

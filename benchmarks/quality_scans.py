@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rotascan.acquisition.plan import make_plan, reference_points
+from rotascan.acquisition.plan import make_plan
 from rotascan.acquisition.quality.checker import Checker
+from rotascan.acquisition.revisit_points import from_the_start
 from rotascan.protocols.phantom import CUPS_MM, Breast, Inclusion, Lesion, Phantom, Skin
 from rotascan.protocols.rig import REFERENCE_RIG
 from rotascan.simulators.field import make_field
@@ -125,7 +126,7 @@ class Scanner:
                 found += self._checker.check_pass(points[0].tx, self._stored.get)
                 if any(f.kind in ("stalled-axis", "empty-cup", "no-signal") for f in found):
                     return found
-        return found + self._revisit(reference_points(self._checker, plan.passes[0]))
+        return found + self._revisit(from_the_start(plan.passes[0]))
 
     def _revisit(self, points):
         found = []

@@ -43,13 +43,7 @@ from rotascan.acquisition.quality.outliers import wild_values
 from rotascan.acquisition.quality.reciprocity import disagreeing_groups, disagreeing_passes
 from rotascan.acquisition.quality.revisit import LARGE, Change, Sighted, find_change
 from rotascan.acquisition.quality.rx_position import LEAST_ARC_DEG, rx_slip_deg
-from rotascan.acquisition.quality.surface import (
-    FEWEST_POINTS,
-    LIT_DEG,
-    Surface,
-    fit_surface,
-    is_empty,
-)
+from rotascan.acquisition.quality.surface import Surface, fit_surface, is_empty
 from rotascan.acquisition.quality.sweeps import SweepWatch
 from rotascan.acquisition.quality.tx_position import position_error_deg, stood_still
 from rotascan.acquisition.quality.view import (
@@ -73,16 +67,10 @@ PASS_FREQUENCIES, REVISIT_FREQUENCIES = 16, 32
 NOISE_SWEEPS = 4  # of a pass, from which its noise is estimated
 HARMLESS_NOISE = 10 ** (-40 / 10)  # of the signal's power
 NOISE_ALLOWANCE = 4  # twice the noise power in the difference of two sweeps
-REFERENCE_POINTS = 4
-# Facing the TX, RX sees a shift towards the TX; this far round, a shift across.
-REFERENCE_ARC_DEG = 118
 # Apparent movement is suspect above this share of the tolerance and this many times the median of
 # the other passes. At most this many passes are then revisited.
 SUSPECT_SHARE, STANDS_OUT, SUSPECT_PASSES = 0.4, 2, 2
 SMOOTH_SHARE = 0.55  # in place of SUSPECT_SHARE, for a pass whose sudden movements show as jumps
-# They are revisited at this many points where it showed. It may have lasted longer, and one place
-# senses only one direction, so this many more are spread over the lit side.
-SUSPECT_POINTS, SPREAD_POINTS = 5, 8
 # Past this many times the others, breathing is not the cause. A revisit then allows only this share
 # of the tolerance, since a movement along the skin shows little.
 STANDS_ALONE, ONE_DIRECTION = 10, 0.4
@@ -188,9 +176,9 @@ class Checker:
         """Return whether a pass stands out from the rest by neither a jump nor its movement."""
         return not (self.jump_in(tx) or self._stands_out(tx, STANDS_OUT))
 
-    def suspect_jumps(self, leaving_out: Collection[int]) -> list[Jump]:
-        """Return the most unusual jumps in the passes that have not been asked about before."""
-        found = map(self.jump_in, self._jumps.keys() - {*leaving_out, *self._jumps_judged})
+    def suspect_jumps(self, passes: Collection[int]) -> list[Jump]:
+        """Return the most unusual jumps in those passes that have not been asked about before."""
+        found = map(self.jump_in, set(passes) - self._jumps_judged)
         suspects = sorted(filter(None, found), reverse=True)[:SUSPECT_JUMPS]
         self._jumps_judged |= {jump.tx for jump in suspects}
         return suspects
@@ -209,7 +197,7 @@ class Checker:
         return self._watch.check_reflection(s22)
 
     def disagreeing_passes(
-        self, passes: Collection[int], read_pass: ReadPass, groups: Collection[set[int]] | None
+        self, passes: Collection[int], read_pass: ReadPass, groups: set[frozenset[int]] | None
     ) -> set[int]:
         """Return those of the passes between which the breast may have shifted, going by S21.
 
@@ -222,49 +210,23 @@ class Checker:
             return disagreeing_passes(views, self._protocol.movement_tolerance_mm)
         return disagreeing_groups(views, groups, self._suspect_mm)
 
-    def suspect_points(self, read_pass: ReadPass, doubtful: Collection[int]) -> dict[int, set[int]]:
-        """Return the RX indices to measure again, by pass, where a pass stands out from the rest.
+    def suspect_twitches(self, passes: Collection[int]) -> dict[int, float]:
+        """Return those of the passes that stand out from the rest, each with the RX angle of that.
 
         A short twitch can look like the breast's shape. But shape shows in every pass, and a twitch
         in one. That is no proof, so a second sweep at the same points decides.
         """
-        protocol = self._protocol
-        for tx in set(range(protocol.shape[0])) - self._apparent.keys():
-            self.check_pass(tx, read_pass)
-        suspects: dict[int, set[int]] = {}
+        suspects: dict[int, float] = {}
         for tx, one in sorted(self._apparent.items(), key=itemgetter(1), reverse=True):
-            least_mm = SUSPECT_SHARE * protocol.movement_tolerance_mm
+            least_mm = SUSPECT_SHARE * self._protocol.movement_tolerance_mm
             if tx in self._jumps:
                 least_mm = SMOOTH_SHARE * self._suspect_mm
             before_deg = self._suspected_deg.get(tx, one.rx_deg + 180)
-            is_new = tx not in doubtful and abs(wrap_deg(one.rx_deg - before_deg)) > SAME_PLACE_DEG
+            is_new = tx in passes and abs(wrap_deg(one.rx_deg - before_deg)) > SAME_PLACE_DEG
             is_large = one.size_mm > least_mm and self._stands_out(tx, STANDS_OUT)
             if is_large and is_new and len(suspects) < SUSPECT_PASSES:
-                self._suspected_deg[tx] = one.rx_deg
-                apart_deg = np.abs(wrap_deg(protocol.rx_deg[tx] - one.rx_deg))
-                lit = [rx for rx in range(len(apart_deg)) if self.is_lit(tx, rx)]
-                suspects[tx] = set(apart_deg.argsort()[:SUSPECT_POINTS].tolist())
-                suspects[tx] |= {lit[i] for i in spread(len(lit), SPREAD_POINTS)}
+                suspects[tx] = self._suspected_deg[tx] = one.rx_deg
         return suspects
-
-    def reference_points(self, candidates: Sequence[Index]) -> list[Index]:
-        """Choose a few of one pass's (tx, rx) points to revisit, in the order of measuring.
-
-        They start where the pass does: later ones would not show a shift that came before them.
-        """
-        if not candidates:
-            return []
-        tx, rx = np.array(candidates).T
-        steps_deg = np.diff(self._protocol.rx_deg[tx, rx]) % 360
-        along_deg = np.concatenate([[0], np.cumsum(steps_deg)])
-        fewest = min(FEWEST_POINTS, len(candidates))
-        within = max(int(np.searchsorted(along_deg, REFERENCE_ARC_DEG)), fewest)
-        return [candidates[i] for i in spread(within, REFERENCE_POINTS)]
-
-    def is_lit(self, tx: int, rx: int) -> bool:
-        """Return whether the RX is on the TX's side, where a revisit is most sensitive."""
-        apart_deg = self._protocol.rx_deg[tx, rx] - self._protocol.tx_deg[tx]
-        return bool(abs(wrap_deg(apart_deg)) <= LIT_DEG)
 
     def check_revisit(
         self,
@@ -273,10 +235,12 @@ class Checker:
         fresh: Complex,
         sighted: Sighted = None,
         poses: Sequence[tuple[float, float]] = (),
+        twitch: bool = False,
     ) -> list[Finding]:
         """Return what has changed between `stored` and `fresh`, both (point, frequency).
 
-        `poses` gives the TX and RX angles, if they are not quite those of the points.
+        `poses` gives the TX and RX angles, if they are not quite those of the points. With
+        `twitch`, the points are those of a suspected twitch.
         """
         protocol, sweep = self._protocol, self._protocol.sweep
         tx, rx = points[0][0], np.array([rx for _, rx in points])
@@ -297,10 +261,9 @@ class Checker:
             view = replace(view, tx_mm=tx_mm, rx_mm=position(protocol.rx.radius_mm, rx_deg))
         tolerance_mm = protocol.movement_tolerance_mm
         rx_deg = np.degrees(np.unwrap(np.angle(view.rx_mm)))
-        is_usual = len(points) <= REFERENCE_POINTS and np.ptp(rx_deg) >= LEAST_ARC_DEG
-        if self._is_close and (sighted == "still" or not is_usual):
+        if self._is_close and (sighted == "still" or twitch or np.ptp(rx_deg) < LEAST_ARC_DEG):
             tolerance_mm *= CLOSE_READS
-        if len(points) > REFERENCE_POINTS and self._stands_out(tx, STANDS_ALONE):
+        if twitch and self._stands_out(tx, STANDS_ALONE):
             tolerance_mm *= ONE_DIRECTION
         slip_deg = 0.0
         if sighted != "moved" and (ring := self._rings.get(tx)):
@@ -317,17 +280,6 @@ class Checker:
         if noise_power > max(noise.floor(sweep, noise.NOISY_DBM_PER_HZ), harmless):
             findings.append(messages.noisy(every_pass))
         return findings
-
-    def lit_points(self, points: Sequence[Index]) -> list[Index]:
-        """Choose a few points to revisit, from the TX's angle towards the middle of the pass."""
-        tx, rx = np.array(points).T
-        from_tx_deg = np.abs(wrap_deg(self._protocol.rx_deg[tx, rx] - self._protocol.tx_deg[tx]))
-        facing = int(from_tx_deg.argmin())
-        if facing < len(points) / 2:
-            return self.reference_points(points[facing:])
-        within = from_tx_deg[: facing + 1] <= from_tx_deg[facing] + REFERENCE_ARC_DEG
-        first = facing + 1 - int(np.cumprod(within[::-1]).sum())
-        return self.reference_points(points[first:])
 
     def _stands_out(self, tx: int, times: float) -> bool:
         """Whether a pass's apparent movement is over this many times the median of the others."""

@@ -14,7 +14,7 @@ The numbers were chosen on the simulator.
 
 import math
 import statistics
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -44,7 +44,7 @@ def disagreeing_passes(views: Mapping[int, View], tolerance_mm: float) -> set[in
 
 
 def disagreeing_groups(
-    views: Mapping[int, View], groups: Collection[set[int]], tolerance_mm: float
+    views: Mapping[int, View], groups: set[frozenset[int]], tolerance_mm: float
 ) -> set[int]:
     """Return the single passes, and those of `groups`, that disagree with all the others.
 
@@ -53,8 +53,8 @@ def disagreeing_groups(
     """
     if not (pairs := _pairs(views, only_near=True)):
         return set()
-    sizes_mm, found = _apparent_shifts_mm(views, pairs), set()
-    for group in [*groups, *({tx} for tx in views)]:
+    sizes_mm, found = _apparent_shifts_mm(views, pairs), set[int]()
+    for group in groups | {frozenset([tx]) for tx in views}:
         across = np.array([(a in group) != (b in group) for a, b in pairs])
         limit_mm = tolerance_mm
         if np.count_nonzero(~across) >= FEWEST_OTHERS:
