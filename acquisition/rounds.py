@@ -7,6 +7,8 @@ Theory of operation. A round is a run of passes, ended by a closing check.
 - If the breast has moved between them, the oldest pass that is kept is revisited (`revisits`) in
   their place. That is done before any pass is measured again, since a slip can no longer be seen
   once she has left every pass from before it.
+- A shift can hide a slip from both. So once the passes show one place again, they must also show
+  the arms in line (`quality.reciprocity`).
 - If two passes lie between the same sightings and the first shows where she moved, the second is
   revisited at its start. If that agrees, it is kept.
 - A shift can come just after one sighting and go just before the next, so a pass that disagrees
@@ -67,6 +69,8 @@ class Rounds:
         self._plan, self._writer, self._emit = store.plan, store.writer, store.emit
         self._sightings = sightings
         self._revisits = Revisits(instruments, checker, store, passes)
+        self._always_agreed = True
+        """Whether the reference sweeps have shown the arms in place since the run began."""
 
     def join(self, leaving_out: Collection[int]) -> Outcome:
         """Open the first round, and check the stored passes before a run adds to them.
@@ -95,12 +99,19 @@ class Rounds:
         moved, findings = self._compare_references(stored)
         if of_the_rig(findings):
             return of_the_rig(findings), Displaced()
-        rig, displaced = self._displaced(stored, agreed=not (moved or findings), closing=True)
+        agreed = not (moved or findings)
+        self._always_agreed &= agreed
+        rig, displaced = self._displaced(stored, agreed, closing=True)
         # If the oldest pass has not changed too, she only twitched during the opening sweeps.
         has_scale = self._sightings.reflections.has_scale
         if findings and has_scale and self._by_age(stored)[0] in displaced.passes:
             rig = [messages.changed_without_her(tuple(sorted(stored)))]
-        return (rig, Displaced()) if rig else ([], self._and_moved_within(stored, displaced))
+        if rig:
+            return rig, Displaced()
+        displaced = self._and_moved_within(stored, displaced)
+        if not (self._always_agreed or displaced.passes or doubted(self._writer.findings)):
+            return self._checker.check_alignment(stored, self._writer.read_pass), displaced
+        return [], displaced
 
     def _open(self) -> None:
         """Take the reference sweeps, and any sighting, with which a round begins."""

@@ -12,6 +12,7 @@ compares measured data with other measured data, or with a model that has a free
 - Between passes, the RX's own reflection shows where the breast is (`reflections`).
 - After the last pass, passes that disagree about the breast's place (`reciprocity`) are revisited,
   and so are points where one pass stands out from the rest, by its movement or its `jumps`.
+  Reciprocity also shows a slip that a shift has hidden from the revisits.
 
 A cylinder fitted to the data (`surface`) turns a change into millimetres, so the protocol's one
 tolerance serves for any breast. The checks only return findings; the sequencer acts on them.
@@ -27,7 +28,7 @@ from operator import itemgetter
 
 import numpy as np
 
-from rotascan.acquisition.quality import messages, noise
+from rotascan.acquisition.quality import messages, noise, reciprocity
 from rotascan.acquisition.quality.findings import Finding
 from rotascan.acquisition.quality.jumps import (
     LEFT_AGAIN,
@@ -40,7 +41,6 @@ from rotascan.acquisition.quality.jumps import (
 )
 from rotascan.acquisition.quality.movement import ApparentMovement, can_find_movement, find_movement
 from rotascan.acquisition.quality.outliers import wild_values
-from rotascan.acquisition.quality.reciprocity import disagreeing_groups, disagreeing_passes
 from rotascan.acquisition.quality.revisit import LARGE, Change, Sighted, find_change
 from rotascan.acquisition.quality.rx_position import LEAST_ARC_DEG, rx_slip_deg
 from rotascan.acquisition.quality.surface import Surface, fit_surface, is_empty
@@ -203,12 +203,15 @@ class Checker:
 
         If it was sighted as well, `groups` are the passes that lie between the same two sightings.
         """
-        views = {tx: view for tx in passes if (view := self._pass_view(tx, read_pass))}
-        if self._replayed:
-            return set()
+        views = self._views(passes, read_pass)
         if groups is None:
-            return disagreeing_passes(views, self._protocol.movement_tolerance_mm)
-        return disagreeing_groups(views, groups, self._suspect_mm)
+            return reciprocity.disagreeing_passes(views, self._protocol.movement_tolerance_mm)
+        return reciprocity.disagreeing_groups(views, groups, self._suspect_mm)
+
+    def check_alignment(self, passes: Collection[int], read_pass: ReadPass) -> list[Finding]:
+        """Return a finding if the arms were out of line in passes that show one place."""
+        angle_deg = reciprocity.out_of_line_deg(self._views(passes, read_pass))
+        return [messages.out_of_line(angle_deg, tuple(sorted(passes)))] if angle_deg else []
 
     def suspect_twitches(self, passes: Collection[int]) -> dict[int, float]:
         """Return those of the passes that stand out from the rest, each with the RX angle of that.
@@ -292,6 +295,10 @@ class Checker:
         order = np.argsort(self._protocol.tx_deg % 360).tolist()
         place = order.index(tx)
         return sorted({order[place - 1], order[(place + 1) % len(order)]} - {tx})
+
+    def _views(self, passes: Collection[int], read_pass: ReadPass) -> dict[int, View]:
+        views = {} if self._replayed else {tx: self._pass_view(tx, read_pass) for tx in passes}
+        return {tx: view for tx, view in views.items() if view}
 
     def _pass_view(self, tx: int, read_pass: ReadPass) -> View | None:
         columns = usable_columns(self._protocol, PASS_FREQUENCIES)

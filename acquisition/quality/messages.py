@@ -24,6 +24,15 @@ def out_of_position(tx: int, turn_deg: float) -> Finding:
     return Finding("stalled-axis", message, (tx,))
 
 
+def out_of_line(angle_deg: float, passes: tuple[int, ...]) -> Finding:
+    """Report an error in the angle between the antennas, which these passes share."""
+    message = (
+        f"The antennas are about {angle_deg:.1f} degrees out of line: an arm may have slipped. "
+        f"{_FREE_THE_ARM} If nothing does, have zero_deg in the rig file checked."
+    )
+    return Finding("stalled-axis", message, passes)
+
+
 def empty_cup(tx: int) -> Finding:
     """Report an empty cup in a patient's scan."""
     message = f"The cup was empty in pass {tx + 1}. Position the patient and scan again."

@@ -1,4 +1,4 @@
-"""Whether the breast lay in the same place in two passes, from S21 alone.
+"""Whether the breast lay in one place in two passes, and the arms were in line, from S21 alone.
 
 Passes cannot be compared point by point, because the TX has moved. But a ring of sweeps gives the
 wave that leaves the breast, and so what an antenna would have heard at another pass's TX position.
@@ -9,6 +9,10 @@ towards the middle of its two TX positions, so the pairs on either side of a pas
 The antennas are taken to be line sources. Real ones leave a difference even for a still breast,
 which grows with the angle between the passes. So this only picks passes to revisit.
 
+If the RX is out of line with the TX, one path of every pair is longer and the other shorter, always
+the same way round the ring. Neither the antennas nor the breast do that, so all pairs together give
+that angle.
+
 The numbers were chosen on the simulator.
 """
 
@@ -18,6 +22,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from rotascan.acquisition.quality.rx_position import WIDEST_GAP_DEG
 from rotascan.acquisition.quality.view import TINY, View, power, spread
 from rotascan.imaging.cylinder import hankel
 from rotascan.imaging.measurement import Complex, Real
@@ -31,6 +36,12 @@ STANDS_OUT, LIMITS = 2, (0.5, 1.3)
 # A group disagrees if the rms of its pairs is over WORSE times that of the others, plus MARGIN
 # times the tolerance. With too few others, the limit is the tolerance.
 WORSE, MARGIN, FEWEST_OTHERS = 1.5, 0.2, 3
+MAX_APART_DEG = 0.4
+"""The most by which the zeros of a rig's two axes may disagree."""
+BREAST_ADDS_DEG = 0.3  # anatomical breasts seem up to 0.2 degree out in `mammowave`
+# A larger angle is believed if the power that it explains, over what it leaves, times the number
+# of pairs, is above this. It takes a whole, even ring.
+CONVINCING, EVEN = 10, 1.05
 
 
 def disagreeing_passes(views: Mapping[int, View], tolerance_mm: float) -> set[int]:
@@ -64,6 +75,24 @@ def disagreeing_groups(
     return found
 
 
+def out_of_line_deg(views: Mapping[int, View]) -> float | None:
+    """Return how far the RX clearly was from its angles, counted from the TX, or else None.
+
+    The breast must have lain in one place in all the passes.
+    """
+    rings = ((view.widest_gap_deg, EVEN * 360 / len(view.rx_mm)) for view in views.values())
+    pairs = _pairs(views, only_near=True)
+    if not pairs or any(gap_deg > min(even_deg, WIDEST_GAP_DEG) for gap_deg, even_deg in rings):
+        return None
+    (there, back), slopes = _both_ways(views, pairs)
+    differences, per_rad = there - back, slopes[0] - slopes[1]
+    angle_rad = np.mean(per_rad.conj() * differences).real / (power(per_rad) + TINY)
+    explained, left = power(angle_rad * per_rad), power(differences - angle_rad * per_rad)
+    angle_deg = abs(math.degrees(angle_rad))
+    convincing = explained * len(pairs) > CONVINCING * left
+    return angle_deg if convincing and angle_deg > MAX_APART_DEG + BREAST_ADDS_DEG else None
+
+
 def _pairs(views: Mapping[int, View], only_near: bool) -> list[tuple[int, int]]:
     """Pair each pass with those near it or, failing that, with the next one round."""
     pairs = set()
@@ -82,19 +111,27 @@ def _pairs(views: Mapping[int, View], only_near: bool) -> list[tuple[int, int]]:
 
 def _apparent_shifts_mm(views: Mapping[int, View], pairs: list[tuple[int, int]]) -> Real:
     """Return, for each pair, the shift that would make its two ways differ as much as they do."""
-    leaving = {tx: _harmonics_at_tx(view) for tx, view in views.items()}
+    (there, back), _ = _both_ways(views, pairs)
     directions = {tx: view.tx_mm / abs(view.tx_mm) for tx, view in views.items()}
+    path_per_mm = np.array([abs(directions[a] + directions[b]) for a, b in pairs])
+    per_mm = (there + back) / 2 * views[pairs[0][0]].k * path_per_mm[:, None]
+    return np.sqrt(power(there - back, axis=1) / (power(per_mm, axis=1) + TINY))
+
+
+def _both_ways(views: Mapping[int, View], pairs: list[tuple[int, int]]) -> Complex:
+    """Return what each pass sends to the other's TX, and then its change per radian of that place.
+
+    Both are shaped (way, pair, frequency), and scaled at each frequency, where the gain is unknown.
+    """
+    leaving = {tx: _harmonics_at_tx(view) for tx, view in views.items()}
 
     def heard(source: int, at: int) -> Complex:
-        half = len(leaving[source]) // 2
-        return np.asarray(directions[at] ** np.arange(-half, half + 1) @ leaving[source])
+        orders = np.arange(len(leaving[source])) - len(leaving[source]) // 2
+        phases = np.exp(1j * orders * np.angle(views[at].tx_mm))
+        return np.asarray([phases, 1j * orders * phases] @ leaving[source])
 
-    there, back = np.array([(heard(a, b), heard(b, a)) for a, b in pairs]).swapaxes(0, 1)
-    path_per_mm = np.array([abs(directions[a] + directions[b]) for a, b in pairs])
-    mean = (there + back) / 2
-    scale = np.sqrt(power(mean, axis=0) + TINY)  # the gain at each frequency is unknown
-    per_mm = mean / scale * views[pairs[0][0]].k * path_per_mm[:, None]
-    return np.sqrt(power((there - back) / scale, axis=1) / (power(per_mm, axis=1) + TINY))
+    ways = np.array([(heard(a, b), heard(b, a)) for a, b in pairs]).transpose(2, 1, 0, 3)
+    return np.asarray(ways / np.sqrt(power(ways[0].mean(axis=0), axis=0) + TINY))
 
 
 def _harmonics_at_tx(view: View) -> Complex:

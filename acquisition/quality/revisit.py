@@ -57,9 +57,6 @@ OVERRULING = 1.5
 # Unless they do, a slip or a drift must leave less than this of a change, or it may be a shift.
 RIG_LEAVES = 0.1
 LARGE_DRIFT = 0.3  # of the signal. It dwarfs a breath, so it may leave only CERTAIN
-# A shift and a slip together must leave less than this of a change, and less than this part of what
-# either leaves alone. Breathing can pass for a smaller slip than this.
-BOTH_LEAVE, BOTH_GAIN, BOTH_SLIP_DEG = 0.01, 0.1, 0.7
 
 Sighted = Literal["still", "moved"] | None
 """What the sightings say of the breast between the two measurements, if they can tell."""
@@ -114,8 +111,6 @@ def find_change(
         "drift": max(MIN_DRIFT, TYPICAL_SHARE * tolerance_mm * revisit.typical_k),
     }
     left, best = revisit.causes[0]
-    if well_seen and sighted != "still" and (slip := revisit.slip_beside_a_shift()):
-        return slip
     # Where the skin nearly touches the ring, a shift looks much like a change of gain.
     if best.cause == "drift" and left > CERTAIN:
         for rival_left, rival in revisit.causes:
@@ -181,33 +176,6 @@ class _Revisit:
             drift = Change("drift", float(np.abs(losses - 1).max()))
             causes.append((CONTACT_HANDICAP * left, drift))
         return sorted(causes, key=lambda cause: cause[0])
-
-    def slip_beside_a_shift(self) -> Change | None:
-        """Return a slip if only that and a shift together explain the change.
-
-        Mending the shift would otherwise leave a scan that agrees with itself, at the wrong angles.
-        """
-        bound = min(
-            BOTH_LEAVE,
-            *(left * (1 if one.cause == "drift" else BOTH_GAIN) for left, one in self.causes),
-        )
-        if not self._surface or bound < BOTH_LEAVE * BOTH_GAIN:
-            return None
-
-        def misfits(part: View, values: Real) -> Complex:
-            turned, further = (
-                replace(part, rx_mm=part.rx_mm * np.exp(1j * np.radians(values[2] + more_deg)))
-                for more_deg in (0, NUDGE)
-            )
-            moved_mm = complex(*values[:2]) + NUDGES
-            fields = self._field(turned, moved_mm), self._field(further, moved_mm[:1])
-            return self._misfit(part, np.concatenate(fields))
-
-        spreads = np.array([SHIFT_SPREAD_MM, SHIFT_SPREAD_MM, SLIP_SPREAD_DEG])
-        values = fit_unknowns(misfits, self._view, np.zeros(3), spreads)
-        left = self._left(misfits(self._view, values)[0] * self._error)
-        fits = left < bound and abs(values[2]) > BOTH_SLIP_DEG
-        return Change("slip", abs(float(values[2]))) if fits else None
 
     def _drift(self) -> tuple[float, Change]:
         points = len(self._fresh)

@@ -12,6 +12,7 @@ from typing import Literal
 import numpy as np
 
 from rotascan.acquisition.poses import Pose, within_travel
+from rotascan.acquisition.quality.reciprocity import MAX_APART_DEG
 from rotascan.acquisition.quality.view import wrap_deg
 from rotascan.drivers.errors import InstrumentError
 from rotascan.imaging.measurement import Real
@@ -20,7 +21,6 @@ from rotascan.protocols.rig import Axis, Rig
 from rotascan.service.doctor.probe import AxisName, Probe, span_deg
 from rotascan.service.doctor.report import Result
 
-MAX_APART_DEG = 1.5
 MAX_ZERO_ERROR_DEG = 4.0  # 2 mm, for a target placed by hand 30 mm from the centre
 GUIDED_TARGETS_DEG = (90.0, 0.0)
 
@@ -68,7 +68,8 @@ def check_targets(targets_deg: Sequence[float]) -> None:
 
 def find_rx_mounting(probe: Probe) -> Mounting:
     """Measure the RX's mounting from the direct wave, supposing that the TX's is right."""
-    tx_deg, rx_deg = _round_the_ring(probe.rig.tx, 3), _round_the_ring(probe.rig.rx, 24)
+    # Five TX angles average out what a phantom's shape adds. Three leave up to 0.6 degree.
+    tx_deg, rx_deg = _round_the_ring(probe.rig.tx, 5), _round_the_ring(probe.rig.rx, 16)
     facing_deg = [
         probe.rings.facing_deg(rx_deg, probe.along("rx", Pose(tx, 0), rx_deg)) for tx in tx_deg
     ]

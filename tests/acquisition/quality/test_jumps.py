@@ -94,7 +94,7 @@ def test_a_shift_in_the_last_three_sweeps_in_the_shadow_is_mended(field):
 
 
 @pytest.mark.parametrize("step_mm", [1.1, 4], ids=["unnoticed in the turn", "spoils the turn"])
-@pytest.mark.parametrize("spoilt", [5, 6], ids=["forward turn", "backward turn"])
+@pytest.mark.parametrize("spoilt", [2, 5, 6], ids=["before any scale", "forward", "backward"])
 def test_a_lasting_shift_costs_little_beyond_the_passes_before_it(field, step_mm, spoilt):
     still = ModelledRig(field, Patient(), 0)
     still_s = mending.scan(still, 110, TEN_PASSES, "continuous").seconds
@@ -104,17 +104,6 @@ def test_a_lasting_shift_costs_little_beyond_the_passes_before_it(field, step_mm
     outcome = mending.scan(rig, 110, TEN_PASSES, "continuous")
     assert (outcome.ending, outcome.apart_mm, outcome.again) == ("passed", 0, spoilt)
     assert outcome.seconds < 1.15 * still_s + spoilt * plan.seconds[2:].sum() / 8
-
-
-def test_a_second_shift_does_not_hide_an_arm_that_slipped_after_the_first(field):
-    class Slipping(ModelledRig):
-        def _angles(self, times):
-            tx_deg, rx_deg = super()._angles(times)
-            return tx_deg, rx_deg + (self.now() > 380)
-
-    rig = Slipping(field, Patient((Shift(2, 170), Shift(2j, 590))), 0)
-    outcome = mending.scan(rig, 110, TEN_PASSES, "stepped")
-    assert (outcome.ending, "slipped" in outcome.messages[-1]) == ("failed", True)
 
 
 def test_a_millimetre_along_the_skin_is_mended_in_a_faint_cylinder_with_plain_antennas():

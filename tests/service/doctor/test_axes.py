@@ -68,6 +68,17 @@ def test_one_target_names_the_wrong_axis_and_its_values(simulator, rod, faults, 
 
 
 @pytest.mark.usefixtures("sound_mechanics")
+@pytest.mark.parametrize(
+    ("phantom", "out_deg", "outcome"), [("empty", 0.6, "fail"), ("fatty-lesion", 0, "pass")]
+)
+def test_zeros_that_would_stop_a_mended_scan_fail(simulator, phantom, out_deg, outcome):
+    rig = simulator(phantom, faults=[f"offset-rx:{out_deg}"]).rig
+    alignment = rotascan.diagnose(rig, "quick")["axis alignment"]
+    assert alignment.outcome == outcome
+    assert abs(alignment.values["apart_deg"]) == pytest.approx(out_deg, abs=0.2)
+
+
+@pytest.mark.usefixtures("sound_mechanics")
 def test_a_mirror_is_never_confirmed_by_the_place_that_set_its_zeros(simulator, rod):
     sim = simulator(rod(45), faults=["reversed-tx", "reversed-rx", "offset-tx:30", "offset-rx:30"])
     guess = rotascan.diagnose(sim.rig, "quick", targets_deg=[45])[ORIENTATION]

@@ -1,0 +1,79 @@
+"""An RX that loses steps, alone or while the breast moves."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from benchmarks import fault_campaign, mending
+from benchmarks.modelled_rig import ModelledRig, Patient
+from benchmarks.ring_field import RingField
+from rotascan.acquisition.quality.checker import Checker
+from rotascan.acquisition.quality.reciprocity import MAX_APART_DEG
+from rotascan.protocols.phantom import Breast
+from rotascan.simulators.restless import Shift
+
+PROTOCOL = mending.PROTOCOL.replace(sweep=mending.PROTOCOL.sweep.replace(points=16, stop_hz=6e9))
+
+
+@pytest.fixture(scope="module")
+def field():
+    return RingField(Breast(seed=3, density=0.2, cup_mm=110), PROTOCOL.sweep.frequency_hz)
+
+
+def scan(field, motion, shifts, slip_deg, slip_s, has_s22=True):
+    def at(tx_deg, rx_deg, *place):
+        return field.at(tx_deg, rx_deg + slip_deg * (rig.now() >= slip_s), *place)
+
+    rig = ModelledRig(SimpleNamespace(exact=field.exact, at=at), Patient(shifts), 0, has_s22)
+    return mending.scan(rig, 110, PROTOCOL, motion)
+
+
+def alignment_findings(field, protocol, out_deg):
+    def read_pass(tx):
+        ring_deg = protocol.rx_deg[tx] + out_deg
+        return np.array([field.at(protocol.tx_deg[tx], rx_deg, 0, 0) for rx_deg in ring_deg])
+
+    checker = Checker(protocol, cup_mm=110, expect_tissue=True, replayed=False)
+    return checker.check_alignment(range(len(protocol.tx_deg)), read_pass)
+
+
+@pytest.mark.parametrize("sweep", [1, 2, 4, 5, 6])
+def test_an_early_slip_stops_a_scan_with_s21_alone(sweep):
+    result = fault_campaign.run(fault_campaign.Trial(1, "litevna", faults=(f"lost-steps@{sweep}",)))
+    assert (result.endings, result.violations) == (["stopped", "passed"], [])
+
+
+@pytest.mark.parametrize(
+    ("motion", "slip_deg", "at_s", "has_s22"),
+    [("stepped", 1, 70, True), ("stepped", -1, 20, False), ("continuous", -1, 43, True)],
+)
+def test_a_shift_does_not_hide_a_slip_that_came_with_it(field, motion, slip_deg, at_s, has_s22):
+    outcome = scan(field, motion, (Shift(3j, at_s),), slip_deg, at_s, has_s22)
+    assert (outcome.ending, "slipped" in outcome.messages[-1]) == ("failed", True)
+
+
+def test_a_second_shift_does_not_hide_an_arm_that_slipped_after_the_first(field):
+    outcome = scan(field, "stepped", (Shift(2, 170), Shift(2j, 590)), 1, 380)
+    assert (outcome.ending, "slipped" in outcome.messages[-1]) == ("failed", True)
+
+
+@pytest.mark.parametrize("out_deg", [MAX_APART_DEG, -MAX_APART_DEG])
+def test_a_scan_is_mended_on_a_rig_that_only_just_passed_the_doctor(field, out_deg):
+    outcome = scan(field, "continuous", (Shift(3j, 43),), out_deg, 0)
+    assert (outcome.ending, outcome.apart_mm, outcome.again > 0) == ("passed", 0, True)
+
+
+@pytest.mark.parametrize("out_deg", [1, -1, 3])
+def test_the_operator_is_told_how_far_the_antennas_are_out_of_line(field, out_deg):
+    (finding,) = alignment_findings(field, PROTOCOL, out_deg)
+    assert float(finding.message.split()[4]) == pytest.approx(abs(out_deg), abs=0.2)
+
+
+@pytest.mark.parametrize("tx_deg", [(0,), (0, 9), (0, 9, 72, 81), (0, 180)])
+@pytest.mark.parametrize(("step_deg", "count"), [(4.5, 80), (4.5, 78), (4.5, 40), (30, 12)])
+def test_few_passes_or_a_poor_ring_do_not_seem_out_of_line(field, tx_deg, step_deg, count):
+    tx, rx = PROTOCOL.tx, PROTOCOL.rx.replace(step_deg=step_deg, count=count)
+    assert not alignment_findings(
+        field, PROTOCOL.replace(tx=tx.replace(angles_deg=tx_deg), rx=rx), 0
+    )
