@@ -3,6 +3,7 @@
 `rounds` decides which of these revisits are needed, and draws the conclusion.
 """
 
+import itertools
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -14,9 +15,10 @@ from rotascan.acquisition.poses import Point, indices, nearest_first, nearest_po
 from rotascan.acquisition.quality.checker import Checker
 from rotascan.acquisition.quality.findings import Finding, show_a_change
 from rotascan.acquisition.quality.jumps import Jump
-from rotascan.acquisition.quality.revisit import Sighted
+from rotascan.acquisition.quality.revisit import Sighted, stands_alone
 from rotascan.acquisition.stepped import SteppedPasses
 from rotascan.acquisition.sweep_store import SweepStore
+from rotascan.imaging.measurement import Complex
 
 _LAST_POINTS = 8  # of an interrupted pass, from which a resume chooses those to revisit
 
@@ -64,22 +66,34 @@ class Revisits:
         """Return the last passes, going back until one whose last sweeps agree with a revisit.
 
         No closing check has covered them, and whatever ended the scan may have spoilt them and
-        since been put right. Drift hardly shows in the breast's shadow, so the last points that the
-        TX lights directly are revisited too.
+        since been put right.
         """
-        spoilt = set()
-        for points in reversed(passes):
-            lit = tuple(revisit_points.lit_side(points))
-            ends = dict.fromkeys((points[-_LAST_POINTS:], lit[-_LAST_POINTS:]))
-            if not any(self._revisit(revisit_points.from_the_start(end)) for end in ends):
-                break
-            spoilt.add(points[0].tx)
-        return spoilt
+        spoilt = itertools.takewhile(self._ends_spoilt, reversed(passes))
+        return {points[0].tx for points in spoilt}
+
+    def _ends_spoilt(self, points: Pass) -> bool:
+        """Revisit the last points of a pass, and the last lit ones, since drift shows best there."""
+        backward = self._is_backward(points)
+        last = slice(_LAST_POINTS) if backward else slice(-_LAST_POINTS, None)
+        for end in dict.fromkeys((points[last], tuple(revisit_points.lit_side(points))[last])):
+            chosen = revisit_points.from_the_start(end)
+            if end == points[last] and self._writer.read_turn(points[0].tx):
+                # The last sweeps of a turn come round to its first point.
+                chosen = list(dict.fromkeys([*chosen, points[-1 if backward else 0]]))
+            if chosen:
+                sweeps = self._stored_and_fresh(chosen)
+                if stands_alone(*sweeps) or self._checker.check_revisit(indices(chosen), *sweeps):
+                    return True
+        return False
+
+    def _is_backward(self, points: Pass) -> bool:
+        times = self._writer.read_times(points[0].tx)
+        return bool(times[points[0].rx] > times[points[-1].rx])
 
     def _first_points(self, points: Pass) -> list[Point]:
-        times = self._writer.read_times(points[0].tx)
-        backward = times[points[0].rx] > times[points[-1].rx]
-        return (revisit_points.up_to_the_end if backward else revisit_points.from_the_start)(points)
+        if self._is_backward(points):
+            return revisit_points.up_to_the_end(points)
+        return revisit_points.from_the_start(points)
 
     def _jumped(self, jump: Jump, points: Pass) -> bool:
         """Measure the points around a suspect jump again, and return whether it was a movement."""
@@ -98,9 +112,10 @@ class Revisits:
     def _revisit(
         self, points: list[Point], sighted: Sighted = None, twitch: bool = False
     ) -> list[Finding]:
-        if not points:
-            return []
-        self._emit(Revisiting())
-        fresh = self._passes.check_sweeps(points)
-        stored = np.array([self._writer.read_sweep(point.tx, point.rx) for point in points])
+        stored, fresh = self._stored_and_fresh(points)
         return self._checker.check_revisit(indices(points), stored, fresh, sighted, twitch=twitch)
+
+    def _stored_and_fresh(self, points: list[Point]) -> tuple[Complex, Complex]:
+        self._emit(Revisiting())
+        stored = np.array([self._writer.read_sweep(point.tx, point.rx) for point in points])
+        return stored, self._passes.check_sweeps(points)

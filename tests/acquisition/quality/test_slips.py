@@ -77,3 +77,13 @@ def test_few_passes_or_a_poor_ring_do_not_seem_out_of_line(field, tx_deg, step_d
     assert not alignment_findings(
         field, PROTOCOL.replace(tx=tx.replace(angles_deg=tx_deg), rx=rx), 0
     )
+
+
+@pytest.mark.parametrize(
+    ("motion", "slip", "stop"),
+    [("stepped", 17, 18), ("stepped", 28, 40), ("continuous", 53, 58), ("continuous", 55, 58)],
+)
+def test_a_resume_keeps_no_pass_whose_last_sweep_followed_a_slip(motion, slip, stop):
+    faults = f"lost-steps@{slip}", f"controller-reset@{stop}"
+    result = fault_campaign.run(fault_campaign.Trial(1, motion=motion, faults=faults))
+    assert (result.endings, result.violations) == (["stopped", "passed"], [])
