@@ -15,7 +15,7 @@ from rotascan.acquisition.poses import Point, indices, nearest_first, nearest_po
 from rotascan.acquisition.quality.checker import Checker
 from rotascan.acquisition.quality.findings import Finding, show_a_change
 from rotascan.acquisition.quality.jumps import Jump
-from rotascan.acquisition.quality.revisit import Sighted, stands_alone
+from rotascan.acquisition.quality.revisit import Sighted, change_sets_in
 from rotascan.acquisition.stepped import SteppedPasses
 from rotascan.acquisition.sweep_store import SweepStore
 from rotascan.imaging.measurement import Complex
@@ -72,18 +72,17 @@ class Revisits:
         return {points[0].tx for points in spoilt}
 
     def _ends_spoilt(self, points: Pass) -> bool:
-        """Revisit the last points of a pass, and the last lit ones, since drift shows best there."""
-        backward = self._is_backward(points)
-        last = slice(_LAST_POINTS) if backward else slice(-_LAST_POINTS, None)
-        for end in dict.fromkeys((points[last], tuple(revisit_points.lit_side(points))[last])):
-            chosen = revisit_points.from_the_start(end)
-            if end == points[last] and self._writer.read_turn(points[0].tx):
-                # The last sweeps of a turn come round to its first point.
-                chosen = list(dict.fromkeys([*chosen, points[-1 if backward else 0]]))
-            if chosen:
-                sweeps = self._stored_and_fresh(chosen)
-                if stands_alone(*sweeps) or self._checker.check_revisit(indices(chosen), *sweeps):
-                    return True
+        """Revisit the last points of a pass, and the last lit ones, where a drift shows best."""
+        order = -1 if self._is_backward(points) else 1
+        lit = tuple(revisit_points.lit_side(points))
+        last, last_lit = (some[::order][-_LAST_POINTS:][::order] for some in (points, lit))
+        for end in filter(None, dict.fromkeys((last, last_lit))):
+            chosen = revisit_points.from_the_start(end)[::order]
+            if end == last and self._writer.read_turn(points[0].tx):
+                chosen.append(points[::order][0])  # a turn's last sweeps come round to its start
+            sweeps = self._stored_and_fresh(chosen)
+            if change_sets_in(*sweeps) or self._checker.check_revisit(indices(chosen), *sweeps):
+                return True
         return False
 
     def _is_backward(self, points: Pass) -> bool:

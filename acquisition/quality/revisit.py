@@ -57,9 +57,8 @@ OVERRULING = 1.5
 # Unless they do, a slip or a drift must leave less than this of a change, or it may be a shift.
 RIG_LEAVES = 0.1
 LARGE_DRIFT = 0.3  # of the signal. It dwarfs a breath, so it may leave only CERTAIN
-# A change at one point stands alone if it is this many times that at most of the others, and over
-# this part of the signal.
-ALONE, LEAST_ALONE = 8, 0.0015
+# A change sets in if it is this many times that of the first sweeps, and this part of the signal.
+SETS_IN, LEAST_TO_SET_IN = 14, 0.0015
 
 Sighted = Literal["still", "moved"] | None
 """What the sightings say of the breast between the two measurements, if they can tell."""
@@ -136,15 +135,15 @@ def find_change(
     return Change("unknown" if least_mm.min() > tolerance_mm else "some-points")
 
 
-def stands_alone(stored: Complex, fresh: Complex) -> bool:
-    """Return whether one of these (point, frequency) sweeps has changed far more than the others.
+def change_sets_in(stored: Complex, fresh: Complex) -> bool:
+    """Return whether the later (point, frequency) sweeps have changed far more than the first half.
 
-    Neither noise nor breathing does that. A slip in the last sweep or two of a run does, and may
-    change them too little for `find_change`.
+    Noise does not do that, and breathing seldom does. A slip in the last sweep or two of a run
+    does, and may change them too little for `find_change`.
     """
-    changes = np.sort(power(fresh - stored, axis=1))
-    usual = changes[(len(changes) - 1) // 2]
-    return bool(changes[-1] > max(ALONE**2 * usual, LEAST_ALONE**2 * power(stored)))
+    changes = power(fresh - stored, axis=1)
+    at_first = changes[: max(len(changes) // 2, 1)].max()
+    return bool(changes.max() > max(SETS_IN**2 * at_first, LEAST_TO_SET_IN**2 * power(stored)))
 
 
 class _Revisit:
