@@ -102,6 +102,10 @@ class Rounds:
         agreed = not (moved or findings)
         self._always_agreed &= agreed
         rig, displaced = self._displaced(stored, agreed, closing=True)
+        # A shift that comes between the sighting and a revisit can pass for a drift or a slip.
+        at = self._instruments.target
+        if rig and at and self._sightings.has_just_moved(at.tx_deg):
+            rig, displaced = self._displaced(stored, agreed, closing=True)
         # If the oldest pass has not changed too, she only twitched during the opening sweeps.
         has_scale = self._sightings.reflections.has_scale
         if findings and has_scale and self._by_age(stored)[0] in displaced.passes:

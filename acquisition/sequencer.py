@@ -195,9 +195,8 @@ class Sequencer:
         the two are quickest together.
         """
         tx, tx_deg, sightings = points[0].tx, points[0].pose.tx_deg, self._sightings
-        before, backward = len(sightings.reflections) - 1, self._instruments.rx_from_above
-        sightings.take(self._plan.sighting_poses(tx_deg, tx_deg))
-        moved = sightings.moved_since(before)
+        backward = self._instruments.rx_from_above
+        moved = sightings.has_just_moved(tx_deg)
         if timely and not moved and (earlier := sightings.partners([tx]) - {tx}):
             self._note(messages.moved_beside([max(earlier, key=sightings.order.index)]))
             moved = moved is None  # so early in a scan, the sightings may have no scale yet

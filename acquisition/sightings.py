@@ -96,6 +96,12 @@ class Sightings:
         if first >= 0 and (moved_mm := self.reflections.distance_mm(first)) is not None:
             self._emit(Located(moved_mm, self._plan.protocol.movement_tolerance_mm))
 
+    def has_just_moved(self, tx_deg: float) -> bool | None:
+        """Take a sighting with the TX at rest, and return whether it disagrees with the last."""
+        before = len(self.reflections) - 1
+        self.take(self._plan.sighting_poses(tx_deg, tx_deg))
+        return self.moved_since(before)
+
     def moved_since(self, index: int) -> bool | None:
         """Return whether the latest sighting disagrees with an earlier one, if S22 can tell."""
         agreeing = self.reflections.agreeing()

@@ -106,6 +106,12 @@ def test_a_lasting_shift_costs_little_beyond_the_passes_before_it(field, step_mm
     assert outcome.seconds < 1.15 * still_s + spoilt * plan.seconds[2:].sum() / 8
 
 
+@pytest.mark.parametrize("seed", [800281, 800561, 800777])
+def test_a_shift_that_ends_during_the_closing_check_is_not_taken_for_a_drift(seed):
+    (outcome,) = mending.trial("shifts", seed)
+    assert (outcome.ending, outcome.apart_mm) == ("passed", 0)
+
+
 def test_a_millimetre_along_the_skin_is_mended_in_a_faint_cylinder_with_plain_antennas():
     faint = RingField(
         Phantom(radius_mm=46, permittivity=4, conductivity_s_per_m=0.1), PROTOCOL.sweep.frequency_hz
