@@ -3,7 +3,6 @@
 `rounds` decides which of these revisits are needed, and draws the conclusion.
 """
 
-import itertools
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -16,6 +15,7 @@ from rotascan.acquisition.quality.checker import Checker
 from rotascan.acquisition.quality.findings import Finding, show_a_change
 from rotascan.acquisition.quality.jumps import Jump
 from rotascan.acquisition.quality.revisit import Sighted, change_sets_in
+from rotascan.acquisition.quality.surface import FEWEST_POINTS
 from rotascan.acquisition.stepped import SteppedPasses
 from rotascan.acquisition.sweep_store import SweepStore
 from rotascan.imaging.measurement import Complex
@@ -66,10 +66,15 @@ class Revisits:
         """Return the last passes, going back until one whose last sweeps agree with a revisit.
 
         No closing check has covered them, and whatever ended the scan may have spoilt them and
-        since been put right.
+        since been put right. A pass that has hardly begun is too little evidence to stop at.
         """
-        spoilt = itertools.takewhile(self._ends_spoilt, reversed(passes))
-        return {points[0].tx for points in spoilt}
+        sound = len(passes)
+        for number, points in reversed(list(enumerate(passes))):
+            if self._ends_spoilt(points):
+                sound = number
+            elif len(revisit_points.lit_side(points)) >= FEWEST_POINTS:
+                break
+        return {points[0].tx for points in passes[sound:]}
 
     def _ends_spoilt(self, points: Pass) -> bool:
         """Revisit the last points of a pass, and the last lit ones, where a drift shows best."""

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import rotascan
+from benchmarks import fault_campaign
 from tests.stored_scans import edited
 
 UNMENDED = Path(__file__).parents[1] / "data" / "unmended.toml"
@@ -161,6 +162,11 @@ def test_a_lasting_fault_ends_the_scan_and_repair_lets_it_resume(rig_up, exam, e
     scan = scanner.resume(caught.value.path)
     assert (scan.status, scan.verdict) == ("complete", "passed")
     assert error_db(scan, simulator) < -55
+
+
+def test_a_pass_that_had_hardly_begun_does_not_vouch_for_the_one_before():
+    result = fault_campaign.run(fault_campaign.Trial(1, faults=("drift@1", "analyzer-gone@34")))
+    assert (result.endings, result.violations) == (["stopped", "passed"], [])
 
 
 def test_sweeps_spoilt_by_a_fault_that_has_since_gone_are_measured_again(
