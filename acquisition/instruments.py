@@ -98,7 +98,12 @@ class Instruments:
 
     def connect_analyzer(self) -> None:
         """Connect to the analyzer, and note its identity."""
-        self.analyzer_identity = self.analyzer.connect().identity
+        try:
+            self.analyzer_identity = self.analyzer.connect().identity
+        except InstrumentError:
+            # An analyzer transmits from power-up, and this one cannot be told to stop.
+            self._rf_in_doubt, self.rf_warning_given = True, False
+            raise
 
     def connect_turntable(self) -> None:
         """Connect to the turntable, and note what it says of itself."""

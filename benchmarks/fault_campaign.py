@@ -294,7 +294,7 @@ def _attempt(sim, start, operator, path, result, touches):
     except RotascanError as error:
         if "An unexpected" in str(error):
             raise
-        if _rf_left_on(sim) and "RF may still be on" not in str(error) and sim.sweeps:
+        if _rf_left_on(sim) and "RF may still be on" not in str(error):
             result.violations.append("RF left on in silence")
         ending = "stopped" if path.exists() else "refused"
         ending, message = (

@@ -70,6 +70,8 @@ class Dialect:
     """More of `power`, needed only if port 2 is to transmit."""
     power_if_present: Mapping[str, tuple[str, str]] = field(default_factory=dict)
     """More of `power`, for settings that some models lack and so do not answer a query for."""
+    error_term: str | None = None
+    """An optional query for one error term at every point, if nothing else names a calibration."""
     on_connecting: tuple[str, ...] = ()
     """Commands that some models need before any other, and the rest refuse."""
     traces: Traces = field(default_factory=CountedTraces)

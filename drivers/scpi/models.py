@@ -31,6 +31,7 @@ ENA = replace(
         if name != "trace hold"
     },
     calibration={"type": S2VNA.calibration["type"]},
+    error_term="SENS1:CORR:COEF? ET,2,1",
     binary_on_socket=True,
     calibrates=False,
     ready=None,

@@ -51,8 +51,9 @@ class Selection:
         by_driver: list[Reading],
         processing: list[Reading],
         calibration: list[Reading],
+        points: int,
     ) -> None:
-        self._dialect, self._names = dialect, names
+        self._dialect, self._names, self.points = dialect, names, points
         self._by_driver, self._processing = by_driver, processing
         self.parameters = S21_ALONE
         self._known = {S21_ALONE: self._read(session, {names[0]: "S21"}, calibration)}
@@ -80,7 +81,8 @@ class Selection:
                 f"Leave its controls alone while a scan runs. ({refused[0]})",
             )
         if parameters not in self._known:
-            calibration = setup.read_calibration(session, self._dialect.for_trace(self._names[0]))
+            dialect = self._dialect.for_trace(self._names[0])
+            calibration = setup.read_calibration(session, dialect, self.points)
             self._known[parameters] = self._read(session, held, calibration)
         self.parameters = parameters
         self.watch.check_unchanged(session)

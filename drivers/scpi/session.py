@@ -77,6 +77,11 @@ class Session:
         return reply
 
     def try_ask(self, query: str) -> str | None:
+        """Send a query that the analyzer may not know, and return its text or None."""
+        reply = self.try_request(query)
+        return None if isinstance(reply, Block) else reply
+
+    def try_request(self, query: str) -> Reply | None:
         """Send a query that the analyzer may not know, and return its reply or None.
 
         An analyzer sends nothing at all in answer to an unknown query. So `*IDN?` follows it, and
@@ -93,10 +98,7 @@ class Session:
                 raise _silent("*IDN?", REPLY_LIMIT_S)
             replies.append(reply)
         self.in_step = True
-        refused = self.errors()
-        if refused or len(replies) != 1 or isinstance(replies[0], Block):
-            return None
-        return replies[0]
+        return None if self.errors() or len(replies) != 1 else replies[0]
 
     def errors(self) -> list[str]:
         """Empty the error queue, and return its entries."""

@@ -12,10 +12,11 @@ from rotascan.drivers.scpi.codec import (
 )
 from rotascan.drivers.scpi.dialects import Dialect
 from rotascan.drivers.scpi.session import Session
-from rotascan.drivers.scpi.watch import Reading, confirmed
+from rotascan.drivers.scpi.watch import MeanReading, Reading, confirmed, mean_of
 from rotascan.protocols.protocol import Sweep
 
 MAX_CHANNELS = 160  # An E5071C can have that many.
+_ERROR_TERM = "mean transmission tracking"
 # The calibrations that need no sweep from port 2 for S21. The names in brackets are R&S's.
 _ONE_DIRECTION = re.compile(r"NONE|RESP|SOLT1|1 ?P|^(REFL|RSH|FOP|FR?TR|RTR|OPTP)", re.IGNORECASE)
 
@@ -88,12 +89,15 @@ def check_processing(session: Session, queries: Mapping[str, str]) -> list[Readi
     return readings
 
 
-def read_calibration(session: Session, dialect: Dialect) -> list[Reading]:
+def read_calibration(session: Session, dialect: Dialect, points: int) -> list[Reading]:
     """Return whether error correction is on and, if so, what describes the calibration."""
     correction = Reading("correction", "SENS1:CORR:STAT?", session.ask("SENS1:CORR:STAT?"))
     if parse_word(correction.answer) == "OFF":
         return [correction]
-    return [correction, *_try_each(session, dialect.calibration)]
+    readings = [correction, *_try_each(session, dialect.calibration)]
+    if (query := dialect.error_term) and (reply := session.try_request(query)):
+        readings.append(MeanReading(_ERROR_TERM, query, mean_of(reply, points), points))
+    return readings
 
 
 def describe_processing(dialect: Dialect, readings: list[Reading]) -> dict[str, str]:
@@ -115,8 +119,10 @@ def describe_calibration(dialect: Dialect, readings: list[Reading]) -> dict[str,
     """Return what `read_calibration` found, as it is recorded with a scan."""
     answers = {reading.name: reading.answer.strip("'\"") for reading in readings}
     state = parse_word(answers.pop("correction")).lower()
-    described = dialect.calibration if state != "off" else ()
-    return {"correction": state} | {name: answers.get(name, UNCHECKED) for name in described}
+    names = [*dialect.calibration, *([_ERROR_TERM] if dialect.error_term else [])]
+    return {"correction": state} | {
+        name.replace(" ", "_"): answers.get(name, UNCHECKED) for name in names if state != "off"
+    }
 
 
 def sweeps_both_ways(calibration: Mapping[str, str]) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rotascan.drivers.errors import InstrumentError, PassingError
-from rotascan.drivers.scpi.codec import garbled, parse_word
+from rotascan.drivers.scpi.codec import Reply, garbled, parse_array, parse_word
 from rotascan.drivers.scpi.session import Session
 
 
@@ -15,6 +15,26 @@ class Reading:
     name: str
     query: str
     answer: str
+
+    def read(self, session: Session) -> str:
+        """Return the answer that the analyzer gives now."""
+        return session.ask(self.query)
+
+
+@dataclass(frozen=True)
+class MeanReading(Reading):
+    """A setting that has a complex value at each of so many points. Its answer is their mean."""
+
+    points: int
+
+    def read(self, session: Session) -> str:
+        """Return the mean of the values that the analyzer gives now."""
+        return mean_of(session.request(self.query), self.points)
+
+
+def mean_of(reply: Reply, points: int) -> str:
+    """Return the mean of complex values, to so few digits that text and binary give the same."""
+    return f"{parse_array(reply, 2 * points).view(complex).mean():.6g}"
 
 
 def confirmed(session: Session, name: str, query: str, wanted: str) -> Reading:
@@ -40,14 +60,17 @@ class WatchedSettings:
         self, session: Session, by_driver: list[Reading], by_operator: list[Reading]
     ) -> None:
         self._by_driver, self._by_operator = by_driver, by_operator
-        self._query = ";:".join(reading.query for reading in by_driver + by_operator)
-        self._answer = ";".join(reading.answer for reading in by_driver + by_operator)
+        self._means = [reading for reading in by_operator if isinstance(reading, MeanReading)]
+        short = [reading for reading in by_driver + by_operator if reading not in self._means]
+        self._query = ";:".join(reading.query for reading in short)
+        self._answer = ";".join(reading.answer for reading in short)
         # If the analyzer answers all the queries joined, a check takes one exchange.
         self._in_one_line = session.try_ask(self._query) == self._answer
 
     def check_unchanged(self, session: Session) -> None:
         """Raise an error that names any setting which no longer reads as it did."""
-        if self._in_one_line and session.ask(self._query) == self._answer:
+        same = self._in_one_line and session.ask(self._query) == self._answer
+        if same and not _changes(session, self._means):
             return
         if changes := _changes(session, self._by_driver):
             raise PassingError(
@@ -67,5 +90,5 @@ def _changes(session: Session, readings: Sequence[Reading]) -> str:
     return "; ".join(
         f"{reading.name} went from {reading.answer[:60]} to {answer[:60]}"
         for reading in readings
-        if (answer := session.ask(reading.query)) != reading.answer
+        if (answer := reading.read(session)) != reading.answer
     )

@@ -86,7 +86,9 @@ def turn_back_command(session: Session, stage: Stage) -> str | None:
         return None
     safe = integer(preset) + stage.microsteps(FAR_END_DEG)
     reachable = safe >= stage.microsteps(stage.axis.min_deg)
-    return f"move abs {safe}" if reachable and integer(count.data) > safe else None
+    # The move is relative, since an absolute one goes by the step count, which a stall leaves out.
+    back = safe - integer(count.data)
+    return f"move rel {back}" if reachable and back < 0 else None
 
 
 def _travel_deg(stage: Stage) -> float:

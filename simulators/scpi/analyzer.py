@@ -102,6 +102,12 @@ class Analyzer:
             self._data = {}
             self.world.expect(self.settings.frequency_hz, self.now)
 
+    @property
+    def is_miscalibrated(self) -> bool:
+        """Whether its correction is not the one that the scanner was set up with."""
+        date = self.settings.calibration_date if self.settings.correction else ""
+        return date != self._true_calibration
+
     def restore_calibration(self) -> None:
         """Load the calibration that the scanner was set up with, if it had one."""
         date = self._true_calibration
@@ -264,15 +270,14 @@ class Analyzer:
     def _observe(self, sweep: _Sweep, parameters: set[Parameter]) -> _Data:
         settings = replace(self.settings)
         hz, power_dbm = settings.frequency_hz, settings.power_dbm if settings.rf_on else None
-        calibration = settings.calibration_date if settings.correction else ""
-        true = calibration == self._true_calibration
+        true = not self.is_miscalibrated
 
         def observe(parameter: Parameter) -> Callable[[], Complex]:
             times = np.clip(self._times(sweep, parameter), 0, self.now)
             seen = self.world.observe(hz, times, settings.if_bandwidth_hz, power_dbm, parameter)
             if self._standard:
                 seen = (standard_data(self._standard, parameter) * self.world.cables(hz)).copy
-            if calibration and settings.calibrated_sweep:
+            if settings.correction and settings.calibrated_sweep:
                 corrected = parameter == "S21" or not settings.thru_only
                 return cache(lambda: seen() / (self.world.cables(hz) if corrected else 1))
             return cache(seen if true else lambda: miscalibrated(seen(), settings))

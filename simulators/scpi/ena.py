@@ -2,11 +2,15 @@
 
 from dataclasses import replace
 
-from rotascan.simulators.scpi import common, syntax
+import numpy as np
+
+from rotascan.simulators.scpi import common, replies, syntax
 from rotascan.simulators.scpi.copper_mountain import S2VNA
 from rotascan.simulators.scpi.dialect import Call, Dialect, Handler
 from rotascan.simulators.scpi.handlers import fixed, numbered, reading, switch
+from rotascan.simulators.scpi.processing import miscalibrated
 from rotascan.simulators.scpi.state import Trace
+from rotascan.simulators.scpi.syntax import ScpiError
 
 CHANNELS = 4
 # Copper Mountain took its commands from the ENA, and added these.
@@ -41,6 +45,16 @@ def _run_second_channel(call: Call) -> None:
     settings.second_sweeping = syntax.boolean(call.only) and bool(settings.second_channel)
 
 
+def _transmission_tracking(call: Call) -> bytes:
+    analyzer, settings = call.analyzer, call.analyzer.settings
+    syntax.keyword(",".join(call.parameters), ("ET,2,1",))
+    if not settings.calibration_date:
+        raise ScpiError(-200)
+    ones = np.ones(len(settings.frequency_hz), complex)
+    tracking = 1 / miscalibrated(ones, settings) if analyzer.is_miscalibrated else ones
+    return replies.error_term(analyzer, tracking)
+
+
 _IDLE_CHANNEL = Handler(lambda call: syntax.boolean(call.only), lambda _: "0")
 
 _COMMANDS: dict[str, Handler] = {
@@ -58,6 +72,7 @@ _COMMANDS: dict[str, Handler] = {
         S2VNA.commands["CALCulate#:PARameter:COUNt"], *[fixed("1")] * (CHANNELS - 1)
     ),
     "SERVice:CHANnel:COUNt": reading(lambda _: CHANNELS),
+    "SENSe#:CORRection:COEFficient[:DATA]": Handler(query=_transmission_tracking),
     "SENSe#:SWEep:TIME[:DATA]": reading(lambda analyzer: analyzer.settings.forward_s),
     "CALCulate#[:SELected]:MATH:FUNCtion": common.math_function(
         "NORMal DIVide MULTiply SUBTract ADD"

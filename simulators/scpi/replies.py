@@ -36,6 +36,11 @@ def frequencies(analyzer: Analyzer) -> bytes:
     return _encode(analyzer, values)
 
 
+def error_term(analyzer: Analyzer, values: Complex) -> bytes:
+    """Return the reply for an error term of a calibration. No fault of measured data harms it."""
+    return _encode(analyzer, values.view(np.float64))
+
+
 def pairs(analyzer: Analyzer, values: Complex) -> bytes:
     """Return the reply for complex data, with real and imaginary parts interleaved."""
     return measured(analyzer, np.ascontiguousarray(values).view(np.float64))

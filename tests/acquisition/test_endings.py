@@ -134,6 +134,14 @@ def test_rf_left_on_after_a_single_sweep_is_an_error(rig_up, tiny, monkeypatch, 
     monkeypatch.undo()
 
 
+def test_an_analyzer_that_was_never_reached_is_said_to_be_perhaps_transmitting(caplog):
+    with rotascan.simulate(speed="max", faults=["server-off"]) as simulator:
+        with pytest.raises(rotascan.InstrumentError, match=r"Cannot reach.*RF may still be on"):
+            rotascan.connect(simulator.rig)
+        assert simulator.rf_on
+    assert "RF may" not in caplog.text  # it is said once
+
+
 def test_rf_left_on_after_a_whole_scan_costs_no_scan_and_is_told(
     rig_up, tiny, exam, monkeypatch, caplog
 ):

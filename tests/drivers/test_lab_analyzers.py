@@ -170,6 +170,26 @@ def test_a_nanovna_is_told_by_its_version_numbers(serve, versions, options, outc
         assert served.analyzer.connect().max_hz == outcome
 
 
+@pytest.mark.parametrize("sweep", [SWEEP, SINGLE])
+def test_an_ena_is_caught_with_another_calibration_of_the_same_type(serve, sweep):
+    served = serve(analyzer="e5063a", calibrated=True)
+    before = armed(served, sweep).calibration
+    measure(served)
+    served.bench.inject("calibration-changed")
+    with pytest.raises(InstrumentError, match="transmission tracking went from 1"):
+        measure(served)
+    after = armed(served, sweep).calibration
+    assert after["type"] == before["type"]
+    assert after["mean_transmission_tracking"] != before["mean_transmission_tracking"]
+
+
+def test_an_enas_calibration_is_recorded_alike_however_data_travels(serve):
+    faults = [], ["binary-left-on"], ["binary-ignored"]
+    setups = [armed(serve(analyzer="e5071c", calibrated=True, faults=f)) for f in faults]
+    assert {setup.transfer for setup in setups} == {"binary", "ascii"}
+    assert {setup.calibration["mean_transmission_tracking"] for setup in setups} == {"1+0j"}
+
+
 def test_a_nanovna_scans_a_phantom_in_steps_and_nothing_else(rig_up, tiny, exam, tmp_path):
     simulator, scanner = rig_up("healthy", analyzer="litevna")
     phantom = rotascan.Exam(subject="phantom", cup_mm=110)

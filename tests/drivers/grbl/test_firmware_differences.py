@@ -86,6 +86,15 @@ def test_a_zaber_stage_beyond_a_whole_turn_homes_to_the_right_pass_of_its_sensor
     assert_arrives(served, -100, -100)
 
 
+def test_a_zaber_stage_turns_back_from_where_it_is_and_not_from_its_step_count(serve):
+    served = serve("zaber")
+    go(home(served), -100, -80)
+    rx_shaft(served).slip(77, served.bench.now)
+    served.turntable.home()
+    assert rx_shaft(served).extent_deg(served.bench.now)[1] < -2
+    assert_arrives(served, -100, -100)
+
+
 @pytest.mark.parametrize(
     ("firmware", "changed", "advice"),
     [
