@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -78,13 +79,13 @@ class Revisits:
 
     def _ends_spoilt(self, points: Pass) -> bool:
         """Revisit the last points of a pass, and the last lit ones, where a drift shows best."""
-        order = -1 if self._is_backward(points) else 1
-        lit = tuple(revisit_points.lit_side(points))
-        last, last_lit = (some[::order][-_LAST_POINTS:][::order] for some in (points, lit))
-        for end in filter(None, dict.fromkeys((last, last_lit))):
-            chosen = revisit_points.from_the_start(end)[::order]
-            if end == last and self._writer.read_turn(points[0].tx):
-                chosen.append(points[::order][0])  # a turn's last sweeps come round to its start
+        in_time = partial(sorted, key=lambda point: point.pose, reverse=self._is_backward(points))
+        last = in_time(points)[-_LAST_POINTS:]
+        last_lit = in_time(revisit_points.lit_side(points))[-_LAST_POINTS:]
+        for end in [last] if last_lit in ([], last) else [last, last_lit]:
+            chosen = in_time(revisit_points.from_the_start([p for p in points if p in end]))
+            if end is last and self._writer.read_turn(points[0].tx):
+                chosen.append(in_time(points)[0])  # a turn's last sweeps come round to its start
             sweeps = self._stored_and_fresh(chosen)
             if change_sets_in(*sweeps) or self._checker.check_revisit(indices(chosen), *sweeps):
                 return True

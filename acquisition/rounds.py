@@ -8,7 +8,7 @@ Theory of operation. A round is a run of passes, ended by a closing check.
   their place. That is done before any pass is measured again, since a slip can no longer be seen
   once she has left every pass from before it.
 - A shift can hide a slip from both. So once the passes show one place again, they must also show
-  the arms in line (`quality.reciprocity`).
+  the arms in line (`quality.reciprocity`). So must those of a scan that took more than one run.
 - If two passes lie between the same sightings and the first shows where she moved, the second is
   revisited at its start. If that agrees, it is kept.
 - A shift can come just after one sighting and go just before the next, so a pass that disagrees
@@ -69,8 +69,8 @@ class Rounds:
         self._plan, self._writer, self._emit = store.plan, store.writer, store.emit
         self._sightings = sightings
         self._revisits = Revisits(instruments, checker, store, passes)
-        self._always_agreed = True
-        """Whether the reference sweeps have shown the arms in place since the run began."""
+        self._always_agreed = not store.writer.acquired.any()
+        """Whether the reference sweeps have shown the arms in place since the scan began."""
 
     def join(self, leaving_out: Collection[int]) -> Outcome:
         """Open the first round, and check the stored passes before a run adds to them.

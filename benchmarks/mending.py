@@ -101,11 +101,11 @@ def phantom_field(number):
     return cup_mm, RingField(phantom, PROTOCOL.sweep.frequency_hz)
 
 
-def scan(rig, cup_mm, protocol, motion):
-    """Run one scan on a `ModelledRig`, and return its `Outcome`."""
+def scan(rig, cup_mm, protocol, motion, writer=None):
+    """Run one scan on a `ModelledRig`, or resume that in `writer`, and return its `Outcome`."""
     exam = rotascan.Exam(patient={"id": "BENCH-1"}, side="left", cup_mm=cup_mm, operator="Bench")
     header = Header(exam=exam, protocol=protocol, source="simulated", motion=motion, rig=RIG)
-    instruments, writer, heard = rig.instruments(), MemoryWriter(protocol), []
+    instruments, writer, heard = rig.instruments(), writer or MemoryWriter(protocol), []
     instruments.arm(protocol.sweep)
     plan = make_plan(protocol, RIG, motion, SWEEP_S, "S22" in instruments.setup.parameters)
     steps = Steps(instruments, Control(rig.halt, heard.append))

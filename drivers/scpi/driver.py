@@ -41,6 +41,7 @@ class _Armed:
     sweep: Sweep
     setup: AnalyzerSetup
     selection: Selection
+    swept_points: int
 
 
 class ScpiAnalyzer:
@@ -85,20 +86,27 @@ class ScpiAnalyzer:
             dialect = family.for_trace(traces[0])
             recorded, frequencies = stimulus.set_stimulus(session, dialect, sweep)
             processing = setup.check_processing(session, dialect.processing)
-        transfer, frequency_hz = self._choose_transfer(sweep, dialect)
-        points = len(stimulus.swept_hz(dialect, sweep))
-        with self._exchange() as (session, _):
-            correction = setup.read_calibration(session, dialect, points)
+            correction = setup.read_calibration(session, dialect)
             state = setup.describe_calibration(dialect, correction)
             reverse = setup.limit_reverse_power(session, dialect, setup.sweeps_both_ways(state))
             parameters = measurable(session, dialect.traces, traces, reverse is not None)
             sweep_s, forward_s = setup.sweep_times(session, dialect, sweep, state)
+        transfer, frequency_hz = self._choose_transfer(sweep, dialect)
+        points = len(stimulus.swept_hz(dialect, sweep))
+        with self._exchange() as (session, _):
             by_driver = [*channel, *power, *(reverse or ()), *frequencies]
             if dialect.ready and (ready := session.try_ask(dialect.ready)):
                 by_driver.append(Reading("hardware readiness", dialect.ready, ready))
             if transfer == "binary" and (order := session.try_ask("FORM:BORD?")):
                 by_driver.append(Reading("byte order", "FORM:BORD?", order))
-            selection = Selection(session, family, traces, by_driver, processing, correction, points)
+            terms = (
+                setup.read_error_term(session, dialect, points)
+                if state["correction"] != "off"
+                else []
+            )
+            by_operator = [*processing, *terms]
+            selection = Selection(session, family, traces, by_driver, by_operator, correction)
+        state = setup.describe_calibration(dialect, [*correction, *terms])
         settings = {"parameter": "S21", **recorded}
         settings |= {"averaging": "off", "power_slope": "off"} | setup.describe_power(
             dialect, power
@@ -107,7 +115,7 @@ class ScpiAnalyzer:
         result = AnalyzerSetup(
             frequency_hz, settings, state, sweep_s, forward_s, transfer, parameters
         )
-        self._armed = _Armed(sweep, result, selection)
+        self._armed = _Armed(sweep, result, selection, points)
         return result
 
     def select(self, parameters: Sequence[Parameter]) -> None:
@@ -183,7 +191,7 @@ class ScpiAnalyzer:
             # Checked before parsing, so that a trace of another length is blamed on its cause.
             self._check(session, armed.selection.watch)
             return {
-                name: parse_trace(reply, armed.selection.points)[: armed.sweep.points]
+                name: parse_trace(reply, armed.swept_points)[: armed.sweep.points]
                 for name, reply in replies.items()
             }
 

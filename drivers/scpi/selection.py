@@ -49,12 +49,11 @@ class Selection:
         dialect: Dialect,
         names: list[str],
         by_driver: list[Reading],
-        processing: list[Reading],
+        by_operator: list[Reading],
         calibration: list[Reading],
-        points: int,
     ) -> None:
-        self._dialect, self._names, self.points = dialect, names, points
-        self._by_driver, self._processing = by_driver, processing
+        self._dialect, self._names = dialect, names
+        self._by_driver, self._by_operator = by_driver, by_operator
         self.parameters = S21_ALONE
         self._known = {S21_ALONE: self._read(session, {names[0]: "S21"}, calibration)}
 
@@ -81,23 +80,22 @@ class Selection:
                 f"Leave its controls alone while a scan runs. ({refused[0]})",
             )
         if parameters not in self._known:
-            dialect = self._dialect.for_trace(self._names[0])
-            calibration = setup.read_calibration(session, dialect, self.points)
+            calibration = setup.read_calibration(session, self._dialect.for_trace(self._names[0]))
             self._known[parameters] = self._read(session, held, calibration)
         self.parameters = parameters
         self.watch.check_unchanged(session)
 
     def _read(self, session: Session, held: Held, calibration: list[Reading]) -> _Arrangement:
         traces = self._dialect.traces.confirm(session, held)
-        answered = {reading.name for reading in self._processing}
+        answered = {reading.name for reading in self._by_operator}
         of_added_traces = {
             f"{name} of {held[trace]}": self._addressed(query, trace)
             for trace in list(held)[1:]
             for name, query in self._dialect.processing.items()
             if name in answered and query.startswith("CALC")
         }
-        processing = [*self._processing, *setup.check_processing(session, of_added_traces)]
-        watch = WatchedSettings(session, [*traces, *self._by_driver], [*processing, *calibration])
+        by_operator = [*self._by_operator, *setup.check_processing(session, of_added_traces)]
+        watch = WatchedSettings(session, [*traces, *self._by_driver], [*by_operator, *calibration])
         return _Arrangement(held, watch)
 
     def _addressed(self, query: str, trace: str) -> str:

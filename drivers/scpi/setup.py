@@ -89,15 +89,19 @@ def check_processing(session: Session, queries: Mapping[str, str]) -> list[Readi
     return readings
 
 
-def read_calibration(session: Session, dialect: Dialect, points: int) -> list[Reading]:
+def read_calibration(session: Session, dialect: Dialect) -> list[Reading]:
     """Return whether error correction is on and, if so, what describes the calibration."""
     correction = Reading("correction", "SENS1:CORR:STAT?", session.ask("SENS1:CORR:STAT?"))
     if parse_word(correction.answer) == "OFF":
         return [correction]
-    readings = [correction, *_try_each(session, dialect.calibration)]
+    return [correction, *_try_each(session, dialect.calibration)]
+
+
+def read_error_term(session: Session, dialect: Dialect, points: int) -> list[Reading]:
+    """Return the mean of one of the calibration's error terms, if the analyzer gives it."""
     if (query := dialect.error_term) and (reply := session.try_request(query)):
-        readings.append(MeanReading(_ERROR_TERM, query, mean_of(reply, points), points))
-    return readings
+        return [MeanReading(_ERROR_TERM, query, mean_of(reply, points), points)]
+    return []
 
 
 def describe_processing(dialect: Dialect, readings: list[Reading]) -> dict[str, str]:
@@ -116,7 +120,7 @@ def describe_power(dialect: Dialect, readings: list[Reading]) -> dict[str, str]:
 
 
 def describe_calibration(dialect: Dialect, readings: list[Reading]) -> dict[str, str]:
-    """Return what `read_calibration` found, as it is recorded with a scan."""
+    """Return what was read of the calibration, as it is recorded with a scan."""
     answers = {reading.name: reading.answer.strip("'\"") for reading in readings}
     state = parse_word(answers.pop("correction")).lower()
     names = [*dialect.calibration, *([_ERROR_TERM] if dialect.error_term else [])]

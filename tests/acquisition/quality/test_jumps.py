@@ -10,17 +10,9 @@ from rotascan.acquisition.plan import make_plan
 from rotascan.acquisition.quality.jumps import Jumps, find_jumps, standing_out
 from rotascan.protocols.phantom import Breast, Phantom
 from rotascan.simulators.restless import Shift
+from tests.acquisition.quality.conftest import TEN_PASSES
 
-PROTOCOL = mending.PROTOCOL.replace(
-    sweep=mending.PROTOCOL.sweep.replace(points=16, stop_hz=6e9),
-    tx=mending.PROTOCOL.tx.replace(angles_deg=(-4.5, 4.5, 67.5, 76.5)),
-)
-TEN_PASSES = PROTOCOL.replace(tx=mending.PROTOCOL.tx)
-
-
-@pytest.fixture(scope="module")
-def field():
-    return RingField(Breast(seed=3, density=0.2, cup_mm=110), PROTOCOL.sweep.frequency_hz)
+PROTOCOL = TEN_PASSES.replace(tx=TEN_PASSES.tx.replace(angles_deg=(-4.5, 4.5, 67.5, 76.5)))
 
 
 @pytest.mark.parametrize(("motion", "start_s"), [("stepped", 56), ("continuous", 27)])

@@ -6,27 +6,24 @@ import numpy as np
 import pytest
 
 from benchmarks import fault_campaign, mending
-from benchmarks.modelled_rig import ModelledRig, Patient
-from benchmarks.ring_field import RingField
+from benchmarks.modelled_rig import MemoryWriter, ModelledRig, Patient
 from rotascan.acquisition.quality.checker import Checker
 from rotascan.acquisition.quality.reciprocity import MAX_APART_DEG
-from rotascan.protocols.phantom import Breast
+from rotascan.drivers.errors import InstrumentError
 from rotascan.simulators.restless import Shift
-
-PROTOCOL = mending.PROTOCOL.replace(sweep=mending.PROTOCOL.sweep.replace(points=16, stop_hz=6e9))
-
-
-@pytest.fixture(scope="module")
-def field():
-    return RingField(Breast(seed=3, density=0.2, cup_mm=110), PROTOCOL.sweep.frequency_hz)
+from tests.acquisition.quality.conftest import TEN_PASSES as PROTOCOL
 
 
-def scan(field, motion, shifts, slip_deg, slip_s, has_s22=True):
+def slipping_rig(field, shifts, slip_deg, slip_s, has_s22=True):
     def at(tx_deg, rx_deg, *place):
         return field.at(tx_deg, rx_deg + slip_deg * (rig.now() >= slip_s), *place)
 
     rig = ModelledRig(SimpleNamespace(exact=field.exact, at=at), Patient(shifts), 0, has_s22)
-    return mending.scan(rig, 110, PROTOCOL, motion)
+    return rig
+
+
+def scan(field, motion, *troubles):
+    return mending.scan(slipping_rig(field, *troubles), 110, PROTOCOL, motion)
 
 
 def alignment_findings(field, protocol, out_deg):
@@ -56,6 +53,22 @@ def test_a_shift_does_not_hide_a_slip_that_came_with_it(field, motion, slip_deg,
 def test_a_second_shift_does_not_hide_an_arm_that_slipped_after_the_first(field):
     outcome = scan(field, "stepped", (Shift(2, 170), Shift(2j, 590)), 1, 380)
     assert (outcome.ending, "slipped" in outcome.messages[-1]) == ("failed", True)
+
+
+@pytest.mark.parametrize(("slip_deg", "ending"), [(1, "failed"), (0, "passed")])
+def test_a_resume_with_no_homing_does_not_keep_a_slip_that_a_shift_hid(field, slip_deg, ending):
+    rig, writer = slipping_rig(field, (Shift(3j, 70),), slip_deg, 70), MemoryWriter(PROTOCOL)
+
+    def fetch():
+        if rig.now() > 320:
+            raise InstrumentError("The analyzer is lost.")
+        return ModelledRig.fetch(rig)
+
+    rig.fetch = fetch
+    assert mending.scan(rig, 110, PROTOCOL, "stepped", writer).ending == "failed"
+    del rig.fetch
+    outcome = mending.scan(rig, 110, PROTOCOL, "stepped", writer)
+    assert (outcome.ending, "slipped" in outcome.messages[-1]) == (ending, bool(slip_deg))
 
 
 @pytest.mark.parametrize("out_deg", [MAX_APART_DEG, -MAX_APART_DEG])
