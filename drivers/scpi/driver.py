@@ -99,11 +99,8 @@ class ScpiAnalyzer:
                 by_driver.append(Reading("hardware readiness", dialect.ready, ready))
             if transfer == "binary" and (order := session.try_ask("FORM:BORD?")):
                 by_driver.append(Reading("byte order", "FORM:BORD?", order))
-            terms = (
-                setup.read_error_term(session, dialect, points)
-                if state["correction"] != "off"
-                else []
-            )
+            corrects = state["correction"] != "off"
+            terms = setup.read_error_term(session, dialect, points) if corrects else []
             by_operator = [*processing, *terms]
             selection = Selection(session, family, traces, by_driver, by_operator, correction)
         state = setup.describe_calibration(dialect, [*correction, *terms])
