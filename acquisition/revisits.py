@@ -15,7 +15,7 @@ from rotascan.acquisition.poses import Point, indices, nearest_first, nearest_po
 from rotascan.acquisition.quality.checker import Checker
 from rotascan.acquisition.quality.findings import Finding, show_a_change
 from rotascan.acquisition.quality.jumps import Jump
-from rotascan.acquisition.quality.revisit import Sighted, change_sets_in
+from rotascan.acquisition.quality.revisit import Sighted, change_sets_in, differs_at_all
 from rotascan.acquisition.quality.surface import FEWEST_POINTS
 from rotascan.acquisition.stepped import SteppedPasses
 from rotascan.acquisition.sweep_store import SweepStore
@@ -73,7 +73,7 @@ class Revisits:
         for number, points in reversed(list(enumerate(passes))):
             if self._ends_spoilt(points):
                 sound = number
-            elif len(revisit_points.lit_side(points)) >= FEWEST_POINTS:
+            elif not _has_hardly_begun(points):
                 break
         return {points[0].tx for points in passes[sound:]}
 
@@ -86,8 +86,12 @@ class Revisits:
             chosen = in_time(revisit_points.from_the_start([p for p in points if p in end]))
             if end is last and self._writer.read_turn(points[0].tx):
                 chosen.append(in_time(points)[0])  # a turn's last sweeps come round to its start
-            sweeps = self._stored_and_fresh(chosen)
-            if change_sets_in(*sweeps) or self._checker.check_revisit(indices(chosen), *sweeps):
+            stored, fresh = self._stored_and_fresh(chosen)
+            if (
+                change_sets_in(stored, fresh)
+                or (_has_hardly_begun(points) and differs_at_all(stored, fresh))
+                or self._checker.check_revisit(indices(chosen), stored, fresh)
+            ):
                 return True
         return False
 
@@ -124,3 +128,8 @@ class Revisits:
         self._emit(Revisiting())
         stored = np.array([self._writer.read_sweep(point.tx, point.rx) for point in points])
         return stored, self._passes.check_sweeps(points)
+
+
+def _has_hardly_begun(points: Pass) -> bool:
+    """Return whether a pass has too few lit points for a revisit to say why they have changed."""
+    return len(revisit_points.lit_side(points)) < FEWEST_POINTS

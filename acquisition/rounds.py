@@ -102,10 +102,6 @@ class Rounds:
         agreed = not (moved or findings)
         self._always_agreed &= agreed
         rig, displaced = self._displaced(stored, agreed, closing=True)
-        # A shift that comes between the sighting and a revisit can pass for a drift or a slip.
-        at = self._instruments.target
-        if rig and at and self._sightings.has_just_moved(at.tx_deg):
-            rig, displaced = self._displaced(stored, agreed, closing=True)
         # If the oldest pass has not changed too, she only twitched during the opening sweeps.
         has_scale = self._sightings.reflections.has_scale
         if findings and has_scale and self._by_age(stored)[0] in displaced.passes:
@@ -164,6 +160,14 @@ class Rounds:
 
     def _displaced(self, stored: dict[int, Pass], agreed: bool, closing: bool) -> Outcome:
         """Find the passes that she has left. Unless `agreed`, revisit the oldest of the rest."""
+        rig, displaced = self._displaced_now(stored, agreed, closing)
+        # A shift that comes between the sighting and a revisit can pass for a drift or a slip.
+        at = self._instruments.target
+        if rig and at and self._sightings.has_just_moved(at.tx_deg):
+            return self._displaced_now(stored, agreed, closing)
+        return rig, displaced
+
+    def _displaced_now(self, stored: dict[int, Pass], agreed: bool, closing: bool) -> Outcome:
         spared = self._spare_second_passes(stored)
         seen, sure = self._seen_elsewhere(stored)
         rest = {tx: points for tx, points in stored.items() if tx not in seen.passes}

@@ -42,7 +42,7 @@ from rotascan.acquisition.quality.jumps import (
 from rotascan.acquisition.quality.movement import ApparentMovement, can_find_movement, find_movement
 from rotascan.acquisition.quality.outliers import wild_values
 from rotascan.acquisition.quality.revisit import LARGE, Change, Sighted, find_change
-from rotascan.acquisition.quality.rx_position import LEAST_ARC_DEG, rx_slip_deg
+from rotascan.acquisition.quality.rx_position import LEAST_ARC_DEG, find_slip
 from rotascan.acquisition.quality.surface import Surface, fit_surface, is_empty
 from rotascan.acquisition.quality.sweeps import SweepWatch
 from rotascan.acquisition.quality.tx_position import position_error_deg, stood_still
@@ -268,16 +268,16 @@ class Checker:
             tolerance_mm *= CLOSE_READS
         if twitch and self._stands_out(tx, STANDS_ALONE):
             tolerance_mm *= ONE_DIRECTION
-        slip_deg = 0.0
+        slip = None
         if sighted != "moved" and (ring := self._rings.get(tx)):
             moved = (fresh - stored)[:, usable_columns(protocol, PASS_FREQUENCIES)] / ring.scale
-            slip_deg = rx_slip_deg(ring, rx_deg, moved, partway=bool(poses))
+            slip = find_slip(ring, rx_deg, moved, references=bool(poses))
         fitted = self._surfaces.get(tx) or next(reversed(self._surfaces.values()), None)
         change = find_change(
             view, fresh[:, columns] / view.scale, fitted or self._cup_mm, tolerance_mm, sighted
         )
-        if slip_deg and not (change and change.cause == "slip"):
-            change = Change("slip", slip_deg)
+        if not change or (slip and slip.cause == "slip" and change.cause != "slip"):
+            change = slip
         findings = [messages.changed(change, tx, every_pass)] if change else []
         harmless = HARMLESS_NOISE * float(power(stored))
         if noise_power > max(noise.floor(sweep, noise.NOISY_DBM_PER_HZ), harmless):

@@ -146,6 +146,11 @@ def change_sets_in(stored: Complex, fresh: Complex) -> bool:
     return bool(changes.max() > max(SETS_IN**2 * at_first, LEAST_TO_SET_IN**2 * power(stored)))
 
 
+def differs_at_all(stored: Complex, fresh: Complex) -> bool:
+    """Return whether sweeps differ by more than any measurement's error, even if by a breath."""
+    return bool(power(fresh - stored) > LEAST_ERROR**2 * power(stored))
+
+
 class _Revisit:
     """One revisit, explained with one model of the breast, or with none for an empty cup."""
 

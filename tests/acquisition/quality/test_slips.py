@@ -41,6 +41,14 @@ def test_an_early_slip_stops_a_scan_with_s21_alone(sweep):
     assert (result.endings, result.violations) == (["stopped", "passed"], [])
 
 
+@pytest.mark.parametrize("drift", [40, 57, 70])
+def test_a_drift_does_not_hide_a_slip_that_it_partly_cancels(drift):
+    faults = f"drift@{drift}", "lost-steps@27"
+    result = fault_campaign.run(fault_campaign.Trial(1, "znl", faults=faults))
+    assert (result.endings, result.violations) == (["stopped", "passed"], [])
+    assert "slipped by about" in result.messages[0]
+
+
 @pytest.mark.parametrize(
     ("motion", "slip_deg", "at_s", "has_s22"),
     [("stepped", 1, 70, True), ("stepped", -1, 20, False), ("continuous", -1, 43, True)],
@@ -100,3 +108,10 @@ def test_a_resume_keeps_no_pass_whose_last_sweep_followed_a_slip(motion, slip, s
     faults = f"lost-steps@{slip}", f"controller-reset@{stop}"
     result = fault_campaign.run(fault_campaign.Trial(1, motion=motion, faults=faults))
     assert (result.endings, result.violations) == (["stopped", "passed"], [])
+
+
+@pytest.mark.parametrize(("stop", "ending"), [(5, "passed"), (6, "passed"), (7, "stopped")])
+def test_a_resume_keeps_no_sweep_from_a_tx_that_stalled_just_short_of_its_place(stop, ending):
+    faults = "stall-tx@1", f"controller-reset@{stop}"
+    result = fault_campaign.run(fault_campaign.Trial(1, "nanovna", faults=faults))
+    assert (result.endings, result.violations) == (["stopped", ending], [])
