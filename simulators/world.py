@@ -116,9 +116,9 @@ class World:
         elif fault.name == "restless":
             self._restless += restless_shifts(size, now, np.random.default_rng(fault.seed))
         else:
+            if fault.name == "drift" and "drift" not in self._faults:  # gain never jumps back
+                self._drift_since = now
             self._faults[fault.name] = size
-        if fault.name == "drift":
-            self._drift_since = now
 
     def repair(self) -> None:
         """End the lasting faults. A breast that has shifted stays where it is."""

@@ -128,11 +128,12 @@ def find_change(
     # lengthens an echo's path by at most twice its size.
     allowed_mm = UNEXPLAINED_TOLERANCES * breast_mm
     large = well_seen and revisit.total > max(LARGE, 2 * allowed_mm * revisit.typical_k) ** 2
-    if least_mm.max() < allowed_mm and not large:
+    throughout = least_mm.min() > tolerance_mm  # which no breath does, though two faults may
+    if least_mm.max() < allowed_mm and not (large or throughout):
         return None
     if not surfaces:
         return Change("drift", math.sqrt(revisit.total))
-    return Change("unknown" if least_mm.min() > tolerance_mm else "some-points")
+    return Change("unknown" if throughout else "some-points")
 
 
 def change_sets_in(stored: Complex, fresh: Complex) -> bool:

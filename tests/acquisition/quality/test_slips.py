@@ -49,6 +49,13 @@ def test_a_drift_does_not_hide_a_slip_that_it_partly_cancels(drift):
     assert "slipped by about" in result.messages[0]
 
 
+def test_a_twitch_in_the_reference_sweeps_does_not_hide_a_drift():
+    faults = "patient-twitch@2", "drift@73"
+    trial = fault_campaign.Trial(216687, "znl", "zaber", motion="continuous", faults=faults)
+    result = fault_campaign.run(trial)
+    assert (result.endings, result.violations) == (["flagged", "passed"], [])
+
+
 @pytest.mark.parametrize(
     ("motion", "slip_deg", "at_s", "has_s22"),
     [("stepped", 1, 70, True), ("stepped", -1, 20, False), ("continuous", -1, 43, True)],
