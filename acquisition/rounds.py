@@ -7,6 +7,7 @@ Theory of operation. A round is a run of passes, ended by a closing check.
 - If the breast has moved between them, the oldest pass that is kept is revisited (`revisits`) in
   their place. That is done before any pass is measured again, since a slip can no longer be seen
   once she has left every pass from before it.
+- She may move during these checks too. So before a change counts, she is sighted once more.
 - A shift can hide a slip from both. So once the passes show one place again, they must also show
   the arms in line (`quality.reciprocity`). So must those of a scan that took more than one run.
 - If two passes lie between the same sightings and the first shows where she moved, the second is
@@ -22,7 +23,6 @@ This module measures and judges. The sequencer decides what is measured again.
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -95,7 +95,7 @@ class Rounds:
     def close(self) -> Outcome:
         """End a round. Its closing reference sweeps also open the next one."""
         self._emit(Revisiting())
-        stored = self._stored()
+        stored, opened = self._stored(), self._opening.sighting
         moved, findings = self._compare_references(stored)
         if of_the_rig(findings):
             return of_the_rig(findings), Displaced()
@@ -103,8 +103,8 @@ class Rounds:
         self._always_agreed &= agreed
         rig, displaced = self._displaced(stored, agreed, closing=True)
         # If the oldest pass has not changed too, she only twitched during the opening sweeps.
-        has_scale = self._sightings.reflections.has_scale
-        if findings and has_scale and self._by_age(stored)[0] in displaced.passes:
+        still = self._sightings.says_since(opened) == "still"
+        if findings and still and self._by_age(stored)[0] in displaced.passes:
             rig = [messages.changed_without_her(tuple(sorted(stored)))]
         if rig:
             return rig, Displaced()
@@ -129,23 +129,27 @@ class Rounds:
         self._open()
         if (seen := sightings.displaced(stored)) and seen.passes >= stored.keys():
             self._open()  # she has only just moved, perhaps halfway through, and may be back by now
-        moved = bool(sightings.moved_since(opening.sighting))
-        compare = partial(
-            self._checker.check_revisit,
-            indices(opening.points),
-            opening.s21,
-            sighted="moved" if moved else "still" if sightings.reflections.has_scale else None,
-            poses=[point.pose for point in opening.points],
-        )
-        findings = compare(self._opening.s21)
-        if moved:
+
+        def compare(fresh: Complex) -> tuple[bool, list[Finding]]:
+            sighted = sightings.says_since(opening.sighting)
+            poses = [point.pose for point in opening.points]
+            findings = self._checker.check_revisit(
+                indices(opening.points), opening.s21, fresh, sighted, poses
+            )
+            if sighted != "moved":
+                return False, findings
             # A shift towards the TX can pass for a drift in these few sweeps of S21.
             drifted = sightings.reflections.differs_by_a_gain(opening.sighting)
-            findings = [f for f in of_the_rig(findings) if drifted or f.kind != "drift"]
-        elif show_a_change(findings):
+            return True, [f for f in of_the_rig(findings) if drifted or f.kind != "drift"]
+
+        moved, findings = compare(self._opening.s21)
+        if not moved and show_a_change(findings):
             # A breath can tip one comparison over its limit, and so can a cable that a whole turn
             # of the TX has bent. So the very poses of the opening decide.
-            findings = compare(self._passes.check_sweeps(opening.points))
+            fresh = self._passes.check_sweeps(opening.points)
+            moved, findings = compare(fresh)
+            if show_a_change(findings) and self._has_just_moved():
+                moved, findings = compare(fresh)
         return moved, findings
 
     def _and_moved_within(self, stored: dict[int, Pass], displaced: Displaced) -> Displaced:
@@ -158,16 +162,15 @@ class Rounds:
         beside = () if sighted else self._sightings.and_next_to(moving) - gone - moving
         return Displaced(gone, displaced.shift_mm, beside=frozenset(beside))
 
-    def _displaced(self, stored: dict[int, Pass], agreed: bool, closing: bool) -> Outcome:
-        """Find the passes that she has left. Unless `agreed`, revisit the oldest of the rest."""
-        rig, displaced = self._displaced_now(stored, agreed, closing)
-        # A shift that comes between the sighting and a revisit can pass for a drift or a slip.
+    def _has_just_moved(self) -> bool:
+        """Sight the breast again, since a shift after the last sighting can pass for a slip."""
         at = self._instruments.target
-        if rig and at and self._sightings.has_just_moved(at.tx_deg):
-            return self._displaced_now(stored, agreed, closing)
-        return rig, displaced
+        return bool(at and self._sightings.has_just_moved(at.tx_deg))
 
-    def _displaced_now(self, stored: dict[int, Pass], agreed: bool, closing: bool) -> Outcome:
+    def _displaced(
+        self, stored: dict[int, Pass], agreed: bool, closing: bool, sighted_anew: bool = False
+    ) -> Outcome:
+        """Find the passes that she has left. Unless `agreed`, revisit the oldest of the rest."""
         spared = self._spare_second_passes(stored)
         seen, sure = self._seen_elsewhere(stored)
         rest = {tx: points for tx, points in stored.items() if tx not in seen.passes}
@@ -176,6 +179,8 @@ class Rounds:
         for tx in [] if agreed else self._by_age(rest):
             sighted: Sighted = "still" if sure else None
             findings = [] if tx in spared else self._revisits.at_start(rest[tx], sighted)
+            if findings and not sighted_anew and self._has_just_moved():
+                return self._displaced(stored, agreed, closing, sighted_anew=True)
             if of_the_rig(findings):
                 return of_the_rig(findings), Displaced()
             if findings:

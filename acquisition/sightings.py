@@ -19,6 +19,7 @@ from rotascan.acquisition.instruments import Instruments
 from rotascan.acquisition.poses import Pose
 from rotascan.acquisition.quality.checker import Checker
 from rotascan.acquisition.quality.reflections import Reflections
+from rotascan.acquisition.quality.revisit import Sighted
 from rotascan.acquisition.scanfile.writer import MeasuredReflection
 from rotascan.acquisition.steps import Steps
 from rotascan.acquisition.sweep_store import FindingError, SweepStore
@@ -106,6 +107,12 @@ class Sightings:
         """Return whether the latest sighting disagrees with an earlier one, if S22 can tell."""
         agreeing = self.reflections.agreeing()
         return None if agreeing is None else index not in agreeing
+
+    def says_since(self, index: int) -> Sighted:
+        """Return whether she has moved since a sighting. Only one with a scale shows her still."""
+        if self.moved_since(index):
+            return "moved"
+        return "still" if self.reflections.has_scale else None
 
     def displaced(self, passes: Iterable[int]) -> Displaced | None:
         """Return those of the passes that were taken elsewhere, or None if S22 cannot tell."""

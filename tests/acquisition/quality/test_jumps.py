@@ -104,6 +104,21 @@ def test_a_shift_that_ends_during_the_closing_check_is_not_taken_for_a_drift(see
     assert (outcome.ending, outcome.apart_mm) == ("passed", 0)
 
 
+def test_a_shift_between_the_two_sweeps_of_the_last_sighting_is_not_taken_for_a_slip(field):
+    start_s = make_plan(TEN_PASSES, RIG, "stepped", SWEEP_S).duration_s - 4.5
+    rig = ModelledRig(field, Patient((Shift(2j, start_s),)), 0)  # across the second sweep's angle
+    outcome = mending.scan(rig, 110, TEN_PASSES, "stepped")
+    assert (outcome.ending, outcome.apart_mm, outcome.again) == ("passed", 0, 10)
+
+
+def test_a_second_shift_just_after_the_last_sighting_is_mended_with_no_revisit_of_each_pass(field):
+    plan = make_plan(TEN_PASSES, RIG, "continuous", SWEEP_S)
+    rig = ModelledRig(field, Patient((Shift(2, 35), Shift(2j, plan.duration_s + 4))), 0)
+    outcome = mending.scan(rig, 110, TEN_PASSES, "continuous")
+    assert (outcome.ending, outcome.apart_mm) == ("passed", 0)
+    assert outcome.seconds < 2.3 * plan.duration_s
+
+
 def test_a_millimetre_along_the_skin_is_mended_in_a_faint_cylinder_with_plain_antennas():
     faint = RingField(
         Phantom(radius_mm=46, permittivity=4, conductivity_s_per_m=0.1), PROTOCOL.sweep.frequency_hz
