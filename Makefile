@@ -28,7 +28,7 @@ lint: .venv/installed-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	cd .links && ../$(BIN)/mypy --config-file ../pyproject.toml --cache-dir ../.mypy_cache
-	cd .links && ../$(BIN)/lint-imports --config ../pyproject.toml --no-cache --no-logo
+	cd .links && ../$(BIN)/lint-imports ../pyproject.toml --no-cache --no-logo
 
 docs: .venv/installed-docs
 	MERIT_DATA="$(realpath ../shared/data/merit)" NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict

@@ -106,7 +106,7 @@ def test_a_scan_says_what_it_mends_and_how_long_that_takes(cli):
 @pytest.mark.parametrize("number", ["SIGINT", "SIGTERM", "SIGTSTP", "SIGKILL"])
 def test_a_signal_leaves_a_file_that_resumes(cli, protocol, tmp_path, number):
     rig, path, number = tmp_path / "rig.toml", tmp_path / "scan.h5", getattr(signal, number)
-    with rotascan.simulate(speed=6) as simulator:
+    with rotascan.simulate(speed=12) as simulator:
         rig.write_text(simulator.rig.to_toml())
         with running("scan", "--rig", rig, *protocol, *PATIENT, "-o", path) as process:
             until(lambda: stored(path) >= 3, process)
@@ -134,7 +134,7 @@ def test_at_a_terminal_ctrl_c_pauses_and_resume_confirms_the_patient(protocol, t
         screen.clear()
 
     streams = {"stdin": terminal, "stderr": terminal}
-    slow = ["--simulate", "--speed", "4"]
+    slow = ["--simulate", "--speed", "8"]
     with running("scan", *slow, *protocol, *PATIENT, "-o", path, **streams) as process:
         see(b" left")
         process.send_signal(signal.SIGINT)
