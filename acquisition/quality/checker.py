@@ -71,8 +71,8 @@ NOISE_ALLOWANCE = 4  # twice the noise power in the difference of two sweeps
 # the other passes. At most this many passes are then revisited.
 SUSPECT_SHARE, STANDS_OUT, SUSPECT_PASSES = 0.4, 2, 2
 SMOOTH_SHARE = 0.55  # in place of SUSPECT_SHARE, for a pass whose sudden movements show as jumps
-# Past this many times the others, breathing is not the cause. A revisit then allows only this share
-# of the tolerance, since a movement along the skin shows little.
+# Past this many times the others, breathing is not the cause. The limits for suspecting the pass and
+# for its revisit then fall to this share, since a movement along the skin shows little.
 STANDS_ALONE, ONE_DIRECTION = 10, 0.4
 SAME_PLACE_DEG = 15  # what shows this near to where it did before is the breast's shape
 # Skin this close to the RX is rough in every pass, and a shift of it jumps this many times as far.
@@ -224,6 +224,8 @@ class Checker:
             least_mm = SUSPECT_SHARE * self._protocol.movement_tolerance_mm
             if tx in self._jumps:
                 least_mm = SMOOTH_SHARE * self._suspect_mm
+            if self._stands_out(tx, STANDS_ALONE):
+                least_mm *= ONE_DIRECTION
             before_deg = self._suspected_deg.get(tx, one.rx_deg + 180)
             is_new = tx in passes and abs(wrap_deg(one.rx_deg - before_deg)) > SAME_PLACE_DEG
             is_large = one.size_mm > least_mm and self._stands_out(tx, STANDS_OUT)

@@ -61,6 +61,11 @@ def test_a_shift_that_ends_in_the_first_sweep_of_a_pass_is_mended(analyzer):
     assert (result.endings, result.violations) == (["passed"], [])
 
 
+def test_a_twitch_along_the_skin_in_the_last_sweeps_of_a_coarse_ring_is_mended():
+    result = run(Trial(162583, "znb", "zaber", faults=("patient-twitch@26",)))
+    assert (result.endings, result.violations) == (["passed"], [])
+
+
 def test_a_resume_finds_steps_that_passed_for_latency():
     faults, stop = ("lost-steps@16",), (("abort", 80),)
     result = run(Trial(71928, motion="continuous", faults=faults, interruptions=stop))
