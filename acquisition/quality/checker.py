@@ -71,8 +71,8 @@ NOISE_ALLOWANCE = 4  # twice the noise power in the difference of two sweeps
 # the other passes. At most this many passes are then revisited.
 SUSPECT_SHARE, STANDS_OUT, SUSPECT_PASSES = 0.4, 2, 2
 SMOOTH_SHARE = 0.55  # in place of SUSPECT_SHARE, for a pass whose sudden movements show as jumps
-# Past this many times the others, breathing is not the cause. The limits for suspecting the pass and
-# for its revisit then fall to this share, since a movement along the skin shows little.
+# Past this many times the others, breathing is not the cause. The limits for suspecting the pass
+# and for its revisit then fall to this share, since a movement along the skin shows little.
 STANDS_ALONE, ONE_DIRECTION = 10, 0.4
 SAME_PLACE_DEG = 15  # what shows this near to where it did before is the breast's shape
 # Skin this close to the RX is rough in every pass, and a shift of it jumps this many times as far.
