@@ -143,6 +143,7 @@ def test_at_a_terminal_ctrl_c_pauses_and_resume_confirms_the_patient(protocol, t
         until(lambda: stored(path) >= 6, process)
         process.send_signal(signal.SIGINT)
         see(b"Continue?")
+        time.sleep(0.3)  # as a person does. Python holds a signal that comes just before it reads
         process.send_signal(signal.SIGINT)
         see(b"Stopped on request")
         assert process.wait() == 130
