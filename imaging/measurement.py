@@ -96,7 +96,8 @@ class Measurement:
 
     def at_frequencies(self, index: slice | NDArray[np.intp]) -> Self:
         """Return only the frequencies at these indices."""
-        return self.with_band(self.frequency_hz[index], self.s21[..., index])
+        # Sums round differently in another memory order, and equal data must give equal images.
+        return self.with_band(self.frequency_hz[index], np.ascontiguousarray(self.s21[..., index]))
 
     def of_passes(self, index: NDArray[np.intp]) -> Self:
         """Return only the passes at these TX indices."""
