@@ -3,6 +3,7 @@
 `rounds` decides which of these revisits are needed, and draws the conclusion.
 """
 
+import math
 from collections.abc import Iterable, Sequence
 from functools import partial
 
@@ -22,6 +23,7 @@ from rotascan.acquisition.sweep_store import SweepStore
 from rotascan.imaging.measurement import Complex
 
 _LAST_POINTS = 8  # of an interrupted pass, from which a resume chooses those to revisit
+_PLAIN_SHIFT = 3  # tolerances. A breath is at most one, and may read 1.5 times too large
 
 Pass = tuple[Point, ...]
 """The stored points of one pass."""
@@ -35,6 +37,7 @@ class Revisits:
     ) -> None:
         self._instruments, self._checker, self._passes = instruments, checker, passes
         self._writer, self._emit = store.writer, store.emit
+        self._plain_shift_mm = _PLAIN_SHIFT * store.plan.protocol.movement_tolerance_mm
 
     def at_start(self, points: Pass, sighted: Sighted = None) -> list[Finding]:
         """Return what has changed since the first points of a pass were measured."""
@@ -44,14 +47,14 @@ class Revisits:
         """Return whether a single revisit shows no change at the first points of a pass."""
         return not self._revisit(self._first_points(points))
 
-    def differs(self, points: Pass) -> bool:
-        """Return whether a pass has changed on its lit side."""
-        return show_a_change(self._confirmed(revisit_points.on_the_lit_side(points)))
-
     def differing(self, passes: Iterable[Pass]) -> set[int]:
         """Return the TX indices of those passes that have changed on their lit side."""
         in_order = nearest_first(passes, self._instruments.target)
-        return {points[0].tx for points in in_order if self.differs(points)}
+        return {points[0].tx for points in in_order if self._differs(points)}
+
+    def any_differs(self, passes: Iterable[Pass]) -> bool:
+        """Revisit passes, the nearest first, until one has changed. Return whether one has."""
+        return any(map(self._differs, nearest_first(passes, self._instruments.target)))
 
     def moved_within(self, passes: dict[int, Pass]) -> set[int]:
         """Return the passes in which a jump, or points that stand out, prove to be a movement."""
@@ -76,6 +79,9 @@ class Revisits:
             elif not _has_hardly_begun(points):
                 break
         return {points[0].tx for points in passes[sound:]}
+
+    def _differs(self, points: Pass) -> bool:
+        return show_a_change(self._confirmed(revisit_points.on_the_lit_side(points)))
 
     def _ends_spoilt(self, points: Pass) -> bool:
         """Revisit the last points of a pass, and the last lit ones, where a drift shows best."""
@@ -114,9 +120,13 @@ class Revisits:
     def _confirmed(
         self, points: list[Point], sighted: Sighted = None, twitch: bool = False
     ) -> list[Finding]:
-        """Revisit points, and again if they differ. A breath seldom tips two over the limit."""
+        """Revisit points, and again if a breath may be why they differ. It seldom tips two."""
         findings = self._revisit(points, sighted, twitch)
-        return self._revisit(points, sighted, twitch) if show_a_change(findings) else findings
+        # A shift has no size if every point has changed, by more than the model can follow.
+        shifts_mm = [one.shift_mm or math.inf for one in findings if one.kind == "shift"]
+        if show_a_change(findings) and max(shifts_mm, default=0) <= self._plain_shift_mm:
+            return self._revisit(points, sighted, twitch)
+        return findings
 
     def _revisit(
         self, points: list[Point], sighted: Sighted = None, twitch: bool = False

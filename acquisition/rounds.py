@@ -219,7 +219,7 @@ class Rounds:
         confirmed = (
             seen.certain
             or seen.passes & doubted(self._writer.findings, {"movement"})
-            or any(self._revisits.differs(stored[tx]) for tx in seen.passes)
+            or self._revisits.any_differs(stored[tx] for tx in seen.passes)
         )
         return seen if confirmed else Displaced(), self._sightings.reflections.has_scale
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks import mending
-from benchmarks.modelled_rig import RIG, SWEEP_S, ModelledRig, Patient
+from benchmarks.modelled_rig import RIG, SWEEP_S, MemoryWriter, ModelledRig, Patient
 from benchmarks.ring_field import RingField
 from rotascan.acquisition.plan import make_plan
 from rotascan.acquisition.quality.jumps import Jumps, find_jumps, standing_out
@@ -96,6 +96,21 @@ def test_a_lasting_shift_costs_little_beyond_the_passes_before_it(field, step_mm
     outcome = mending.scan(rig, 110, TEN_PASSES, "continuous")
     assert (outcome.ending, outcome.apart_mm, outcome.again) == ("passed", 0, spoilt)
     assert outcome.seconds < 1.15 * still_s + spoilt * plan.seconds[2:].sum() / 8
+
+
+def test_a_doubtful_sighting_is_confirmed_at_the_nearest_pass():
+    (outcome,) = mending.trial("lasting", 3040497)
+    assert (outcome.ending, outcome.apart_mm, outcome.again) == ("passed", 0, 8)
+    assert outcome.seconds < 350  # the way to the first pass and back would add 14 s
+
+
+@pytest.mark.parametrize(("step_mm", "revisits"), [(0.8, 2), (3, 1)])
+def test_a_revisit_is_repeated_only_if_a_breath_could_explain_it(field, step_mm, revisits):
+    rig = ModelledRig(field, Patient((Shift(step_mm, 110),)), 0, has_s22=False)
+    writer, checked = MemoryWriter(PROTOCOL), []
+    writer.set_aside = lambda kind, tx, *_: checked.append(tx)
+    outcome = mending.scan(rig, 110, PROTOCOL, "stepped", writer)
+    assert (outcome.ending, outcome.apart_mm, checked.count(1)) == ("passed", 0, 4 * revisits)
 
 
 @pytest.mark.parametrize("seed", [800281, 800561, 800777])
