@@ -58,8 +58,9 @@ class Revisits:
 
     def moved_within(self, passes: dict[int, Pass]) -> set[int]:
         """Return the passes in which a jump, or points that stand out, prove to be a movement."""
-        jumps = self._checker.suspect_jumps(passes)
-        moved = {jump.tx for jump in jumps if self._jumped(jump, passes[jump.tx])}
+        moved = self._checker.moved_at_an_end(passes)
+        jumps = self._checker.suspect_jumps(passes.keys() - moved)
+        moved |= {jump.tx for jump in jumps if self._jumped(jump, passes[jump.tx])}
         for tx, rx_deg in self._checker.suspect_twitches(passes.keys() - moved).items():
             points = revisit_points.around_a_twitch(passes[tx], rx_deg)
             if show_a_change(self._confirmed(points, twitch=True)):

@@ -201,7 +201,7 @@ class Rounds:
         for first, second in self._sightings.arrivals():
             if (
                 second in stored.keys() - doubted(self._writer.findings)
-                and (first in moving or self._checker.jump_in(first))
+                and (first in moving or self._checker.surely_jumps(first))
                 and self._checker.looks_still(second)
                 and self._revisits.agrees_at_once(stored[second])
             ):

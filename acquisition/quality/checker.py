@@ -74,10 +74,14 @@ SMOOTH_SHARE = 0.55  # in place of SUSPECT_SHARE, for a pass whose sudden moveme
 # Past this many times the others, breathing is not the cause. The limits for suspecting the pass
 # and for its revisit then fall to this share, since a movement along the skin shows little.
 STANDS_ALONE, ONE_DIRECTION = 10, 0.4
+# At an end of a pass, neither a jump nor a revisit can confirm a movement. There it counts from
+# this share of the tolerance, if it is this many times that of each of at least so many others.
+END_SHARE, END_STANDS_OUT, END_OTHERS = 0.75, 1.9, 5
 SAME_PLACE_DEG = 15  # what shows this near to where it did before is the breast's shape
 # Skin this close to the RX is rough in every pass, and a shift of it jumps this many times as far.
 CLOSE_MM, CLOSE_SENSES = 5, 1.7
 CLOSE_READS = 1.4  # and a revisit of it may read this many times too large
+CLOSE_JUMPS = 2  # and its roughness may jump this many times as far as is suspect
 PLAIN_SENSES = 0.5  # an RX with no pattern hears mostly the direct wave, which does not jump
 SUSPECT_JUMPS = 3  # the most that one closing check measures again
 
@@ -112,6 +116,7 @@ class Checker:
         self._jumps: dict[int, Jumps] = {}
         self._jumps_judged: set[int] = set()
         self._suspected_deg: dict[int, float] = {}
+        self._ends_judged: set[int] = set()
 
     def restart(self) -> None:
         """Note that the next sweep does not follow on from the last."""
@@ -162,23 +167,18 @@ class Checker:
         if not self._replayed and (jumps := find_jumps(self._protocol, rx_deg, at_s, s21)):
             self._jumps[tx] = jumps
 
-    def jump_in(self, tx: int) -> Jump | None:
-        """Return a pass's most unusual jump, if it is suspect."""
-        if tx not in self._jumps:
-            return None
-        directive = [surface.directive for surface in self._surfaces.values()]
-        is_plain = 2 * sum(directive) < len(directive)
-        tolerance_mm = self._suspect_mm * (PLAIN_SENSES if is_plain else 1)
-        others = [jumps for i, jumps in self._jumps.items() if i != tx]
-        return standing_out(tx, self._jumps[tx], others, tolerance_mm)
+    def surely_jumps(self, tx: int) -> bool:
+        """Return whether a pass holds a jump that the skin's roughness does not explain."""
+        jump = self._jump_in(tx)
+        return bool(jump and jump.times_its_limit > (CLOSE_JUMPS if self._is_close else 1))
 
     def looks_still(self, tx: int) -> bool:
         """Return whether a pass stands out from the rest by neither a jump nor its movement."""
-        return not (self.jump_in(tx) or self._stands_out(tx, STANDS_OUT))
+        return not (self._jump_in(tx) or self._stands_out(tx, STANDS_OUT))
 
     def suspect_jumps(self, passes: Collection[int]) -> list[Jump]:
         """Return the most unusual jumps in those passes that have not been asked about before."""
-        found = map(self.jump_in, set(passes) - self._jumps_judged)
+        found = map(self._jump_in, set(passes) - self._jumps_judged)
         suspects = sorted(filter(None, found), reverse=True)[:SUSPECT_JUMPS]
         self._jumps_judged |= {jump.tx for jump in suspects}
         return suspects
@@ -212,6 +212,21 @@ class Checker:
         """Return a finding if the arms were out of line in passes that show one place."""
         angle_deg = reciprocity.out_of_line_deg(self._views(passes, read_pass))
         return [messages.out_of_line(angle_deg, tuple(sorted(passes)))] if angle_deg else []
+
+    def moved_at_an_end(self, passes: Collection[int]) -> set[int]:
+        """Return the pass, if any, whose first or last sweeps stand out from those of the others.
+
+        Each is named only once. If it stands out when measured again, that is the breast's shape.
+        """
+        apparent = {tx: one for tx, one in self._apparent.items() if tx in passes}
+        ends = sorted((max(one.first_mm, one.last_mm), tx) for tx, one in apparent.items())
+        if len(ends) <= END_OTHERS:
+            return set()
+        (next_mm, _), (most_mm, tx) = ends[-2:]
+        limit_mm = max(END_SHARE * self._protocol.movement_tolerance_mm, END_STANDS_OUT * next_mm)
+        found = {tx} - self._ends_judged if most_mm > limit_mm else set()
+        self._ends_judged |= found
+        return found
 
     def suspect_twitches(self, passes: Collection[int]) -> dict[int, float]:
         """Return those of the passes that stand out from the rest, each with the RX angle of that.
@@ -285,6 +300,16 @@ class Checker:
         if noise_power > max(noise.floor(sweep, noise.NOISY_DBM_PER_HZ), harmless):
             findings.append(messages.noisy(every_pass))
         return findings
+
+    def _jump_in(self, tx: int) -> Jump | None:
+        """Return a pass's most unusual jump, if it is suspect."""
+        if tx not in self._jumps:
+            return None
+        directive = [surface.directive for surface in self._surfaces.values()]
+        is_plain = 2 * sum(directive) < len(directive)
+        tolerance_mm = self._suspect_mm * (PLAIN_SENSES if is_plain else 1)
+        others = [jumps for i, jumps in self._jumps.items() if i != tx]
+        return standing_out(tx, self._jumps[tx], others, tolerance_mm)
 
     def _stands_out(self, tx: int, times: float) -> bool:
         """Whether a pass's apparent movement is over this many times the median of the others."""

@@ -9,7 +9,7 @@ Numbers that no comment derives were chosen on the simulator.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -61,6 +61,9 @@ class ApparentMovement:
     rx_deg: float
     trusted_mm: float
     """The largest after that reduction, which is what the tolerance applies to."""
+    first_mm: float
+    last_mm: float
+    """The largest in the first and in the last two sweeps, where a jump hardly shows."""
 
 
 def can_find_movement(view: View) -> bool:
@@ -87,9 +90,9 @@ def find_movement(
         arc = _Arc(view.rows(rows), surface, model[rows])
         found.append(arc.estimate(slopes[:, rows], tolerance_mm))
     movements = [movement for _, movement in found if movement]
-    return max(apparent for apparent, _ in found), max(
-        movements, key=lambda one: one.size_mm, default=None
-    )
+    sizes = [apparent for apparent, _ in found]
+    apparent = replace(max(sizes), first_mm=sizes[0].first_mm, last_mm=sizes[-1].last_mm)
+    return apparent, max(movements, key=lambda one: one.size_mm, default=None)
 
 
 class _Arc:
@@ -117,8 +120,9 @@ class _Arc:
         explained = 1 - left / np.maximum(self._roughness(self._unmodelled), 1e-9)
         sizes_mm = _sizes_mm(self._well_seen(moved_mm, slopes))
         largest = float(sizes_mm.max()), float(ring_deg[sizes_mm.argmax()])
+        at_the_ends = float(sizes_mm[:2].max()), float(sizes_mm[-2:].max())
         sizes_mm *= self._trust * np.interp(explained, *TRUST)
-        apparent = ApparentMovement(*largest, float(sizes_mm.max()))
+        apparent = ApparentMovement(*largest, float(sizes_mm.max()), *at_the_ends)
         worst = sizes_mm.argmax()
         if sizes_mm[worst] <= tolerance_mm:
             return apparent, None

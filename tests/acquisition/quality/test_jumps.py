@@ -98,6 +98,17 @@ def test_a_lasting_shift_costs_little_beyond_the_passes_before_it(field, step_mm
     assert outcome.seconds < 1.15 * still_s + spoilt * plan.seconds[2:].sum() / 8
 
 
+@pytest.mark.parametrize(("seed", "has_s22"), [(3100766, True), (3110459, False)])
+def test_a_shift_in_the_very_first_or_last_sweeps_of_a_pass_is_mended(seed, has_s22):
+    (outcome,) = mending.trial("shifts", seed, has_s22=has_s22)
+    assert (outcome.ending, outcome.apart_mm) == ("passed", 0)
+
+
+def test_rough_skin_in_one_turn_does_not_vouch_for_the_next():
+    (outcome,) = mending.trial("shifts", 3100767)
+    assert (outcome.ending, outcome.apart_mm) == ("passed", 0)
+
+
 def test_a_doubtful_sighting_is_confirmed_at_the_nearest_pass():
     (outcome,) = mending.trial("lasting", 3040497)
     assert (outcome.ending, outcome.apart_mm, outcome.again) == ("passed", 0, 8)
