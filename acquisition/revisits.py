@@ -36,7 +36,7 @@ class Revisits:
         self, instruments: Instruments, checker: Checker, store: SweepStore, passes: SteppedPasses
     ) -> None:
         self._instruments, self._checker, self._passes = instruments, checker, passes
-        self._writer, self._emit = store.writer, store.emit
+        self._store, self._writer, self._emit = store, store.writer, store.emit
         self._plain_shift_mm = _PLAIN_SHIFT * store.plan.protocol.movement_tolerance_mm
 
     def at_start(self, points: Pass, sighted: Sighted = None) -> list[Finding]:
@@ -58,7 +58,10 @@ class Revisits:
 
     def moved_within(self, passes: dict[int, Pass]) -> set[int]:
         """Return the passes in which a jump, or points that stand out, prove to be a movement."""
-        moved = self._checker.moved_at_an_end(passes)
+        # A turn's ends are followed at once by a sighting or the next turn, which show more surely.
+        plan = self._store.plan
+        is_watched = plan.motion == "continuous" and plan.sighting_deg
+        moved = set() if is_watched else self._checker.moved_at_an_end(passes)
         jumps = self._checker.suspect_jumps(passes.keys() - moved)
         moved |= {jump.tx for jump in jumps if self._jumped(jump, passes[jump.tx])}
         for tx, rx_deg in self._checker.suspect_twitches(passes.keys() - moved).items():

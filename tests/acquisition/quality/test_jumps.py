@@ -104,6 +104,11 @@ def test_a_shift_in_the_very_first_or_last_sweeps_of_a_pass_is_mended(seed, has_
     assert (outcome.ending, outcome.apart_mm) == ("passed", 0)
 
 
+def test_the_seam_of_a_still_breasts_turn_is_no_movement():
+    (outcome,) = mending.trial("still", 3320297)
+    assert (outcome.ending, outcome.again) == ("passed", 0)
+
+
 def test_rough_skin_in_one_turn_does_not_vouch_for_the_next():
     (outcome,) = mending.trial("shifts", 3100767)
     assert (outcome.ending, outcome.apart_mm) == ("passed", 0)
