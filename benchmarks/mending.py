@@ -46,7 +46,7 @@ from rotascan.acquisition.sequencer import Sequencer
 from rotascan.acquisition.steps import Steps
 from rotascan.simulators.restless import AWAY_S, SIZES_MM, Shift, restless_shifts
 
-FIRST_SEED = 3_300_000  # the checks were tuned on seeds below this
+FIRST_SEED = 3_300_000  # no check was tuned on the 1,000 seeds from here
 MAMMOWAVE = rotascan.load_protocol("mammowave")
 PROTOCOL = MAMMOWAVE.replace(sweep=MAMMOWAVE.sweep.replace(points=32))
 MOTIONS = "stepped", "continuous"
